@@ -1,0 +1,122 @@
+// Package raster holds decoded samples on the host.
+package raster
+
+import "encoding/binary"
+
+// Image is a set of bands, which may differ in size and depth.
+type Image struct {
+	Bands []Band
+	Meaning
+}
+
+// Meaning is what a container says of the bands, for output formats that can carry it.
+type Meaning struct {
+	Space ColorSpace
+	ICC   []byte // the profile of the colour bands, or nil
+
+	// Alpha is set when the last band is opacity, and Premultiplied when the colours include it.
+	Alpha, Premultiplied bool
+
+	// Pixels per metre, or 0 when unknown.
+	ResolutionX, ResolutionY float64
+}
+
+// ColorSpace tells what the leading bands are.
+type ColorSpace uint8
+
+// Unknown also stands for a choice of bands that is not a whole colour space.
+const (
+	Unknown ColorSpace = iota
+	Gray
+	RGB
+	CMYK
+)
+
+// Format is the range of a band's samples.
+type Format struct {
+	Depth  int // 1 to 31 bits
+	Signed bool
+}
+
+// Min is the lowest value of the format.
+func (f Format) Min() int32 {
+	if f.Signed {
+		return -1 << (f.Depth - 1)
+	}
+	return 0
+}
+
+// Max is the highest value of the format.
+func (f Format) Max() int32 { return f.Min() + int32(uint32(1)<<f.Depth-1) }
+
+// SampleBytes is the size of the smallest integer type that holds the format: 1, 2 or 4.
+func (f Format) SampleBytes() int {
+	switch {
+	case f.Depth <= 8:
+		return 1
+	case f.Depth <= 16:
+		return 2
+	}
+	return 4
+}
+
+// Band holds samples row after row, little-endian, in SampleBytes each.
+type Band struct {
+	Format
+	Width, Height int
+	Data          []byte
+}
+
+// NewBand allocates a band of zeros.
+func NewBand(format Format, width, height int) Band {
+	return Band{Format: format, Width: width, Height: height, Data: make([]byte, width*height*format.SampleBytes())}
+}
+
+// Bytes returns the storage of n samples from (x, y) on.
+func (b *Band) Bytes(x, y, n int) []byte {
+	size := b.SampleBytes()
+	return b.Data[(y*b.Width+x)*size:][:n*size]
+}
+
+// SetRow stores samples from (x, y) on. Calls for different samples may run at once.
+func (b *Band) SetRow(x, y int, samples []int32) {
+	data := b.Bytes(x, y, len(samples))
+	switch b.SampleBytes() {
+	case 1:
+		for i, v := range samples {
+			data[i] = byte(v)
+		}
+	case 2:
+		for i, v := range samples {
+			binary.LittleEndian.PutUint16(data[2*i:], uint16(v))
+		}
+	default:
+		for i, v := range samples {
+			binary.LittleEndian.PutUint32(data[4*i:], uint32(v))
+		}
+	}
+}
+
+// Row fills samples from (x, y) on.
+func (b *Band) Row(x, y int, samples []int32) {
+	data := b.Bytes(x, y, len(samples))
+	switch b.SampleBytes() {
+	case 1:
+		for i := range samples {
+			samples[i] = int32(data[i])
+		}
+	case 2:
+		for i := range samples {
+			samples[i] = int32(binary.LittleEndian.Uint16(data[2*i:]))
+		}
+	default:
+		for i := range samples {
+			samples[i] = int32(binary.LittleEndian.Uint32(data[4*i:]))
+		}
+	}
+	if spare := 32 - 8*b.SampleBytes(); b.Signed && spare > 0 {
+		for i, v := range samples {
+			samples[i] = v << spare >> spare
+		}
+	}
+}

@@ -1,0 +1,126 @@
+// Package source gives random access to a file's bytes, in memory or on storage, and counts what is read.
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Range is a run of a file's bytes.
+type Range struct{ Offset, Length int64 }
+
+// End is the offset just past the range.
+func (r Range) End() int64 { return r.Offset + r.Length }
+
+// File is safe for concurrent use. Callers keep their ranges within Size, so an error
+// from a read is the storage's and says nothing about the content.
+type File struct {
+	memory  []byte
+	storage io.ReaderAt
+	size    int64
+	read    atomic.Int64
+}
+
+// FromBytes wraps a file held in memory.
+func FromBytes(data []byte) *File { return &File{memory: data, size: int64(len(data))} }
+
+// FromReaderAt wraps a file on storage.
+func FromReaderAt(r io.ReaderAt, size int64) *File { return &File{storage: r, size: size} }
+
+// Size is the file's length in bytes.
+func (f *File) Size() int64 { return f.size }
+
+// InMemory reports whether View is free, however long the range.
+func (f *File) InMemory() bool { return f.storage == nil }
+
+// BytesRead counts the bytes fetched from storage so far.
+func (f *File) BytesRead() int64 { return f.read.Load() }
+
+// View returns the bytes of r, which the caller must not change. A file on storage is read
+// into *scratch, which grows as needed; with a nil scratch the bytes are the caller's to keep.
+func (f *File) View(r Range, scratch *[]byte) ([]byte, error) {
+	if f.InMemory() {
+		return f.memory[r.Offset:r.End():r.End()], nil
+	}
+	if scratch == nil {
+		scratch = new([]byte)
+	}
+	*scratch = slices.Grow((*scratch)[:0], int(r.Length))[:r.Length]
+	return *scratch, f.fetch(*scratch, r.Offset)
+}
+
+func (f *File) fetch(dst []byte, offset int64) error {
+	n, err := f.storage.ReadAt(dst, offset)
+	f.read.Add(int64(n))
+	if n < len(dst) {
+		return fmt.Errorf("reading %d bytes at offset %d: %w", len(dst), offset, err)
+	}
+	return nil
+}
+
+// Copy moves the bytes of From to position To of a destination.
+type Copy struct {
+	From Range
+	To   int64
+}
+
+// Ranges closer than bridgedGap share one read of at most longestRead bytes: a call to
+// storage costs more than the bytes between them.
+const (
+	bridgedGap  = 256
+	longestRead = 1 << 20
+)
+
+var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
+
+// Gather performs the copies into dst. It may reorder the list.
+func (f *File) Gather(dst []byte, copies []Copy) error {
+	if f.InMemory() {
+		for _, c := range copies {
+			copy(dst[c.To:], f.memory[c.From.Offset:c.From.End()])
+		}
+		return nil
+	}
+	slices.SortFunc(copies, func(a, b Copy) int { return cmp.Compare(a.From.Offset, b.From.Offset) })
+	scratch := scratchPool.Get().(*[]byte)
+	defer scratchPool.Put(scratch)
+	for len(copies) > 0 {
+		span, n := sharedRead(copies)
+		if err := f.gatherSpan(dst, span, copies[:n], scratch); err != nil {
+			return err
+		}
+		copies = copies[n:]
+	}
+	return nil
+}
+
+// sharedRead returns the range that serves the first n of the sorted copies.
+func sharedRead(copies []Copy) (span Range, n int) {
+	span = copies[0].From
+	for n = 1; n < len(copies); n++ {
+		next := copies[n].From
+		if next.Offset > span.End()+bridgedGap || next.End()-span.Offset > longestRead {
+			break
+		}
+		span.Length = max(span.Length, next.End()-span.Offset)
+	}
+	return span, n
+}
+
+func (f *File) gatherSpan(dst []byte, span Range, copies []Copy, scratch *[]byte) error {
+	if len(copies) == 1 {
+		return f.fetch(dst[copies[0].To:][:span.Length], span.Offset)
+	}
+	data, err := f.View(span, scratch)
+	if err != nil {
+		return err
+	}
+	for _, c := range copies {
+		copy(dst[c.To:], data[c.From.Offset-span.Offset:][:c.From.Length])
+	}
+	return nil
+}
