@@ -1,4 +1,4 @@
-// Package web serves the dashboard: one page, its embedded assets, and a stream of live updates.
+// Package web serves the dashboard: one page that keeps itself current, and its embedded assets.
 package web
 
 import "time"
