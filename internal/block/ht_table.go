@@ -4,7 +4,6 @@ import (
 	_ "embed" // for the CxtVLC table
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // cxtVLC is the pair of tables in T.814 annex C. Bit 0 of a codeword is the first one read.
@@ -15,10 +14,11 @@ var cxtVLC string
 // VLCTable returns the CxtVLC look-up, which callers must not change. Table 0 serves a block's
 // first row of quads. The index is context<<7 | the next 7 bits, and an entry is
 // length | u_off<<3 | rho<<4 | e_k<<8 | e_1<<12.
-func VLCTable() *[2][1024]uint16 { return vlcTable() }
+func VLCTable() *[2][1024]uint16 { return &vlcTable }
 
-var vlcTable = sync.OnceValue(func() *[2][1024]uint16 {
-	var tables [2][1024]uint16
+var vlcTable = expandCxtVLC()
+
+func expandCxtVLC() (tables [2][1024]uint16) {
 	for _, line := range strings.Fields(cxtVLC)[1:] {
 		var cell [8]int
 		for i, text := range strings.Split(line, ",") {
@@ -34,5 +34,64 @@ var vlcTable = sync.OnceValue(func() *[2][1024]uint16 {
 			tables[table][context<<7|next] = uint16(length | uOff<<3 | rho<<4 | eK<<8 | e1<<12)
 		}
 	}
-	return &tables
-})
+	return tables
+}
+
+// uCode tells how a pair of quads codes its two values of u (T.814 7.3.6): each is its base plus
+// its suffix. The suffixes follow both prefixes.
+type uCode struct {
+	length                    uint8
+	firstBase, secondBase     uint8
+	firstSuffix, secondSuffix uint8 // positions
+	firstMask, secondMask     uint8
+	_                         uint8
+}
+
+// The modes below these are the first quad's u_off plus twice the second's. In the first row of
+// quads, a MEL symbol chooses between these two when both are set.
+const (
+	uModeMELZero = 4
+	uModeMELOne  = 5
+)
+
+// uCodes is indexed by mode<<6 | the next 6 bits.
+var uCodes = expandUCodes()
+
+func expandUCodes() (codes [512]uCode) {
+	for i := range (uModeMELOne + 1) << 6 {
+		mode, next := i>>6, uint8(i&63)
+		var first, second uPrefix
+		if mode&1 != 0 || mode == uModeMELZero {
+			first = readUPrefix(next)
+		}
+		if next >>= first.length; mode == uModeMELZero && first.value > 2 {
+			second = uPrefix{value: 1 + next&1, length: 1}
+		} else if mode >= 2 {
+			second = readUPrefix(next)
+		}
+		if mode == uModeMELOne {
+			first.value, second.value = first.value+2, second.value+2
+		}
+		prefixes := first.length + second.length
+		codes[i] = uCode{
+			length:    prefixes + first.suffixLength + second.suffixLength,
+			firstBase: first.value, firstSuffix: prefixes, firstMask: 1<<first.suffixLength - 1,
+			secondBase: second.value, secondSuffix: prefixes + first.suffixLength, secondMask: 1<<second.suffixLength - 1,
+		}
+	}
+	return codes
+}
+
+type uPrefix struct{ value, length, suffixLength uint8 }
+
+func readUPrefix(next uint8) uPrefix {
+	switch {
+	case next&1 != 0:
+		return uPrefix{1, 1, 0}
+	case next&2 != 0:
+		return uPrefix{2, 2, 0}
+	case next&4 != 0:
+		return uPrefix{3, 3, 1}
+	}
+	return uPrefix{5, 3, 5}
+}

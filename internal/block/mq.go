@@ -1,0 +1,139 @@
+package block
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// mqContext is a probability state: Qe<<48 | the row of table C.2 <<1 | the more probable symbol.
+type mqContext uint64
+
+func contextOf(state, probable uint8) mqContext {
+	return mqContext(mqStates[state].Qe)<<48 | mqContext(state<<1|probable)
+}
+
+func (cx mqContext) qe() uint64 { return uint64(cx) >> 48 << 48 }
+
+// mqSuccessors is indexed by a context's low byte.
+var mqSuccessors = func() (table [256]struct{ mps, lps mqContext }) {
+	for i := range 2 * len(mqStates) {
+		state, probable := mqStates[i/2], uint8(i%2)
+		table[i].mps = contextOf(state.NextMPS, probable)
+		if state.Switch {
+			probable ^= 1
+		}
+		table[i].lps = contextOf(state.NextLPS, probable)
+	}
+	return table
+}()
+
+// mqDecoder is the arithmetic decoder of T.800 C.3, with its registers widened so that it seldom
+// stops for bytes. A and Chigh are the top 16 bits of a and c. Below Chigh come the bits read
+// ahead, then a 1 that marks their end.
+type mqDecoder struct {
+	a, c     uint64
+	data     []byte // the bytes not yet read
+	previous byte
+}
+
+func (m *mqDecoder) start(segment []byte) {
+	*m = mqDecoder{a: 1 << 63, c: 1 << 62, data: segment}
+	m.refill()
+}
+
+// decode returns the next decision, 0 or 1. Few decisions can be foreseen, so the procedures of
+// the standard's figures C.15 to C.18 are written as selections, which compile without branches.
+func (m *mqDecoder) decode(context *mqContext) uint64 {
+	cx := *context
+	successors := &mqSuccessors[uint8(cx)]
+	afterMPS, afterLPS := successors.mps, successors.lps
+	qe := cx.qe()
+	a := m.a - qe
+	c, lower := bits.Sub64(m.c, qe, 0)
+	_, exchanged := bits.Sub64(a, qe, 0)
+	if m.c < qe {
+		a, c = qe, m.c
+	}
+	lps := lower ^ exchanged
+	decision := (uint64(cx) ^ lps) & 1
+	if lps != 0 {
+		afterMPS = afterLPS
+	}
+	if int64(a) >= 0 {
+		cx = afterMPS
+	}
+	*context = cx
+	shift := bits.LeadingZeros64(a|1) & 63
+	m.a, m.c = a<<shift, c<<shift
+	if m.c<<16 == 0 {
+		m.refill()
+	}
+	return decision
+}
+
+// skipZeros decodes count decisions at once if all are 0 and none needs a renormalisation.
+func (m *mqDecoder) skipZeros(cx mqContext, count uint64) bool {
+	drop := uint64(cx) >> 48 * count
+	if cx&1 != 0 || m.a>>48 < 0x8000+drop || m.c>>48 < drop {
+		return false
+	}
+	m.a, m.c = m.a-drop<<48, m.c-drop<<48
+	return true
+}
+
+// refill is BYTEIN (figure C.19) for as many bytes as fit. The marker has entered Chigh.
+func (m *mqDecoder) refill() {
+	marker := bits.TrailingZeros64(m.c)
+	m.c &= m.c - 1
+	if len(m.data) >= 8 && m.previous != 0xFF {
+		if word := binary.BigEndian.Uint64(m.data) >> 16; !hasFF(word) {
+			m.c += (word<<1 | 1) << ((marker - 48) & 63)
+			m.data = m.data[6:]
+			return
+		}
+	}
+	for marker >= 8 {
+		b := byte(0xFF)
+		if len(m.data) > 0 {
+			b = m.data[0]
+		}
+		switch {
+		case len(m.data) == 0 || m.previous == 0xFF && b > 0x8F:
+			marker -= 8
+			m.c += 0xFF << (marker + 1)
+			continue
+		case m.previous != 0xFF:
+			marker -= 8
+		case b >= 0x80 && marker < 48:
+			// A carry must not reach Chigh sooner than the standard's decoder would add it.
+			m.c |= 1 << marker
+			return
+		default:
+			marker -= 7
+		}
+		m.c += uint64(b) << (marker + 1)
+		m.previous, m.data = b, m.data[1:]
+	}
+	m.c |= 1 << marker
+}
+
+// rawReader reads the passes that bypass the arithmetic coder (T.800 D.6).
+type rawReader struct {
+	data    []byte
+	current byte
+	unread  uint8
+}
+
+func (r *rawReader) bit() uint64 {
+	if r.unread == 0 {
+		r.unread = 8
+		if r.current == 0xFF {
+			r.unread = 7
+		}
+		if r.current = 0xFF; len(r.data) > 0 {
+			r.current, r.data = r.data[0], r.data[1:]
+		}
+	}
+	r.unread--
+	return uint64(r.current>>(r.unread&7)) & 1
+}
