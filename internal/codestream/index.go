@@ -1,0 +1,175 @@
+package codestream
+
+import (
+	"errors"
+	"image"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/source"
+)
+
+// Index tells where the coded bytes of a tile's blocks lie. The blocks that it was asked for
+// never change, so it can be read without a lock.
+type Index struct {
+	Warnings []fault.Warning
+
+	tile   *Tile
+	blocks []blockState
+	pieces []piece
+}
+
+// blockState is what the packet headers have said of a block.
+type blockState struct {
+	last       uint32 // one more than the position of its last piece, or 0
+	passes     uint8
+	zeroPlanes uint8
+	lengthBits uint8  // Lblock
+	coders     Coders // Mixed until the block has chosen
+}
+
+// piece is what one packet adds to one codeword segment of a block.
+type piece struct {
+	packed   uint64 // offset<<24 | layer<<8 | the block's passes with this piece
+	length   uint32
+	previous uint32 // as blockState.last
+}
+
+func newPiece(layer int, passes uint8, length, previous uint32) piece {
+	return piece{packed: uint64(layer)<<8 | uint64(passes), length: length, previous: previous}
+}
+
+func (p *piece) place(offset int64) { p.packed |= uint64(offset) << 24 }
+func (p *piece) offset() int64      { return int64(p.packed >> 24) }
+func (p *piece) layer() int         { return int(uint16(p.packed >> 8)) }
+func (p *piece) passes() int        { return int(uint8(p.packed)) }
+
+// Want is a rectangle of a resolution whose blocks are needed.
+type Want struct {
+	Component, Resolution int
+	Rect                  image.Rectangle
+}
+
+// Index returns an index that has at least the wanted blocks; nil wants all. It reads only the
+// packet headers that it has not read before, and with PLT only those of the wanted precincts.
+func (t *Tile) Index(src *source.File, wants []Want) (Index, error) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	if t.complete {
+		return t.index, nil
+	}
+	p := newParser(src)
+	defer p.release()
+	if t.worthSeeking(src, wants) {
+		err := t.seek(p, wants)
+		if err == nil || fault.CodeOf(err) == "" && !errors.Is(err, errWrongPLT) {
+			return t.index, err
+		}
+		// The walk tells whether PLT or the packet is at fault.
+		t.lengths.distrusted = true
+	}
+	t.seeker = nil
+	w := walker{parser: p}
+	if err := w.walk(t); err != nil {
+		return Index{}, err
+	}
+	t.index, t.complete, t.lengths = p.index, true, packetLengths{}
+	return t.index, nil
+}
+
+func (t *Tile) emptyIndex(pieces int) Index {
+	return Index{tile: t, Warnings: slices.Clip(t.warnings), blocks: make([]blockState, t.blocks), pieces: make([]piece, 0, pieces)}
+}
+
+// walker reads all the packets of a tile in order.
+type walker struct {
+	*parser
+	rest     source.Range   // of the present tile-part
+	bodies   []source.Range // those after it
+	packets  int
+	wrongPLT bool
+}
+
+func (w *walker) walk(t *Tile) error {
+	w.begin(t, t.emptyIndex(int(min(int64(t.blocks), t.bytes/2))))
+	w.trees, w.bodies = zeroed(w.trees, t.precincts), t.bodies
+	w.rest.Offset = t.offset
+	w.bits.openPacked(t.packed)
+	err := w.progression.run(t, w.visit)
+	early := errors.Is(err, errNoMorePackets)
+	if err != nil && !early {
+		return err
+	}
+	total := int64(t.precincts) * int64(t.Layers)
+	switch {
+	case t.mayBeCut && int64(w.packets) < total:
+		return Truncated("tile %d has %d of its %d packets, and the EOC marker is missing", t.Number, w.packets, total)
+	case early:
+		w.warn("missing_packets", "tile %d ends after %d of its %d packets; the rest count as empty", t.Number, w.packets, total)
+	}
+	if t.lengths.present && !t.isPacked && (t.lengths.wrong || w.wrongPLT) {
+		w.warn("wrong_plt", "the PLT marker segments of tile %d disagree with its packets and were ignored", t.Number)
+	}
+	return w.checkLeftover()
+}
+
+func (w *walker) warn(code, format string, args ...any) {
+	w.index.Warnings = append(w.index.Warnings, warning(code, format, args...))
+}
+
+// advance reports whether any bytes of packets are left.
+func (w *walker) advance() bool {
+	if w.rest.Length == 0 && len(w.bodies) > 0 {
+		w.rest, w.bodies = w.bodies[0], w.bodies[1:]
+	}
+	return w.rest.Length > 0
+}
+
+func (w *walker) skip(n int64) { w.rest.Offset, w.rest.Length = w.rest.Offset+n, w.rest.Length-n }
+
+func (w *walker) visit(pr *precinct, layer int) error {
+	more := w.advance()
+	if w.tile.isPacked {
+		more = w.bits.offset() < w.bits.end
+	}
+	if !more {
+		return errNoMorePackets
+	}
+	end, err := w.readPacket(pr, &w.trees[pr.number], layer, w.packets, w.rest)
+	if err != nil {
+		return err
+	}
+	length := end - w.rest.Offset
+	w.wrongPLT = w.wrongPLT || w.tile.lengths.contradict(w.packets, length)
+	w.skip(length)
+	w.packets++
+	return nil
+}
+
+// checkLeftover refuses bytes after the last packet, which show that the headers were misread.
+// Zeros pass as padding, unless EOC is missing too: a download that stopped looks like that.
+func (w *walker) checkLeftover() error {
+	t := w.tile
+	if t.isPacked && w.bits.offset() < w.bits.end {
+		return Malformed(t.offset, "tile %d has %d bytes of packed packet headers after its last packet", t.Number, w.bits.end-w.bits.offset())
+	}
+	if !w.advance() {
+		return nil
+	}
+	leftover := w.rest
+	for w.advance() {
+		data, err := w.window.at(w.rest.Offset, 1, w.rest.End())
+		if err != nil {
+			return err
+		}
+		if t.openEnded && w.rest.Length == 1 && w.rest == leftover && data[0] == 0xFF {
+			return nil // half of EOC
+		}
+		if t.mayBeCut || slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) {
+			return Malformed(leftover.Offset, "tile %d has %d bytes after its last packet, so its headers do not describe its data", t.Number, leftover.Length)
+		}
+		w.skip(int64(len(data)))
+	}
+	w.warn("padded_tile", "tile %d has zeros after its last packet", t.Number)
+	return nil
+}

@@ -1,0 +1,36 @@
+package codestream
+
+import "github.com/subband-dev/subband/internal/source"
+
+// windowBytes holds a typical header, and little of the body behind it.
+const windowBytes = 512
+
+// window keeps the bytes last read from a file, so that neighbouring reads share a call to storage.
+type window struct {
+	src     *source.File
+	start   int64
+	data    []byte
+	scratch []byte
+}
+
+func (w *window) reset(src *source.File) { *w = window{src: src, scratch: w.scratch} }
+
+// at returns at least need bytes from offset on, and none beyond end. They last until the next call.
+func (w *window) at(offset, need, end int64) ([]byte, error) {
+	if offset+need > end {
+		return nil, errPastEnd
+	}
+	if offset < w.start || offset+need > w.start+int64(len(w.data)) {
+		span := source.Range{Offset: offset, Length: min(max(need, windowBytes), end-offset)}
+		if w.src.InMemory() {
+			span = source.Range{Length: w.src.Size()}
+		}
+		data, err := w.src.View(span, &w.scratch)
+		if err != nil {
+			w.data = nil
+			return nil, err
+		}
+		w.start, w.data = span.Offset, data
+	}
+	return w.data[offset-w.start : min(int64(len(w.data)), end-w.start)], nil
+}

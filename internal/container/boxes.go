@@ -1,0 +1,223 @@
+package container
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/codestream"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/source"
+)
+
+// boxes holds what the boxes of a file say (T.800 annex I).
+type boxes struct {
+	kind       string // "j2k", "jp2" or "jph"
+	compatible bool   // a JP2 or JPH reader may ignore what it does not know
+	codestream source.Range
+	lacking    int64 // bytes that the codestream's box claims beyond the file's end
+	warnings   []fault.Warning
+
+	hasCodestream, hasHeader, hasFragments bool
+	header
+}
+
+// box is the type and place of a box. Its content may claim to go beyond its parent's.
+type box struct {
+	kind    [4]byte
+	offset  int64
+	content source.Range
+}
+
+func (b *box) name() string { return string(b.kind[:]) }
+
+func (b *box) malformed(format string, args ...any) error {
+	return codestream.Malformed(b.offset, "the box %q %s", b.name(), fmt.Sprintf(format, args...))
+}
+
+const (
+	maxBoxes        = 1 << 16
+	maxContentBytes = 1 << 26 // of a box that is read into memory
+)
+
+// boxReader reads box headers and contents.
+type boxReader struct {
+	src     *source.File
+	scratch []byte
+	count   int
+}
+
+// next reads the header of the box at offset. A content with a negative length marks an impossible
+// box, and whole is false if the header itself does not fit before end.
+func (r *boxReader) next(offset, end int64) (b box, whole bool, err error) {
+	if r.count++; r.count > maxBoxes {
+		return b, false, fault.New(fault.TooLarge, "the file has more than the limit of %d boxes; remove its metadata", maxBoxes)
+	}
+	data, err := r.src.View(source.Range{Offset: offset, Length: min(16, end-offset)}, &r.scratch)
+	if err != nil || len(data) < 8 {
+		return b, false, err
+	}
+	b = box{kind: [4]byte(data[4:]), offset: offset}
+	length, headerBytes := int64(binary.BigEndian.Uint32(data)), int64(8)
+	switch {
+	case length == 0:
+		length = end - offset
+	case length == 1 && len(data) < 16:
+		return b, false, nil
+	case length == 1:
+		length, headerBytes = int64(min(binary.BigEndian.Uint64(data[8:]), math.MaxInt64/2)), 16
+	}
+	b.content = source.Range{Offset: offset + headerBytes, Length: length - headerBytes}
+	return b, true, nil
+}
+
+// content returns a box's bytes, which last until the next read.
+func (r *boxReader) content(b *box) ([]byte, error) {
+	if b.content.Length > maxContentBytes {
+		return nil, fault.New(fault.TooLarge, "the box %q has %d bytes, and the limit is %d; remove it", b.name(), b.content.Length, maxContentBytes)
+	}
+	return r.src.View(b.content, &r.scratch)
+}
+
+// children visits the boxes within a superbox.
+func (r *boxReader) children(parent *box, visit func(box) error) error {
+	for offset, end := parent.content.Offset, parent.content.End(); offset < end; {
+		b, whole, err := r.next(offset, end)
+		if err != nil {
+			return err
+		}
+		if !whole || b.content.Length < 0 || b.content.End() > end {
+			return parent.malformed("holds a box at byte %d that does not fit it", offset)
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+		offset = b.content.End()
+	}
+	return nil
+}
+
+// knownAtTop tells a cut box from padding, after the codestream.
+var knownAtTop = []string{"jp2h", "jp2c", "jp2i", "xml ", "uuid", "uinf", "asoc", "lbl ", "free", "rreq", "jpch", "jplh", "mdat", "jumb"}
+
+func (f *boxes) read(src *source.File) error {
+	r, size := boxReader{src: src}, src.Size()
+	f.kind, f.compatible = "jp2", true
+	for offset := int64(len(boxSignature)); offset < size; {
+		b, whole, err := r.next(offset, size)
+		if err != nil {
+			return err
+		}
+		if fits := whole && b.content.Length >= 0 && b.content.End() <= size; !fits {
+			if err := f.readBroken(b, whole, size); err != nil {
+				return err
+			}
+			break
+		}
+		if err := f.readTop(&r, b); err != nil {
+			return err
+		}
+		offset = b.content.End()
+	}
+	return f.finish(size)
+}
+
+// readBroken handles a top-level box that does not fit the file.
+func (f *boxes) readBroken(b box, whole bool, size int64) error {
+	switch {
+	case f.hasCodestream && !slices.Contains(knownAtTop, b.name()):
+		return nil // padding
+	case !whole:
+		return codestream.Truncated("it ends at byte %d, within the header of a box", size)
+	case b.content.Length < 0:
+		return b.malformed("is shorter than its own header")
+	case b.name() == "jp2c" && !f.hasCodestream:
+		f.hasCodestream, f.lacking = true, b.content.End()-size
+		f.codestream = source.Range{Offset: b.content.Offset, Length: size - b.content.Offset}
+		return nil
+	}
+	return codestream.Truncated("the box %q at byte %d lacks %d bytes", b.name(), b.offset, b.content.End()-size)
+}
+
+func (f *boxes) readTop(r *boxReader, b box) error {
+	switch b.name() {
+	case "ftyp":
+		return f.readFileType(r, b)
+	case "jp2h":
+		if !f.hasHeader {
+			f.hasHeader = true
+			return f.readHeader(r, b)
+		}
+	case "jp2c":
+		if f.hasCodestream {
+			f.warn("extra_codestreams", "the file has several codestreams; only the first was read")
+		} else {
+			f.hasCodestream, f.codestream = true, b.content
+		}
+	case "ftbl":
+		f.hasFragments = f.hasFragments || !f.hasCodestream
+	case "comp":
+		if !f.compatible {
+			return codestream.Unsupported("Part 2 composition of layers (the JPX box \"comp\")")
+		}
+	case "jpch", "jplh":
+		if !f.compatible && b.content.Length > 0 {
+			f.warn("ignored_box", "the JPX box %q was ignored; only the JP2 header was applied", b.name())
+		}
+	}
+	return nil
+}
+
+func (f *boxes) readFileType(r *boxReader, b box) error {
+	data, err := r.content(&b)
+	if err != nil {
+		return err
+	}
+	if len(data) < 8 {
+		return b.malformed("is too short")
+	}
+	f.compatible = false
+	for brand := range slices.Chunk(data, 4) {
+		f.compatible = f.compatible || string(brand) == "jp2 " || string(brand) == "jph "
+	}
+	switch brand := string(data[:4]); {
+	case brand == "jph ":
+		f.kind = "jph"
+	case f.compatible:
+	case brand == "mjp2" || brand == "mj2s":
+		return fault.New(fault.UnsupportedFormat, "the file looks like Motion JPEG 2000; send its frames as codestreams")
+	case brand == "jpm ":
+		return fault.New(fault.UnsupportedFormat, "the file looks like a JPM compound document; send its images as JP2 files")
+	}
+	return nil
+}
+
+func (f *boxes) finish(size int64) error {
+	switch {
+	case f.hasFragments:
+		return codestream.Unsupported("a Part 2 fragment table (the JPX box \"ftbl\")")
+	case !f.hasCodestream:
+		return codestream.Truncated("it ends at byte %d, before the box with the codestream", size)
+	case !f.hasHeader:
+		f.warn("missing_header", "the file has no JP2 header box, so its components come as stored")
+	}
+	return nil
+}
+
+// checkCut judges the outcome of opening the codestream. A box that claims too much is harmless
+// only if its codestream is whole.
+func (f *boxes) checkCut(stream *codestream.Stream, err error) error {
+	switch {
+	case f.lacking == 0 || err != nil && fault.CodeOf(err) != fault.Malformed:
+		return err
+	case err != nil || !stream.Ended:
+		return codestream.Truncated("the box with the codestream lacks %d bytes", f.lacking)
+	}
+	f.warn("wrong_box_length", "the box with the codestream claims %d bytes beyond the end of the file, but the codestream is whole", f.lacking)
+	return nil
+}
+
+func (f *boxes) warn(code, format string, args ...any) {
+	f.warnings = fault.AddWarnings(f.warnings, fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+}
