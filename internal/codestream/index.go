@@ -100,17 +100,30 @@ func (w *walker) walk(t *Tile) error {
 	if err != nil && !early {
 		return err
 	}
+	if err := w.checkPackets(early); err != nil {
+		return err
+	}
+	return w.checkLeftover()
+}
+
+// checkPackets judges the packets that were read; early tells that the data ended before the progression.
+func (w *walker) checkPackets(early bool) error {
+	t := w.tile
 	total := int64(t.precincts) * int64(t.Layers)
 	switch {
 	case t.mayBeCut && int64(w.packets) < total:
 		return Truncated("tile %d has %d of its %d packets, and the EOC marker is missing", t.Number, w.packets, total)
+	case early && w.misnumbered > 0:
+		return Malformed(w.misnumbered, "tile %d lacks packets, and the numbers in its SOP marker segments show that they are not the last", t.Number)
+	case w.misnumbered > 0:
+		w.warn("wrong_sop_numbers", "the SOP marker segments of tile %d number its packets wrongly; the packets were read in order", t.Number)
 	case early:
 		w.warn("missing_packets", "tile %d ends after %d of its %d packets; the rest count as empty", t.Number, w.packets, total)
 	}
 	if t.lengths.present && !t.isPacked && (t.lengths.wrong || w.wrongPLT) {
 		w.warn("wrong_plt", "the PLT marker segments of tile %d disagree with its packets and were ignored", t.Number)
 	}
-	return w.checkLeftover()
+	return nil
 }
 
 func (w *walker) warn(code, format string, args ...any) {

@@ -1,6 +1,7 @@
 package codestream
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -18,9 +19,10 @@ type parser struct {
 	nodes       []tagNode
 	trees       []int32 // by precinct: one more than where its nodes start, or 0
 
-	tile       *Tile
-	index      Index
-	mostPieces int64
+	tile        *Tile
+	index       Index
+	mostPieces  int64
+	misnumbered int64 // the offset of the first SOP with a wrong number, or 0
 
 	// The packet being read.
 	res       Resolution
@@ -48,7 +50,7 @@ func (p *parser) release() {
 
 func (p *parser) begin(t *Tile, index Index) {
 	p.tile, p.index, p.mostPieces = t, index, t.allowance(pieceBudget)
-	p.nodes, p.res.style = p.nodes[:0], nil
+	p.nodes, p.res.style, p.misnumbered = p.nodes[:0], nil, 0
 }
 
 // anyNumber stands for a packet whose place in the sequence is not known.
@@ -134,7 +136,7 @@ func (p *parser) skipSOP(number int, within source.Range) (int64, error) {
 	case be16(data[2:]) != sopBytes-2:
 		p.damage = "has an SOP marker segment of the wrong length"
 	case number != anyNumber && be16(data[4:]) != number&0xFFFF:
-		p.damage = fmt.Sprintf("should be number %d, and its SOP marker segment says %d", number&0xFFFF, be16(data[4:]))
+		p.misnumbered = cmp.Or(p.misnumbered, within.Offset)
 	}
 	return within.Offset + sopBytes, nil
 }
