@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	arenaBudget = 512 << 20 // bytes, for the whole process
+	arenaLinger = 10 * time.Second
+)
+
+var arenas = newArenaPool(arenaBudget / 4)
+
+// arenaPool lends arenas. Those lent and those idle together stay within a budget, except that
+// one larger than the whole budget is lent when no other is.
+type arenaPool struct {
+	budget int // in words, like all sizes here
+	room   *semaphore.Weighted
+
+	mutex sync.Mutex
+	idle  [][]int32 // oldest first
+	held  int       // lent and idle
+	sweep *time.Timer
+}
+
+func newArenaPool(budget int) *arenaPool {
+	return &arenaPool{budget: budget, room: semaphore.NewWeighted(int64(budget))}
+}
+
+func (p *arenaPool) weight(size int) int64 { return int64(min(size, p.budget)) }
+
+// get waits for room, and returns an arena with arbitrary contents.
+func (p *arenaPool) get(ctx context.Context, words int) ([]int32, error) {
+	// Rounding up by at most an eighth lets the like parts of a file take each other's arenas.
+	grain := 1 << max(bits.Len(uint(words))-4, 10)
+	size := (words/grain + 1) * grain
+	if err := p.room.Acquire(ctx, p.weight(size)); err != nil {
+		return nil, err
+	}
+	if arena := p.reuseOrReserve(size); arena != nil {
+		return arena[:words], nil
+	}
+	return make([]int32, words, size), nil
+}
+
+func (p *arenaPool) reuseOrReserve(size int) []int32 {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for i, arena := range slices.Backward(p.idle) {
+		if spare := cap(arena) - size; spare == 0 || spare > 0 && spare <= size && p.room.TryAcquire(int64(spare)) {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return arena
+		}
+	}
+	p.held += size
+	p.shrinkTo(p.budget)
+	return nil
+}
+
+func (p *arenaPool) put(arena []int32) {
+	defer p.room.Release(p.weight(cap(arena)))
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.idle = append(p.idle, arena)
+	p.shrinkTo(p.budget)
+	if p.sweep == nil {
+		p.sweep = time.AfterFunc(arenaLinger, p.dropIdle)
+	}
+	p.sweep.Reset(arenaLinger)
+}
+
+func (p *arenaPool) dropIdle() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.shrinkTo(0)
+}
+
+func (p *arenaPool) shrinkTo(limit int) {
+	for p.held > limit && len(p.idle) > 0 {
+		p.held -= cap(p.idle[0])
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
+}

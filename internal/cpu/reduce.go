@@ -1,0 +1,22 @@
+package cpu
+
+import (
+	"math/bits"
+
+	"github.com/subband-dev/subband/internal/stats"
+)
+
+// reduce gives the exact moments of a row, which is not empty.
+func reduce(row []int32) stats.Moments {
+	lowest, highest := int64(row[0]), int64(row[0])
+	var sum int64
+	var low, high uint64 // the sum of squares
+	for _, sample := range row {
+		v := int64(sample)
+		lowest, highest, sum = min(lowest, v), max(highest, v), sum+v
+		var carry uint64
+		low, carry = bits.Add64(low, uint64(v*v), 0)
+		high, _ = bits.Add64(high, 0, carry)
+	}
+	return stats.Moments{Count: int64(len(row)), Min: lowest, Max: highest, Sum: stats.WideOf(sum), Squares: stats.Wide{High: high, Low: low}}
+}

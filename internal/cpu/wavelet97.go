@@ -1,0 +1,52 @@
+package cpu
+
+// wavelet97 is the irreversible filter (T.800 F.3.8.2).
+var wavelet97 = filter{lag: 3, across: across97, down: down97, halve: halveFloats}
+
+// The lifting parameters of T.800 table F.4.
+const (
+	alpha = -1.586134342059924
+	beta  = -0.052980118572961
+	gamma = 0.882911075530934
+	delta = 0.443506852043971
+	gain  = 1.230174104914001 // K
+)
+
+// lift97 is one step. Its results are the latest values of the scaled high band and of the first
+// three lifting steps, which the next step takes, and then the odd sample before the last of them.
+func lift97(low, high, last0, last1, last2, last3 float32) (next0, next1, next2, next3, odd float32) {
+	next0 = high * (1 / gain)
+	next1 = low*gain - delta*(last0+next0)
+	next2 = last0 - gamma*(last1+next1)
+	next3 = last1 - beta*(last2+next2)
+	return next0, next1, next2, next3, last2 - alpha*(last3+next3)
+}
+
+func across97(lowWords, highWords, outWords []int32) {
+	low, out := floats(lowWords), floats(outWords)
+	high := floats(highWords)[:len(low)]
+	var s0, s1, s2, s3 float32
+	for i, l := range low {
+		pair := out[2*i : 2*i+2 : 2*i+2]
+		s0, s1, s2, s3, pair[0] = lift97(l, high[i], s0, s1, s2, s3)
+		pair[1] = s3
+	}
+}
+
+func down97(state *filterState, lowWords, highWords, oddWords, evenWords []int32) {
+	low := floats(lowWords)
+	n := len(low)
+	high, odd := floats(highWords)[:n], floats(oddWords)[:n]
+	s0, s1, s2, s3 := floats(state[0][:])[:n], floats(state[1][:])[:n], floats(state[2][:])[:n], floats(state[3][:])[:n]
+	for x, l := range low {
+		s0[x], s1[x], s2[x], s3[x], odd[x] = lift97(l, high[x], s0[x], s1[x], s2[x], s3[x])
+	}
+	copy(floats(evenWords), s3)
+}
+
+func halveFloats(words []int32) {
+	values := floats(words)
+	for i := range values {
+		values[i] /= 2
+	}
+}
