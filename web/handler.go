@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"embed"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -19,7 +18,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Handler serves the page at "/" and its assets under "/assets/". However many pages are open,
-// it takes at most two snapshots a second.
+// it takes at most two snapshots a second. It neither shows nor logs the cause of one that fails.
 func Handler(snapshot func(context.Context) (Snapshot, error)) http.Handler {
 	watcher := &watcher{snapshot: snapshot, now: time.Now}
 	mux := http.NewServeMux()
@@ -28,9 +27,6 @@ func Handler(snapshot func(context.Context) (Snapshot, error)) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		current, err := watcher.view(r.Context())
 		if err != nil {
-			if r.Context().Err() == nil {
-				slog.Warn("the dashboard cannot read the service's state", "error", err)
-			}
 			templ.Handler(unavailablePage(), templ.WithStatus(http.StatusServiceUnavailable)).ServeHTTP(w, r)
 			return
 		}
