@@ -112,6 +112,8 @@ func extremes() []recipe {
 		{name: "ht-long-blocks", Spec: spec{Width: 2100, Height: 18}, ht: true, levels: 1, args: "-block_size {1024,4}"},
 		{name: "ht-crosswise-blocks", Spec: spec{Width: 18, Height: 2100}, ht: true, levels: 1, args: "-block_size {4,1024}"},
 		{name: "classic-poc", Spec: spec{Width: 60, Height: 50, Components: 3}, levels: 3, args: "-POC T1=0,0,1,2,3,CPRL/T1=2,0,1,4,3,RLCP"},
+		// OpenJPEG ends some layers a byte early, which garbles a segmentation symbol read from beyond the last byte.
+		{name: "classic-symbols-at-layer-ends", Spec: spec{Width: 400, Height: 300}, levels: 3, layers: 3, args: "-M 32 -b 16,16"},
 		{name: "ht-unlike-depths", Spec: spec{Width: 40, Height: 33, Components: 3, Depths: []int{16, 3, 9}}, ht: true, levels: 2},
 		{name: "classic-20-bit", Spec: spec{Width: 131, Height: 129, Depth: 20, Signed: true}, levels: 1},
 		{name: "classic-22-bit", Spec: spec{Width: 66, Height: 41, Depth: 22}, levels: 3},
