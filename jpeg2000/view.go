@@ -1,0 +1,79 @@
+package jpeg2000
+
+import (
+	"cmp"
+	"image"
+	"math"
+
+	"github.com/subband-dev/subband/internal/codestream"
+	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/plan"
+)
+
+const (
+	defaultMaxSamples = 1 << 28
+	maxLevels         = 32 // T.800 table A.15
+)
+
+// view is the part of a file that Options ask for.
+type view struct {
+	layout
+	selection *plan.Selection
+	steps     []image.Point // by band
+
+	// On the reference grid after the reduction.
+	rect   image.Rectangle
+	origin image.Point // the whole image's first pixel
+}
+
+func newView(file *container.File, o Options) (*view, error) {
+	channels, whole := file.Channels(false), file.Stream.Image
+	v := &view{layout: layoutOf(channels)}
+	region := cmp.Or(o.Region, whole.Sub(whole.Min))
+	cropped := region.Intersect(whole.Sub(whole.Min))
+	reduce := min(max(o.Reduce, 0), maxLevels) // Select refuses any other
+	v.rect = codestream.Scale(cropped.Add(whole.Min), image.Pt(1, 1), reduce)
+	v.origin = codestream.Scale(whole, image.Pt(1, 1), reduce).Min
+	if err := v.checkSamples(o.MaxSamples); err != nil {
+		return nil, err
+	}
+
+	options := plan.Options{Region: &region, Reduce: o.Reduce, Layers: o.Layers}
+	for _, i := range v.channels {
+		step := channels.Channels[i].Step
+		options.Bands, v.steps = append(options.Bands, i+1), append(v.steps, step)
+		if !cropped.Empty() { // The first pixels may repeat a sample that lies before them.
+			region = region.Union(image.Rectangle{Min: cropped.Min.Sub(step.Sub(image.Pt(1, 1)).Mul(1 << reduce)), Max: cropped.Max})
+		}
+	}
+	var err error
+	if v.selection, err = plan.Select(file, options); err != nil {
+		return nil, err
+	}
+	return v, v.checkNotEmpty()
+}
+
+func (v *view) checkSamples(limit int64) error {
+	const pixelBytes = 8 // at most
+	limit = min(cmp.Or(limit, defaultMaxSamples), math.MaxInt/pixelBytes)
+	if samples := float64(v.rect.Dx()) * float64(v.rect.Dy()) * float64(len(v.channels)); samples > float64(limit) {
+		return fault.New(fault.TooLarge, "the %dx%d image has %.0f samples, and the limit is %d; "+
+			"raise Options.MaxSamples, or decode less with Region or Reduce", v.rect.Dx(), v.rect.Dy(), samples, limit)
+	}
+	return nil
+}
+
+func (v *view) checkNotEmpty() error {
+	for _, band := range v.selection.Bands {
+		switch {
+		case !v.rect.Empty() && !band.Rect.Empty():
+		case v.selection.Reduce > 0:
+			return fault.New(fault.InvalidRequest, "Reduce %d leaves band %s no samples in the region; lower it, or widen Region",
+				v.selection.Reduce, band.Name)
+		default:
+			return codestream.Unsupported("subsampling that leaves band %s no samples", band.Name)
+		}
+	}
+	return nil
+}
