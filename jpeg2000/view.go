@@ -43,8 +43,9 @@ func newView(file *container.File, o Options) (*view, error) {
 	for _, i := range v.channels {
 		step := channels.Channels[i].Step
 		options.Bands, v.steps = append(options.Bands, i+1), append(v.steps, step)
-		if !cropped.Empty() { // The first pixels may repeat a sample that lies before them.
-			region = region.Union(image.Rectangle{Min: cropped.Min.Sub(step.Sub(image.Pt(1, 1)).Mul(1 << reduce)), Max: cropped.Max})
+		if !cropped.Empty() { // A pixel may repeat a sample that lies outside the region.
+			margin := step.Sub(image.Pt(1, 1)).Mul(1 << reduce)
+			region = region.Union(image.Rectangle{Min: cropped.Min.Sub(margin), Max: cropped.Max.Add(margin)})
 		}
 	}
 	var err error
