@@ -10,9 +10,25 @@ const (
 )
 
 // lanes spreads a pattern's four bits to the low bits of the lanes.
-var lanes = func() (table [16]uint64) {
-	for pattern := range table {
-		table[pattern] = uint64(pattern) * (1 | 1<<15 | 1<<30 | 1<<45) & everyLane
+func lanes(pattern uint64) uint64 { return pattern & 15 * (1 | 1<<15 | 1<<30 | 1<<45) & everyLane }
+
+// quadShape is what follows from a quad's rho and e_k, in lanes.
+type quadShape struct {
+	significant uint64
+	// A sample's bits end at U times counted, less omitted: both are running sums.
+	counted, omitted uint64
+	limits           uint64 // times 2^(U-1), one more than the sample's bits can hold
+	kappaMask        uint32 // zero unless several samples are significant
+}
+
+// quadShapes is indexed by rho | e_k<<4.
+var quadShapes = func() (table [256]quadShape) {
+	for i := range table {
+		significant, known := lanes(uint64(i)), lanes(uint64(i>>4))
+		table[i] = quadShape{significant, significant * everyLane, known * everyLane, 2*significant - known, 0}
+		if bits.OnesCount64(significant) > 1 {
+			table[i].kappaMask = ^uint32(0)
+		}
 	}
 	return table
 }()
@@ -33,9 +49,13 @@ func (h *htDecoder) decodeMagSgn(c *Coding, data []byte, out grid, asHalves bool
 	width := 2 * int(h.quadWidth)
 	for y := range int(h.quadHeight) {
 		row.quads, row.top, row.bottom = h.quadRow(uint(y)), out.row(2*y, width), out.row(2*y+1, width)
-		if !h.decodeMagSgnRow(&row) {
-			return BadExponent
+		row.left = 0
+		for x := h.decodeNarrowQuads(&row, 0); x < len(row.quads); x = h.decodeNarrowQuads(&row, x+1) {
+			if !h.decodeWideQuad(&row, x) {
+				return BadExponent
+			}
 		}
+		h.above[h.quadWidth] = row.left
 	}
 	return OK
 }
@@ -43,58 +63,57 @@ func (h *htDecoder) decodeMagSgn(c *Coding, data []byte, out grid, asHalves bool
 type magSgnRow struct {
 	quads                 []quad
 	top, bottom           []int32
+	left                  uint32 // the MagSgn value at the bottom right of the previous quad
 	position              uint
 	maxBound, narrowBound uint
 	halves                uint64 // a mask
 }
 
-func (h *htDecoder) decodeMagSgnRow(r *magSgnRow) bool {
-	var left uint32 // the MagSgn value at the bottom right of the previous quad
-	for x, q := range r.quads {
-		top, bottom := (*[2]int32)(r.top[2*x:]), (*[2]int32)(r.bottom[2*x:])
-		above := (*[2]uint32)(h.above[x%512:])
-		rho := q.rho()
-		if rho == 0 {
-			*top, *bottom, above[0], left = [2]int32{}, [2]int32{}, left, 0
-			continue
-		}
-		exponents := above[0] | above[1]
-		if rho&(rho-1) == 0 {
-			exponents = 0
-		}
-		bound := q.u() + uint(bits.Len32(exponents|2)) - 1
-		if bound > r.narrowBound {
-			if bound > r.maxBound {
-				return false
-			}
-			bottomLeft, bottomRight := h.decodeWideQuad(r, q, bound, top, bottom)
-			above[0], left = left|bottomLeft, bottomRight
-			continue
-		}
-
-		significant, known := lanes[rho], lanes[q>>8&15]
-		ends := (significant*uint64(bound) - known) * everyLane // of each sample's bits
-		next := h.stream.peek(r.position)
-		r.position += uint(ends >> 48)
-		v := uint64(uint16(next)) | uint64(uint16(next>>(ends&63)))<<16 |
-			uint64(uint16(next>>(ends>>16&63)))<<32 | next>>(ends>>32&63)<<48
-		topBit := uint64(1) << ((bound - 1) & 63)
-		v = v&((2*significant-known)*topBit-significant) | lanes[q>>12&15]*topBit
-		above[0], left = left|uint32(uint16(v>>16)), uint32(v>>48)
-
-		negative := v & everyLane
-		magnitude := (v-negative)>>1 + significant
-		magnitude += (magnitude + significant) & r.halves
-		signed := (magnitude ^ (negative<<16 - negative)) + negative
-		top[0], bottom[0] = int32(int16(signed)), int32(signed)>>16
-		top[1], bottom[1] = int32(int16(signed>>32)), int32(int64(signed)>>48)
-	}
-	h.above[len(r.quads)] = left
-	return true
+// bound is U, for quad x of a row.
+func (h *htDecoder) bound(q quad, x int) uint {
+	exponents := (h.above[x&511] | h.above[x&511+1]) & quadShapes[uint8(q>>4)].kappaMask
+	return q.u() + uint(bits.Len32(exponents|2)) - 1
 }
 
-// decodeWideQuad decodes sample by sample, and returns the MagSgn values of the bottom two.
-func (h *htDecoder) decodeWideQuad(r *magSgnRow, q quad, bound uint, top, bottom *[2]int32) (left, right uint32) {
+// decodeNarrowQuads decodes from quad x on, and returns the index of the first that it leaves.
+func (h *htDecoder) decodeNarrowQuads(r *magSgnRow, x int) int {
+	for ; uint(x) < uint(len(r.quads)); x++ {
+		q := r.quads[x]
+		var signed, v uint64
+		if q&quadRho != 0 {
+			bound, shape := h.bound(q, x), &quadShapes[uint8(q>>4)]
+			if bound > r.narrowBound {
+				break
+			}
+			ends := shape.counted*uint64(bound) - shape.omitted
+			next := h.stream.peek(r.position)
+			r.position += uint(ends >> 48)
+			v = uint64(uint16(next)) | uint64(uint32(next>>(ends&63))<<16) |
+				uint64(uint16(next>>(ends>>16&63)))<<32 | next>>(ends>>32&63)<<48
+			topBit := uint64(1) << ((bound - 1) & 63)
+			knownOnes := quadShapes[q>>12&15].significant // the lanes of e_1
+			v = v&(shape.limits*topBit-shape.significant) | knownOnes*topBit
+
+			negative := v & everyLane
+			magnitude := (v-negative)>>1 + shape.significant
+			magnitude += (magnitude + shape.significant) & r.halves
+			signed = (magnitude ^ (negative<<16 - negative)) + negative
+		}
+		h.above[x&511], r.left = r.left|uint32(v)>>16, uint32(v>>48)
+		top, bottom := r.top[2*x:2*x+2:2*x+2], r.bottom[2*x:2*x+2:2*x+2]
+		top[0], bottom[0] = int32(int16(signed)), int32(signed)>>16
+		top[1], bottom[1] = int32(signed>>16)>>16, int32(int64(signed)>>48)
+	}
+	return x
+}
+
+// decodeWideQuad decodes quad x sample by sample, unless its bound is too large.
+func (h *htDecoder) decodeWideQuad(r *magSgnRow, x int) bool {
+	q := r.quads[x]
+	bound := h.bound(q, x)
+	if bound > r.maxBound {
+		return false
+	}
 	var v [4]uint32
 	var signed [4]int32
 	for j := range v {
@@ -108,6 +127,7 @@ func (h *htDecoder) decodeWideQuad(r *magSgnRow, q quad, bound uint, top, bottom
 		}
 		q >>= 1
 	}
-	top[0], bottom[0], top[1], bottom[1] = signed[0], signed[1], signed[2], signed[3]
-	return v[1], v[3]
+	h.above[x], r.left = r.left|v[1], v[3]
+	r.top[2*x], r.bottom[2*x], r.top[2*x+1], r.bottom[2*x+1] = signed[0], signed[1], signed[2], signed[3]
+	return true
 }

@@ -39,13 +39,19 @@ func expandCxtVLC() (tables [2][1024]uint16) {
 
 // uCode tells how a pair of quads codes its two values of u (T.814 7.3.6): each is its base plus
 // its suffix. The suffixes follow both prefixes.
+//
+// A suffix of 28 or more would be followed by an extension. None is read, since u is then at
+// least 33 and the block fails whatever follows.
+//
+// Bases and masks have the first quad's in bits 16 to 23, and the second's in bits 48 to 55.
+// Multiplying the next 16 bits by spread brings each suffix there.
 type uCode struct {
-	length                    uint8
-	firstBase, secondBase     uint8
-	firstSuffix, secondSuffix uint8 // positions
-	firstMask, secondMask     uint8
-	_                         uint8
+	bases, masks, spread uint64
+	length               uint64
 }
+
+// values gives the first quad's u in bits 16 to 31, and the second's in bits 48 to 63.
+func (c *uCode) values(next uint64) uint64 { return c.bases + uint64(uint16(next))*c.spread&c.masks }
 
 // The modes below these are the first quad's u_off plus twice the second's. In the first row of
 // quads, a MEL symbol chooses between these two when both are set.
@@ -72,11 +78,13 @@ func expandUCodes() (codes [512]uCode) {
 		if mode == uModeMELOne {
 			first.value, second.value = first.value+2, second.value+2
 		}
-		prefixes := first.length + second.length
+		firstSuffix := first.length + second.length
+		secondSuffix := firstSuffix + first.suffixLength
 		codes[i] = uCode{
-			length:    prefixes + first.suffixLength + second.suffixLength,
-			firstBase: first.value, firstSuffix: prefixes, firstMask: 1<<first.suffixLength - 1,
-			secondBase: second.value, secondSuffix: prefixes + first.suffixLength, secondMask: 1<<second.suffixLength - 1,
+			bases:  uint64(first.value)<<16 | uint64(second.value)<<48,
+			masks:  (1<<first.suffixLength-1)<<16 | (1<<second.suffixLength-1)<<48,
+			spread: 1<<(16-firstSuffix) | 1<<(48-secondSuffix),
+			length: uint64(secondSuffix + second.suffixLength),
 		}
 	}
 	return codes

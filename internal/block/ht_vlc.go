@@ -103,7 +103,8 @@ func (h *htDecoder) decodeFirstRow() {
 			h.melSymbol++
 		}
 		code := &uCodes[mode<<6|next&63]
-		h.quads[1+x], h.quads[2+x] = first|code.first(next), second|code.second(next)
+		u := code.values(next)
+		h.quads[1+x], h.quads[2+x] = first|quad(u), second|quad(u>>32)
 		h.vlcPosition += uint(first&quadLength+second&quadLength) + uint(code.length)
 	}
 }
@@ -128,19 +129,10 @@ func (h *htDecoder) decodeRow(at uint) {
 		}
 		code := &uCodes[uint64(first&quadUOff<<3|second&quadUOff<<4)|next&63]
 		position += uint(first&quadLength+second&quadLength) + uint(code.length)
-		h.quads[at%quadSlots], h.quads[(at+1)%quadSlots] = first|code.first(next), second|code.second(next)
+		u := code.values(next)
+		h.quads[at%quadSlots], h.quads[(at+1)%quadSlots] = first|quad(u), second|quad(u>>32)
 	}
 	h.vlcPosition = position
-}
-
-// A suffix of 28 or more would be followed by an extension. None is read, since u is then at
-// least 33 and the block fails whatever follows.
-func (c *uCode) first(next uint64) quad {
-	return quad(c.firstBase+uint8(next>>(c.firstSuffix&63))&c.firstMask) << 16
-}
-
-func (c *uCode) second(next uint64) quad {
-	return quad(c.secondBase+uint8(next>>(c.secondSuffix&63))&c.secondMask) << 16
 }
 
 func (h *htDecoder) quadRow(y uint) []quad { return h.quads[1+y*h.quadStride:][:h.quadWidth] }
