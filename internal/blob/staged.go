@@ -1,0 +1,131 @@
+package blob
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/subband-dev/subband/internal/source"
+)
+
+// memoryBytes is the size up to which a file reaches the disk only if it is kept.
+const memoryBytes = 1 << 20
+
+// Staged is a whole file that is not yet under a key. Discard must follow, published or not.
+type Staged struct {
+	Digest string // SHA-256, in hex
+	Size   int64
+
+	store *Store
+
+	mu      sync.Mutex
+	memory  []byte
+	path    string
+	synced  bool
+	readers []*Reader
+}
+
+// Stage takes in what fill writes, hashing it on the way. An error of fill's comes back as it is.
+func (s *Store) Stage(fill func(io.Writer) error) (*Staged, error) {
+	w := &spool{folder: s.staging.Name(), hash: sha256.New()}
+	err := fill(w)
+	if finishErr := w.finish(); err == nil {
+		err = finishErr
+	}
+	staged := &Staged{Digest: hex.EncodeToString(w.hash.Sum(nil)), Size: w.size, store: s}
+	if w.file != nil {
+		staged.path = w.file.Name()
+	} else {
+		staged.memory = w.filling
+	}
+	if err != nil {
+		staged.Discard()
+		return nil, err
+	}
+	return staged, nil
+}
+
+// Source reads the file, until it is published or discarded.
+func (f *Staged) Source() *source.File {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.memory != nil || f.path == "" {
+		return source.FromBytes(f.memory)
+	}
+	reader := &Reader{store: f.store, path: f.path, size: f.Size}
+	f.readers = append(f.readers, reader)
+	return source.FromReaderAt(reader, f.Size)
+}
+
+// Flush makes the bytes durable, which is the slow half of Publish, and gives up their memory.
+func (f *Staged) Flush() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.flush()
+}
+
+func (f *Staged) flush() (err error) {
+	if f.synced {
+		return nil
+	}
+	if f.path != "" {
+		err = syncPath(f.path)
+	} else {
+		f.path, err = writeSynced(f.store.staging.Name(), f.memory)
+	}
+	if err == nil {
+		f.synced, f.memory = true, nil
+	}
+	return err
+}
+
+func writeSynced(folder string, data []byte) (string, error) {
+	file, err := os.CreateTemp(folder, "")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}
+
+// Publish puts the file durably under key, which must stand for its content.
+func (f *Staged) Publish(key string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	target := f.store.path(key)
+	if err := f.store.makeFolder(filepath.Dir(target)); err != nil {
+		return err
+	}
+	if !f.store.Has(key, f.Size) {
+		if err := f.flush(); err != nil {
+			return err
+		}
+		if err := os.Rename(f.path, target); err != nil {
+			f.store.made.Clear() // A folder may have been removed behind our back.
+			return err
+		}
+		f.path = ""
+	}
+	// Even a blob that was there may have been renamed into place only a moment ago.
+	return syncPath(filepath.Dir(target))
+}
+
+// Discard removes what was not published.
+func (f *Staged) Discard() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, reader := range f.readers {
+		reader.Release()
+	}
+	if f.path != "" {
+		_ = os.Remove(f.path) // What stays goes with the staging folder.
+	}
+	f.memory, f.path, f.readers = nil, "", nil
+}

@@ -1,0 +1,58 @@
+// Package options reads the options of requests and jobs, from a query or from JSON, by one table.
+package options
+
+import (
+	"cmp"
+	"image"
+	"time"
+
+	"github.com/subband-dev/subband/internal/encode"
+	"github.com/subband-dev/subband/internal/plan"
+)
+
+// Set holds parsed options; the zero value is the defaults. Its JSON form is stored with a job's
+// items, so fields may be added but not changed.
+type Set struct {
+	Backend string `json:"backend,omitempty"`
+	Region  []int  `json:"region,omitempty"` // x, y, width, height
+	Reduce  int    `json:"reduce,omitempty"`
+	Layers  int    `json:"layers,omitempty"`
+	Bands   []int  `json:"bands,omitempty"`
+	Color   string `json:"color,omitempty"`
+
+	Format     string    `json:"format,omitempty"`
+	Layout     string    `json:"layout,omitempty"`
+	Window     []float64 `json:"window,omitempty"` // low, high
+	AutoWindow bool      `json:"auto_window,omitempty"`
+
+	// These concern one HTTP request, not the question that it asks.
+	Name      string        `json:"-"`
+	Transient bool          `json:"-"`
+	Wait      time.Duration `json:"-"`
+	Cursor    string        `json:"-"`
+	Limit     int           `json:"-"`
+}
+
+// Plan says what to decode.
+func (s Set) Plan() plan.Options {
+	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw"}
+	if r := s.Region; r != nil {
+		region := image.Rect(r[0], r[1], r[0]+r[2], r[1]+r[3])
+		o.Region = &region
+	}
+	return o
+}
+
+// Whole reports whether the options leave none of the file's coded data unread.
+func (s Set) Whole() bool { return s.Region == nil && s.Reduce == 0 && s.Layers == 0 && s.Bands == nil }
+
+// Encoding says how to write pixels.
+func (s Set) Encoding() encode.Options {
+	o := encode.Options{Format: cmp.Or(encode.Format(s.Format), encode.NPY), ChannelsFirst: s.Layout == "chw"}
+	if s.AutoWindow {
+		o.Window = &encode.Window{Auto: true}
+	} else if s.Window != nil {
+		o.Window = &encode.Window{Low: s.Window[0], High: s.Window[1]}
+	}
+	return o
+}

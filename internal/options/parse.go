@@ -1,0 +1,145 @@
+package options
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// FromQuery reads a URL's raw query.
+func FromQuery(query string, scope Scope) (Set, error) {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		return Set{}, invalid("the query does not parse (%v): separate options with & and escape other signs, %% as %%25", err)
+	}
+	var s Set
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		option, err := find(name, scope)
+		if err != nil {
+			return Set{}, err
+		}
+		if len(slices.Compact(values[name])) > 1 {
+			return Set{}, invalid("%s is given more than once: give it once, and a list with commas", name)
+		}
+		if err := option.apply(&s, values[name][0]); err != nil {
+			return Set{}, err
+		}
+	}
+	return s, nil
+}
+
+// FromJSON reads the members of a JSON object. Each may be spelled as in a query, and null is the default.
+func FromJSON(members map[string]json.RawMessage, scope Scope) (Set, error) {
+	var s Set
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		option, err := find(name, scope)
+		if err != nil {
+			return Set{}, err
+		}
+		if value := members[name]; string(value) != "null" {
+			if err := option.apply(&s, queryText(value)); err != nil {
+				return Set{}, err
+			}
+		}
+	}
+	return s, nil
+}
+
+// queryText spells a JSON value as a query would.
+func queryText(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	var elements []json.RawMessage
+	if json.Unmarshal(value, &elements) != nil || len(elements) == 0 {
+		return string(value)
+	}
+	fields := make([]string, len(elements))
+	for i, element := range elements {
+		fields[i] = strings.Trim(string(element), `"`)
+	}
+	return strings.Join(fields, ",")
+}
+
+func (o Option) apply(s *Set, text string) error {
+	if o.Choices != nil && !slices.Contains(o.Choices, text) {
+		return invalid("%s must be one of %s, not %s", o.Name, strings.Join(o.Choices, ", "), Quote(text))
+	}
+	if err := o.set(s, text); err != nil {
+		return invalid("%s is %s, but must be %v", o.Name, Quote(text), err)
+	}
+	return nil
+}
+
+func find(name string, scope Scope) (Option, error) {
+	i := slices.IndexFunc(Table, func(o Option) bool { return o.Name == name && o.Scope&scope != 0 })
+	if i >= 0 && !Table[i].Reserved() {
+		return Table[i], nil
+	}
+	if i >= 0 {
+		return Option{}, invalid("the option %s is not available in this version: leave it out", name)
+	}
+	var usable, known []string
+	for _, o := range Table {
+		if o.Scope&scope != 0 {
+			known = append(known, o.Name)
+			if !o.Reserved() {
+				usable = append(usable, o.Name)
+			}
+		}
+	}
+	elsewhere := slices.ContainsFunc(Table, func(o Option) bool { return o.Name == name })
+	switch {
+	case usable == nil:
+		return Option{}, invalid("unknown option %s: this request takes none", Quote(name))
+	case elsewhere:
+		return Option{}, invalid("the option %s does not apply to this request, which takes %s", name, strings.Join(usable, ", "))
+	}
+	return Option{}, invalid("unknown option %s: did you mean %q? This request takes %s", Quote(name), Nearest(name, known), strings.Join(usable, ", "))
+}
+
+func invalid(format string, args ...any) error {
+	return fault.New(fault.InvalidRequest, format, args...)
+}
+
+// Quote shows a user's text in a message, shortened.
+func Quote(text string) string {
+	const longest = 80
+	if len(text) > longest {
+		return fmt.Sprintf("%q...", text[:longest])
+	}
+	return fmt.Sprintf("%q", text)
+}
+
+// Nearest returns the candidate that the fewest edits make of name. There must be one.
+func Nearest(name string, candidates []string) string {
+	name = strings.ToLower(name[:min(len(name), 64)])
+	return slices.MinFunc(candidates, func(a, b string) int { return distance(name, a) - distance(name, b) })
+}
+
+// distance counts insertions, deletions, substitutions and swaps of neighbours.
+func distance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
+			default:
+				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

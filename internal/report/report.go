@@ -1,0 +1,45 @@
+// Package report defines the result that users receive and that jobs keep.
+package report
+
+import (
+	"time"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// Result answers one question about one image: with Bands for statistics, and Pixels for a decode.
+type Result struct {
+	Job      *string         `json:"job"` // nil when nothing was kept
+	Image    string          `json:"image"`
+	Region   [4]int          `json:"region"` // x, y, width, height
+	Reduce   int             `json:"reduce"`
+	Bands    []Band          `json:"bands,omitempty"`
+	Pixels   *Pixels         `json:"pixels,omitempty"`
+	Backend  Backend         `json:"backend"`
+	Warnings []fault.Warning `json:"warnings"`
+	Timings  Timings         `json:"timings_ms"`
+}
+
+// Pixels describes a decode's output, with numpy's names.
+type Pixels struct {
+	Format string `json:"format"`
+	DType  string `json:"dtype"`
+	Shape  []int  `json:"shape"`
+}
+
+// Backend tells where the work ran, and whether its prepared execution was cached.
+type Backend struct {
+	Kind   string `json:"kind"`
+	Device string `json:"device"`
+	Cache  string `json:"cache"`
+}
+
+// Timings are in milliseconds.
+type Timings struct {
+	Queue   float64 `json:"queue"`
+	Prepare float64 `json:"prepare"`
+	Execute float64 `json:"execute"`
+}
+
+// Milliseconds rounds d to microseconds.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

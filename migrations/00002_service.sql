@@ -1,0 +1,55 @@
+-- +goose Up
+
+-- Bodies are json, not jsonb: their digits and key order must come back as they were written.
+
+CREATE TABLE images (
+    id         text PRIMARY KEY, -- the SHA-256 of the file
+    position   bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    name       text NOT NULL,
+    bytes      bigint NOT NULL,
+    info       json NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE jobs (
+    id              uuid PRIMARY KEY, -- version 7, so in order of creation
+    kind            text NOT NULL,
+    state           text NOT NULL,
+    total           integer NOT NULL,
+    done            integer NOT NULL DEFAULT 0,
+    failed          integer NOT NULL DEFAULT 0,
+    tally           json, -- the merged tallies of the items that succeeded
+    idempotency_key bytea, -- its SHA-256
+    request_digest  bytea,
+    created_at      timestamptz NOT NULL DEFAULT now(),
+    started_at      timestamptz,
+    finished_at     timestamptz,
+    CHECK (done + failed <= total)
+);
+
+CREATE UNIQUE INDEX jobs_by_idempotency_key ON jobs (idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX jobs_unfinished ON jobs (id) WHERE finished_at IS NULL;
+
+CREATE TABLE items (
+    job          uuid NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    index        integer NOT NULL,
+    image        text NOT NULL, -- no reference: an item may name an image that is unknown or deleted
+    options      json NOT NULL, -- the input's over the job's
+    state        text NOT NULL DEFAULT 'queued',
+    lone_runs    integer NOT NULL DEFAULT 0, -- how often it was started alone, after its chunk failed
+    result       json,
+    tally        json, -- the exact moments behind the result
+    error        json,
+    output_key   text,
+    output_bytes bigint,
+    PRIMARY KEY (job, index)
+);
+
+CREATE INDEX items_by_image ON items (image);
+
+-- Blobs whose rows are gone, noted in the same transaction so that a crash cannot strand them.
+CREATE TABLE discarded_blobs (
+    id    bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    key   text NOT NULL,
+    image text -- set when the blob is this image's file, which an upload may bring back
+);

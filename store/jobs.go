@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+)
+
+// Job is a list of items of one kind. Done counts those that succeeded, and Failed those that did not.
+type Job struct {
+	ID, Kind, State     string
+	Total, Done, Failed int
+	Tally               report.Tally // of the items that succeeded
+	Name                string       // of the first item's image; only Jobs sets it
+
+	Created           time.Time
+	Started, Finished *time.Time // Finished is set in every final state
+}
+
+// Input is what an item asks.
+type Input struct {
+	Image   string
+	Options options.Set
+}
+
+const jobColumns = "id, kind, state, total, done, failed, tally, created_at, started_at, finished_at"
+
+// finishJob gives job $1 its final state, if its last item has just been settled.
+const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN 'failed' ELSE 'succeeded' END,
+	started_at = coalesce(started_at, now()), finished_at = clock_timestamp()
+	WHERE id = $1 AND finished_at IS NULL AND done + failed = total`
+
+func (j *Job) fields() []any {
+	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Tally, &j.Created, &j.Started, &j.Finished}
+}
+
+// NewJobID returns an id that sorts after the earlier ones.
+func NewJobID() string { return uuid.Must(uuid.NewV7()).String() }
+
+func isJobID(id string) bool { return len(id) == len(uuid.Nil.String()) && uuid.Validate(id) == nil }
+
+func unknownJob(id string) error {
+	return fault.New(fault.NotFound, "no job has the id %s: GET /v1/jobs lists them", options.Quote(id))
+}
+
+// CreateJob records a job with its items, and calls enqueue in the same transaction. If a job was
+// created with the same idempotency key, it returns that one instead.
+func (s *Store) CreateJob(ctx context.Context, kind string, inputs []Input, idempotencyKey string, enqueue func(tx pgx.Tx, job string) error) (job Job, err error) {
+	var key, digest []byte
+	if idempotencyKey != "" {
+		hash, keyHash := sha256.New(), sha256.Sum256([]byte(idempotencyKey))
+		if err := json.NewEncoder(hash).Encode([]any{kind, inputs}); err != nil {
+			return Job{}, err
+		}
+		key, digest = keyHash[:], hash.Sum(nil)
+	}
+	id := NewJobID()
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		inserted, err := tx.Exec(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest)
+			VALUES ($1, $2, 'queued', $3, $4, $5) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING`,
+			id, kind, len(inputs), key, digest)
+		if err != nil {
+			return err
+		}
+		if inserted.RowsAffected() == 0 {
+			return replay(ctx, tx, key, digest, &job)
+		}
+		if err := insertItems(ctx, tx, id, inputs); err != nil {
+			return err
+		}
+		if err := enqueue(tx, id); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, finishJob, id); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, "SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
+	})
+	return job, err
+}
+
+func replay(ctx context.Context, tx pgx.Tx, key, digest []byte, job *Job) error {
+	var first []byte
+	err := tx.QueryRow(ctx, "SELECT "+jobColumns+", request_digest FROM jobs WHERE idempotency_key = $1", key).Scan(append(job.fields(), &first)...)
+	if err == nil && !bytes.Equal(first, digest) {
+		return fault.New(fault.InvalidRequest, "this Idempotency-Key made job %s from another body: send that body again, or use a new key", job.ID)
+	}
+	return err
+}
+
+func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs []Input) error {
+	id := uuid.MustParse(job)
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{"items"}, []string{"job", "index", "image", "options"},
+		pgx.CopyFromSlice(len(inputs), func(i int) ([]any, error) {
+			return []any{[16]byte(id), i, cleanText(inputs[i].Image), inputs[i].Options}, nil
+		}))
+	return err
+}
+
+// Job returns one job, or not_found.
+func (s *Store) Job(ctx context.Context, id string) (job Job, err error) {
+	if !isJobID(id) {
+		return Job{}, unknownJob(id)
+	}
+	err = s.pool.QueryRow(ctx, "SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = unknownJob(id)
+	}
+	return job, err
+}
+
+// Jobs lists a page of jobs, the newest first.
+func (s *Store) Jobs(ctx context.Context, cursor string, limit int) (jobs []Job, next string, err error) {
+	if cursor == "" {
+		cursor = uuid.Max.String()
+	} else if !isJobID(cursor) {
+		return nil, "", badCursor(cursor)
+	}
+	rows, _ := s.pool.Query(ctx, "SELECT "+jobColumns+`,
+			coalesce((SELECT name FROM items JOIN images ON images.id = image WHERE job = jobs.id AND index = 0), '')
+		FROM jobs WHERE id < $1 ORDER BY id DESC LIMIT $2`, cursor, limit+1)
+	jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (j Job, err error) {
+		err = row.Scan(append(j.fields(), &j.Name)...)
+		return j, err
+	})
+	jobs, next = page(jobs, limit, func(j Job) string { return j.ID })
+	return jobs, next, err
+}
+
+// StartJob marks a queued job as running, and returns the job in any state.
+func (s *Store) StartJob(ctx context.Context, id string) (Job, error) {
+	if _, err := s.pool.Exec(ctx, "UPDATE jobs SET state = 'running', started_at = now() WHERE id = $1 AND state = 'queued'", id); err != nil {
+		return Job{}, err
+	}
+	return s.Job(ctx, id)
+}
+
+// CancelJob cancels the items that have no outcome yet. A finished job stays as it is.
+func (s *Store) CancelJob(ctx context.Context, id string) (Job, error) {
+	if !isJobID(id) {
+		return Job{}, unknownJob(id)
+	}
+	var batch pgx.Batch // A batch is one transaction.
+	batch.Queue("UPDATE jobs SET state = 'cancelled', finished_at = now() WHERE id = $1 AND finished_at IS NULL", id)
+	batch.Queue("UPDATE items SET state = 'cancelled' WHERE job = $1 AND state = 'queued'", id)
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return Job{}, err
+	}
+	return s.Job(ctx, id)
+}
+
+// Backlog counts the unfinished jobs, and their items that have no outcome yet.
+func (s *Store) Backlog(ctx context.Context) (queued, running, items int64, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'running'),
+		coalesce(sum(total - done - failed), 0) FROM jobs WHERE finished_at IS NULL`).Scan(&queued, &running, &items)
+	return queued, running, items, err
+}

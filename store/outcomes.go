@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/report"
+)
+
+// Outcome is what came of running an item: an Error, or a Result with its Tally or Output.
+type Outcome struct {
+	Index  int
+	Image  string
+	Error  *fault.Error
+	Result *report.Result
+	Tally  report.Tally
+	Output *blob.Staged
+}
+
+// Record writes the outcomes of those items that have none yet, so that a second run never counts
+// twice. It returns the images that were deleted meanwhile, whose items fail instead.
+func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (deleted []string, err error) {
+	keys, err := publishOutputs(job, outcomes)
+	if err == nil {
+		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+			if outcomes, deleted, err = failDeleted(ctx, tx, outcomes); err != nil {
+				return err
+			}
+			return settle(ctx, tx, job, outcomes, keys)
+		})
+	}
+	if len(keys) > 0 {
+		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
+	}
+	return deleted, err
+}
+
+// publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
+func publishOutputs(job string, outcomes []Outcome) (keys map[int]string, err error) {
+	keys = map[int]string{}
+	for _, o := range outcomes {
+		if o.Output != nil {
+			keys[o.Index] = fmt.Sprintf("outputs/%s/%s-%d-%s", job[len(job)-2:], job, o.Index, rand.Text()[:8])
+			if err := o.Output.Publish(keys[o.Index]); err != nil {
+				return keys, err
+			}
+		}
+	}
+	return keys, nil
+}
+
+// removeUnrecorded asks the database which outputs it took, since a commit that reports an error may have happened.
+func (s *Store) removeUnrecorded(ctx context.Context, job string, keys map[int]string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	var indexes []int
+	for index := range keys {
+		indexes = append(indexes, index)
+	}
+	var recorded []string
+	var batch pgx.Batch
+	batch.Queue("SELECT FROM jobs WHERE id = $1 FOR SHARE", job) // waits out such a commit
+	batch.Queue("SELECT array_agg(output_key) FROM items WHERE job = $1 AND index = ANY($2) AND output_key IS NOT NULL", job, indexes).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&recorded) })
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
+	}
+	var errs []error
+	for _, key := range keys {
+		if !slices.Contains(recorded, key) {
+			errs = append(errs, s.blobs.Remove(key))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// failDeleted holds off the deletion of the outcomes' images, and fails the outcomes of those that are gone.
+func failDeleted(ctx context.Context, tx pgx.Tx, outcomes []Outcome) (checked []Outcome, deleted []string, err error) {
+	var images []string
+	for _, o := range outcomes {
+		if o.Error == nil {
+			images = append(images, o.Image)
+		}
+	}
+	rows, _ := tx.Query(ctx, "SELECT id FROM images WHERE id = ANY($1) FOR KEY SHARE", images)
+	present, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, nil, err
+	}
+	checked = slices.Clone(outcomes)
+	for i, o := range checked {
+		if o.Error == nil && !slices.Contains(present, o.Image) {
+			checked[i], deleted = Outcome{Index: o.Index, Image: o.Image, Error: errDeleted}, append(deleted, o.Image)
+		}
+	}
+	return checked, deleted, nil
+}
+
+func settle(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) error {
+	var pooled report.Tally
+	if err := tx.QueryRow(ctx, "SELECT coalesce(tally, '{}') FROM jobs WHERE id = $1 FOR NO KEY UPDATE", job).Scan(&pooled); err != nil {
+		return err
+	}
+	written, err := writeItems(ctx, tx, job, outcomes, keys)
+	if err != nil {
+		return err
+	}
+	done := 0
+	for _, o := range outcomes {
+		if o.Error == nil && slices.Contains(written, o.Index) {
+			done++
+			pooled.Merge(o.Tally)
+		}
+	}
+	var batch pgx.Batch
+	batch.Queue("UPDATE jobs SET done = done + $2, failed = failed + $3, tally = $4 WHERE id = $1", job, done, len(written)-done, pooled)
+	batch.Queue(finishJob, job)
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+// writeItems returns the indexes of the items that were still waiting for an outcome.
+func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) ([]int, error) {
+	n := len(outcomes)
+	indexes, sizes, outputs := make([]int, n), make([]*int64, n), make([]*string, n)
+	results, tallies, failures := make([][]byte, n), make([][]byte, n), make([][]byte, n)
+	for i, o := range outcomes {
+		var errs [3]error
+		indexes[i] = o.Index
+		results[i], errs[0] = jsonOrNull(o.Result)
+		tallies[i], errs[1] = jsonOrNull(o.Tally)
+		failures[i], errs[2] = jsonOrNull(o.Error)
+		if err := errors.Join(errs[:]...); err != nil {
+			return nil, err
+		}
+		if o.Output != nil {
+			outputs[i], sizes[i] = new(keys[o.Index]), &o.Output.Size
+		}
+	}
+	// The bounds keep the plan to this chunk's rows, however stale the table's statistics are.
+	rows, _ := tx.Query(ctx, `UPDATE items SET state = CASE WHEN o.error IS NULL THEN 'succeeded' ELSE 'failed' END,
+			result = o.result, tally = o.tally, error = o.error, output_key = o.output_key, output_bytes = o.output_bytes
+		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[])
+			AS o (index, result, tally, error, output_key, output_bytes)
+		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING items.index`,
+		job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes))
+	return pgx.CollectRows(rows, pgx.RowTo[int])
+}
+
+func jsonOrNull(value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if string(text) == "null" || string(text) == "{}" {
+		return nil, err
+	}
+	return text, err
+}
+
+// RecordFinished records a job of one item that has succeeded already, having taken elapsed. With
+// an upload, it keeps the file in the same commit; without, the image must still be stored.
+func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, outcome Outcome, upload *Upload) error {
+	queue := func(batch *pgx.Batch) {
+		batch.Queue(`WITH job AS (
+				INSERT INTO jobs (id, kind, state, total, done, tally, created_at, started_at, finished_at)
+				SELECT $1, $2, 'succeeded', 1, 1, $3, now() - $4::interval, now() - $4::interval, now()
+				FROM images WHERE id = $5 RETURNING id, tally
+			)
+			INSERT INTO items (job, index, image, options, state, result, tally)
+			SELECT id, 0, $5, $6, 'succeeded', $7, tally FROM job RETURNING true`,
+			job, kind, outcome.Tally, elapsed, input.Image, input.Options, outcome.Result).
+			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
+	}
+	if upload != nil {
+		return s.withUpload(ctx, *upload, func(batch *pgx.Batch) {
+			// Leaving a known image's row unlocked lets requests for one file commit together.
+			batch.Queue("INSERT INTO images (id, name, bytes, info) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO NOTHING", upload.values()...)
+			if upload.Name != "" {
+				batch.Queue("UPDATE images SET name = $2 WHERE id = $1 AND name <> $2", upload.values()[:2]...)
+			}
+			queue(batch)
+		})
+	}
+	var batch pgx.Batch
+	batch.Queue(lockShared, input.Image)
+	queue(&batch)
+	err := s.pool.SendBatch(ctx, &batch).Close()
+	if errors.Is(err, pgx.ErrNoRows) {
+		return errDeleted
+	}
+	return err
+}

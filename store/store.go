@@ -1,0 +1,110 @@
+// Package store keeps images, jobs and results: their rows in Postgres and their bytes as blobs.
+//
+// A blob is durable before its row commits, and is removed only after its row is gone. A
+// transaction that locks both takes images before jobs, and jobs before their items.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/migrations"
+)
+
+// Store is safe for concurrent use, by many processes too.
+type Store struct {
+	pool  *pgxpool.Pool
+	blobs *blob.Store
+}
+
+// Open connects to Postgres and migrates it.
+func Open(ctx context.Context, databaseURL string, blobs *blob.Store) (*Store, error) {
+	config, err := poolConfig(databaseURL)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err = pool.Ping(ctx); err != nil {
+		err = fmt.Errorf("connecting to Postgres (check --database-url): %w", err)
+	} else {
+		err = migrations.Up(ctx, pool)
+	}
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Store{pool: pool, blobs: blobs}, nil
+}
+
+func poolConfig(databaseURL string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(databaseURL)
+	if err != nil {
+		// The parser's message can quote a password that it failed to recognise as one.
+		return nil, errors.New("--database-url does not parse: it should look like postgres://user:password@host:5432/database")
+	}
+	if !strings.Contains(databaseURL, "pool_max_conns") {
+		config.MaxConns = 24
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	// The name tells other nodes that this one lives, and keep-alives end that claim when its machine dies.
+	config.ConnConfig.RuntimeParams["application_name"] = "subband-" + rand.Text()
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3;
+			SET tcp_keepalives_count = 3; SET tcp_user_timeout = 20000`)
+		return err
+	}
+	return config, nil
+}
+
+// Close ends the connections.
+func (s *Store) Close() { s.pool.Close() }
+
+// Pool gives the queue its connections. Their application_name is unique to this Store.
+func (s *Store) Pool() *pgxpool.Pool { return s.pool }
+
+// Blobs is where files are staged and read.
+func (s *Store) Blobs() *blob.Store { return s.blobs }
+
+// Ping tells which of the database and the blob storage is in trouble, if either.
+func (s *Store) Ping(ctx context.Context) error {
+	if err := s.pool.Ping(ctx); err != nil {
+		return errors.Join(fault.New(fault.Unavailable, "the database does not answer"), err)
+	}
+	if err := s.blobs.Ping(); err != nil {
+		return errors.Join(fault.New(fault.Unavailable, "the blob storage does not take writes"), err)
+	}
+	return nil
+}
+
+// cleanText makes a user's text fit for a text column, which takes neither NUL nor invalid UTF-8.
+func cleanText(text string) string {
+	text = text[:min(len(text), options.LongestName)]
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
+
+// page cuts rows that were fetched with one to spare, and returns the next page's cursor, if there is one.
+func page[T any](rows []T, limit int, cursor func(T) string) ([]T, string) {
+	if len(rows) <= limit {
+		return rows, ""
+	}
+	return rows[:limit], cursor(rows[limit-1])
+}
+
+func badCursor(cursor string) error {
+	return fault.New(fault.InvalidRequest, "cursor is %s, but must be the `next` of an earlier page of this list", options.Quote(cursor))
+}

@@ -1,0 +1,177 @@
+package store_test
+
+import (
+	"io"
+	"math"
+	"path/filepath"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/postgres/postgrestest"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/stats"
+	"github.com/subband-dev/subband/store"
+)
+
+func TestMain(m *testing.M) { postgrestest.Main(m) }
+
+type harness struct {
+	*store.Store
+	t    *testing.T
+	root string
+}
+
+func open(t *testing.T) harness {
+	h := harness{t: t, root: t.TempDir()}
+	blobs, err := blob.Open(h.root)
+	h.must(err)
+	h.Store, err = store.Open(t.Context(), postgrestest.Database(t), blobs)
+	h.must(err)
+	t.Cleanup(func() { h.Close(); h.must(blobs.Close()) })
+	return h
+}
+
+func (h harness) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func (h harness) stage(content string) *blob.Staged {
+	file, err := h.Blobs().Stage(func(w io.Writer) error { _, err := io.WriteString(w, content); return err })
+	h.must(err)
+	h.t.Cleanup(file.Discard)
+	return file
+}
+
+func (h harness) put(content string) string {
+	image, _, err := h.PutImage(h.t.Context(), store.Upload{File: h.stage(content), Info: []byte(`{"width":1}`)})
+	h.must(err)
+	return image.ID
+}
+
+func (h harness) job(images ...string) string {
+	var inputs []store.Input
+	for _, image := range images {
+		inputs = append(inputs, store.Input{Image: image})
+	}
+	job, err := h.CreateJob(h.t.Context(), "stats", inputs, "", func(pgx.Tx, string) error { return nil })
+	h.must(err)
+	return job.ID
+}
+
+func (h harness) blobs(folder string) int {
+	files, err := filepath.Glob(filepath.Join(h.root, folder, "*", "*"))
+	h.must(err)
+	return len(files)
+}
+
+func (h harness) wantJob(id, state string, done, failed int) store.Job {
+	h.t.Helper()
+	job, err := h.Job(h.t.Context(), id)
+	h.must(err)
+	if job.State != state || job.Done != done || job.Failed != failed {
+		h.t.Fatalf("job is %s with %d done and %d failed, want %s, %d, %d", job.State, job.Done, job.Failed, state, done, failed)
+	}
+	return job
+}
+
+// flat is the outcome for count pixels of one value.
+func flat(index int, image string, count, value int64) store.Outcome {
+	return store.Outcome{Index: index, Image: image, Result: &report.Result{Image: image},
+		Tally: report.Tally{"b1": stats.Moments{Count: count}.Shifted(value)}}
+}
+
+func TestAnItemCountsOnce(t *testing.T) {
+	h := open(t)
+	image := h.put("a")
+	id := h.job(image, image)
+	var finishers errgroup.Group
+	for range 4 {
+		outcomes := []store.Outcome{flat(0, image, 1<<40, math.MinInt32), flat(1, image, 1<<40, math.MinInt32+1)}
+		outcomes[0].Output = h.stage("pixels")
+		finishers.Go(func() error { _, err := h.Record(t.Context(), id, outcomes); return err })
+	}
+	h.must(finishers.Wait())
+	band := h.wantJob(id, "succeeded", 2, 0).Tally.Bands()[0]
+	if band.Count != 1<<41 || band.SumExact != "-4722366481770133585920" || *band.Var != 0.25 {
+		t.Errorf("pooled count %d, sum %s, variance %v", band.Count, band.SumExact, *band.Var)
+	}
+	if n := h.blobs("outputs"); n != 1 {
+		t.Errorf("%d outputs are kept, want the first finisher's alone", n)
+	}
+}
+
+func TestCancelledItemsTakeNoOutcome(t *testing.T) {
+	h := open(t)
+	image := h.put("a")
+	id := h.job(image, image)
+	_, err := h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 5)})
+	h.must(err)
+	_, err = h.CancelJob(t.Context(), id)
+	h.must(err)
+	_, err = h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
+	h.must(err)
+	if band := h.wantJob(id, "cancelled", 1, 0).Tally.Bands()[0]; band.SumExact != "5" {
+		t.Errorf("pooled sum %s, want 5", band.SumExact)
+	}
+}
+
+func TestDeleteFailsItemsAndRepools(t *testing.T) {
+	h := open(t)
+	doomed, kept := h.put("a"), h.put("b")
+	mixed, pending := h.job(doomed, kept, doomed), h.job(doomed)
+	first := flat(0, doomed, 10, 1)
+	first.Output = h.stage("pixels")
+	_, err := h.Record(t.Context(), mixed, []store.Outcome{first, flat(1, kept, 10, 9)})
+	h.must(err)
+	h.must(h.DeleteImage(t.Context(), doomed))
+	h.must(h.Sweep(t.Context()))
+
+	h.wantJob(pending, "failed", 0, 1)
+	if band := h.wantJob(mixed, "succeeded", 1, 2).Tally.Bands()[0]; band.Count != 10 || *band.Min != 9 {
+		t.Errorf("pooled count %d and minimum %d still hold the deleted image", band.Count, *band.Min)
+	}
+	items, err := h.Items(t.Context(), mixed, 0, 3)
+	h.must(err)
+	for _, item := range []store.Item{items[0], items[2]} {
+		if item.Result != nil || item.Error == nil || item.Error.Code != fault.NotFound {
+			t.Errorf("item %d: result %s, error %v", item.Index, item.Result, item.Error)
+		}
+	}
+	if images, outputs := h.blobs("images"), h.blobs("outputs"); images != 1 || outputs != 0 {
+		t.Errorf("%d images and %d outputs are left, want 1 and 0", images, outputs)
+	}
+
+	late := h.job(doomed)
+	deleted, err := h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
+	if h.wantJob(late, "failed", 0, 1); err != nil || len(deleted) != 1 {
+		t.Errorf("recording for a deleted image: %v, %v", deleted, err)
+	}
+}
+
+func TestUploadsRacingDeletionsKeepRowAndBlobTogether(t *testing.T) {
+	h := open(t)
+	for round := range 40 {
+		id := h.put("contested")
+		upload := store.Upload{File: h.stage("contested"), Info: []byte(`{"width":1}`)}
+		var race errgroup.Group
+		if round == 0 { // The upload falls between the deletion and its sweep.
+			h.must(h.DeleteImage(t.Context(), id))
+			h.put("contested")
+		} else {
+			race.Go(func() error { _, _, err := h.PutImage(t.Context(), upload); return err })
+			h.must(h.DeleteImage(t.Context(), id))
+		}
+		h.must(h.Sweep(t.Context()))
+		h.must(race.Wait())
+		if _, err := h.Image(t.Context(), id); (err == nil) != (h.blobs("images") == 1) {
+			t.Fatalf("round %d: %d blobs, but the row gives %v", round, h.blobs("images"), err)
+		}
+	}
+}
