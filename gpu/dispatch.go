@@ -1,0 +1,88 @@
+package gpu
+
+import (
+	"errors"
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+func (s *station) dispatchAll() {
+	for batch := s.takeBatch(); batch != nil; batch = s.takeBatch() {
+		s.dispatch(batch)
+	}
+}
+
+func (s *station) dispatch(batch []*item) {
+	members, blocks := make([]*execute.Member, len(batch)), 0
+	for i, it := range batch {
+		members[i] = &it.member
+		blocks += len(it.member.Layout.BlockAt)
+	}
+	s.batches.Add(1)
+	s.blocks.Add(int64(blocks))
+	batchErr := blameDevice(batch[0].session.Workspace.Run(members, s.pool.limits))
+
+	errs := make([]error, len(batch))
+	for i, it := range batch {
+		errs[i] = it.member.Err
+		if batchErr != nil {
+			errs[i] = batchErr
+		} else if fault.CodeOf(errs[i]) == fault.GPURuntimeError {
+			errs[i] = deviceError{errs[i]}
+		}
+		it.lease.Release()
+		it.session.Release()
+	}
+	if !s.settle(batch, errs) {
+		s.node.Report(nil)
+	}
+}
+
+// blameDevice marks an error from the device's side, unless it only says that work does not fit now or at all.
+func blameDevice(err error) error {
+	if _, exceeded := errors.AsType[*mem.ExceededError](err); err == nil || exceeded || errors.Is(err, mem.ErrBusy) {
+		return err
+	}
+	return deviceError{err}
+}
+
+// The ladder after a device's failure: an item is tried in another batch, then alone, and then it fails.
+const attempts = 3
+
+func (it *item) runsAlone() bool { return it.failures == attempts-1 }
+
+// settle ends the stay of items that hold nothing, each with its error or nil, and reports whether the device failed.
+func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
+	var cause error
+	for _, err := range errs {
+		if _, failed := errors.AsType[deviceError](err); failed {
+			cause = err
+		}
+	}
+	if cause != nil {
+		s.pool.log.Warn("a device failed", "device", s.node.Adapter.Name, "cause", cause)
+		s.node.Report(cause)
+	}
+	var again []*item
+	now := time.Now()
+	for i, it := range items {
+		s.load.Add(-it.key.part.Samples)
+		_, failed := errors.AsType[deviceError](errs[i])
+		switch {
+		case errs[i] == nil:
+			it.succeed(s.node.Adapter.Name, now)
+		case failed && it.failures < attempts-1:
+			it.failures, it.failedOn = it.failures+1, s
+			again = append(again, it)
+		default:
+			it.fail(errs[i])
+		}
+	}
+	if len(again) > 0 {
+		s.pool.route(again)
+	}
+	return cause != nil
+}

@@ -1,0 +1,55 @@
+// Package device is the only importer of WebGPU. It offers buffers, kernels and command lists,
+// and is safe for concurrent use.
+package device
+
+import (
+	"sync"
+
+	"github.com/cogentcore/webgpu/wgpu"
+)
+
+// Adapter is a GPU, or a program that acts as one.
+type Adapter struct {
+	Name, Driver       string
+	VendorID, DeviceID uint32
+	Software           bool
+	Integrated         bool // shares the host's memory
+
+	handle *wgpu.Adapter
+}
+
+// Adapters lists the machine's Vulkan and Metal adapters. It looks once, and opens none of them.
+var Adapters = sync.OnceValue(func() []Adapter {
+	wgpu.SetLogLevel(wgpu.LogLevelOff)
+	const backends = wgpu.InstanceBackendVulkan | wgpu.InstanceBackendMetal
+	instance := wgpu.CreateInstance(&wgpu.InstanceDescriptor{Backends: backends})
+	var adapters []Adapter
+	for _, handle := range instance.EnumerateAdapters(&wgpu.InstanceEnumerateAdapterOptons{Backends: backends}) {
+		info := handle.GetInfo()
+		adapters = append(adapters, Adapter{
+			Name: info.Name, Driver: info.DriverDescription, VendorID: info.VendorId, DeviceID: info.DeviceId,
+			Software:   info.AdapterType == wgpu.AdapterTypeCPU,
+			Integrated: info.AdapterType == wgpu.AdapterTypeIntegratedGPU,
+			handle:     handle,
+		})
+	}
+	return adapters
+})
+
+// Shaders keep byte addresses in 32 bits, and some drivers take them as signed.
+const largestBinding = 2<<30 - 1<<20
+
+// MaxBinding is the size in bytes of the largest buffer that a kernel can use.
+func (a Adapter) MaxBinding() int64 {
+	limits := a.handle.GetLimits().Limits
+	return int64(min(limits.MaxStorageBufferBindingSize, limits.MaxBufferSize, largestBinding))
+}
+
+// limits asks for WebGPU's defaults, so that a kernel that runs here runs anywhere, except for larger buffers.
+func (a Adapter) limits() wgpu.Limits {
+	limits := wgpu.DefaultLimits()
+	limits.MaxPushConstantSize = 0
+	limits.MaxStorageBufferBindingSize = uint64(a.MaxBinding())
+	limits.MaxBufferSize = uint64(a.MaxBinding())
+	return limits
+}

@@ -1,0 +1,182 @@
+package execute
+
+import (
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/stats"
+)
+
+// Member is a unit in a batch. Several may share a Layout.
+type Member struct {
+	Layout *pack.Layout
+	At     device.Range // where the layout's content is
+	Bands  []plan.Band
+	Pixels *raster.Image // receives the samples; nil asks for moments
+
+	// Run sets these.
+	Moments []stats.Moments // by Layout.Unit.Outputs
+	Err     error
+
+	arena, results, download int // its places, in words
+}
+
+func (m *Member) program() *pack.Program { return m.Layout.Program(m.Pixels != nil) }
+
+// Size is what members take of the workspace, in bytes.
+type Size struct{ Arena, Tasks, Results int64 }
+
+// Size returns what the member takes.
+func (m *Member) Size() Size {
+	program := m.program()
+	return Size{
+		Arena:   4 * int64(program.ArenaWords),
+		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups),
+		Results: 4 * int64(program.ResultWords),
+	}
+}
+
+// Plus returns the size of both.
+func (s Size) Plus(other Size) Size {
+	return Size{s.Arena + other.Arena, s.Tasks + other.Tasks, s.Results + other.Results}
+}
+
+// Check returns a *mem.ExceededError if a batch of this size does not fit the shares.
+func (s Size) Check(shares mem.Shares) error {
+	// Half of the tables' share is left for the dispatches' parameters.
+	if tables := max(2*s.Tasks, s.Results+4*firstResult); tables > shares.Tables {
+		return &mem.ExceededError{What: "the list of blocks", Needed: tables, Available: shares.Tables}
+	}
+	if s.Arena > shares.Arena {
+		return &mem.ExceededError{What: "coefficients and samples", Needed: s.Arena, Available: shares.Arena}
+	}
+	return nil
+}
+
+// The first word of the results counts the workgroups of the stages after the blocks.
+const firstResult = 1
+
+// runner holds what one batch needs on the host.
+type runner struct {
+	upload, download mem.Reused
+	schedule         schedule
+}
+
+// Run decodes the members, whose sizes together pass Check, and waits for them. An error is the
+// device's, and stands for every member.
+func (w *Workspace) Run(members []*Member, limits pack.Limits) error {
+	if len(members) == 0 {
+		return nil
+	}
+	r := w.runners.take(func() runner {
+		return runner{
+			upload:   w.reused(device.Upload, w.shares.Tables, "the list of blocks"),
+			download: w.reused(device.Download, min(w.shares.Arena+w.shares.Tables, w.device.MaxBinding()), "results"),
+		}
+	})
+	defer w.runners.give(r)
+	s := &r.schedule
+	s.build(members, limits, w.passesPerDispatch())
+	defer s.reset()
+
+	tables, data, err := r.upload.Mapped(s.tableBytes())
+	if err != nil {
+		return err
+	}
+	s.write(data)
+	download, err := r.download.Get(4 * int64(s.downloadWords))
+	if err != nil {
+		return err
+	}
+	if err := w.submit(s, tables.Whole().Slice(0, s.tableBytes()), download.Whole()); err != nil {
+		return err
+	}
+	if data, err = download.Map(); err != nil {
+		return err
+	}
+	return collect(s, pack.View[uint32](data))
+}
+
+// passesPerDispatch keeps a software adapter's classic kernel within lavapipe's 65,535 loop turns:
+// a pass takes at most 18 for each of 256 patches.
+func (w *Workspace) passesPerDispatch() int {
+	if w.device.Software {
+		return 9
+	}
+	return 255
+}
+
+// Clears closer than this are joined: each costs the device a barrier.
+const clearedGap = 1 << 18
+
+func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
+	w.submitting.Lock()
+	defer w.submitting.Unlock()
+	b, err := w.buffers(s)
+	if err != nil {
+		return err
+	}
+	var commands device.Commands
+	commands.Copy(b.tables, staged)
+	commands.Clear(words(b.results, 0, s.resultWords))
+	clearSparse(&commands, b.arena, s.members)
+	for i, d := range s.dispatches {
+		kernel, err := w.device.Kernel(d.stage.spec)
+		if err != nil {
+			return err
+		}
+		parameters := b.tables.Slice(s.parametersAt(i), device.ParameterBytes)
+		workgroups := (int(d.Count) + d.stage.tasksEach - 1) / d.stage.tasksEach
+		commands.Dispatch(kernel, workgroups, parameters, b.tables, d.slab.Whole(), b.lookup, b.arena, b.results)
+	}
+	commands.Copy(download, words(b.results, 0, s.resultWords))
+	for _, m := range s.members {
+		program := m.program()
+		commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+program.FirstPixelWord, program.PixelWords))
+	}
+	return w.device.Submit(&commands)
+}
+
+func words(r device.Range, first, count int) device.Range {
+	return r.Slice(4*int64(first), 4*int64(count))
+}
+
+// clearSparse zeroes the coefficients of the members whose blocks do not write them all.
+func clearSparse(commands *device.Commands, arena device.Range, members []*Member) {
+	first, end := 0, 0
+	for _, m := range members {
+		if !m.Layout.Unit.Sparse {
+			continue
+		}
+		if end == 0 || m.arena-end > clearedGap {
+			commands.Clear(words(arena, first, end-first))
+			first = m.arena
+		}
+		end = m.arena + m.Layout.Unit.CoefficientWords
+	}
+	commands.Clear(words(arena, first, end-first))
+}
+
+type buffers struct{ arena, tables, results, lookup device.Range }
+
+func (w *Workspace) buffers(s *schedule) (buffers, error) {
+	arena, err := w.arena.Get(4 * int64(s.arenaWords))
+	if err != nil {
+		return buffers{}, err
+	}
+	tables, err := w.tables.Get(s.tableBytes())
+	if err != nil {
+		return buffers{}, err
+	}
+	results, err := w.results.Get(4 * int64(s.resultWords))
+	if err != nil {
+		return buffers{}, err
+	}
+	lookup, err := w.lookupBuffer()
+	if err != nil {
+		return buffers{}, err
+	}
+	return buffers{arena.Whole(), tables.Whole(), results.Whole(), lookup.Whole()}, nil
+}

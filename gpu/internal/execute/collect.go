@@ -1,0 +1,82 @@
+package execute
+
+import (
+	"fmt"
+
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/stats"
+)
+
+// collect hands a batch's download to its members.
+func collect(s *schedule, download []uint32) error {
+	if int(download[0]) != s.workgroups {
+		return fmt.Errorf("%d of %d workgroups ran", download[0], s.workgroups)
+	}
+	for _, m := range s.members {
+		results := download[m.results:]
+		if m.Err = blockError(m.Layout, results); m.Err != nil {
+			continue
+		}
+		if m.Pixels != nil {
+			collectPixels(m, download[m.download:])
+		} else if err := collectMoments(m, results); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// blockError reports the failed block that comes first in the plan, as the CPU does.
+func blockError(layout *pack.Layout, statuses []uint32) error {
+	first, status := len(layout.BlockAt), block.OK
+	for position, i := range layout.BlockAt {
+		if s := block.Status(statuses[position]); s != block.OK && int(i) < first {
+			first, status = int(i), s
+		}
+	}
+	if status == block.OK {
+		return nil
+	}
+	if status >= quadsDecoded {
+		status = block.Interrupted
+	}
+	return layout.Unit.BlockError(first, status)
+}
+
+func collectMoments(m *Member, results []uint32) error {
+	outputs := m.Layout.Unit.Outputs
+	m.Moments = make([]stats.Moments, len(outputs))
+	for i, at := range m.Layout.Moments.Outputs {
+		tally, size := results[at:][:pack.TallyWords], outputs[i].Rect.Size()
+		if int(tally[0]) != size.X*size.Y {
+			return fmt.Errorf("%d of %d samples were counted", tally[0], size.X*size.Y)
+		}
+		// The device counts from the lowest value that the band can hold.
+		m.Moments[i] = stats.Moments{
+			Count: int64(tally[0]), Max: int64(tally[1]), Min: int64(^tally[2]),
+			Sum:     stats.Wide{Low: uint64(tally[3]) | uint64(tally[4])<<32},
+			Squares: stats.Wide{Low: uint64(tally[5]) | uint64(tally[6])<<32, High: uint64(tally[7])},
+		}.Shifted(int64(m.Bands[outputs[i].Band].Min()))
+	}
+	return nil
+}
+
+// One goroutine copies about this many words of pixels at a time.
+const copiedWords = 1 << 18
+
+func collectPixels(m *Member, pixels []uint32) {
+	program := &m.Layout.Pixels
+	for i, at := range program.Outputs {
+		output := &m.Layout.Unit.Outputs[i]
+		band, rect := &m.Pixels.Bands[output.Band], output.Rect.Sub(m.Bands[output.Band].Rect.Min)
+		rows, rowWords := pixels[int(at)-program.FirstPixelWord:], pack.RowWords(output, band.Format)
+		step := copiedWords/rowWords + 1
+		parallel.For((rect.Dy()+step-1)/step, func(piece int) {
+			for y := piece * step; y < min((piece+1)*step, rect.Dy()); y++ {
+				copy(band.Bytes(rect.Min.X, rect.Min.Y+y, rect.Dx()), pack.View[byte](rows[y*rowWords:][:rowWords]))
+			}
+		})
+	}
+}

@@ -1,0 +1,113 @@
+package execute
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/shaders"
+)
+
+const warp = 32
+
+// The statuses of a block between two kernels. The host takes any of them as a device's failure.
+const (
+	quadsDecoded  = 16
+	refined       = 17
+	passesDecoded = 32 // plus the number of classic passes
+)
+
+// params is a dispatch's block of parameters.
+type params struct {
+	First, Count       uint32 // its tasks
+	FirstPass, EndPass uint32
+	Two                uint32 // a constant that the compiler cannot know
+}
+
+// task is a block, or a workgroup of a later stage.
+type task struct {
+	Descriptor, Arena, Result uint32 // word addresses
+	Index                     uint32 // among the workgroups that share the descriptor
+}
+
+// stage is a kernel, and how many tasks each of its workgroups takes.
+type stage struct {
+	spec      *device.Spec
+	tasksEach int
+	resumable bool // runs a range of passes
+}
+
+// stages lists the kernels that a chunk of each kind goes through.
+var stages = sync.OnceValue(func() [][]stage {
+	const reversible, irreversible = "rct wavelet wavelet53 ", "ict wavelet wavelet97 "
+	one := func(name, switches, files string) []stage {
+		return []stage{{spec: spec(name, switches, files), tasksEach: 1}}
+	}
+	vlc := stage{spec: spec("ht_vlc", "", "ht_streams ht_vlc"), tasksEach: pack.Lanes}
+	refining := append(
+		[]stage{vlc, {spec: spec("ht_refine", "", "ht_streams patch ht_refine"), tasksEach: pack.Lanes}},
+		one("ht_magsgn_refined", "const REFINES = true;", "ht_streams dequantize ht_magsgn")...)
+	return [][]stage{
+		pack.Cleanup: append([]stage{vlc}, one("ht_magsgn", "const REFINES = false;", "ht_streams dequantize ht_magsgn")...),
+		pack.SigProp: refining,
+		pack.MagRef:  refining,
+		pack.Classic: append(
+			[]stage{{spec: spec("classic", "", "patch mq classic"), tasksEach: warp, resumable: true}},
+			one("classic_store", "", "dequantize classic_store")...),
+		pack.Level53:       one("level53", "", reversible+"level"),
+		pack.Level97:       one("level97", "", irreversible+"level"),
+		pack.Fused53:       one("fused53", "const COLOUR = false;", reversible+"moments fused"),
+		pack.Fused97:       one("fused97", "const COLOUR = false;", irreversible+"moments fused"),
+		pack.FusedColour53: one("fused53_rct", "const COLOUR = true;", reversible+"moments fused"),
+		pack.FusedColour97: one("fused97_ict", "const COLOUR = true;", irreversible+"moments fused"),
+		pack.Samples53:     one("samples53", "", "rct samples"),
+		pack.Samples97:     one("samples97", "", "ict samples"),
+		pack.Reduce:        one("reduce", "", "output moments reduce"),
+		pack.Pixels:        one("pixels", "", "output pixels"),
+	}
+})
+
+// Specs lists every kernel that a batch can use, some more than once.
+func Specs() []*device.Spec {
+	var specs []*device.Spec
+	for _, list := range stages() {
+		for _, s := range list {
+			specs = append(specs, s.spec)
+		}
+	}
+	return specs
+}
+
+func spec(name, switches, files string) *device.Spec {
+	var text strings.Builder
+	fmt.Fprintln(&text, declarations(), switches)
+	for file := range strings.FieldsSeq("common " + files) {
+		source, err := shaders.Files.ReadFile(file + ".wgsl")
+		if err != nil {
+			panic(err) // the files are embedded
+		}
+		text.Write(source)
+	}
+	return &device.Spec{Name: name, WGSL: text.String(), Entry: "main", Bindings: []device.Access{
+		device.Parameters, device.ReadOnly, device.ReadOnly, device.ReadOnly, device.ReadWrite, device.ReadWrite,
+	}}
+}
+
+var declarations = sync.OnceValue(func() string {
+	return pack.Declarations() + pack.Struct[params]() + pack.Struct[task]() + pack.Constants(map[string]uint32{
+		"WARP": warp, "DISPATCH_ROW": device.DispatchRow, "YCC_SHIFT": plan.YCCShift,
+		"LOOKUP_VLC": lookupVLC, "LOOKUP_NEIGHBOURHOODS": lookupNeighbourhoods, "LOOKUP_MQ": lookupMQ,
+
+		"NEVER_RAN": uint32(block.NeverRan), "OK": uint32(block.OK), "INTERRUPTED": uint32(block.Interrupted),
+		"BAD_SUFFIX_LENGTH": uint32(block.BadSuffixLength), "BAD_EXPONENT": uint32(block.BadExponent),
+		"SAMPLE_OUTSIDE": uint32(block.SampleOutside), "BAD_SEGMENTATION_SYMBOL": uint32(block.BadSegmentationSymbol),
+		"QUADS_DECODED": quadsDecoded, "REFINED": refined, "PASSES_DECODED": passesDecoded,
+
+		"BYPASS": uint32(block.Bypass), "RESET": uint32(block.Reset), "TERMINATE_ALL": uint32(block.TerminateAll),
+		"CAUSAL": uint32(block.Causal), "SEGMENTATION_SYMBOLS": uint32(block.SegmentationSymbols),
+	})
+})

@@ -1,0 +1,41 @@
+package node
+
+import (
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+)
+
+// Status is a node's state at one moment.
+type Status struct {
+	Open          bool
+	Failure       error // why it was last set aside, until work succeeds again
+	Faults, Opens int64
+
+	// Bytes of buffers. Allocated is the part of Heap that is in use, and Staging is host memory.
+	Workspace, Heap, Allocated, Staging int64
+	device.Counters
+}
+
+// Status does not open the device.
+func (n *Node) Status() Status {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	status := Status{Failure: n.failure, Faults: n.faults, Opens: n.opens}
+	if s := n.session; s != nil {
+		status.Open, status.Counters = true, s.Device.Counters()
+		status.Workspace, status.Staging = s.Workspace.OnDevice.Load(), s.Workspace.OnHost.Load()
+		status.Heap, status.Allocated = s.Heap.Bytes()
+	}
+	return status
+}
+
+// Profile is device.Device.Profile for the open device, if there is one.
+func (n *Node) Profile() (map[string]time.Duration, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.session == nil {
+		return nil, nil
+	}
+	return n.session.Device.Profile()
+}

@@ -1,0 +1,176 @@
+// Package gpu is the worker pool that decodes and reduces on the machine's adapters.
+//
+// A task is cut into parts. Each goes to one device's station, which prepares it (plans, packs and
+// uploads it, unless the cache has it) and then runs it in a batch with whatever else is ready.
+// The package serves the Subband server, and its types are that server's internal ones.
+package gpu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// Config's zero value gives the defaults.
+type Config struct {
+	DeviceMemory      int64 // the budget of each device, in bytes
+	HostCacheBytes    int64 // for the host's side of prepared executions, over all devices
+	DevicesPerAdapter int
+	Profile           bool // keep timestamps for Pool.Profile
+	Logger            *slog.Logger
+
+	limits  pack.Limits
+	timeout time.Duration
+	faults  device.Faults
+}
+
+// A chunk this large keeps the biggest GPU busy, and a small one within a desktop's watchdog.
+var defaultLimits = pack.Limits{Blocks: 1 << 18, PayloadBytes: 256 << 20, DescriptorBytes: 16 << 20}
+
+const defaultHostCache = 256 << 20
+
+// Pool is safe for concurrent use.
+type Pool struct {
+	limits   pack.Limits
+	log      *slog.Logger
+	stations func() []*station
+}
+
+// New returns a pool. It looks for adapters when first asked, and opens each when it first has work.
+func New(config Config) *Pool {
+	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default())}
+	p.stations = sync.OnceValue(func() []*station {
+		adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
+		var stations []*station
+		for _, adapter := range adapters {
+			options := device.Options{Timeout: cmp.Or(config.timeout, timeout(adapter)), Timestamps: config.Profile, Faults: config.faults}
+			hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
+			for range copies {
+				budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
+				stations = append(stations, newStation(p, node.New(adapter, budget, options), hostBytes))
+			}
+		}
+		return stations
+	})
+	return p
+}
+
+// usableAdapters leaves software adapters out when there is hardware: they would only slow it down.
+func usableAdapters() []device.Adapter {
+	hardware := slices.DeleteFunc(slices.Clone(device.Adapters()), func(a device.Adapter) bool { return a.Software })
+	if len(hardware) > 0 {
+		return hardware
+	}
+	return device.Adapters()
+}
+
+func timeout(adapter device.Adapter) time.Duration {
+	if adapter.Software {
+		return 10 * time.Minute
+	}
+	return 30 * time.Second
+}
+
+// HasHardware reports whether the pool runs on real GPUs.
+func (p *Pool) HasHardware() bool {
+	stations := p.stations()
+	return len(stations) > 0 && !stations[0].node.Adapter.Software
+}
+
+// A part that does not fit is cut smaller, down to smallestPart samples and into at most mostParts.
+const (
+	largestPart  = 32 << 20
+	smallestPart = 4 << 10
+	mostParts    = 1 << 18
+
+	// Arena bytes that a sample may need: its coefficient with margins, the levels above it or a classic
+	// block's scratch, and its pixel.
+	arenaPerSample = 24
+)
+
+// Run does the tasks, whose blocks share dispatches with those of other calls, and returns an outcome
+// for each. A task fails alone.
+func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
+	outcomes := make([]work.Outcome, len(tasks))
+	if len(p.stations()) == 0 {
+		for i := range outcomes {
+			outcomes[i].Err = fault.New(fault.GPUNoDevice,
+				"this server has no Vulkan or Metal adapter; use backend=auto or backend=cpu, or install the GPU's driver and the Vulkan loader")
+		}
+		return outcomes
+	}
+	partSamples := int64(largestPart)
+	for _, s := range p.stations() {
+		partSamples = max(min(partSamples, s.node.Shares.Arena/arenaPerSample), smallestPart)
+	}
+	for i, j := range p.runJobs(ctx, tasks, partSamples) {
+		for smaller := partSamples / 4; worthCutting(j, smaller); smaller /= 4 {
+			j = p.runJobs(ctx, tasks[i:i+1], smaller)[0]
+		}
+		outcomes[i] = j.outcome()
+	}
+	return outcomes
+}
+
+func worthCutting(j *job, partSamples int64) bool {
+	_, exceeded := errors.AsType[*mem.ExceededError](j.err)
+	return exceeded && partSamples >= smallestPart && j.Selection.Samples()/partSamples <= mostParts
+}
+
+// route gives each item to the device that has its prepared execution, or else to the least loaded one.
+func (p *Pool) route(items []*item) {
+	stations := slices.DeleteFunc(slices.Clone(p.stations()), func(s *station) bool { return s.node.Resting() })
+	if len(stations) == 0 {
+		stations = p.stations()
+	}
+	shares := make(map[*station][]*item, len(stations))
+	chosen := map[key]*station{}
+	for _, it := range items {
+		s := stations[0]
+		if len(stations) > 1 {
+			s = cmp.Or(chosen[it.key], home(stations, it))
+			if it.job.ID != "" {
+				chosen[it.key] = s
+			}
+		}
+		s.load.Add(it.key.part.Samples)
+		shares[s] = append(shares[s], it)
+	}
+	for s, share := range shares {
+		s.accept(share)
+	}
+}
+
+func home(stations []*station, it *item) *station {
+	// An item that has failed tries its luck elsewhere.
+	stations = slices.DeleteFunc(slices.Clone(stations), func(s *station) bool { return s == it.failedOn })
+	if i := slices.IndexFunc(stations, func(s *station) bool { return s.cache.Has(it.key) }); i >= 0 {
+		return stations[i]
+	}
+	return slices.MinFunc(stations, func(a, b *station) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
+}
+
+// Forget drops the prepared executions of the inputs whose ID matches.
+func (p *Pool) Forget(match func(id string) bool) {
+	for _, s := range p.stations() {
+		s.cache.Forget(func(k key) bool { return match(k.id) })
+	}
+}
+
+// Close finishes the work in hand and closes the devices. Later tasks fail.
+func (p *Pool) Close() {
+	for _, s := range p.stations() {
+		s.stop()
+	}
+}

@@ -1,0 +1,206 @@
+package gpu
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/internal/cache"
+)
+
+// Several preparers overlap parsing with uploads. Of the two dispatchers, one builds a batch while
+// the other's runs.
+const (
+	preparers   = 4
+	dispatchers = 2
+
+	// What a preparer takes at once.
+	preparedSamples = 24 << 20
+	preparedItems   = 256
+)
+
+// station is one device's queues and workers.
+//
+//	waiting -> preparers -> ready -> dispatchers -> done
+type station struct {
+	pool    *Pool
+	node    *node.Node
+	cache   *cache.Cache[key, *prepared]
+	load    atomic.Int64 // samples routed here and not yet done
+	start   sync.Once
+	workers sync.WaitGroup
+
+	batches, blocks, uploadedBytes atomic.Int64
+
+	mu                      sync.Mutex
+	canPrepare, canDispatch sync.Cond
+	waiting                 [][]*item // a list for each call, served in turn so that a long one starves nobody
+	preparing               int       // preparers at work
+	ready                   []*item
+	readySize               execute.Size
+	readyClassic            bool
+	stopping                bool
+}
+
+func newStation(pool *Pool, n *node.Node, hostBytes int64) *station {
+	s := &station{pool: pool, node: n, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: n.Shares.Cache}, (*prepared).free)}
+	s.canPrepare.L, s.canDispatch.L = &s.mu, &s.mu
+	n.Admit(node.Tenant{
+		Reclaim:  func(*node.Session) bool { return s.cache.Evict() },
+		Evacuate: func(*node.Session) { s.cache.Forget(func(key) bool { return true }) },
+	})
+	return s
+}
+
+// accept queues items whose samples are counted in s.load.
+func (s *station) accept(items []*item) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopping {
+		for _, it := range items {
+			s.load.Add(-it.key.part.Samples)
+			it.fail(node.ErrClosed)
+		}
+		return
+	}
+	s.start.Do(func() {
+		for range preparers {
+			s.workers.Go(s.prepareAll)
+		}
+		for range dispatchers {
+			s.workers.Go(s.dispatchAll)
+		}
+	})
+	s.waiting = append(s.waiting, items)
+	s.canPrepare.Signal()
+}
+
+func (s *station) stop() {
+	s.mu.Lock()
+	s.stopping = true
+	s.canPrepare.Broadcast()
+	s.canDispatch.Broadcast()
+	s.mu.Unlock()
+	s.workers.Wait()
+	s.node.Close()
+}
+
+func (s *station) upstreamEmpty() bool { return len(s.waiting) == 0 && s.preparing == 0 }
+
+func (s *station) batchIsFull() bool { return s.readySize.Check(s.node.Shares) != nil }
+
+// takeWaiting returns nil once the station has stopped. Every other return needs an offerReady.
+func (s *station) takeWaiting() []*item {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.waiting) == 0 || s.batchIsFull() {
+		if s.stopping && s.upstreamEmpty() {
+			return nil
+		}
+		s.canPrepare.Wait()
+	}
+	var taken []*item
+	room := min(preparedSamples, s.node.Shares.Arena/arenaPerSample)
+	for len(s.waiting) > 0 && len(taken) < preparedItems && room > 0 {
+		call := s.waiting[0]
+		for len(call) > 0 && len(taken) < preparedItems && room > 0 {
+			room -= call[0].key.part.Samples
+			taken, call = append(taken, call[0]), call[1:]
+		}
+		s.waiting[0] = nil
+		if s.waiting = s.waiting[1:]; len(call) > 0 {
+			s.waiting = append(s.waiting, call)
+		}
+	}
+	s.preparing++
+	if len(s.waiting) > 0 {
+		s.canPrepare.Signal()
+	}
+	return taken
+}
+
+// offerReady passes on a preparer's items, and puts back those that found no room.
+func (s *station) offerReady(ready, postponed []*item) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	for _, it := range ready {
+		it.readyAt = now
+	}
+	s.addReady(ready)
+	if len(postponed) > 0 {
+		s.waiting = append([][]*item{postponed}, s.waiting...)
+	}
+	s.preparing--
+	s.canDispatch.Broadcast()
+	if s.stopping {
+		s.canPrepare.Broadcast()
+	}
+}
+
+func (s *station) addReady(items []*item) {
+	for _, it := range items {
+		s.readySize = s.readySize.Plus(it.member.Size())
+		s.readyClassic = s.readyClassic || it.member.Layout.HasClassic
+	}
+	s.ready = append(s.ready, items...)
+}
+
+// A batch takes at least as long as its slowest block, however few blocks it has. So while more work
+// is being prepared, what is ready waits for about that long.
+const (
+	htPatience      = time.Millisecond
+	classicPatience = 15 * time.Millisecond
+)
+
+// takeBatch returns nil once the station has stopped.
+func (s *station) takeBatch() []*item {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		if len(s.ready) == 0 {
+			if s.stopping && s.upstreamEmpty() {
+				return nil
+			}
+			s.canDispatch.Wait()
+			continue
+		}
+		patience := htPatience
+		if s.readyClassic {
+			patience = classicPatience
+		}
+		patience -= time.Since(s.ready[0].readyAt)
+		if patience <= 0 || s.upstreamEmpty() || s.batchIsFull() {
+			return s.cutBatch()
+		}
+		alarm := time.AfterFunc(patience, s.wakeDispatchers)
+		s.canDispatch.Wait()
+		alarm.Stop()
+	}
+}
+
+func (s *station) wakeDispatchers() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.canDispatch.Broadcast()
+}
+
+// cutBatch removes as many ready items as can run together.
+func (s *station) cutBatch() []*item {
+	first := s.ready[0]
+	size, n := first.member.Size(), 1
+	for ; n < len(s.ready) && !first.runsAlone(); n++ {
+		it := s.ready[n]
+		size = size.Plus(it.member.Size())
+		if it.session != first.session || it.runsAlone() || size.Check(s.node.Shares) != nil {
+			break
+		}
+	}
+	batch, rest := s.ready[:n:n], s.ready[n:]
+	s.ready, s.readySize, s.readyClassic = nil, execute.Size{}, false
+	s.addReady(rest)
+	s.canPrepare.Broadcast()
+	return batch
+}

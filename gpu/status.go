@@ -1,0 +1,50 @@
+package gpu
+
+import (
+	"time"
+
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// Devices describes the pool's devices, without opening any.
+func (p *Pool) Devices() []work.Device {
+	var devices []work.Device
+	for _, s := range p.stations() {
+		status, adapter := s.node.Status(), s.node.Adapter
+		d := work.Device{
+			Name: adapter.Name, Driver: adapter.Driver, Kind: "gpu", Health: "idle", Cache: s.cache.Stats(),
+			Memory: work.Memory{
+				Budget: s.node.Shares.Budget, Used: status.Workspace + status.Heap,
+				Workspace: status.Workspace, Allocated: status.Allocated, HostStaging: status.Staging,
+			},
+			Faults: status.Faults, Opens: status.Opens, BindGroups: status.BindGroups,
+			Batches: s.batches.Load(), Blocks: s.blocks.Load(), UploadedBytes: s.uploadedBytes.Load(),
+		}
+		if adapter.Software {
+			d.Kind = "software"
+		}
+		if status.Open {
+			d.Health = "ok"
+		} else if status.Failure != nil {
+			d.Health, d.Failure = "failed", status.Failure.Error()
+		}
+		devices = append(devices, d)
+	}
+	return devices
+}
+
+// Profile returns the devices' time in each kernel and kind of copy since the last call.
+// It needs Config.Profile, and a pool with no work in hand.
+func (p *Pool) Profile() (map[string]time.Duration, error) {
+	total := map[string]time.Duration{}
+	for _, s := range p.stations() {
+		profile, err := s.node.Profile()
+		if err != nil {
+			return nil, err
+		}
+		for name, took := range profile {
+			total[name] += took
+		}
+	}
+	return total, nil
+}

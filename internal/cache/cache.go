@@ -1,0 +1,153 @@
+// Package cache is an LRU of values that are costly to build, with one budget for host bytes and one
+// for device bytes. A value is built once however many ask for it, and is never freed while leased.
+package cache
+
+import (
+	"container/list"
+	"sync"
+)
+
+// Cost is the memory that a value holds.
+type Cost struct{ Host, Device int64 }
+
+// within reports whether used+c fits budget, for used within budget, without overflowing.
+func (c Cost) within(used, budget Cost) bool {
+	return c.Host >= 0 && c.Device >= 0 && c.Host <= budget.Host-used.Host && c.Device <= budget.Device-used.Device
+}
+
+// Stats counts leases by Outcome since the start, and tells what is held now.
+type Stats struct {
+	Hits         int64 `json:"hits"`
+	Misses       int64 `json:"misses"`
+	Evictions    int64 `json:"evictions"`
+	Bypasses     int64 `json:"bypasses"`
+	Entries      int64 `json:"entries"`
+	HostBytes    int64 `json:"host_bytes"`
+	DeviceBytes  int64 `json:"device_bytes"`
+	HostBudget   int64 `json:"host_budget"`
+	DeviceBudget int64 `json:"device_budget"`
+}
+
+// Cache is safe for concurrent use.
+type Cache[K comparable, V any] struct {
+	budget Cost
+	free   func(V)
+
+	mu        sync.Mutex
+	entries   map[K]*entry[K, V]
+	idle      list.List // the kept entries that nobody leases, least recently used first
+	used      Cost      // by kept entries
+	idleCost  Cost
+	kept      int64
+	evictions int64
+	outcomes  [Bypass + 1]int64
+}
+
+type entry[K comparable, V any] struct {
+	key    K
+	built  chan struct{} // closed once value, err and admitted are set
+	value  V
+	err    error
+	cost   Cost
+	leases int
+	place  *list.Element // in idle
+
+	listed   bool // in entries, so that later requests find it
+	kept     bool // counted in used
+	admitted bool // was kept when built
+}
+
+// New returns a cache that calls free, if not nil, on each value that it lets go. free must not use the cache.
+func New[K comparable, V any](budget Cost, free func(V)) *Cache[K, V] {
+	return &Cache[K, V]{budget: budget, free: free, entries: map[K]*entry[K, V]{}}
+}
+
+// Has reports whether key's value is held or being built.
+func (c *Cache[K, V]) Has(key K) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries[key] != nil
+}
+
+// Forget drops the entries whose key matches. A leased one is freed when its last lease ends.
+func (c *Cache[K, V]) Forget(match func(K) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, e := range c.entries {
+		if match(key) {
+			c.drop(e)
+		}
+	}
+}
+
+// Evict frees the least recently used value that nobody leases, and reports whether there was one.
+func (c *Cache[K, V]) Evict() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.evict()
+}
+
+// Stats returns the counters.
+func (c *Cache[K, V]) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Stats{
+		Hits: c.outcomes[Hit], Misses: c.outcomes[Miss], Bypasses: c.outcomes[Bypass], Evictions: c.evictions,
+		Entries: c.kept, HostBytes: c.used.Host, DeviceBytes: c.used.Device,
+		HostBudget: c.budget.Host, DeviceBudget: c.budget.Device,
+	}
+}
+
+func (c *Cache[K, V]) evict() bool {
+	oldest := c.idle.Front()
+	if oldest == nil {
+		return false
+	}
+	c.evictions++
+	c.drop(oldest.Value.(*entry[K, V]))
+	return true
+}
+
+// admit keeps e if evictions can make room for it, and otherwise evicts nothing.
+func (c *Cache[K, V]) admit(e *entry[K, V]) bool {
+	leased := Cost{c.used.Host - c.idleCost.Host, c.used.Device - c.idleCost.Device}
+	if !e.listed || !e.cost.within(leased, c.budget) {
+		return false
+	}
+	for !e.cost.within(c.used, c.budget) {
+		c.evict()
+	}
+	e.kept = true
+	c.kept++
+	c.used = Cost{c.used.Host + e.cost.Host, c.used.Device + e.cost.Device}
+	return true
+}
+
+func (c *Cache[K, V]) drop(e *entry[K, V]) {
+	c.wake(e)
+	if e.listed {
+		e.listed = false
+		delete(c.entries, e.key)
+	}
+	if e.kept {
+		e.kept = false
+		c.kept--
+		c.used = Cost{c.used.Host - e.cost.Host, c.used.Device - e.cost.Device}
+	}
+	if e.leases == 0 && e.err == nil && c.free != nil {
+		c.free(e.value)
+	}
+}
+
+func (c *Cache[K, V]) rest(e *entry[K, V]) {
+	e.place = c.idle.PushBack(e)
+	c.idleCost = Cost{c.idleCost.Host + e.cost.Host, c.idleCost.Device + e.cost.Device}
+}
+
+func (c *Cache[K, V]) wake(e *entry[K, V]) {
+	if e.place != nil {
+		c.idle.Remove(e.place)
+		e.place = nil
+		c.idleCost = Cost{c.idleCost.Host - e.cost.Host, c.idleCost.Device - e.cost.Device}
+	}
+}

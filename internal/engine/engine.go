@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/subband-dev/subband/gpu"
+	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// Defaults for the zero values of Config.
+const (
+	DefaultHostCacheBytes = 1 << 30
+	DefaultMaxPixelBytes  = 4 << 30
+)
+
+// Config's zero value gives the defaults.
+type Config struct {
+	DeviceMemory      int64 // the budget of each device
+	DevicesPerAdapter int
+	HostCacheBytes    int64 // half for files' indexes, and a quarter for each backend's plans
+	MaxPixelBytes     int64 // the largest decoded output
+	Limits            container.Limits
+	Profile           bool // keep the devices' timestamps for GPU().Profile
+	Logger            *slog.Logger
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	config  Config
+	indexes *cache.Cache[string, *container.File]
+	gpu     *gpu.Pool
+	cpu     *cpuBackend
+
+	items, failed, samples, gpuSamples, codedBytes atomic.Int64
+}
+
+// New returns an engine. No device is opened until work needs it.
+func New(config Config) *Engine {
+	config.HostCacheBytes = cmp.Or(config.HostCacheBytes, DefaultHostCacheBytes)
+	config.MaxPixelBytes = cmp.Or(config.MaxPixelBytes, DefaultMaxPixelBytes)
+	quarter := max(config.HostCacheBytes/4, 1)
+	return &Engine{
+		config:  config,
+		indexes: cache.New[string, *container.File](cache.Cost{Host: 2 * quarter}, nil),
+		cpu:     newCPUBackend(quarter),
+		gpu: gpu.New(gpu.Config{
+			DeviceMemory: config.DeviceMemory, DevicesPerAdapter: config.DevicesPerAdapter, HostCacheBytes: quarter,
+			Profile: config.Profile, Logger: config.Logger,
+		}),
+	}
+}
+
+// Close finishes the work in hand and closes the devices.
+func (e *Engine) Close() { e.gpu.Close() }
+
+// GPU returns the pool that the engine runs on.
+func (e *Engine) GPU() *gpu.Pool { return e.gpu }
+
+func (e *Engine) open(in Input) (*container.File, error) {
+	file, _, err := e.indexes.Get(in.ID, in.ID != "", func() (file *container.File, cost cache.Cost, err error) {
+		err = parallel.Guard(func() (err error) {
+			if file, err = container.Open(in.Source, e.config.Limits); err == nil {
+				cost.Host = file.HostBytes()
+			}
+			return err
+		})
+		return file, cost, err
+	})
+	return file, err
+}
+
+// Inspect describes a file from its headers.
+func (e *Engine) Inspect(in Input) (container.Info, error) {
+	file, err := e.open(in)
+	if err != nil {
+		return container.Info{}, err
+	}
+	return file.Info(), nil
+}
+
+// Verify is Inspect after reading every packet header too.
+func (e *Engine) Verify(in Input) (container.Info, error) {
+	file, err := e.open(in)
+	if err == nil {
+		err = parallel.Guard(func() error { return file.Verify(in.Source) })
+	}
+	if err != nil {
+		return container.Info{}, err
+	}
+	return file.Info(), nil
+}
+
+// Select checks options against a file, without decoding it.
+func (e *Engine) Select(in Input, options plan.Options) (*plan.Selection, error) {
+	file, err := e.open(in)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Select(file, options)
+}
+
+// Forget drops a file's index and prepared executions.
+func (e *Engine) Forget(id string) { e.forget(func(other string) bool { return other == id }) }
+
+// ForgetAll empties every cache.
+func (e *Engine) ForgetAll() { e.forget(func(string) bool { return true }) }
+
+func (e *Engine) forget(match func(id string) bool) {
+	e.indexes.Forget(match)
+	e.cpu.forget(match)
+	e.gpu.Forget(match)
+}
+
+// Device describes a place where work runs.
+type Device = work.Device
+
+// Devices lists the adapters in use, and then the CPU.
+func (e *Engine) Devices() []Device { return append(e.gpu.Devices(), e.cpu.device()) }
+
+// Totals counts requests since the start. Samples and the files' bytes are those of the ones that succeeded.
+type Totals struct{ Items, Failed, Samples, GPUSamples, CodedBytes int64 }
+
+// Totals returns the present counts.
+func (e *Engine) Totals() Totals {
+	return Totals{e.items.Load(), e.failed.Load(), e.samples.Load(), e.gpuSamples.Load(), e.codedBytes.Load()}
+}

@@ -1,0 +1,54 @@
+// Package engine answers questions about files: it indexes them, picks a backend and falls back when one fails.
+package engine
+
+import (
+	"time"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/stats"
+)
+
+// Backend is where work runs.
+type Backend string
+
+// Auto takes a hardware adapter if there is one and it can do the work, and otherwise the CPU.
+const (
+	Auto Backend = "auto"
+	GPU  Backend = "gpu"
+	CPU  Backend = "cpu"
+)
+
+// Input is a file to ask about.
+type Input struct {
+	// ID stands for the content in every cache. An input without one is never cached.
+	ID string
+	// Source is read only as far as needed: not at all when the device has the prepared execution.
+	Source *source.File
+}
+
+// Request is one question about one file.
+type Request struct {
+	Input
+	Options plan.Options
+	Backend Backend
+	Pixels  bool // return the samples instead of their moments
+}
+
+// Result answers a Request. With Err set, the rest is empty.
+type Result struct {
+	Err error
+
+	Selection *plan.Selection // the region, bands and reduction that were applied
+	Moments   []stats.Moments // by Selection.Bands, unless pixels were asked for
+	Pixels    *raster.Image
+
+	Backend  Backend // GPU or CPU
+	Device   string
+	Cache    string // "hit", "miss" or "bypass"
+	Warnings []fault.Warning
+
+	Queue, Prepare, Execute time.Duration
+}

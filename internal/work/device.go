@@ -1,0 +1,31 @@
+package work
+
+import "github.com/subband-dev/subband/internal/cache"
+
+// Device describes a place where work runs, as /v1/devices shows it. Counters run from the start.
+type Device struct {
+	Name    string `json:"name"`
+	Driver  string `json:"driver,omitempty"`
+	Kind    string `json:"kind"`              // "gpu", "software" or "cpu"
+	Health  string `json:"health"`            // "idle" until it is opened, then "ok" or "failed"
+	Failure string `json:"failure,omitempty"` // why it is set aside
+
+	Memory Memory      `json:"memory"`
+	Cache  cache.Stats `json:"cache"`
+
+	Faults        int64 `json:"faults"`
+	Opens         int64 `json:"opens"`
+	Batches       int64 `json:"batches"`
+	Blocks        int64 `json:"blocks"`
+	UploadedBytes int64 `json:"uploaded_bytes"`
+	BindGroups    int   `json:"bind_groups"` // held now
+}
+
+// Memory is a device's, in bytes.
+type Memory struct {
+	Budget      int64 `json:"budget"`
+	Used        int64 `json:"used"`      // all of our buffers on the device
+	Workspace   int64 `json:"workspace"` // the part of Used that batches run in; the rest is the heap
+	Allocated   int64 `json:"allocated"` // the part of the heap that holds data
+	HostStaging int64 `json:"host_staging"`
+}

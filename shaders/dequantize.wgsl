@@ -1,0 +1,22 @@
+// Magnitudes to coefficients, for both block coders (T.800 E.1.1 and H.1): i32 or f32, as bits.
+// `undecoded` counts the bit-planes below each magnitude; a value lands midway through them.
+fn dequantize(block: Block, magnitudes: vec4<u32>, undecoded: vec4<u32>, signs: vec4<u32>) -> vec4<u32> {
+    var mu = magnitudes;
+    var planes = undecoded;
+    if block.roi_shift != 0u {
+        let in_region = 32u - countLeadingZeros(mu) + planes > vec4(block.roi_shift);
+        let shift = select(vec4(0u), vec4(block.roi_shift), in_region);
+        let absorbed = min(planes, shift);
+        mu >>= shift - absorbed;
+        planes -= absorbed;
+    }
+    var values: vec4<u32>;
+    if block.step == 0.0 {
+        let size = (mu << planes) | ((vec4(1u) << planes) >> vec4(1u));
+        values = (size ^ (vec4(0u) - signs)) + signs;
+    } else {
+        let scale = bitcast<vec4<f32>>((min(planes, vec4(127u)) + 127u) << vec4(23u)) * block.step;
+        values = bitcast<vec4<u32>>((vec4<f32>(mu) + 0.5) * scale) | (signs << vec4(31u));
+    }
+    return select(values, vec4(0u), magnitudes == vec4(0u));
+}

@@ -1,0 +1,48 @@
+// One inverse wavelet level of one component, stored for the next stage.
+
+@group(0) @binding(4) var<storage, read_write> arena: array<u32>;
+
+const THIN_LEVELS = true;
+
+fn store_row(level: Level, origin: u32, x: i32, y: i32, row: Row) {
+    if y < level.start.y || y >= level.end.y {
+        return;
+    }
+    let at = origin + level.out + u32(y) * level.out_stride + u32(x);
+    let words = bitcast<vec4<u32>>(row);
+    if x >= level.start.x {
+        arena[at] = words.x;
+    }
+    if x + 1 < level.end.x {
+        arena[at + 1u] = words.y;
+    }
+    if x + 2 < level.end.x {
+        arena[at + 2u] = words.z;
+    }
+    if x + 3 < level.end.x {
+        arena[at + 3u] = words.w;
+    }
+}
+
+@compute @workgroup_size(LANES)
+fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let number = workgroup_number(id);
+    if number >= params.count {
+        return;
+    }
+    let task = tasks[params.first + number];
+    let level = load_level(task.descriptor);
+    let corner = strip_corner(level, task, lane);
+    if corner.y < level.end.y {
+        let columns = strip_columns(level, corner.x);
+        var state: Lifting;
+        for (var y = corner.y - 2 * REACH; y < min(corner.y + i32(STRIP_ROWS), level.end.y); y += 2) {
+            let pair = lift_pair(&state, level, task.arena, columns, y + REACH);
+            if y >= corner.y {
+                store_row(level, task.arena, corner.x, y, pair.even);
+                store_row(level, task.arena, corner.x, y + 1, pair.odd);
+            }
+        }
+    }
+    count_workgroup(lane);
+}
