@@ -1,0 +1,87 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/jobs"
+	"github.com/subband-dev/subband/store"
+)
+
+type jobBody struct {
+	ID       string     `json:"id"`
+	Kind     string     `json:"kind"`
+	State    string     `json:"state"`
+	Total    int        `json:"total"`
+	Done     int        `json:"done"`
+	Failed   int        `json:"failed"`
+	Created  time.Time  `json:"created_at"`
+	Started  *time.Time `json:"started_at"`
+	Finished *time.Time `json:"finished_at"`
+	Pooled   *pooled    `json:"pooled,omitempty"`
+}
+
+type pooled struct {
+	Bands   []report.Band `json:"bands"`
+	Items   int           `json:"items"`
+	LeftOut int           `json:"left_out"`
+}
+
+func newJobBody(j store.Job) jobBody {
+	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed,
+		Created: j.Created.UTC(), Started: inUTC(j.Started), Finished: inUTC(j.Finished)}
+	if j.Kind == jobs.Stats {
+		body.Pooled = &pooled{Bands: j.Tally.Bands(), Items: j.Done, LeftOut: j.Total - j.Done}
+	}
+	return body
+}
+
+func inUTC(t *time.Time) *time.Time {
+	if t == nil {
+		return nil
+	}
+	return new(t.UTC())
+}
+
+func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {
+	kind, inputs, err := readJob(r)
+	if err != nil {
+		return err
+	}
+	job, err := s.Runner.Submit(r.Context(), kind, inputs, r.Header.Get("Idempotency-Key"))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", "/v1/jobs/"+job.ID)
+	return writeJSON(w, http.StatusAccepted, newJobBody(job))
+}
+
+func (s *server) listJobs(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	list, next, err := s.Store.Jobs(r.Context(), o.Cursor, cmp.Or(o.Limit, listPage))
+	if err != nil {
+		return err
+	}
+	return writePage(w, r, "jobs", list, next, newJobBody)
+}
+
+func (s *server) getJob(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	patience, cancel := context.WithTimeout(s.Draining, o.Wait)
+	defer cancel()
+	job, err := s.Runner.Wait(r.Context(), pathID(r), patience.Done())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, newJobBody(job))
+}
+
+func (s *server) cancelJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {
+	job, err := s.Runner.Cancel(r.Context(), pathID(r))
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, newJobBody(job))
+}

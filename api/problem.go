@@ -1,0 +1,100 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+var statuses = map[fault.Code]int{
+	fault.InvalidRequest:     http.StatusBadRequest,
+	fault.Unauthorized:       http.StatusUnauthorized,
+	fault.Forbidden:          http.StatusForbidden,
+	fault.NotFound:           http.StatusNotFound,
+	fault.TooLarge:           http.StatusRequestEntityTooLarge,
+	fault.UnsupportedFormat:  http.StatusUnsupportedMediaType,
+	fault.Malformed:          http.StatusUnprocessableEntity,
+	fault.Truncated:          http.StatusUnprocessableEntity,
+	fault.UnsupportedFeature: http.StatusUnprocessableEntity,
+	fault.GPUUnsupportedOp:   http.StatusUnprocessableEntity,
+	fault.GPUVRAMExceeded:    http.StatusUnprocessableEntity,
+	fault.QueueFull:          http.StatusTooManyRequests,
+	fault.GPUNoDevice:        http.StatusServiceUnavailable,
+	fault.GPURuntimeError:    http.StatusServiceUnavailable,
+	fault.Unavailable:        http.StatusServiceUnavailable,
+}
+
+// problem is an RFC 9457 body. With the type about:blank, the title is the status's own.
+type problem struct {
+	Type   string     `json:"type"`
+	Title  string     `json:"title"`
+	Status int        `json:"status"`
+	Code   fault.Code `json:"code"`
+	Detail string     `json:"detail"`
+}
+
+func newProblem(status int, code fault.Code, detail string) *problem {
+	return &problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: code, Detail: detail}
+}
+
+// statusError gives a fault another status than its code's.
+type statusError struct {
+	status int
+	error
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+// problemOf describes err to a client. An error without a code came from the database or the
+// storage, and its text is for the log alone.
+func problemOf(err error) *problem {
+	known, ok := errors.AsType[*fault.Error](err)
+	if !ok {
+		return newProblem(http.StatusServiceUnavailable, fault.Unavailable,
+			"the server's database or storage is in trouble, which /readyz and its log describe: try again shortly")
+	}
+	status, detail := statuses[known.Code], err.Error()
+	if special, ok := errors.AsType[statusError](err); ok {
+		status = special.status
+	}
+	if known.Code == fault.Unavailable {
+		detail = known.Detail
+	}
+	return newProblem(status, known.Code, detail)
+}
+
+// serve turns a handler's error into a problem.
+func (s *server) serve(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		x := newExchange(w, r)
+		err := s.catchingPanics(func() error { return handle(x, x.request) })
+		if err == nil {
+			return
+		}
+		p := problemOf(err)
+		if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
+			s.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		}
+		if x.answering {
+			panic(http.ErrAbortHandler) // Only a broken connection can now say that the body is not whole.
+		}
+		if p.Code == fault.Unavailable || p.Code == fault.QueueFull {
+			w.Header().Set("Retry-After", "1")
+		}
+		x.refuse(p)
+	}
+}
+
+func (s *server) catchingPanics(handle func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Logger.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+			err = statusError{http.StatusInternalServerError,
+				fault.New(fault.Unavailable, "the server met a bug, which its log describes: please report it")}
+		}
+	}()
+	return handle()
+}

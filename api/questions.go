@@ -1,0 +1,108 @@
+package api
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/subband-dev/subband/internal/encode"
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/jobs"
+)
+
+func (s *server) postStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	return s.askUpload(w, r, jobs.Stats, o)
+}
+
+func (s *server) postDecode(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	return s.askUpload(w, r, jobs.Decode, o)
+}
+
+func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind string, o options.Set) error {
+	upload, err := s.receiveOne(r, o.Name)
+	if err != nil {
+		return err
+	}
+	defer upload.discard()
+	o.Name = upload.name
+	return s.Runner.AskUpload(r.Context(), kind, upload.file, o, replyTo(w))
+}
+
+func (s *server) getStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	return s.Runner.AskImage(r.Context(), jobs.Stats, pathID(r), o, replyTo(w))
+}
+
+func (s *server) getPixels(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	return s.Runner.AskImage(r.Context(), jobs.Decode, pathID(r), o, replyTo(w))
+}
+
+func replyTo(w http.ResponseWriter) jobs.Reply {
+	return func(result *report.Result, pixels func(io.Writer) error) error {
+		if result.Pixels == nil {
+			return writeJSON(w, http.StatusOK, result)
+		}
+		return writePixels(w, result, pixels)
+	}
+}
+
+// writePixels puts the result in headers, since the body is the pixels alone.
+func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Writer) error) error {
+	warnings, err := json.Marshal(result.Warnings)
+	if err != nil {
+		return err
+	}
+	format := encode.Format(result.Pixels.Format)
+	headers := map[string]string{
+		"Content-Type":        format.MediaType(),
+		"Content-Disposition": `inline; filename="` + result.Image + format.Extension() + `"`,
+		"Subband-Dtype":       result.Pixels.DType,
+		"Subband-Shape":       commaList(result.Pixels.Shape),
+		"Subband-Region":      commaList(result.Region[:]),
+		"Subband-Reduce":      strconv.Itoa(result.Reduce),
+		"Subband-Backend":     result.Backend.Kind,
+		"Subband-Device":      result.Backend.Device,
+		"Subband-Cache":       result.Backend.Cache,
+		"Subband-Image":       result.Image,
+		"Subband-Warnings":    string(warnings),
+		"Server-Timing": fmt.Sprintf("queue;dur=%.3f, prepare;dur=%.3f, execute;dur=%.3f",
+			result.Timings.Queue, result.Timings.Prepare, result.Timings.Execute),
+	}
+	if result.Job != nil {
+		headers["Subband-Job"] = *result.Job
+	}
+	for name, value := range headers {
+		w.Header().Set(name, printable(value))
+	}
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	if err := pixels(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func commaList(numbers []int) string {
+	fields := make([]string, len(numbers))
+	for i, n := range numbers {
+		fields[i] = strconv.Itoa(n)
+	}
+	return strings.Join(fields, ",")
+}
+
+// printable escapes all but printable ASCII as JSON would, which leaves JSON valid and a header safe.
+func printable(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if ' ' <= unit && unit <= '~' {
+			out = append(out, byte(unit))
+		} else {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return string(out)
+}

@@ -1,0 +1,79 @@
+package api_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/postgres/postgrestest"
+	"github.com/subband-dev/subband/internal/servertest"
+)
+
+func TestRoutesAndStatus(t *testing.T) {
+	c := start(t, servertest.Config{})
+	c.get("/v1/nothing").refused(404, "not_found", "/v1/stats")
+	c.get("/assets/nothing").refused(404, "not_found")
+	c.send("BREW /v1/nothing", nil).refused(404, "not_found")
+	r := c.send("PUT /v1/images", nil)
+	r.refused(405, "invalid_request", "POST")
+	equal(t, "Allow", r.Header.Get("Allow"), "GET, HEAD, POST")
+	c.send("HEAD /healthz", nil).status(http.StatusOK)
+	c.post("/v1/stats", nil, "Origin", "https://example.com").refused(403, "forbidden")
+
+	c.post("/v1/stats?name=%3Cb%3Escan", fixture.Read(t, fixture.Checkerboard)).status(http.StatusOK)
+	devices := as[struct {
+		Devices []struct{ Kind, Health string }
+	}](c.get("/v1/devices"), http.StatusOK).Devices
+	equal(t, "the last device", devices[len(devices)-1].Kind, "cpu")
+	if page := c.get("/").status(http.StatusOK).body; !bytes.Contains(page, []byte("&lt;b&gt;scan")) {
+		t.Errorf("the dashboard does not list the job: %s", page)
+	}
+}
+
+func TestToken(t *testing.T) {
+	c := start(t, servertest.Config{Token: "sesame"})
+	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:sesame"))
+	for _, wrong := range []string{"", "Bearer", "Bearer sesam", "sesame", basic} {
+		c.send("GET /v1/images", nil, "Authorization", wrong).refused(401, "unauthorized", "Bearer")
+	}
+	c.send("POST /v1/stats", unread{t}, "Expect", "100-continue").refused(401, "unauthorized")
+	c.send("GET /v1/images", nil, "Authorization", "bearer sesame").status(http.StatusOK)
+	c.get("/healthz").status(http.StatusOK)
+	c.get("/readyz").status(http.StatusOK)
+
+	r := c.get("/")
+	r.refused(401, "unauthorized", "password")
+	equal(t, "the challenge", r.Header.Get("WWW-Authenticate"), `Basic realm="Subband", charset="UTF-8"`)
+	c.send("GET /", nil, "Authorization", basic).status(http.StatusOK)
+	c.send("GET /", nil, "Authorization", "Bearer sesame").status(http.StatusOK)
+}
+
+func TestALostBlobIsUnavailableAndFailsAlone(t *testing.T) {
+	c := start(t, servertest.Config{})
+	lost := c.upload(fixture.HTTiled)
+	must(t, os.Truncate(c.blobs()[0], 100))
+	c.get("/v1/images/"+lost+"/stats").refused(503, "unavailable")
+	j := c.finish(c.submit("stats", nil, object{"image": lost}, object{"image": c.upload(fixture.Checkerboard)}), "succeeded", 1, 1)
+	equal(t, "the item's error", c.items(j)[0].Error.Code, "unavailable")
+
+	c.post("/v1/images", fixture.Read(t, fixture.HTTiled)).status(http.StatusOK) // mends it
+	c.get("/v1/images/" + lost + "/stats").status(http.StatusOK)
+}
+
+func TestOutages(t *testing.T) {
+	c := start(t, servertest.Config{})
+	file := fixture.Read(t, fixture.Checkerboard)
+	must(t, os.Rename(c.BlobFolder, c.BlobFolder+".away"))
+	c.get("/readyz").refused(503, "unavailable", "blob storage")
+	c.post("/v1/stats", file).refused(503, "unavailable")
+	must(t, os.Rename(c.BlobFolder+".away", c.BlobFolder))
+
+	postgrestest.Exec(t, c.DatabaseURL, "ALTER TABLE items ADD CONSTRAINT broken CHECK (false)")
+	c.post("/v1/stats", file).refused(503, "unavailable")
+	c.wantEmpty()
+	postgrestest.Exec(t, c.DatabaseURL, "ALTER TABLE items DROP CONSTRAINT broken")
+	c.post("/v1/stats", file).status(http.StatusOK)
+}

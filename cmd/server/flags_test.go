@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"strings"
+	"testing"
+)
+
+func parse(args string, env map[string]string) (settings, error) {
+	return parseSettings(strings.Fields(args), func(name string) string { return env[name] }, io.Discard)
+}
+
+func TestFlagsWinOverTheirTwins(t *testing.T) {
+	env := map[string]string{"XDG_DATA_HOME": "/data", "DATABASE_URL": "plain", "SUBBAND_BACKEND": "gpu",
+		"SUBBAND_DEVICE_MEMORY": "8GiB", "SUBBAND_TOKEN": "secret\n"}
+	s, err := parse("--backend cpu --max-samples 2G --blob-url file:///my%20blobs", env)
+	if err != nil || s.Backend != "cpu" || s.Engine.DeviceMemory != 8<<30 || s.Engine.Limits.Samples != 2e9 || s.Token != "secret" ||
+		s.DatabaseURL != "plain" || s.BlobFolder != "/my blobs" || s.listen != "127.0.0.1:8080" {
+		t.Errorf("got %+v, %v", s, err)
+	}
+	env["SUBBAND_DATABASE_URL"] = "own"
+	if s, err = parse("", env); err != nil || s.DatabaseURL != "own" || s.Data != "/data/subband" {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestBadSettings(t *testing.T) {
+	for args, phrase := range map[string]string{
+		"--backend tpu":          "auto, gpu or cpu",
+		"--device-memory lots":   "8GiB",
+		"--device-memory 1,5GiB": "8GiB",
+		"--max-upload-bytes -1":  "positive",
+		"--blob-url s3://bucket": "cannot store in s3://",
+		"--blob-url file://here": "file:///",
+		"--port 80":              "--help",
+		"serve":                  "unexpected argument",
+		"":                       "--data",
+	} {
+		if _, err := parse(args, nil); err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("%q: error %v lacks %q", args, err, phrase)
+		}
+	}
+	if _, err := parse("", map[string]string{"SUBBAND_CACHE_MEMORY": "x"}); err == nil || !strings.Contains(err.Error(), "SUBBAND_CACHE_MEMORY") {
+		t.Errorf("a bad twin: %v", err)
+	}
+	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
+		if _, err := listen(address, ""); err == nil || !strings.Contains(err.Error(), "--token") {
+			t.Errorf("listening on %s without a token: %v", address, err)
+		}
+	}
+	var help strings.Builder
+	if _, err := parseSettings([]string{"--help"}, nil, &help); !errors.Is(err, flag.ErrHelp) || !strings.Contains(help.String(), "--token token, SUBBAND_TOKEN") {
+		t.Errorf("--help: %v\n%s", err, &help)
+	}
+}

@@ -1,0 +1,144 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/store"
+)
+
+// Reply delivers an answer. For a decode, pixels writes the output, and is valid only during the call.
+type Reply func(result *report.Result, pixels func(io.Writer) error) error
+
+// AskUpload answers a question about a file. Unless the options say not to, the file and a finished
+// job are committed together before the reply, so a request that fails or is cut off leaves nothing.
+func (r *Runner) AskUpload(ctx context.Context, kind string, file *blob.Staged, o options.Set, reply Reply) error {
+	t := &task{kind: kind, image: file.Digest, input: engine.Input{Source: file.Source()}, options: o}
+	if o.Transient {
+		return r.ask(ctx, t, nil, reply)
+	}
+	t.input.ID = file.Digest
+	var flush errgroup.Group // The disk works while the engine does.
+	flush.Go(func() error { return r.store.Flush(file) })
+	kept := false
+	defer func() {
+		_ = flush.Wait() // An error matters only to a file that is kept.
+		if !kept {
+			r.forgetUnstored(ctx, file.Digest)
+		}
+	}()
+	return r.ask(ctx, t, func(elapsed time.Duration) error {
+		// A clean decode of everything has seen every packet already.
+		upload, err := r.describe(t.input, file, o.Name, !o.Whole() || len(t.result.Warnings) > 0)
+		if err != nil {
+			return err
+		}
+		if err := flush.Wait(); err != nil {
+			return err
+		}
+		err = r.record(ctx, t, elapsed, &upload)
+		kept = err == nil
+		return err
+	}, reply)
+}
+
+// AskImage answers a question about a stored image. Statistics are kept as a finished job; pixels are not.
+func (r *Runner) AskImage(ctx context.Context, kind, id string, o options.Set, reply Reply) error {
+	image, err := r.store.Image(ctx, id)
+	if err != nil {
+		return err
+	}
+	reader := r.store.ReadImage(image.ID, image.Bytes)
+	defer reader.Release()
+	t := &task{kind: kind, image: id, input: engine.Input{ID: id, Source: source.FromReaderAt(reader, image.Bytes)}, options: o}
+	answered := false
+	err = r.ask(ctx, t, func(elapsed time.Duration) (err error) {
+		if kind == Stats {
+			err = r.record(ctx, t, elapsed, nil)
+		} else {
+			_, err = r.store.Image(ctx, id)
+		}
+		answered = err == nil
+		return err
+	}, reply)
+	if !answered && r.forgetUnstored(ctx, id) {
+		return store.UnknownImage(id)
+	}
+	return err
+}
+
+// ask runs one task, and replies if keep then succeeds.
+func (r *Runner) ask(ctx context.Context, t *task, keep func(elapsed time.Duration) error, reply Reply) error {
+	start := time.Now()
+	r.measure(t)
+	release, err := r.run(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if t.err != nil {
+		return t.err
+	}
+	if keep != nil {
+		if err := keep(time.Since(start)); err != nil {
+			return err
+		}
+	}
+	return reply(t.result, t.writePixels)
+}
+
+func (r *Runner) record(ctx context.Context, t *task, elapsed time.Duration, upload *store.Upload) error {
+	t.result.Job = new(store.NewJobID())
+	return r.store.RecordFinished(ctx, *t.result.Job, t.kind, elapsed,
+		store.Input{Image: t.image, Options: t.options}, store.Outcome{Result: t.result, Tally: t.tally}, upload)
+}
+
+// PutImage stores a file whose structure is sound throughout, and reports whether it is new.
+func (r *Runner) PutImage(ctx context.Context, file *blob.Staged, name string) (image store.Image, created bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return image, false, err
+	}
+	upload, err := r.describe(engine.Input{ID: file.Digest, Source: file.Source()}, file, name, true)
+	if err == nil {
+		image, created, err = r.store.PutImage(ctx, upload)
+	}
+	if err != nil {
+		r.forgetUnstored(ctx, file.Digest)
+	}
+	return image, created, err
+}
+
+func (r *Runner) describe(input engine.Input, file *blob.Staged, name string, everyPacket bool) (store.Upload, error) {
+	read := r.engine.Inspect
+	if everyPacket {
+		read = r.engine.Verify
+	}
+	info, err := read(input)
+	if err != nil {
+		return store.Upload{}, err
+	}
+	info.Warnings = append([]fault.Warning{}, info.Warnings...)
+	text, err := json.Marshal(info)
+	return store.Upload{File: file, Name: name, Info: text}, err
+}
+
+// forgetUnstored empties the caches of an image that the store lacks, and reports whether it does.
+func (r *Runner) forgetUnstored(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if _, err := r.store.Image(ctx, id); fault.CodeOf(err) != fault.NotFound {
+		return false
+	}
+	r.engine.Forget(id)
+	return true
+}

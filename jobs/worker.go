@@ -1,0 +1,142 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/store"
+)
+
+// Items in a chunk, which is the unit that nodes share out.
+const (
+	statsChunk  = 256
+	decodeChunk = 32
+)
+
+// A chunk that fails twice, or takes the process down twice, goes on one item at a time, and an
+// item that does so mostLoneRuns times fails. That ends every chunk long before River gives up.
+const (
+	sharedAttempts = 2
+	mostLoneRuns   = 3
+	mostAttempts   = math.MaxInt16
+	retryDelay     = time.Second
+)
+
+var errGivenUp = &fault.Error{Code: fault.Unavailable,
+	Detail: "several attempts at this item were cut off, by a storage failure or a stop of the server: see the server's log, and upload the file again"}
+
+// chunk is the argument of a River job: the items of Job from From up to To.
+type chunk struct {
+	Job  string `json:"job"`
+	From int    `json:"from"`
+	To   int    `json:"to"`
+}
+
+func (chunk) Kind() string { return "subband_chunk" }
+
+func chunks(job, kind string, total int) (list []river.InsertManyParams) {
+	size := statsChunk
+	if kind == Decode {
+		size = decodeChunk
+	}
+	for from := 0; from < total; from += size {
+		// First chunks go first, so that a small job does not wait for all of a large one.
+		options := &river.InsertOpts{Priority: 1 + min(from, 1)}
+		list = append(list, river.InsertManyParams{Args: chunk{job, from, min(from+size, total)}, InsertOpts: options})
+	}
+	return list
+}
+
+type worker struct {
+	river.WorkerDefaults[chunk]
+	runner *Runner
+}
+
+func (w *worker) NextRetry(*river.Job[chunk]) time.Time { return time.Now().Add(retryDelay) }
+
+func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
+	r := w.runner
+	r.working.Store(job.ID, true)
+	defer r.working.Delete(job.ID)
+	err := r.runChunk(ctx, job.Args, job.Attempt > sharedAttempts)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return river.JobSnooze(0) // We are stopping. A snooze is not counted as an attempt.
+	}
+	r.logger.Warn("a chunk failed, and will run again", "job", job.Args.Job, "from", job.Args.From, "error", err)
+	if r.store.Ping(ctx) != nil {
+		return river.JobSnooze(retryDelay) // An outage is not the chunk's fault.
+	}
+	return err
+}
+
+func (r *Runner) runChunk(ctx context.Context, c chunk, oneByOne bool) error {
+	job, err := r.store.StartJob(ctx, c.Job)
+	if fault.CodeOf(err) == fault.NotFound || job.Finished != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	items, err := r.store.Items(ctx, c.Job, c.From, c.To)
+	if err != nil {
+		return err
+	}
+	items = slices.DeleteFunc(items, func(item store.Item) bool { return item.State != "queued" })
+
+	ctx, stop := r.untilFinal(ctx, c.Job)
+	defer stop()
+	if oneByOne {
+		err = r.runOneByOne(ctx, job, items)
+	} else {
+		err = r.runItems(ctx, job, items)
+	}
+	if errors.Is(context.Cause(ctx), errFinal) {
+		return nil
+	}
+	return err
+}
+
+var errFinal = errors.New("the job has ended")
+
+// untilFinal returns a context that ends when the job does, so that cancelling it stops the engine.
+func (r *Runner) untilFinal(ctx context.Context, id string) (context.Context, func()) {
+	work, cancel := context.WithCancelCause(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		// Ending a query through its context would cost its connection.
+		if job, err := r.Wait(ctx, id, work.Done()); err == nil && job.Finished != nil {
+			cancel(errFinal)
+		}
+		close(stopped)
+	}()
+	return work, func() { cancel(nil); <-stopped }
+}
+
+func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) error {
+	for i, item := range items {
+		if err := r.store.Ping(ctx); err != nil {
+			return err
+		}
+		runs, err := r.store.CountLoneRun(ctx, job.ID, item.Index)
+		if err != nil {
+			return err
+		}
+		if runs > mostLoneRuns {
+			err = r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: errGivenUp}})
+		} else {
+			err = r.runItems(ctx, job, items[i:i+1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
