@@ -1,6 +1,7 @@
 package codestream
 
 import (
+	"bytes"
 	"errors"
 	"image"
 	"slices"
@@ -120,7 +121,7 @@ func (w *walker) checkPackets(early bool) error {
 	case early:
 		w.warn("missing_packets", "tile %d ends after %d of its %d packets; the rest count as empty", t.Number, w.packets, total)
 	}
-	if t.lengths.present && !t.isPacked && (t.lengths.wrong || w.wrongPLT) {
+	if w.wrongPLT && !t.isPacked {
 		w.warn("wrong_plt", "the PLT marker segments of tile %d disagree with its packets and were ignored", t.Number)
 	}
 	return nil
@@ -160,8 +161,9 @@ func (w *walker) visit(pr *precinct, layer int) error {
 }
 
 // checkLeftover refuses bytes after the last packet, which show that the headers were misread.
-// Zeros pass as padding, unless EOC is missing too: a download that stopped looks like that.
+// A few zeros pass as alignment. Many do not: packets that were overwritten by zeros read as empty.
 func (w *walker) checkLeftover() error {
+	const longestPadding = 16
 	t := w.tile
 	if t.isPacked && w.bits.offset() < w.bits.end {
 		return Malformed(t.offset, "tile %d has %d bytes of packed packet headers after its last packet", t.Number, w.bits.end-w.bits.offset())
@@ -169,20 +171,17 @@ func (w *walker) checkLeftover() error {
 	if !w.advance() {
 		return nil
 	}
-	leftover := w.rest
-	for w.advance() {
-		data, err := w.window.at(w.rest.Offset, 1, w.rest.End())
-		if err != nil {
+	if len(w.bodies) == 0 && w.rest.Length <= longestPadding {
+		data, err := w.window.at(w.rest.Offset, w.rest.Length, w.rest.End())
+		switch {
+		case err != nil:
 			return err
+		case t.openEnded && string(data) == "\xFF": // half of EOC
+			return nil
+		case !t.mayBeCut && len(bytes.Trim(data, "\x00")) == 0:
+			w.warn("padded_tile", "tile %d has %d zeros after its last packet", t.Number, len(data))
+			return nil
 		}
-		if t.openEnded && w.rest.Length == 1 && w.rest == leftover && data[0] == 0xFF {
-			return nil // half of EOC
-		}
-		if t.mayBeCut || slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) {
-			return Malformed(leftover.Offset, "tile %d has %d bytes after its last packet, so its headers do not describe its data", t.Number, leftover.Length)
-		}
-		w.skip(int64(len(data)))
 	}
-	w.warn("padded_tile", "tile %d has zeros after its last packet", t.Number)
-	return nil
+	return Malformed(w.rest.Offset, "tile %d has %d bytes after its last packet, so its headers do not describe its data", t.Number, w.rest.Length)
 }

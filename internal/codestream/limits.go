@@ -36,7 +36,7 @@ type budget struct {
 }
 
 var (
-	resolutionBudget = budget{"resolutions of components", 1 << 20, 4, 1 << 20}
+	resolutionBudget = budget{"resolutions of components", 1 << 16, 2, 1 << 18}
 	precinctBudget   = budget{"precincts", 1 << 19, 1, 1 << 25}
 	blockBudget      = budget{"code-blocks", 1 << 23, 4, 1 << 26}
 	progressionSteps = budget{"steps in its progression order", 1 << 22, 16, 1 << 32}

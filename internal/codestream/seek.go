@@ -7,42 +7,39 @@ import (
 	"github.com/subband-dev/subband/internal/source"
 )
 
-// packetLengths holds what a tile's PLT marker segments say (T.800 A.7.3).
+// packetLengths holds what a tile's PLT marker segments say (T.800 A.7.3). Those of one tile-part
+// may describe the packets of a later one.
 type packetLengths struct {
-	list       []uint32
-	present    bool
-	partial    bool // some tile-part has no PLT
-	wrong      bool // the lengths do not add up to their tile-part's
-	distrusted bool // seeking by them failed
-
-	pending, sum int64 // the length being read, and those of the present tile-part
+	list           []uint32
+	pending        int64 // the length being read
+	listed, actual int64 // the bytes of packets, by the list and by the tile-parts
+	inTilePart     bool  // the present tile-part has PLT
+	gaps           bool  // some tile-part with packets has none
+	distrusted     bool  // seeking by the list failed
 }
 
 func (l *packetLengths) add(body []byte) {
-	l.present = true
+	l.inTilePart = true
 	for _, b := range body[min(1, len(body)):] {
-		if l.pending = l.pending<<7 | int64(b&0x7F); l.pending > math.MaxUint32 {
-			l.wrong, l.pending = true, 0
-		}
+		l.pending = min(l.pending<<7|int64(b&0x7F), math.MaxUint32)
 		if b < 0x80 {
 			l.list = append(l.list, uint32(l.pending))
-			l.sum, l.pending = l.sum+l.pending, 0
+			l.listed, l.pending = l.listed+l.pending, 0
 		}
 	}
 }
 
 func (l *packetLengths) endTilePart(bodyBytes int64) {
-	if l.sum == 0 && bodyBytes > 0 {
-		l.partial = true
-	} else if l.sum != bodyBytes {
-		l.wrong = true
-	}
-	l.sum, l.pending = 0, 0
+	l.gaps = l.gaps || bodyBytes > 0 && !l.inTilePart
+	l.actual, l.inTilePart = l.actual+bodyBytes, false
 }
 
-// contradict reports whether PLT gives a packet another length.
+// contradict reports whether the list is meant to cover the tile, and gives a packet another length.
 func (l *packetLengths) contradict(packet int, length int64) bool {
-	return l.present && !l.partial && (packet >= len(l.list) || int64(l.list[packet]) != length)
+	if l.gaps && l.listed < l.actual {
+		return false
+	}
+	return packet >= len(l.list) || int64(l.list[packet]) != length
 }
 
 // errWrongPLT stands for a packet that is not where PLT says.
@@ -57,7 +54,7 @@ type seeker struct {
 // worthSeeking reports whether PLT covers the tile and would spare reads from storage.
 func (t *Tile) worthSeeking(src *source.File, wants []Want) bool {
 	l := &t.lengths
-	if wants == nil || !l.present || l.partial || l.wrong || l.distrusted || t.isPacked ||
+	if wants == nil || l.listed != l.actual || l.distrusted || t.isPacked ||
 		int64(len(l.list)) != int64(t.precincts)*int64(t.Layers) || src.InMemory() {
 		return false
 	}

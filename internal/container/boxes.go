@@ -155,6 +155,9 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 		} else {
 			f.hasCodestream, f.codestream = true, b.content
 		}
+	case "colr", "pclr", "cmap", "cdef":
+		f.warn("misplaced_box", "the box %q stands outside the JP2 header box, and was applied all the same", b.name())
+		return f.readLeaf(r, b)
 	case "ftbl":
 		f.hasFragments = f.hasFragments || !f.hasCodestream
 	case "comp":
@@ -200,7 +203,7 @@ func (f *boxes) finish(size int64) error {
 	case !f.hasCodestream:
 		return codestream.Truncated("it ends at byte %d, before the box with the codestream", size)
 	case !f.hasHeader:
-		f.warn("missing_header", "the file has no JP2 header box, so its components come as stored")
+		f.warn("missing_header", "the file has no JP2 header box, so nothing is known of its colours")
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func mapChannels(f *boxes, size *codestream.Size) (stored, declared ChannelMap) 
 	for i, c := range size.Components {
 		stored.Channels[i] = Channel{Format: c.Format, Step: c.Step, components: [3]int{i}}
 	}
-	if !f.hasHeader {
+	if f.kind == "j2k" {
 		return stored, stored
 	}
 	m := mapper{ChannelMap: stored, header: &f.header, size: size}

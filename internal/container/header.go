@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codestream"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -56,25 +57,31 @@ func formatOf(b byte) raster.Format {
 	return raster.Format{Depth: int(b&0x7F) + 1, Signed: b&0x80 != 0}
 }
 
-func (h *header) readHeader(r *boxReader, parent box) error {
+func (f *boxes) readHeader(r *boxReader, parent box) error {
 	return r.children(&parent, func(b box) error {
 		switch b.name() {
 		case "res ":
-			return h.readResolutions(r, b)
+			return f.readResolutions(r, b)
 		case "ihdr", "bpcc", "colr", "pclr", "cmap", "cdef":
-			return h.readLeaf(r, b)
+			return f.readLeaf(r, b)
 		}
 		return nil
 	})
 }
 
-func (h *header) readResolutions(r *boxReader, parent box) error {
-	return r.children(&parent, func(b box) error {
+// readResolutions only warns of damage, since no sample depends on these boxes.
+func (f *boxes) readResolutions(r *boxReader, parent box) error {
+	err := r.children(&parent, func(b box) error {
 		if b.name() != "resc" && b.name() != "resd" {
 			return nil
 		}
-		return h.readLeaf(r, b)
+		return f.readLeaf(r, b)
 	})
+	if fault.CodeOf(err) != fault.Malformed {
+		return err
+	}
+	f.warn("ignored_box", "the resolution box at byte %d is damaged and was ignored", parent.offset)
+	return nil
 }
 
 func (h *header) readLeaf(r *boxReader, b box) error {

@@ -74,13 +74,14 @@ func (b *builder) addBlock(w *window, plane *Plane, x, y int) error {
 	if coded, err := r.Read(x, y, &found); err != nil || !coded {
 		return err
 	}
-	b.unit.Blocks = append(b.unit.Blocks, Block{
-		Coding: found.Coding, Bytes: found.Bytes,
-		Offset: uint32(plane.At(found.Corner.X, found.Corner.Y)), Stride: uint32(plane.Rect.Dx()),
-		Ranges:   Span{First: uint32(ranges), Count: uint32(len(r.Ranges) - ranges)},
-		Segments: Span{First: uint32(segments), Count: uint32(len(r.Segments) - segments)},
-		Tile:     uint16(w.tile.Number), Component: uint16(w.res.Component), Resolution: uint8(w.res.Number),
-		X: uint32(found.Corner.X), Y: uint32(found.Corner.Y),
-	})
+	// Filling the record in place spares a copy of it.
+	b.unit.Blocks = append(b.unit.Blocks, Block{})
+	out := &b.unit.Blocks[len(b.unit.Blocks)-1]
+	out.Coding, out.Bytes = found.Coding, found.Bytes
+	out.Offset, out.Stride = uint32(plane.At(found.Corner.X, found.Corner.Y)), uint32(plane.Rect.Dx())
+	out.Ranges = Span{First: uint32(ranges), Count: uint32(len(r.Ranges) - ranges)}
+	out.Segments = Span{First: uint32(segments), Count: uint32(len(r.Segments) - segments)}
+	out.Tile, out.Component, out.Resolution = uint16(w.tile.Number), uint16(w.res.Component), uint8(w.res.Number)
+	out.X, out.Y = uint32(found.Corner.X), uint32(found.Corner.Y)
 	return nil
 }

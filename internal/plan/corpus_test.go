@@ -19,8 +19,10 @@ func TestCorpusParsesToItsEndAndDecodes(t *testing.T) {
 				t.Fatal(err)
 			}
 			info := f.Info()
-			if len(info.Warnings) > 0 {
-				t.Log(info.Warnings)
+			for _, code := range []string{"wrong_tlm", "wrong_plt", "padded_tile", "missing_eoc", "unknown_marker", "header_mismatch"} {
+				if slices.Contains(codes(info.Warnings), code) {
+					t.Errorf("a sound file has the warnings %v", info.Warnings)
+				}
 			}
 			if info.Container != entry.Container || info.Coder != entry.Coder {
 				t.Errorf("got %s and %s, want %s and %s", info.Container, info.Coder, entry.Container, entry.Coder)
