@@ -15,6 +15,8 @@ type headerBits struct {
 	wasFF bool
 	err   error
 
+	padding uint32 // the bits that align skipped
+
 	// More bytes come from window, unless the headers are packed and data has them all.
 	window     *window
 	start, end int64 // the offset of data, and the end of what may be read
@@ -90,5 +92,5 @@ func (b *headerBits) align() {
 	if b.wasFF {
 		b.load()
 	}
-	b.count, b.wasFF = 0, false
+	b.padding, b.wasFF = b.read(b.count), false
 }

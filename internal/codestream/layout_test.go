@@ -250,6 +250,26 @@ func TestPLTFindsSinglePrecincts(t *testing.T) {
 	checkReading(t, s.bytes(), mustRead(t, data).blocks, "wrong_plt")
 }
 
+func TestPLTCannotPassABodyOffAsAnEmptyPacket(t *testing.T) {
+	body := slices.Concat(packet("0", ""), packet(first+"0 0 010", "ab"))
+	s := oneTile(sizOf(4, 4, 4, 2), style{}, body)
+	s.parts[0].header = [][]byte{seg(plt, []byte{0, byte(len(body) - 1), 1})}
+	src := onStorage(s.bytes())
+	stream, err := open(src)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tile := stream.tiles[0].Load()
+	wants := wantAll(tile)[1:]
+	index, err := tile.Index(src, wants)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if blocks, err := describe(src, index, wants, AllLayers); err != nil || len(blocks) != 1 {
+		t.Errorf("got the blocks %v and %v, want the second component's", blocks, err)
+	}
+}
+
 func TestWalkingSkipsPacketBodies(t *testing.T) {
 	data := fixture.OpenJPEG(t, fixture.Generate(fixture.Spec{Width: 512, Height: 512}), "-n", "3")
 	if _, _, bytesRead := readCorner(t, onStorage(data), image.Pt(0, 0)); bytesRead*20 > int64(len(data)) {

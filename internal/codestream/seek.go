@@ -134,7 +134,8 @@ func (s *seeker) readPrecinct(p *parser, pr *precinct) error {
 		if err != nil {
 			return err
 		}
-		if end != packet.End() {
+		// Half of all bytes read as an empty packet, but encoders pad a real one with zeros.
+		if end != packet.End() || p.bits.padding != 0 {
 			return errWrongPLT
 		}
 	}
