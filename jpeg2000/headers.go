@@ -3,6 +3,7 @@ package jpeg2000
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -70,7 +71,7 @@ func (p *prefix) extend(length int64) bool {
 }
 
 func (p *prefix) failure() error {
-	if p.err == io.EOF {
+	if errors.Is(p.err, io.EOF) {
 		return nil
 	}
 	return p.err

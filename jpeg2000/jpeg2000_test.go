@@ -239,15 +239,15 @@ func TestErrors(t *testing.T) {
 func TestOthersErrorsPassThrough(t *testing.T) {
 	data := fixture.Read(t, fixture.HTTiled)
 	failing := func() io.Reader { return io.MultiReader(bytes.NewReader(data[:40]), iotest.ErrReader(os.ErrClosed)) }
-	if _, err := Decode(failing()); err != os.ErrClosed {
+	if _, err := Decode(failing()); !errors.Is(err, os.ErrClosed) {
 		t.Errorf("Decode: %v", err)
 	}
-	if _, err := DecodeConfig(failing()); err != os.ErrClosed {
+	if _, err := DecodeConfig(failing()); !errors.Is(err, os.ErrClosed) {
 		t.Errorf("DecodeConfig: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := DecodeWithOptions(ctx, bytes.NewReader(data), Options{}); err != context.Canceled {
+	if _, err := DecodeWithOptions(ctx, bytes.NewReader(data), Options{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
 }

@@ -12,8 +12,7 @@ const (
 	quadBottom quad = 0xA0
 )
 
-func (q quad) rho() uint { return uint(q >> 4 & 15) }
-func (q quad) u() uint   { return uint(q >> 16) }
+func (q quad) u() uint { return uint(q >> 16) }
 
 // quadSlots has room for any block's rows of quads with their borders.
 const quadSlots = 4096

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/subband-dev/subband/internal/fault"
 )
 
 func TestTheFirstJobsErrorWinsThoughItComesLast(t *testing.T) {
@@ -26,7 +28,7 @@ func TestTheFirstJobsErrorWinsThoughItComesLast(t *testing.T) {
 			t.Errorf("job %d started after a failure", i)
 			return nil
 		})
-		if err != first {
+		if !errors.Is(err, first) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -100,6 +102,11 @@ func TestArenasStayWithinTheBudget(t *testing.T) {
 			defer cancel()
 			return pool.get(ctx, words)
 		}
+		held := func() int {
+			pool.mutex.Lock()
+			defer pool.mutex.Unlock()
+			return pool.held
+		}
 		first, _ := get(60_000)
 		if _, err := get(60_000); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("a second arena beyond the budget: %v", err)
@@ -110,20 +117,21 @@ func TestArenasStayWithinTheBudget(t *testing.T) {
 			t.Error("the idle arena was not reused")
 		}
 		pool.put(again)
-		for _, words := range []int{90_000, 500_000, 10} {
+		for _, words := range []int{90_000, 400_000, 10} {
 			arena, err := get(words)
-			if err != nil || pool.held > max(pool.budget, cap(arena)) {
-				t.Fatalf("%d words: %v, with %d held", words, err, pool.held)
+			if err != nil || held() > max(pool.budget, cap(arena)) {
+				t.Fatalf("%d words: %v, with %d held", words, err, held())
 			}
-			if pool.put(arena); pool.held > pool.budget {
-				t.Fatalf("%d words stay idle", pool.held)
+			if pool.put(arena); held() > pool.budget {
+				t.Fatalf("%d words stay idle", held())
 			}
 		}
+		if _, err := get(500_000); fault.CodeOf(err) != fault.TooLarge {
+			t.Errorf("five times the budget: %v", err)
+		}
 		time.Sleep(2 * arenaLinger) // on the bubble's clock
-		pool.mutex.Lock()
-		defer pool.mutex.Unlock()
-		if pool.held != 0 {
-			t.Errorf("%d words outlast their use", pool.held)
+		if held() != 0 {
+			t.Errorf("%d words outlast their use", held())
 		}
 	})
 }
