@@ -12,7 +12,7 @@ func (p *Pool) Devices() []work.Device {
 	for _, s := range p.stations() {
 		status, adapter := s.node.Status(), s.node.Adapter
 		d := work.Device{
-			Name: adapter.Name, Driver: adapter.Driver, Kind: "gpu", Health: "idle", Cache: s.cache.Stats(),
+			Name: adapter.Name, Kind: "gpu", Health: "idle", Cache: s.cache.Stats(),
 			Memory: work.Memory{
 				Budget: s.node.Shares.Budget, Used: status.Workspace + status.Heap,
 				Workspace: status.Workspace, Allocated: status.Allocated, HostStaging: status.Staging,

@@ -20,7 +20,7 @@ fn largest(v: vec4<u32>) -> u32 {
 }
 
 fn counted_with(before: Running, row: Row, depth: u32, wanted: vec4<u32>) -> Running {
-    let half = 1 << (depth - 1u);
+    let half = 1i << (depth - 1u);
     let shifted = vec4<u32>(clamp(rounded(row), vec4(-half), vec4(half - 1)) + half);
     let v = shifted & wanted;
     return Running(
@@ -45,9 +45,9 @@ fn count_rows(group: Group, first: Row, second: Row, third: Row, wanted: vec4<u3
     counted += dot(wanted & vec4(1u), vec4(1u));
     if COLOUR {
         let rgb = inverse_colour(first, second, third);
-        totals[0] = counted_with(totals[0], rgb[0], group.depths.x, wanted);
-        totals[1] = counted_with(totals[1], rgb[1], group.depths.y, wanted);
-        totals[2] = counted_with(totals[2], rgb[2], group.depths.z, wanted);
+        totals[0] = counted_with(totals[0], rgb.red, group.depths.x, wanted);
+        totals[1] = counted_with(totals[1], rgb.green, group.depths.y, wanted);
+        totals[2] = counted_with(totals[2], rgb.blue, group.depths.z, wanted);
     } else {
         totals[0] = counted_with(totals[0], first, group.depths.x, wanted);
     }

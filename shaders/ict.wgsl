@@ -2,8 +2,14 @@
 
 alias Row = vec4<f32>;
 
-fn inverse_colour(y: Row, cb: Row, cr: Row) -> array<Row, 3> {
-    return array(fma(Row(1.402), cr, y), fma(Row(-0.71414), cr, fma(Row(-0.34413), cb, y)), fma(Row(1.772), cb, y));
+struct Colour {
+    red: Row,
+    green: Row,
+    blue: Row,
+}
+
+fn inverse_colour(y: Row, cb: Row, cr: Row) -> Colour {
+    return Colour(fma(Row(1.402), cr, y), fma(Row(-0.71414), cr, fma(Row(-0.34413), cb, y)), fma(Row(1.772), cb, y));
 }
 
 // Converting a float beyond the range of i32 is undefined.

@@ -12,7 +12,8 @@ const UNIFORM_CONTEXT = 18u;
 var<workgroup> mq_states: array<u32, 94>;
 
 // Context c of lane l is at c x WARP + l, so the lanes never share a bank.
-var<workgroup> contexts: array<u32, CONTEXTS * WARP>;
+const CONTEXT_SLOTS = CONTEXTS * WARP;
+var<workgroup> contexts: array<u32, CONTEXT_SLOTS>;
 
 struct Coder {
     a: u32, // in the high half, level with Chigh

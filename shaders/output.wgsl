@@ -15,9 +15,9 @@ fn output_value(task: Task, output: Output, position: vec2<u32>) -> i32 {
         return bitcast<i32>(prepared[task.descriptor - output.palette + entry]);
     }
     if any(output.weights != vec2(0)) {
-        let half = 1 << (output.depth - 1u);
+        let half = 1i << (output.depth - 1u);
         let chroma = vec2(tap_sample(task, output.cb, position), tap_sample(task, output.cr, position)) - half;
-        return clamp(sample + ((dot(output.weights, chroma) + (1 << (YCC_SHIFT - 1u))) >> YCC_SHIFT), 0, 2 * half - 1);
+        return clamp(sample + ((dot(output.weights, chroma) + (1i << (YCC_SHIFT - 1u))) >> YCC_SHIFT), 0, 2 * half - 1);
     }
     return sample;
 }

@@ -2,9 +2,15 @@
 
 alias Row = vec4<i32>;
 
-fn inverse_colour(y: Row, cb: Row, cr: Row) -> array<Row, 3> {
+struct Colour {
+    red: Row,
+    green: Row,
+    blue: Row,
+}
+
+fn inverse_colour(y: Row, cb: Row, cr: Row) -> Colour {
     let green = y - ((cb + cr) >> vec4(2u));
-    return array(cr + green, green, cb + green);
+    return Colour(cr + green, green, cb + green);
 }
 
 fn rounded(values: Row) -> vec4<i32> {

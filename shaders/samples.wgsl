@@ -7,9 +7,9 @@ fn convert(group: Group, at: vec3<u32>) {
     var values = bitcast<Row>(vec4(arena[at.x]));
     if group.components == 3u {
         let rgb = inverse_colour(values, bitcast<Row>(vec4(arena[at.y])), bitcast<Row>(vec4(arena[at.z])));
-        values = Row(rgb[0].x, rgb[1].x, rgb[2].x, values.w);
+        values = Row(rgb.red.x, rgb.green.x, rgb.blue.x, values.w);
     }
-    let half = vec3(1) << (group.depths - 1u);
+    let half = vec3(1i) << (group.depths - 1u);
     let samples = bitcast<vec3<u32>>(clamp(rounded(values).xyz, -half, half - 1) + half + group.lowest);
     arena[at.x] = samples.x;
     if group.components == 3u {

@@ -5,7 +5,6 @@ import "github.com/subband-dev/subband/internal/cache"
 // Device describes a place where work runs, as /v1/devices shows it. Counters run from the start.
 type Device struct {
 	Name    string `json:"name"`
-	Driver  string `json:"driver,omitempty"`
 	Kind    string `json:"kind"`              // "gpu", "software" or "cpu"
 	Health  string `json:"health"`            // "idle" until it is opened, then "ok" or "failed"
 	Failure string `json:"failure,omitempty"` // why it is set aside

@@ -3,6 +3,8 @@
 package device
 
 import (
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/cogentcore/webgpu/wgpu"
@@ -10,7 +12,7 @@ import (
 
 // Adapter is a GPU, or a program that acts as one.
 type Adapter struct {
-	Name, Driver       string
+	Name               string
 	VendorID, DeviceID uint32
 	Software           bool
 	Integrated         bool // shares the host's memory
@@ -20,14 +22,22 @@ type Adapter struct {
 
 // Adapters lists the machine's Vulkan and Metal adapters. It looks once, and opens none of them.
 var Adapters = sync.OnceValue(func() []Adapter {
+	// Mesa's layer for choosing an adapter looks for a display, and complains on a server. We take them all.
+	if os.Getenv("MESA_VK_DEVICE_SELECT") == "" {
+		_ = os.Setenv("NODEVICE_SELECT", "1")
+	}
 	wgpu.SetLogLevel(wgpu.LogLevelOff)
 	const backends = wgpu.InstanceBackendVulkan | wgpu.InstanceBackendMetal
 	instance := wgpu.CreateInstance(&wgpu.InstanceDescriptor{Backends: backends})
 	var adapters []Adapter
 	for _, handle := range instance.EnumerateAdapters(&wgpu.InstanceEnumerateAdapterOptons{Backends: backends}) {
 		info := handle.GetInfo()
+		name := info.Name
+		if strings.HasPrefix(name, "0x") { // this release of wgpu-native has the id here, and the name in the description
+			name = info.DriverDescription
+		}
 		adapters = append(adapters, Adapter{
-			Name: info.Name, Driver: info.DriverDescription, VendorID: info.VendorId, DeviceID: info.DeviceId,
+			Name: name, VendorID: info.VendorId, DeviceID: info.DeviceId,
 			Software:   info.AdapterType == wgpu.AdapterTypeCPU,
 			Integrated: info.AdapterType == wgpu.AdapterTypeIntegratedGPU,
 			handle:     handle,
