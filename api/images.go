@@ -85,7 +85,7 @@ func (s *server) receiveAll(r *http.Request, name string) (files []*storedFile, 
 			return fault.New(fault.TooLarge, "the body holds more than %d files: send them in several requests", mostFiles)
 		}
 		if f.file != nil {
-			if held += f.file.Size; held > heldBytes {
+			if held += f.file.Size; held > heldBytes && len(files) > 1 {
 				return f.file.Flush()
 			}
 		}

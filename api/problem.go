@@ -47,13 +47,13 @@ type statusError struct {
 
 func (e statusError) Unwrap() error { return e.error }
 
-// problemOf describes err to a client. An error without a code came from the database or the
-// storage, and its text is for the log alone.
+// problemOf describes err to a client. An error without a code is not the client's doing,
+// and its text is for the log alone.
 func problemOf(err error) *problem {
 	known, ok := errors.AsType[*fault.Error](err)
 	if !ok {
 		return newProblem(http.StatusServiceUnavailable, fault.Unavailable,
-			"the server's database or storage is in trouble, which /readyz and its log describe: try again shortly")
+			"the trouble is the server's, most often its database or storage: try again shortly, and see /readyz and its log")
 	}
 	status, detail := statuses[known.Code], err.Error()
 	if special, ok := errors.AsType[statusError](err); ok {

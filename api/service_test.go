@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/subband-dev/subband/internal/fixture"
@@ -76,4 +77,15 @@ func TestOutages(t *testing.T) {
 	c.wantEmpty()
 	postgrestest.Exec(t, c.DatabaseURL, "ALTER TABLE items DROP CONSTRAINT broken")
 	c.post("/v1/stats", file).status(http.StatusOK)
+}
+
+func TestTwoNodesShareTheWork(t *testing.T) {
+	first := start(t, servertest.Config{})
+	second := client{first.Config, t, servertest.Start(t, first.Config)}
+	const n = 3000
+	id := first.upload(fixture.Checkerboard)
+	j := second.finish(first.submit("stats", nil, slices.Repeat([]object{{"image": id}}, n)...), "succeeded", n, 0)
+	equal(t, "pooled count", j.Pooled.Bands[0].Count, n*4096)
+	second.send("DELETE /v1/images/"+id, nil).status(http.StatusNoContent)
+	first.get("/v1/images/"+id+"/pixels").refused(404, "not_found")
 }

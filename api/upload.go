@@ -132,7 +132,7 @@ type clientReader struct {
 
 func (c clientReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = bodyFault(err, c.tooLarge)
 	}
 	return n, err

@@ -38,7 +38,7 @@ func (r *Runner) rescue(ctx context.Context) error {
 	}
 	rescued, err := r.store.Pool().Exec(ctx, `UPDATE river_job SET state = 'available'
 		WHERE state = 'running' AND CASE attempted_by[cardinality(attempted_by)]
-			WHEN $1 THEN id <> ALL($2) AND attempted_at < now() - interval '30 seconds'
+			WHEN $1 THEN id <> ALL($2) AND attempted_at < now() - interval '5 seconds'
 			ELSE NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = attempted_by[cardinality(attempted_by)])
 		END`, r.river.ID(), working)
 	if n := rescued.RowsAffected(); n > 0 {

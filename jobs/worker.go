@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -120,7 +121,7 @@ func (r *Runner) untilFinal(ctx context.Context, id string) (context.Context, fu
 	return work, func() { cancel(nil); <-stopped }
 }
 
-func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) error {
+func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
 	for i, item := range items {
 		if err := r.store.Ping(ctx); err != nil {
 			return err
@@ -134,9 +135,7 @@ func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.I
 		} else {
 			err = r.runItems(ctx, job, items[i:i+1])
 		}
-		if err != nil {
-			return err
-		}
+		trouble = cmp.Or(trouble, err)
 	}
-	return nil
+	return trouble
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/codestream"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/service"
 )
@@ -27,7 +28,8 @@ type settings struct {
 func (s *settings) flags() *flag.FlagSet {
 	f := flag.NewFlagSet("server", flag.ContinueOnError)
 	f.SetOutput(io.Discard)
-	s.MaxUploadBytes = 16 << 30
+	s.MaxUploadBytes, s.Engine.Limits.Samples = service.DefaultMaxUploadBytes, codestream.DefaultSamples
+	s.Engine.HostCacheBytes, s.Engine.MaxPixelBytes = engine.DefaultHostCacheBytes, engine.DefaultMaxPixelBytes
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the `address` to serve on")
 	f.StringVar(&s.Data, "data", "", "the `folder` for the managed Postgres and the blobs (default: a per-user folder)")
 	f.StringVar(&s.DatabaseURL, "database-url", "", "the `URL` of an existing Postgres (default: manage a private one)")
@@ -125,7 +127,8 @@ func (s *size) String() string {
 	if *s == 0 {
 		return ""
 	}
-	return strings.ReplaceAll(humanize.IBytes(uint64(*s)), " ", "")
+	// A size may count samples, so the unit goes without its B.
+	return strings.NewReplacer(".0 ", "", " ", "", "B", "").Replace(humanize.IBytes(uint64(*s)))
 }
 
 func (s *size) Set(text string) error {

@@ -105,7 +105,7 @@ func eventually(t *testing.T, what string, happened func() bool) {
 }
 
 func TestWorkOutlivesKillsAndRestarts(t *testing.T) {
-	const items, sum = 1500, 17179607040
+	const items, sum = 3000, 17179607040
 	data := filepath.Join(t.TempDir(), "data")
 	postgresStopped := func() bool {
 		_, err := os.Stat(filepath.Join(data, "postgres", "data", "postmaster.pid"))

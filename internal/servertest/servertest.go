@@ -46,7 +46,7 @@ func Start(t testing.TB, c Config) (baseURL string) {
 		BlobFolder:     cmp.Or(c.BlobFolder, t.TempDir()),
 		Backend:        cmp.Or(engine.Backend(c.Backend), engine.Auto),
 		Token:          c.Token,
-		MaxUploadBytes: cmp.Or(c.MaxUploadBytes, 16<<30),
+		MaxUploadBytes: cmp.Or(c.MaxUploadBytes, service.DefaultMaxUploadBytes),
 		Engine:         engine.Config{DeviceMemory: c.DeviceMemory, HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes},
 		Logger:         slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}

@@ -24,6 +24,9 @@ import (
 // drainLimit is how long requests get to finish when the server stops, and then jobs too.
 const drainLimit = 15 * time.Second
 
+// DefaultMaxUploadBytes admits the largest slides.
+const DefaultMaxUploadBytes = 16 << 30
+
 // Config holds the settings of a server.
 type Config struct {
 	Data        string // holds whichever of the next two is not given
