@@ -1,0 +1,243 @@
+package intake
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// HeadBytes of a file tell whether it is an archive.
+const HeadBytes = 4096
+
+const (
+	// An archive may expand to expansion times its size, or to freeBytes if that is more.
+	expansion = 200
+	freeBytes = 1 << 30
+	// entriesPerFile leaves room for the folders and hidden files that are skipped.
+	entriesPerFile = 4
+	// directoryBytes bounds a zip's list of entries, which is held in memory.
+	directoryBytes = 96 << 20
+)
+
+// Format is a kind of archive.
+type Format string
+
+const (
+	plainTar   Format = "tar"
+	gzippedTar Format = "gzipped tar"
+	zipFile    Format = "zip"
+)
+
+// Recognise returns the format of the archive that starts with head, or "".
+func Recognise(head []byte) Format {
+	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06")) {
+		return zipFile
+	}
+	format := plainTar
+	if inflated, err := gzip.NewReader(bytes.NewReader(head)); err == nil {
+		head, _ = io.ReadAll(io.LimitReader(inflated, 512)) // The head ends too soon, as it may.
+		format = gzippedTar
+	}
+	if len(head) >= 512 && string(head[257:262]) == "ustar" {
+		return format
+	}
+	return ""
+}
+
+// Limits is what one request may still bring in. Archives use it up.
+type Limits struct {
+	Files, MostFiles int
+	Bytes, MostBytes int64
+}
+
+// Count admits one more file.
+func (l *Limits) Count() error {
+	if l.Files++; l.Files > l.MostFiles {
+		return fault.New(fault.TooLarge, "the request holds more than %d files: send them in several requests", l.MostFiles)
+	}
+	return nil
+}
+
+// Archive is a tar, a gzipped tar or a zip.
+type Archive struct {
+	Format Format
+	Data   io.ReaderAt
+	Size   int64
+}
+
+// An entry's file has no Open if it is a folder.
+type entry struct {
+	File
+	size uint64 // as declared, which the readers enforce
+}
+
+// Check reads the list of entries, so that a damaged or outsized archive is refused before any file is kept.
+func (a Archive) Check(ctx context.Context, limits *Limits) error {
+	entries, room := 0, uint64(max(freeBytes, expansion*a.Size))
+	return a.each(ctx, func(e entry) error {
+		if entries++; entries > entriesPerFile*limits.MostFiles {
+			return fault.New(fault.TooLarge, "the archive has more than %d entries, folders included: split it", entriesPerFile*limits.MostFiles)
+		}
+		if e.size > uint64(limits.MostBytes-limits.Bytes) {
+			return fault.New(fault.TooLarge, "the archive expands to more than the limit of %d bytes: split it, or raise --max-upload-bytes", limits.MostBytes)
+		}
+		if e.size > room {
+			return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: send its files without compression", expansion)
+		}
+		limits.Bytes, room = limits.Bytes+int64(e.size), room-e.size
+		if e.skipped() {
+			return nil
+		}
+		return limits.Count()
+	})
+}
+
+// Walk visits the files of an archive that has passed Check, in its own order.
+func (a Archive) Walk(ctx context.Context, visit func(File) error) error {
+	return a.each(ctx, func(e entry) error {
+		if e.skipped() {
+			return nil
+		}
+		e.Name = strings.TrimPrefix(e.Name, "./")
+		return visit(e.File)
+	})
+}
+
+func (e entry) skipped() bool { return e.Open == nil || Hidden(e.Name) }
+
+func (a Archive) each(ctx context.Context, visit func(entry) error) error {
+	data := &watched{ReaderAt: a.Data, ctx: ctx, left: 1 << 62}
+	if a.Format == zipFile {
+		return a.eachOfZip(data, visit)
+	}
+	var stream io.Reader = bufio.NewReaderSize(io.NewSectionReader(data, 0, a.Size), 256<<10)
+	if a.Format == gzippedTar {
+		inflated, err := gzip.NewReader(stream)
+		if err != nil {
+			return a.damaged(data, err)
+		}
+		stream = inflated
+	}
+	// Headers and padding count too, or a stream of nothing else could run for hours.
+	return a.eachOfTar(data, &io.LimitedReader{R: stream, N: 2 * max(freeBytes, expansion*a.Size)}, visit)
+}
+
+func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(entry) error) error {
+	entries := tar.NewReader(stream)
+	for {
+		header, err := entries.Next()
+		if err == io.EOF {
+			_, err = io.Copy(io.Discard, stream) // gzip's checksum is at the end.
+			if stream.N == 0 {
+				return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: pack it again", expansion)
+			}
+			if errors.Is(err, gzip.ErrHeader) {
+				return nil // Only padding follows, as tar writes it to a pipe.
+			}
+			return a.damaged(data, err)
+		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return a.damaged(data, err)
+		}
+		e := entry{File{Name: header.Name}, uint64(max(header.Size, 0))}
+		switch header.Typeflag {
+		case tar.TypeDir, tar.TypeXGlobalHeader:
+		case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
+			e.Open = func() (io.ReadCloser, error) { return a.content(data, io.NopCloser(entries)), nil }
+		default:
+			e.File = refused(e.Name, errNotPlain)
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+}
+
+var errNotPlain = fault.New(fault.InvalidRequest, "this entry is a link or a device, not a file: pack the file itself, as tar --dereference --hard-dereference does")
+
+func (a Archive) eachOfZip(data *watched, visit func(entry) error) error {
+	data.left = directoryBytes
+	entries, err := zip.NewReader(data, a.Size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return a.damaged(data, err)
+	}
+	data.left = 1 << 62
+	for _, f := range entries.File {
+		e := entry{File{Name: f.Name}, f.UncompressedSize64}
+		switch mode := f.Mode(); {
+		case mode.IsDir() || strings.HasSuffix(f.Name, `\`):
+		case mode&fs.ModeSymlink != 0:
+			e.File = refused(e.Name, errNotPlain)
+		case f.Flags&1 != 0:
+			e.File = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry is encrypted: pack it without a password"))
+		case f.Method != zip.Store && f.Method != zip.Deflate:
+			e.File = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry has zip's compression method %d: pack it stored or deflated", f.Method))
+		default:
+			e.Open = func() (io.ReadCloser, error) {
+				content, err := f.Open()
+				return a.content(data, content), a.damaged(data, err)
+			}
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// damaged blames the archive for err, unless its bytes could not be read.
+func (a Archive) damaged(data *watched, err error) error {
+	switch {
+	case err == nil || err == io.EOF:
+		return err
+	case data.err != nil:
+		return data.err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fault.New(fault.Truncated, "the %s archive is cut short: pack and send it again", a.Format)
+	}
+	return fault.New(fault.Malformed, "the %s archive is damaged or cut short (%v): pack and send it again", a.Format, err)
+}
+
+func (a Archive) content(data *watched, from io.ReadCloser) io.ReadCloser {
+	return content{from, func(err error) error { return a.damaged(data, err) }}
+}
+
+type content struct {
+	io.ReadCloser
+	explain func(error) error
+}
+
+func (c content) Read(p []byte) (int, error) {
+	n, err := c.ReadCloser.Read(p)
+	return n, c.explain(err)
+}
+
+// watched remembers a failure to read, and stops after left bytes or when ctx ends.
+type watched struct {
+	io.ReaderAt
+	ctx  context.Context
+	left int64
+	err  error
+}
+
+func (w *watched) ReadAt(p []byte, offset int64) (n int, err error) {
+	if w.left -= int64(len(p)); w.left < 0 {
+		err = fault.New(fault.TooLarge, "the zip archive's list of entries takes more than %d bytes: split it", directoryBytes)
+	} else if err = w.ctx.Err(); err == nil && offset < 0 {
+		return 0, zip.ErrFormat
+	} else if err == nil {
+		n, err = w.ReaderAt.ReadAt(p, offset)
+	}
+	if err != nil && err != io.EOF {
+		w.err = err
+	}
+	return n, err
+}
