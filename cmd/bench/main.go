@@ -23,17 +23,27 @@ import (
 type settings struct {
 	folder, only, backends, cpuProfile string
 	rounds                             int
+	photo                              string
+	share                              float64
+	generate                           bool
 	stages                             bool
+}
+
+func (s settings) wants(name string) bool {
+	return s.only == "" || slices.Contains(strings.Split(s.only, ","), name)
 }
 
 func main() {
 	var s settings
 	flag.StringVar(&s.folder, "workloads", "", "the `folder` that holds a folder of files for each workload")
-	flag.StringVar(&s.only, "only", "", "the workloads to time, comma-separated (default all)")
+	flag.StringVar(&s.only, "only", "", "what to time, comma-separated: workloads, and service for the rows that go through HTTP (default all)")
 	flag.StringVar(&s.backends, "backends", "gpu,cpu", "the backends to time")
 	flag.IntVar(&s.rounds, "rounds", 3, "runs of each timing, of which the best counts, as for the peers")
 	flag.BoolVar(&s.stages, "stages", false, "also print the device's time in each kernel, from separate runs")
 	flag.StringVar(&s.cpuProfile, "cpuprofile", "", "write a CPU profile to this `file`")
+	flag.BoolVar(&s.generate, "generate", false, "first write the workloads that the folder lacks")
+	flag.StringVar(&s.photo, "photo", "", "generate from this JPEG, PNG or JPEG 2000 `file` (default a painted picture)")
+	flag.Float64Var(&s.share, "share", 1, "generate this share of the files, and of the scene's area")
 	flag.Parse()
 	if err := run(context.Background(), s, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -42,6 +52,11 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, out io.Writer) error {
+	if s.generate {
+		if err := generate(ctx, s, os.Stderr); err != nil {
+			return err
+		}
+	}
 	if s.cpuProfile != "" {
 		file, err := os.Create(s.cpuProfile)
 		if err != nil {
@@ -57,7 +72,7 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 	fmt.Fprintln(table, "workload\tMS\tpeer\tpeer MS/s\tbackend\tcold ms\tMS/s\tratio\twarm ms\tMS/s\tratio\t")
 	var notes strings.Builder
 	for _, w := range workloads {
-		if s.only != "" && !slices.Contains(strings.Split(s.only, ","), w.name) {
+		if !s.wants(w.name) {
 			continue
 		}
 		if err := timeWorkload(ctx, s, w, table, &notes); err != nil {
@@ -67,8 +82,10 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := io.WriteString(out, notes.String())
-	return err
+	if _, err := io.WriteString(out, notes.String()); err != nil || !s.wants("service") {
+		return err
+	}
+	return timeService(ctx, s, out)
 }
 
 func timeWorkload(ctx context.Context, s settings, w workload, table, notes io.Writer) error {

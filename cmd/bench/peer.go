@@ -15,7 +15,7 @@ type peerTiming struct {
 func timePeer(ctx context.Context, set *fileSet, threads int) (peerTiming, error) {
 	out, err := exec.CommandContext(ctx, "peers", append([]string{set.peer, strconv.Itoa(threads)}, set.paths...)...).Output()
 	if err != nil {
-		return peerTiming{}, fmt.Errorf("running the peers' timer, which docs/performance.md tells how to install: %w", err)
+		return peerTiming{}, fmt.Errorf("running the peers' timer, which scripts/bench installs: %w", err)
 	}
 	var t peerTiming
 	if _, err := fmt.Sscanf(string(out), set.peer+" threads=%d Msamples/s=%f sum=%d", &threads, &t.rate, &t.sum); err != nil {

@@ -35,7 +35,7 @@ type fileSet struct {
 func load(folder string, w workload) (*fileSet, error) {
 	paths, err := filepath.Glob(filepath.Join(folder, w.name, "*.j2c"))
 	if err != nil || len(paths) == 0 {
-		return nil, fmt.Errorf("no .j2c files in %s; docs/performance.md tells how to make them", filepath.Join(folder, w.name))
+		return nil, fmt.Errorf("no .j2c files in %s; -generate writes them", filepath.Join(folder, w.name))
 	}
 	set := &fileSet{workload: w, paths: paths}
 	for _, path := range paths {
