@@ -95,8 +95,8 @@ func DecodeConfig(r io.Reader) (image.Config, error) {
 	if err != nil {
 		return image.Config{}, publish(err)
 	}
-	empty, _ := layoutOf(file.Channels(false)).newImage(image.Rectangle{})
-	return image.Config{ColorModel: empty.ColorModel(), Width: file.Stream.Image.Dx(), Height: file.Stream.Image.Dy()}, nil
+	empty, _ := layoutOf(file.Levels[0].Channels(false)).newImage(image.Rectangle{})
+	return image.Config{ColorModel: empty.ColorModel(), Width: file.Levels[0].Image.Dx(), Height: file.Levels[0].Image.Dy()}, nil
 }
 
 // open sets no limit on the whole image, because Options.MaxSamples limits the part that is decoded.

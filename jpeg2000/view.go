@@ -28,7 +28,7 @@ type view struct {
 }
 
 func newView(file *container.File, o Options) (*view, error) {
-	channels, whole := file.Channels(false), file.Stream.Image
+	channels, whole := file.Levels[0].Channels(false), file.Levels[0].Image
 	v := &view{layout: layoutOf(channels)}
 	region := cmp.Or(o.Region, whole.Sub(whole.Min))
 	cropped := region.Intersect(whole.Sub(whole.Min))

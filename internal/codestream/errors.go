@@ -3,6 +3,7 @@ package codestream
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
 )
@@ -12,14 +13,23 @@ var errPastEnd = errors.New("past the end")
 
 // Malformed describes damage found at a byte offset of the file.
 func Malformed(offset int64, format string, args ...any) error {
-	return fault.New(fault.Malformed, "%s (at byte %d); the file is damaged, so fetch or encode it again",
-		fmt.Sprintf(format, args...), offset)
+	return &fault.Error{Code: fault.Malformed, Offset: offset, Detail: fmt.Sprintf(
+		"%s (at byte %d); the file is damaged, so fetch or encode it again", fmt.Sprintf(format, args...), offset)}
 }
 
 // Truncated describes what a cut-short file lacks.
 func Truncated(format string, args ...any) error {
-	return fault.New(fault.Truncated, "the file is cut short: %s; fetch or upload it again in full",
-		fmt.Sprintf(format, args...))
+	return fault.New(fault.Truncated, cutPrefix+"%s"+cutSuffix, fmt.Sprintf(format, args...))
+}
+
+const (
+	cutPrefix = "the file is cut short: "
+	cutSuffix = "; fetch or upload it again in full"
+)
+
+// Partial is the warning that marks what was decoded in spite of an error from Truncated.
+func Partial(cut error) fault.Warning {
+	return fault.Warning{Code: "partial", Detail: strings.TrimSuffix(cut.Error(), cutSuffix) + "; the result has only what is there"}
 }
 
 // Unsupported names a legal feature that is not decoded.
@@ -28,6 +38,7 @@ func Unsupported(format string, args ...any) error {
 		"encode it again as JPEG 2000 Part 1 or HTJ2K without that", fmt.Sprintf(format, args...))
 }
 
-func warning(code, format string, args ...any) fault.Warning {
-	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
+// Departure describes a harmless departure from a standard, at a byte offset of the file.
+func Departure(offset int64, code, format string, args ...any) fault.Warning {
+	return fault.Warning{Code: code, Offset: offset, Detail: fmt.Sprintf(format, args...)}
 }

@@ -45,6 +45,16 @@ func (p *piece) offset() int64      { return int64(p.packed >> 24) }
 func (p *piece) layer() int         { return int(uint16(p.packed >> 8)) }
 func (p *piece) passes() int        { return int(uint8(p.packed)) }
 
+// keepPieces forgets all but the first pieces.
+func (x *Index) keepPieces(count int) {
+	for i := range x.blocks {
+		for b := &x.blocks[i]; int(b.last) > count; {
+			b.last = x.pieces[b.last-1].previous
+		}
+	}
+	x.pieces = x.pieces[:count]
+}
+
 // Want is a rectangle of a resolution whose blocks are needed.
 type Want struct {
 	Component, Resolution int
@@ -98,6 +108,9 @@ func (w *walker) walk(t *Tile) error {
 	w.bits.openPacked(t.packed)
 	err := w.progression.run(t, w.visit)
 	early := errors.Is(err, errNoMorePackets)
+	if early && t.stream.Cut != nil {
+		return nil
+	}
 	if err != nil && !early {
 		return err
 	}
@@ -117,18 +130,18 @@ func (w *walker) checkPackets(early bool) error {
 	case early && w.misnumbered > 0:
 		return Malformed(w.misnumbered, "tile %d lacks packets, and the numbers in its SOP marker segments show that they are not the last", t.Number)
 	case w.misnumbered > 0:
-		w.warn("wrong_sop_numbers", "the SOP marker segments of tile %d number its packets wrongly; the packets were read in order", t.Number)
+		w.warn(w.misnumbered, "wrong_sop_numbers", "the SOP marker segments of tile %d number its packets wrongly; the packets were read in order", t.Number)
 	case early:
-		w.warn("missing_packets", "tile %d ends after %d of its %d packets; the rest count as empty", t.Number, w.packets, total)
+		w.warn(w.rest.Offset, "missing_packets", "tile %d ends after %d of its %d packets; the rest count as empty", t.Number, w.packets, total)
 	}
 	if w.wrongPLT && !t.isPacked {
-		w.warn("wrong_plt", "the PLT marker segments of tile %d disagree with its packets and were ignored", t.Number)
+		w.warn(t.offset, "wrong_plt", "the PLT marker segments of tile %d disagree with its packets and were ignored", t.Number)
 	}
 	return nil
 }
 
-func (w *walker) warn(code, format string, args ...any) {
-	w.index.Warnings = append(w.index.Warnings, warning(code, format, args...))
+func (w *walker) warn(offset int64, code, format string, args ...any) {
+	w.index.Warnings = append(w.index.Warnings, Departure(offset, code, format, args...))
 }
 
 // advance reports whether any bytes of packets are left.
@@ -179,7 +192,7 @@ func (w *walker) checkLeftover() error {
 		case t.openEnded && string(data) == "\xFF": // half of EOC
 			return nil
 		case !t.mayBeCut && len(bytes.Trim(data, "\x00")) == 0:
-			w.warn("padded_tile", "tile %d has %d zeros after its last packet", t.Number, len(data))
+			w.warn(w.rest.Offset, "padded_tile", "tile %d has %d zeros after its last packet", t.Number, len(data))
 			return nil
 		}
 	}

@@ -58,7 +58,7 @@ func readSOT(data []byte) (startOfTile, bool) {
 
 // findTileParts takes TLM's word where a walk would cost a read for each tile-part.
 func (s *Stream) findTileParts(w *window) (err error) {
-	if !w.src.InMemory() {
+	if !w.src.InMemory() && s.Cut == nil {
 		s.layout, err = s.listedLayout(w)
 	}
 	if s.layout == nil && err == nil {
@@ -148,6 +148,8 @@ func (s *Stream) walk(w *window) (*layout, error) {
 			l.ended = true
 		case m != sot:
 			return nil, Malformed(offset, "a tile-part is followed by %v instead of SOT or EOC", m)
+		case len(data) < sotBytes && s.Cut != nil:
+			offset = end
 		case len(data) < sotBytes:
 			return nil, Truncated("it ends at byte %d, within the header of a tile-part", end)
 		default:
@@ -156,8 +158,11 @@ func (s *Stream) walk(w *window) (*layout, error) {
 			}
 		}
 	}
-	if s.hasTLM && !l.matches(s.listed) {
-		l.warnings = append(l.warnings, warning("wrong_tlm", "the TLM marker segment disagrees with the tile-parts and was ignored"))
+	if s.Cut != nil {
+		return l, nil
+	}
+	if s.tlmOffset > 0 && !l.matches(s.listed) {
+		l.warnings = append(l.warnings, Departure(s.tlmOffset, "wrong_tlm", "the TLM marker segment disagrees with the tile-parts and was ignored"))
 	}
 	return l, l.checkComplete()
 }
@@ -171,6 +176,8 @@ func (s *Stream) walkTilePart(w *window, l *layout, offset int64, data []byte) (
 		return 0, Malformed(offset, "a tile-part belongs to tile %d, and there are %d tiles", start.tile, len(l.tiles))
 	case start.part != l.tiles[start.tile].count%256:
 		return 0, Malformed(offset, "tile %d has tile-part %d where %d should be", start.tile, start.part, l.tiles[start.tile].count)
+	case offset+start.length > s.extent.End() && s.Cut != nil:
+		l.open, start.length = true, s.extent.End()-offset
 	case offset+start.length > s.extent.End():
 		return 0, Truncated("tile-part %d of tile %d lacks %d of its %d bytes",
 			start.part, start.tile, offset+start.length-s.extent.End(), start.length)
@@ -223,14 +230,19 @@ func (l *layout) checkComplete() error {
 			return Truncated("tile %d has %d of its %d tile-parts", number, t.count, t.declared)
 		case t.count > t.declared && t.declared > 0 && !surplus:
 			surplus = true
-			l.warnings = append(l.warnings, warning("extra_tile_parts",
-				"tile %d has %d tile-parts and declares %d; all were read", number, t.count, t.declared))
+			l.warnings = append(l.warnings, l.surplus(number))
 		}
 	}
 	if missing > 0 {
 		return Truncated("%d of its %d tiles are missing, the first being tile %d", missing, len(l.tiles), firstMissing)
 	}
 	return nil
+}
+
+func (l *layout) surplus(number int) fault.Warning {
+	t := l.tiles[number]
+	return Departure(l.parts[t.last].Offset, "extra_tile_parts",
+		"tile %d has %d tile-parts and declares %d; all were read", number, t.count, t.declared)
 }
 
 // errWrongTLM stands for a tile-part that is not what TLM says.

@@ -98,7 +98,7 @@ func (s segment) foreign(warnings *[]fault.Warning) error {
 	}
 	if len(*warnings) == 0 || (*warnings)[len(*warnings)-1].Code != "unknown_marker" {
 		*warnings = fault.AddWarnings(*warnings,
-			warning("unknown_marker", "the unknown marker segment %v at byte %d was skipped", s.marker, s.offset))
+			Departure(s.offset, "unknown_marker", "the unknown marker segment %v at byte %d was skipped", s.marker, s.offset))
 	}
 	return nil
 }

@@ -61,9 +61,14 @@ const anyNumber = -1
 func (p *parser) readPacket(pr *precinct, tree *int32, layer, number int, within source.Range) (int64, error) {
 	p.layer, p.bodyBytes, p.damage = layer, 0, ""
 	firstPiece := len(p.index.pieces)
+	whole := firstPiece
 	offset, err := p.readFraming(pr, tree, number, within)
 	if err == nil && p.damage == "" && offset+p.bodyBytes > within.End() {
-		err = errPastEnd
+		err, whole = errPastEnd, p.placePieces(firstPiece, offset, within.End())
+	}
+	if t := p.tile; t.stream.Cut != nil && errors.Is(err, errPastEnd) && (t.openEnded || within.Length == 0) {
+		p.index.keepPieces(whole)
+		return 0, errNoMorePackets
 	}
 	if err != nil || p.damage != "" {
 		return 0, p.packetError(pr, within, err)
@@ -71,12 +76,20 @@ func (p *parser) readPacket(pr *precinct, tree *int32, layer, number int, within
 	if int64(len(p.index.pieces)) > p.mostPieces {
 		return 0, p.tile.overBudget(pieceBudget)
 	}
-	for i := range p.index.pieces[firstPiece:] {
-		piece := &p.index.pieces[firstPiece+i]
+	p.placePieces(firstPiece, offset, within.End())
+	return offset + p.bodyBytes, nil
+}
+
+// placePieces lays a packet's pieces out from offset on, and returns the position of the first that passes end.
+func (p *parser) placePieces(first int, offset, end int64) int {
+	for i := first; i < len(p.index.pieces); i++ {
+		piece := &p.index.pieces[i]
 		piece.place(offset)
-		offset += int64(piece.length)
+		if offset += int64(piece.length); offset > end {
+			return i
+		}
 	}
-	return offset, nil
+	return len(p.index.pieces)
 }
 
 func (p *parser) packetError(pr *precinct, within source.Range, err error) error {

@@ -55,7 +55,7 @@ type seeker struct {
 func (t *Tile) worthSeeking(src *source.File, wants []Want) bool {
 	l := &t.lengths
 	if wants == nil || l.listed != l.actual || l.distrusted || t.isPacked ||
-		int64(len(l.list)) != int64(t.precincts)*int64(t.Layers) || src.InMemory() {
+		int64(len(l.list)) != int64(t.precincts)*int64(t.Layers) || src.InMemory() || t.stream.Cut != nil {
 		return false
 	}
 	wanted := 0

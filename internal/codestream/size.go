@@ -2,6 +2,7 @@ package codestream
 
 import (
 	"image"
+	"iter"
 	"math"
 
 	"github.com/subband-dev/subband/internal/raster"
@@ -42,6 +43,23 @@ func (s *Size) TileRect(number int) image.Rectangle {
 // TileAt gives the column and row of the tile that holds a point of the image.
 func (s *Size) TileAt(p image.Point) image.Point {
 	return image.Pt((p.X-s.TileOrigin.X)/s.TileSize.X, (p.Y-s.TileOrigin.Y)/s.TileSize.Y)
+}
+
+// TilesOver yields the tiles that a rectangle within the image touches, in row order.
+func (s *Size) TilesOver(r image.Rectangle) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if r.Empty() {
+			return
+		}
+		first, last := s.TileAt(r.Min), s.TileAt(r.Max.Sub(image.Pt(1, 1)))
+		for row := first.Y; row <= last.Y; row++ {
+			for column := first.X; column <= last.X; column++ {
+				if !yield(row*s.Tiles.X + column) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Scale maps a rectangle of the reference grid to a grid with the given step, reduced by 2^reduce.

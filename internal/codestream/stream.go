@@ -23,13 +23,14 @@ type Stream struct {
 	Limits   Limits
 	Warnings []fault.Warning // what Open found
 	Ended    bool            // EOC is there
+	Cut      error           // what OpenCut was told
 
 	main      Coding
 	extent    source.Range
 	firstPart int64
 	packed    [][]byte   // from PPM, by tile-part
 	listed    []tilePart // from TLM
-	hasTLM    bool
+	tlmOffset int64      // 0 without TLM
 
 	layoutLock sync.Mutex
 	layout     *layout
@@ -38,12 +39,18 @@ type Stream struct {
 
 // Open reads the main header of the codestream that fills extent, and finds its tile-parts.
 func Open(src *source.File, extent source.Range, limits Limits) (*Stream, error) {
+	return OpenCut(src, extent, limits, nil)
+}
+
+// OpenCut opens a codestream that Open found to be cut short. The contributions to code-blocks
+// that are there in full are read, and all others count as empty. The main header must be whole.
+func OpenCut(src *source.File, extent source.Range, limits Limits, cut error) (*Stream, error) {
 	if extent.End() >= maxFileBytes {
 		return nil, fault.New(fault.TooLarge, "the file is larger than the limit of 1 TiB; split the image")
 	}
 	p := newParser(src)
 	defer p.release()
-	s := &Stream{Limits: limits, extent: extent}
+	s := &Stream{Limits: limits, extent: extent, Cut: cut}
 	if err := s.readMainHeader(&p.window); err != nil {
 		return nil, err
 	}
@@ -60,12 +67,12 @@ func Open(src *source.File, extent source.Range, limits Limits) (*Stream, error)
 	}
 	s.tiles[0].Store(first)
 	s.summarise(first)
-	if !s.Ended {
+	if !s.Ended && cut == nil {
 		// Only the packets can tell a lost EOC from a cut.
 		if _, err := s.Verify(src); err != nil {
 			return nil, err
 		}
-		s.Warnings = append(s.Warnings, warning("missing_eoc", "the codestream has every packet, but no EOC marker"))
+		s.Warnings = append(s.Warnings, Departure(extent.End(), "missing_eoc", "the codestream has every packet, but no EOC marker"))
 	}
 	return s, nil
 }
@@ -121,7 +128,9 @@ func (s *Stream) readMainHeader(w *window) error {
 		return Malformed(s.firstPart, "the main header lacks its COD or its QCD marker segment")
 	}
 	s.main = r.finish()
-	s.hasTLM, s.listed = len(r.tlm) > 0, listTileParts(r.tlm, s.firstPart)
+	if len(r.tlm) > 0 {
+		s.tlmOffset, s.listed = r.tlm[0].offset, listTileParts(r.tlm, s.firstPart)
+	}
 	s.packed, err = splitPackedHeaders(r.ppm)
 	return err
 }

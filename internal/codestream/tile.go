@@ -68,8 +68,11 @@ func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
 	}
 	parts := l.tiles[number]
 	t := &Tile{
-		Number: number, Rect: s.TileRect(number), stream: s, offset: l.parts[parts.first].Offset,
+		Number: number, Rect: s.TileRect(number), stream: s, offset: s.firstPart,
 		isPacked: s.packed != nil, mayBeCut: !l.ended, warnings: slices.Clip(l.warnings),
+	}
+	if parts.count > 0 {
+		t.offset = l.parts[parts.first].Offset
 	}
 	r := tileReader{tile: t, codingReader: codingReader{size: &s.Size, Coding: s.main}}
 	for i, position := int32(0), parts.first; i < parts.count; i, position = i+1, l.parts[position].next {
@@ -83,7 +86,9 @@ func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
 			return nil, err
 		}
 	}
-	t.Coding = r.finish()
+	if t.Coding = r.finish(); s.Cut != nil && len(t.bodies) == 0 { // its headers may be half there
+		t.Coding, t.packed = s.main, nil
+	}
 	return t, nil
 }
 
@@ -102,6 +107,8 @@ func (r *tileReader) readTilePart(w *window, part tilePart, position int) error 
 	}
 	end, err := w.readHeader(part.Offset+sotBytes, part.End(), sod, r.visit)
 	switch {
+	case errors.Is(err, errPastEnd) && t.openEnded && t.stream.Cut != nil:
+		return nil
 	case errors.Is(err, errPastEnd) && t.openEnded:
 		return Truncated("it ends at byte %d, within a header of tile %d", part.End(), t.Number)
 	case errors.Is(err, errPastEnd):
@@ -147,7 +154,7 @@ func (t *Tile) checkCoding() error {
 	components := t.stream.Components
 	if len(components) < 3 {
 		t.MCT = false
-		t.warnings = append(t.warnings, warning("ignored_mct",
+		t.warnings = append(t.warnings, Departure(t.offset, "ignored_mct",
 			"the codestream asks for a colour transform with fewer than three components; none was applied"))
 		return nil
 	}

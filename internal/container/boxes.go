@@ -13,11 +13,14 @@ import (
 
 // boxes holds what the boxes of a file say (T.800 annex I).
 type boxes struct {
-	kind       string // "j2k", "jp2" or "jph"
-	compatible bool   // a JP2 or JPH reader may ignore what it does not know
-	codestream source.Range
-	lacking    int64 // bytes that the codestream's box claims beyond the file's end
-	warnings   []fault.Warning
+	kind          string // "j2k", "jp2" or "jph"
+	compatible    bool   // a JP2 or JPH reader may ignore what it does not know
+	codestream    source.Range
+	lacking       int64 // bytes that the codestream's box claims beyond the file's end
+	codestreamBox int64 // the offset of that box
+	cut           error // a box after the codestream's is cut short
+	geoJP2, gml   []byte
+	warnings      []fault.Warning
 
 	hasCodestream, hasHeader, hasFragments bool
 	header
@@ -101,16 +104,32 @@ func (r *boxReader) children(parent *box, visit func(box) error) error {
 // knownAtTop tells a cut box from padding, after the codestream.
 var knownAtTop = []string{"jp2h", "jp2c", "jp2i", "xml ", "uuid", "uinf", "asoc", "lbl ", "free", "rreq", "jpch", "jplh", "mdat", "jumb"}
 
-func (f *boxes) read(src *source.File) error {
-	r, size := boxReader{src: src}, src.Size()
+// find locates the codestream within extent, which holds it bare or in boxes.
+func (f *boxes) find(src *source.File, extent source.Range) error {
+	head, err := src.View(source.Range{Offset: extent.Offset, Length: min(int64(len(boxSignature)), extent.Length)}, nil)
+	if err != nil {
+		return err
+	}
+	if len(head) > 0 && begins(head, boxSignature) {
+		return f.read(src, extent)
+	}
+	f.kind, f.codestream = "j2k", extent
+	return nil
+}
+
+func (f *boxes) read(src *source.File, extent source.Range) error {
+	r, size := boxReader{src: src}, extent.End()
 	f.kind, f.compatible = "jp2", true
-	for offset := int64(len(boxSignature)); offset < size; {
+	for offset := extent.Offset + int64(len(boxSignature)); offset < size; {
 		b, whole, err := r.next(offset, size)
 		if err != nil {
 			return err
 		}
 		if fits := whole && b.content.Length >= 0 && b.content.End() <= size; !fits {
-			if err := f.readBroken(b, whole, size); err != nil {
+			err := f.readBroken(b, whole, size)
+			if f.hasCodestream && fault.CodeOf(err) == fault.Truncated {
+				f.cut = err
+			} else if err != nil {
 				return err
 			}
 			break
@@ -133,7 +152,7 @@ func (f *boxes) readBroken(b box, whole bool, size int64) error {
 	case b.content.Length < 0:
 		return b.malformed("is shorter than its own header")
 	case b.name() == "jp2c" && !f.hasCodestream:
-		f.hasCodestream, f.lacking = true, b.content.End()-size
+		f.hasCodestream, f.codestreamBox, f.lacking = true, b.offset, b.content.End()-size
 		f.codestream = source.Range{Offset: b.content.Offset, Length: size - b.content.Offset}
 		return nil
 	}
@@ -146,17 +165,17 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 		return f.readFileType(r, b)
 	case "jp2h":
 		if !f.hasHeader {
-			f.hasHeader = true
+			f.hasHeader, f.offset = true, b.offset
 			return f.readHeader(r, b)
 		}
 	case "jp2c":
 		if f.hasCodestream {
-			f.warn("extra_codestreams", "the file has several codestreams; only the first was read")
+			f.warn(0, "extra_codestreams", "the file has several codestreams; only the first was read")
 		} else {
 			f.hasCodestream, f.codestream = true, b.content
 		}
 	case "colr", "pclr", "cmap", "cdef":
-		f.warn("misplaced_box", "the box %q stands outside the JP2 header box, and was applied all the same", b.name())
+		f.warn(b.offset, "misplaced_box", "the box %q stands outside the JP2 header box, and was applied all the same", b.name())
 		return f.readLeaf(r, b)
 	case "ftbl":
 		f.hasFragments = f.hasFragments || !f.hasCodestream
@@ -166,7 +185,7 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 		}
 	case "jpch", "jplh":
 		if !f.compatible && b.content.Length > 0 {
-			f.warn("ignored_box", "the JPX box %q was ignored; only the JP2 header was applied", b.name())
+			f.warn(0, "ignored_box", "the JPX box %q was ignored; only the JP2 header was applied", b.name())
 		}
 	}
 	return nil
@@ -203,7 +222,7 @@ func (f *boxes) finish(size int64) error {
 	case !f.hasCodestream:
 		return codestream.Truncated("it ends at byte %d, before the box with the codestream", size)
 	case !f.hasHeader:
-		f.warn("missing_header", "the file has no JP2 header box, so nothing is known of its colours")
+		f.warn(f.codestream.Offset, "missing_header", "the file has no JP2 header box, so nothing is known of its colours")
 	}
 	return nil
 }
@@ -217,10 +236,10 @@ func (f *boxes) checkCut(stream *codestream.Stream, err error) error {
 	case err != nil || !stream.Ended:
 		return codestream.Truncated("the box with the codestream lacks %d bytes", f.lacking)
 	}
-	f.warn("wrong_box_length", "the box with the codestream claims %d bytes beyond the end of the file, but the codestream is whole", f.lacking)
+	f.warn(f.codestreamBox, "wrong_box_length", "the box with the codestream claims %d bytes beyond the end of the file, but the codestream is whole", f.lacking)
 	return nil
 }
 
-func (f *boxes) warn(code, format string, args ...any) {
-	f.warnings = fault.AddWarnings(f.warnings, fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+func (f *boxes) warn(offset int64, code, format string, args ...any) {
+	f.warnings = fault.AddWarnings(f.warnings, codestream.Departure(offset, code, format, args...))
 }

@@ -2,10 +2,10 @@ package container
 
 import (
 	"cmp"
-	"fmt"
 	"image"
 	"slices"
 
+	"github.com/subband-dev/subband/internal/array"
 	"github.com/subband-dev/subband/internal/codestream"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/raster"
@@ -17,6 +17,7 @@ type ChannelMap struct {
 	Colors   int            // the leading channels that make up Meaning.Space
 	Meaning  raster.Meaning // of all the channels
 	Warnings []fault.Warning
+	Refusal  error // why these channels cannot be had, or nil
 }
 
 // Channel is one band.
@@ -25,8 +26,9 @@ type Channel struct {
 	// Step is that of the band's grid. Its components' steps are whole multiples of it.
 	Step       image.Point
 	Conversion Conversion
-	Column     int     // of the palette
-	Palette    []int32 // that column
+	Column     int         // of the palette
+	Palette    []int32     // that column
+	Array      *array.Band // where an array's samples lie
 
 	components [3]int
 }
@@ -58,17 +60,17 @@ type mapper struct {
 	size   *codestream.Size
 }
 
-// mapChannels gives the components as stored, and as the boxes declare them.
-func mapChannels(f *boxes, size *codestream.Size) (stored, declared ChannelMap) {
+// mapChannels gives the components as stored, and as a header declares them.
+func mapChannels(f *header, size *codestream.Size) (stored, declared ChannelMap) {
 	stored.Meaning = raster.Meaning{ResolutionX: f.resolutionX, ResolutionY: f.resolutionY}
 	stored.Channels = make([]Channel, len(size.Components))
 	for i, c := range size.Components {
 		stored.Channels[i] = Channel{Format: c.Format, Step: c.Step, components: [3]int{i}}
 	}
-	if f.kind == "j2k" {
+	if f.color.name == "" && f.palette == nil && f.mappings == nil && f.definitions == nil {
 		return stored, stored
 	}
-	m := mapper{ChannelMap: stored, header: &f.header, size: size}
+	m := mapper{ChannelMap: stored, header: f, size: size}
 	m.Channels = slices.Clone(stored.Channels)
 	m.applyMappings()
 	m.applyDefinitions()
@@ -83,8 +85,14 @@ func sameSamples(a, b Channel) bool {
 	return a.Conversion == b.Conversion && a.components == b.components && a.Step == b.Step
 }
 
+const notConverted = "color_not_converted"
+
 func (m *mapper) warn(code, format string, args ...any) {
-	m.Warnings = fault.AddWarnings(m.Warnings, fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+	w := codestream.Departure(m.header.offset, code, format, args...)
+	if code == notConverted {
+		w.Offset = 0 // the file is not at fault
+	}
+	m.Warnings = fault.AddWarnings(m.Warnings, w)
 }
 
 // applyMappings makes channels of components, through the palette or not (T.800 I.5.3.5).
@@ -164,10 +172,10 @@ func (m *mapper) applyColorSpace() {
 		m.warn("header_mismatch", "the file declares the colour space %s, but has %d colour channels; they come as stored", color.name, available)
 		return
 	case !color.usable():
-		m.warn("color_not_converted", "the colour space (%s) is not converted; the samples come as stored", color.name)
+		m.warn(notConverted, "the colour space (%s) is not converted; the samples come as stored", color.name)
 	case color.ycc:
 		if obstacle := m.convertYCC(); obstacle != "" {
-			m.warn("color_not_converted", "sYCC is not converted to RGB, because %s; the samples come as stored", obstacle)
+			m.warn(notConverted, "%s is not converted to RGB, because %s; the samples come as stored", color.name, obstacle)
 			return
 		}
 	default:

@@ -13,6 +13,7 @@ import (
 
 // header holds the boxes within the JP2 header box (T.800 I.5.3).
 type header struct {
+	offset                    int64 // of the header box
 	hasSize                   bool
 	width, height, components int64
 	depth                     byte   // as in SIZ, or variedDepths
@@ -80,7 +81,7 @@ func (f *boxes) readResolutions(r *boxReader, parent box) error {
 	if fault.CodeOf(err) != fault.Malformed {
 		return err
 	}
-	f.warn("ignored_box", "the resolution box at byte %d is damaged and was ignored", parent.offset)
+	f.warn(parent.offset, "ignored_box", "the resolution box at byte %d is damaged and was ignored", parent.offset)
 	return nil
 }
 
@@ -204,7 +205,7 @@ func (f *boxes) compareHeader(size *codestream.Size) {
 	}
 	const code = "header_mismatch"
 	if f.width != int64(size.Image.Dx()) || f.height != int64(size.Image.Dy()) || f.components != int64(len(size.Components)) {
-		f.warn(code, "the image header box says %dx%d with %d components, and the codestream, which was followed, %dx%d with %d",
+		f.warn(f.offset, code, "the image header box says %dx%d with %d components, and the codestream, which was followed, %dx%d with %d",
 			f.width, f.height, f.components, size.Image.Dx(), size.Image.Dy(), len(size.Components))
 		return
 	}
@@ -214,7 +215,7 @@ func (f *boxes) compareHeader(size *codestream.Size) {
 			depth = f.depths[i]
 		}
 		if depth != variedDepths && formatOf(depth) != c.Format {
-			f.warn(code, "the header box and the codestream disagree on the depth or sign of component %d; the codestream was followed", i)
+			f.warn(f.offset, code, "the header box and the codestream disagree on the depth or sign of component %d; the codestream was followed", i)
 			return
 		}
 	}

@@ -1,6 +1,8 @@
 package container
 
 import (
+	"image"
+
 	"github.com/subband-dev/subband/internal/block"
 	"github.com/subband-dev/subband/internal/codestream"
 	"github.com/subband-dev/subband/internal/fault"
@@ -9,8 +11,8 @@ import (
 // Info describes a file from its headers. The coding parameters are those of the first
 // component in the main header, or in the only tile; other components and tiles may differ.
 type Info struct {
-	Container  string          `json:"container"` // "j2k", "jp2" or "jph"
-	Coder      string          `json:"coder"`     // "classic", "ht" or "mixed"
+	Container  string          `json:"container"` // "j2k", "jp2", "jph", "dicom", "tiff", "npy" or "raw"
+	Coder      string          `json:"coder"`     // "classic", "ht" or "mixed"; "none" for an array
 	Width      int             `json:"width"`
 	Height     int             `json:"height"`
 	Frames     int             `json:"frames"`
@@ -35,7 +37,28 @@ type Info struct {
 	ICCBytes       int         `json:"icc_bytes"`
 	PixelsPerMetre *[2]float64 `json:"pixels_per_metre,omitempty"`
 
+	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
+	Encoding
+	Rescale *Linear `json:"rescale,omitempty"` // of the first frame
+
 	Warnings []fault.Warning `json:"warnings"`
+}
+
+// Encoding is what a container other than JP2 says of how it stores the samples.
+type Encoding struct {
+	DType          string `json:"dtype,omitempty"`           // of an array, by numpy's name
+	TransferSyntax string `json:"transfer_syntax,omitempty"` // of DICOM
+	Photometric    string `json:"photometric,omitempty"`     // of DICOM
+	Compression    int    `json:"compression,omitempty"`     // of TIFF
+}
+
+// LevelInfo describes one level of a pyramid.
+type LevelInfo struct {
+	Width      int        `json:"width"`
+	Height     int        `json:"height"`
+	Frames     int        `json:"frames"`
+	TileSize   [2]int     `json:"tile_size"`
+	Downsample [2]float64 `json:"downsample"` // full-resolution pixels to one of this level
 }
 
 // ComponentInfo describes a component as stored.
@@ -44,36 +67,60 @@ type ComponentInfo struct {
 	Height      int    `json:"height"`
 	Depth       int    `json:"depth"`
 	Signed      bool   `json:"signed"`
+	Float       bool   `json:"float,omitempty"`
 	Subsampling [2]int `json:"subsampling"`
 }
 
 // Info describes the file.
 func (f *File) Info() Info {
-	s := f.Stream
+	l := &f.Levels[0]
 	info := Info{
-		Container: f.boxes.kind,
-		Coder:     [...]string{codestream.ClassicOnly: "classic", codestream.HTOnly: "ht", codestream.Mixed: "mixed"}[s.Coders],
-		Width:     s.Image.Dx(), Height: s.Image.Dy(), Frames: 1,
-		Offset:   [2]int{s.Image.Min.X, s.Image.Min.Y},
-		TileSize: [2]int{s.TileSize.X, s.TileSize.Y}, Tiles: s.TileCount(),
-		Bands: len(f.declared.Channels), ColorSpace: f.boxes.color.name, Palette: f.boxes.palette != nil,
-		Alpha: f.declared.Meaning.Alpha, ICCBytes: len(f.boxes.color.profile),
-		Warnings: fault.AddWarnings(append([]fault.Warning{}, f.warnings...), f.declared.Warnings...),
+		Container: f.kind, Coder: "none", Encoding: f.encoding, Rescale: f.Display(0).Rescale,
+		Width: l.Image.Dx(), Height: l.Image.Dy(), Frames: l.Frames, Offset: pair(l.Image.Min),
+		TileSize: pair(l.Image.Size()), Tiles: 1, BlockModes: []string{}, PrecinctSizes: [][2]int{},
+		Bands: len(l.declared.Channels), ColorSpace: f.colorSpace, Palette: f.hasPalette,
+		Alpha: l.declared.Meaning.Alpha, ICCBytes: f.profileBytes,
+		Warnings: fault.AddWarnings(fault.AddWarnings([]fault.Warning{}, f.warnings...), l.declared.Warnings...),
 	}
-	for _, c := range s.Components {
-		size := codestream.Scale(s.Image, c.Step, 0).Size()
+	for _, c := range l.stored.Channels {
+		size := codestream.Scale(l.Image, c.Step, 0).Size()
 		info.Components = append(info.Components, ComponentInfo{
-			Width: size.X, Height: size.Y, Depth: c.Depth, Signed: c.Signed, Subsampling: [2]int{c.Step.X, c.Step.Y},
+			Width: size.X, Height: size.Y, Depth: c.Depth, Signed: c.Signed, Float: c.Float, Subsampling: pair(c.Step),
 		})
 	}
-	info.describeCoding(&s.Coding)
-	if f.boxes.resolutionX > 0 {
-		info.PixelsPerMetre = &[2]float64{f.boxes.resolutionX, f.boxes.resolutionY}
+	if s := l.Model.Stream; s != nil {
+		info.Coder = [...]string{codestream.ClassicOnly: "classic", codestream.HTOnly: "ht", codestream.Mixed: "mixed"}[s.Coders]
+		info.TileSize, info.Tiles = pair(s.TileSize), s.TileCount()
+		info.describeCoding(&s.Coding)
+	}
+	if f.tiled {
+		info.describePyramid(f.Levels)
+	}
+	if m := &l.stored.Meaning; m.ResolutionX > 0 {
+		info.PixelsPerMetre = &[2]float64{m.ResolutionX, m.ResolutionY}
 	}
 	if verified := f.verified.Load(); verified != nil {
 		info.Warnings = fault.AddWarnings(info.Warnings, *verified...)
 	}
 	return info
+}
+
+func pair(p image.Point) [2]int { return [2]int{p.X, p.Y} }
+
+func (info *Info) describePyramid(levels []Level) {
+	if first := &levels[0]; first.cellCount() > 1 {
+		info.TileSize, info.Tiles = pair(first.cellSize), first.cellCount()
+		for i := range first.declared.Channels {
+			info.Levels = min(info.Levels, first.MostReduction(first.declared.Channels[i].Step))
+		}
+	}
+	for i := range levels {
+		l := &levels[i]
+		x, y := l.Downsample()
+		info.Pyramid = append(info.Pyramid, LevelInfo{
+			Width: l.Image.Dx(), Height: l.Image.Dy(), Frames: l.Frames, TileSize: pair(l.cellSize), Downsample: [2]float64{x, y},
+		})
+	}
 }
 
 var modeNames = [...]string{"bypass", "reset", "terminate_all", "causal", "predictable", "segmentation_symbols"}

@@ -53,17 +53,58 @@ var foreignSignatures = []struct {
 	{0, "P6\n", "a PPM image"},
 }
 
-// Sniff returns unsupported_format if a file that starts with head cannot be JPEG 2000.
+// format is a family of files that have one reader.
+type format uint8
+
+const (
+	foreignFormat format = iota
+	plainFormat          // a codestream, bare or in boxes
+	dicomFormat
+	tiffFormat
+	npyFormat
+)
+
+func formatOfFile(head []byte) format {
+	switch {
+	case len(head) == 0:
+	case begins(head, codestreamSignature) || begins(head, boxSignature):
+		return plainFormat
+	case len(head) >= dicomMetaOffset && string(head[dicomMetaOffset-4:dicomMetaOffset]) == "DICM": // its preamble may be a TIFF's header
+		return dicomFormat
+	case len(head) >= 4 && slices.Contains([]string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, string(head[:4])):
+		return tiffFormat
+	case begins(head, npySignature):
+		return npyFormat
+	}
+	return foreignFormat
+}
+
+// begins reports whether data agrees with a signature, as far as both go.
+func begins(data []byte, signature string) bool {
+	n := min(len(data), len(signature))
+	return string(data[:n]) == signature[:n]
+}
+
+// Sniff returns unsupported_format if a file that starts with head is of no kind that Open reads.
 // A head shorter than SniffBytes is the whole file.
 func Sniff(head []byte) error {
-	const wayOut = "send JPEG 2000 or HTJ2K, as a JP2 or JPH file or a bare codestream"
+	if formatOfFile(head) != foreignFormat {
+		return nil
+	}
+	return refuse(head, "send JPEG 2000 or HTJ2K (JP2, JPH, a bare codestream, DICOM or TIFF), an npy array, or bare floats with dtype=float32")
+}
+
+// SniffPlain is Sniff for those who take only JP2, JPH and bare codestreams.
+func SniffPlain(head []byte) error {
+	if formatOfFile(head) == plainFormat {
+		return nil
+	}
+	return refuse(head, "send JPEG 2000 or HTJ2K, as a JP2 or JPH file or a bare codestream")
+}
+
+func refuse(head []byte, wayOut string) error {
 	if len(head) == 0 {
 		return fault.New(fault.UnsupportedFormat, "the file is empty; %s", wayOut)
-	}
-	for _, signature := range [...]string{codestreamSignature, boxSignature} {
-		if n := min(len(head), len(signature)); string(head[:n]) == signature[:n] {
-			return nil
-		}
 	}
 	if name := recognise(head); name != "" {
 		return fault.New(fault.UnsupportedFormat, "the file looks like %s; %s", name, wayOut)

@@ -33,6 +33,7 @@ const (
 type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	Offset int64  `json:"-"` // of the damage in a file, or 0
 }
 
 func (e *Error) Error() string { return e.Detail }
@@ -54,6 +55,7 @@ func CodeOf(err error) Code {
 type Warning struct {
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
+	Offset int64  `json:"-"` // of a departure from the file's standard; 0 for any other warning
 }
 
 // AddWarnings appends those of more whose code list lacks, so a quirk of every tile is told once.

@@ -24,24 +24,41 @@ var mappings = [...]Mapping{
 	container.BlueOfYCC:      BlueOfYCC,
 }
 
-// addOutputs covers the part's share of each band. A repeated sample may lie in a neighbouring
-// tile, so a band is cut wherever one of its taps moves from one tile to another.
+// addOutputs covers the part's share of each band. The codestream may be tiled unlike the level's model.
 func (b *builder) addOutputs(p Part) error {
 	b.unit.Outputs = make([]Output, 0, len(b.Bands))
-	for band := range b.Bands {
-		rect := codestream.Scale(p.Window, b.Bands[band].channel.Step, b.Reduce)
-		if rect.Empty() {
-			continue
-		}
-		var out image.Rectangle
-		for y := rect.Min.Y; y < rect.Max.Y; y = out.Max.Y {
-			for x := rect.Min.X; x < rect.Max.X; x = out.Max.X {
-				var err error
-				if out, err = b.addOutput(p.Tile, band, image.Rectangle{Min: image.Pt(x, y), Max: rect.Max}); err != nil {
-					return err
-				}
+	origin := b.level.Origin(p.Cell)
+	window := p.Window.Sub(origin)
+	for tile := range b.stream.TilesOver(window) {
+		p.Tile, p.Window = tile, b.stream.TileRect(tile).Intersect(window).Add(origin)
+		for band := range b.Bands {
+			if err := b.addOutputsOfBand(p, band, origin); err != nil {
+				return err
 			}
 		}
+	}
+	return nil
+}
+
+// addOutputsOfBand cuts a band wherever one of its taps moves from one tile to another, since a
+// repeated sample may lie in a neighbouring tile.
+func (b *builder) addOutputsOfBand(p Part, band int, origin image.Point) (err error) {
+	origin = codestream.Scale(image.Rectangle{Min: origin}, b.Bands[band].channel.Step, b.Reduce).Min
+	rect, first := b.bandRect(band, p).Sub(origin), len(b.unit.Outputs)
+	if rect.Empty() {
+		return nil
+	}
+	var out image.Rectangle
+	for y := rect.Min.Y; y < rect.Max.Y; y = out.Max.Y {
+		for x := rect.Min.X; x < rect.Max.X; x = out.Max.X {
+			if out, err = b.addOutput(p.Tile, band, image.Rectangle{Min: image.Pt(x, y), Max: rect.Max}); err != nil {
+				return err
+			}
+		}
+	}
+	for i := first; i < len(b.unit.Outputs); i++ {
+		o := &b.unit.Outputs[i]
+		o.Rect, o.Origin = o.Rect.Add(origin), origin
 	}
 	return nil
 }

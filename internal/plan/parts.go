@@ -3,45 +3,128 @@ package plan
 import (
 	"image"
 	"math"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/codestream"
 )
 
 // Part is a piece of a selection that is planned and run by itself.
 type Part struct {
-	Tile    int
+	Frame   int             // index in Selection.Frames
+	Cell    int             // which of the frame's codestreams, in row order
+	Tile    int             // of that codestream
 	Window  image.Rectangle // on the reference grid, within the tile
 	Samples int64           // component samples that it reconstructs, margins aside
+
+	clip image.Rectangle // on the bands' grids; unless it is empty, Outputs stay within it
 }
 
+// Window is a rectangle of one frame, for selections whose bands all have the same Rect.
+type Window struct {
+	Frame int             // index in Selection.Frames
+	Rect  image.Rectangle // on the grid of Bands[0]
+}
+
+var unitStep = image.Pt(1, 1)
+
 // Parts cuts the selection into tiles, and a tile above maxSamples into squarish windows.
-// The Outputs of all parts cover each Band.Rect exactly once. It reads nothing.
-func (s *Selection) Parts(maxSamples int64) []Part {
-	first, last := s.stream.TileAt(s.area.Min), s.stream.TileAt(s.area.Max.Sub(image.Pt(1, 1)))
-	parts := make([]Part, 0, (last.X-first.X+1)*(last.Y-first.Y+1))
-	for row := first.Y; row <= last.Y; row++ {
-		for column := first.X; column <= last.X; column++ {
-			tile := row*s.stream.Tiles.X + column
-			parts = s.appendParts(parts, tile, s.stream.TileRect(tile).Intersect(s.area), maxSamples)
+// The Outputs of one frame's parts cover each Band.Rect exactly once. It reads nothing.
+func (s *Selection) Parts(maxSamples int64) (parts []Part) {
+	step, _ := s.sharedStep()
+	s.eachTile(s.area, func(p Part) { parts = s.appendParts(parts, p, step, maxSamples) })
+	return inEveryFrame(parts, len(s.Frames), func(p *Part) *int { return &p.Frame })
+}
+
+func inEveryFrame[T any](first []T, frames int, frameOf func(*T) *int) []T {
+	if frames == 1 {
+		return first
+	}
+	all := slices.Repeat(first, frames)
+	for i := range all {
+		*frameOf(&all[i]) = i / len(first)
+	}
+	return all
+}
+
+// Windows covers the bands' Rect once for each frame: along the file's tiles as Parts does,
+// or for an array in runs of the file's bytes.
+func (s *Selection) Windows(maxSamples int64) (windows []Window) {
+	if s.IsArray() {
+		return s.arrayWindows(maxSamples)
+	}
+	parts := s.Parts(maxSamples)
+	windows = make([]Window, 0, len(parts))
+	for _, p := range parts {
+		if rect := s.bandRect(0, p); !rect.Empty() {
+			windows = append(windows, Window{Frame: p.Frame, Rect: rect})
 		}
 	}
+	return windows
+}
+
+// Cover lists the parts whose Outputs give exactly w.Rect of every band. For one of Windows(n),
+// that is the Part that Parts(n) has.
+func (s *Selection) Cover(w Window) (parts []Part) {
+	step, shared := s.sharedStep()
+	within, clip := s.lift(w.Rect, step).Intersect(s.area), image.Rectangle{}
+	if !shared && !w.Rect.Empty() { // unlike grids whose rectangles happen to agree
+		within, clip = s.area, w.Rect
+	}
+	s.eachTile(within, func(p Part) {
+		p.Frame, p.clip = w.Frame, clip
+		parts = s.appendParts(parts, p, step, 0)
+	})
 	return parts
 }
 
-// appendParts cuts a window between pixels of the reduced image, until each piece is small enough or one pixel.
-func (s *Selection) appendParts(parts []Part, tile int, window image.Rectangle, maxSamples int64) []Part {
-	if !s.hasOutput(window) {
+// sharedStep gives the step of the bands' grid, or that of the reference grid if they have several.
+func (s *Selection) sharedStep() (step image.Point, shared bool) {
+	step = s.Bands[0].channel.Step
+	for i := range s.Bands {
+		if s.Bands[i].channel.Step != step {
+			return unitStep, false
+		}
+	}
+	return step, true
+}
+
+// lift maps a rectangle of a reduced grid to the reference grid.
+func (s *Selection) lift(r image.Rectangle, step image.Point) image.Rectangle {
+	x, y := step.X<<s.Reduce, step.Y<<s.Reduce
+	return image.Rect(r.Min.X*x, r.Min.Y*y, r.Max.X*x, r.Max.Y*y)
+}
+
+// eachTile visits each tile's share of a rectangle of the reference grid, codestream by codestream.
+func (s *Selection) eachTile(within image.Rectangle, visit func(Part)) {
+	for cell := range s.level.CellsOver(within) {
+		origin := s.level.Origin(cell)
+		share := within.Intersect(s.level.CellRect(cell)).Sub(origin)
+		if !share.In(s.model.Image) { // the model is a short tile of the border
+			visit(Part{Cell: cell, Window: share.Add(origin)})
+			continue
+		}
+		for tile := range s.model.TilesOver(share) {
+			visit(Part{Cell: cell, Tile: tile, Window: s.model.TileRect(tile).Intersect(share).Add(origin)})
+		}
+	}
+}
+
+// appendParts cuts a part between samples of a reduced grid, until each piece is small enough or one sample.
+func (s *Selection) appendParts(parts []Part, p Part, step image.Point, maxSamples int64) []Part {
+	if !s.hasOutput(p) {
 		return parts
 	}
-	samples, pixels := s.samplesIn(window), codestream.Scale(window, image.Pt(1, 1), s.Reduce)
-	if samples <= maxSamples || maxSamples <= 0 || area(pixels) == 1 {
-		return append(parts, Part{Tile: tile, Window: window, Samples: samples})
+	pixels := codestream.Scale(p.Window, step, s.Reduce)
+	window := s.lift(pixels, step).Intersect(p.Window)
+	p.Window, p.Samples = window, s.samplesIn(window)
+	if p.Samples <= maxSamples || maxSamples <= 0 || area(pixels) == 1 {
+		return append(parts, p)
 	}
-	size := pieceSize(pixels.Size(), float64(maxSamples)/float64(samples))
+	size := pieceSize(pixels.Size(), float64(maxSamples)/float64(p.Samples))
 	for y := pixels.Min.Y; y < pixels.Max.Y; y += size.Y {
 		for x := pixels.Min.X; x < pixels.Max.X; x += size.X {
-			piece := image.Rect(x<<s.Reduce, y<<s.Reduce, (x+size.X)<<s.Reduce, (y+size.Y)<<s.Reduce)
-			parts = s.appendParts(parts, tile, piece.Intersect(window), maxSamples)
+			p.Window = s.lift(image.Rect(x, y, x+size.X, y+size.Y), step).Intersect(window)
+			parts = s.appendParts(parts, p, step, maxSamples)
 		}
 	}
 	return parts
@@ -61,9 +144,18 @@ func evenly(length int, most float64) int {
 	return (length + pieces - 1) / pieces
 }
 
-func (s *Selection) hasOutput(window image.Rectangle) bool {
+// bandRect is a part's share of a band.
+func (s *Selection) bandRect(band int, p Part) image.Rectangle {
+	rect := codestream.Scale(p.Window, s.Bands[band].channel.Step, s.Reduce)
+	if !p.clip.Empty() {
+		return rect.Intersect(p.clip)
+	}
+	return rect
+}
+
+func (s *Selection) hasOutput(p Part) bool {
 	for i := range s.Bands {
-		if !codestream.Scale(window, s.Bands[i].channel.Step, s.Reduce).Empty() {
+		if !s.bandRect(i, p).Empty() {
 			return true
 		}
 	}
@@ -72,7 +164,7 @@ func (s *Selection) hasOutput(window image.Rectangle) bool {
 
 func (s *Selection) samplesIn(window image.Rectangle) (total int64) {
 	for _, c := range s.components {
-		total += area(codestream.Scale(window, s.stream.Components[c].Step, s.Reduce))
+		total += area(codestream.Scale(window, s.model.Components[c].Step, s.Reduce))
 	}
 	return total
 }

@@ -13,8 +13,9 @@ import (
 // Its lists are scratch, kept from unit to unit.
 type builder struct {
 	*Selection
-	src  *source.File
-	unit *Unit
+	stream *codestream.Stream // the part's
+	src    *source.File       // which has that codestream in one piece
+	unit   *Unit
 
 	needs   []need // one for each of the unit's Groups
 	needAt  map[needKey]int
@@ -33,19 +34,33 @@ var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKe
 // Plan gives the work for a part. It reads the headers that are not yet indexed, and nothing else.
 // It is safe for concurrent use, also on parts of one tile.
 func (s *Selection) Plan(src *source.File, p Part) (*Unit, error) {
+	c, err := s.level.Codestream(src, s.Frames[p.Frame], p.Cell)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Cut != nil && !s.partial:
+		return nil, c.Cut
+	case c.Stream == nil:
+		return s.blankUnit(p, c)
+	}
 	b := builderPool.Get().(*builder)
 	defer b.release()
-	b.Selection, b.src, b.unit = s, src, new(Unit)
+	b.Selection, b.stream, b.src, b.unit = s, c.Stream, c.Source(src), new(Unit)
+	if err := b.build(p); err != nil {
+		return nil, c.Locate(err)
+	}
+	b.unit.placeIn(c)
+	return b.unit, nil
+}
+
+func (b *builder) build(p Part) error {
 	if err := b.addOutputs(p); err != nil {
-		return nil, err
+		return err
 	}
 	if err := b.addGroups(); err != nil {
-		return nil, err
+		return err
 	}
-	if err := b.addBlocks(); err != nil {
-		return nil, err
-	}
-	return b.unit, nil
+	return b.addBlocks()
 }
 
 // release drops every reference to the file, so that the pool does not keep it alive.

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"image"
+	"math"
 	"slices"
 	"strconv"
 
+	"github.com/subband-dev/subband/internal/array"
 	"github.com/subband-dev/subband/internal/codestream"
 	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/fault"
@@ -18,30 +21,45 @@ type Options struct {
 	Layers int              // quality layers to read; 0 is all
 	Bands  []int            // counted from 1; nil is all
 	Raw    bool             // the codestream's components, as stored
+
+	Frame      *int // from 0; nil is all
+	FirstFrame bool // a nil Frame means frame 0, as pixels need
+	Level      int  // of a pyramid, from 0
+	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
 }
+
+// Linear maps a stored value v to v*Scale + Offset.
+type Linear = container.Linear
 
 // Selection is a valid choice of a file's samples. It is immutable.
 type Selection struct {
-	Region         image.Rectangle // as applied: cropped, full-resolution pixels from the first pixel
-	Reduce, Layers int
-	Bands          []Band
-	Meaning        raster.Meaning  // of the selected bands
-	Warnings       []fault.Warning // the file's and the colour mapping's
+	Region                image.Rectangle // as applied: cropped, full-resolution pixels from the first pixel
+	Reduce, Layers, Level int
+	Frames                []int // from 0
+	Bands                 []Band
+	Rescale               *Linear         // the file's own, or nil
+	RescaleVaries         bool            // Rescale is nil because the frames disagree
+	Meaning               raster.Meaning  // of the selected bands
+	Warnings              []fault.Warning // the file's and the colour mapping's
 
 	// Key is equal for two selections of one file only if their Parts and Units are.
 	Key string
 
-	stream     *codestream.Stream
-	area       image.Rectangle // Region on the reference grid
-	layerLimit int             // a tile may have more layers than the main header
-	components []int           // those that are reconstructed, going by the main header
+	file       *container.File
+	level      *container.Level
+	model      *codestream.Stream // the level's first codestream; nil for an array
+	area       image.Rectangle    // Region on the level's reference grid
+	layerLimit int                // a tile may have more layers than the main header
+	components []int              // those that are reconstructed, going by the main header
+	partial    bool
 }
 
 // Band is one band of the result.
 type Band struct {
 	Name string // "b1" for the file's first
 	raster.Format
-	Rect image.Rectangle // on the band's own grid at this reduction; may be empty
+	Rect  image.Rectangle // on the band's own grid at this reduction; may be empty
+	Array *array.Band     // set for an array's bands, whose grid counts from its first sample
 
 	channel *container.Channel
 }
@@ -52,28 +70,52 @@ func invalid(format string, args ...any) error {
 
 // Select checks options against a file. It reads nothing.
 func Select(f *container.File, o Options) (*Selection, error) {
-	s := &Selection{stream: f.Stream, Reduce: o.Reduce}
-	if err := s.selectRegion(o.Region); err != nil {
-		return nil, err
+	if f.Cut != nil && !o.Partial {
+		return nil, f.Cut
 	}
-	if err := s.selectLayers(o.Layers); err != nil {
-		return nil, err
+	if o.Level < 0 || o.Level >= len(f.Levels) {
+		return nil, invalid("level is %d; for this file it must be from 0 to %d", o.Level, len(f.Levels)-1)
 	}
-	channels := f.Channels(o.Raw)
-	if err := s.selectBands(channels, o.Bands); err != nil {
+	level := &f.Levels[o.Level]
+	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial}
+	channels := level.Channels(o.Raw)
+	err := cmp.Or(channels.Refusal, s.selectFrames(o), s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
+	if err != nil {
 		return nil, err
 	}
 	if err := s.placeBands(); err != nil {
 		return nil, err
 	}
-	s.Meaning = s.meaning(channels)
 	s.Warnings = fault.AddWarnings(f.Warnings(), channels.Warnings...)
+	s.describe(channels)
 	s.Key = s.key()
 	return s, nil
 }
 
+// IsArray reports whether the samples lie uncoded in the file. Parts, Cover and Plan are not for those.
+func (s *Selection) IsArray() bool { return s.model == nil }
+
+var firstFrame = []int{0}
+
+func (s *Selection) selectFrames(o Options) error {
+	switch count := s.level.Frames; {
+	case o.Frame != nil && (*o.Frame < 0 || *o.Frame >= count):
+		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
+	case o.Frame != nil:
+		s.Frames = []int{*o.Frame}
+	case o.FirstFrame || count == 1:
+		s.Frames = firstFrame
+	default:
+		s.Frames = make([]int, count)
+		for i := range s.Frames {
+			s.Frames[i] = i
+		}
+	}
+	return nil
+}
+
 func (s *Selection) selectRegion(region *image.Rectangle) error {
-	s.Region = image.Rectangle{Max: s.stream.Image.Size()}
+	s.Region = image.Rectangle{Max: s.file.Levels[0].Image.Size()}
 	if region != nil {
 		whole := s.Region
 		if s.Region = region.Intersect(whole); s.Region.Empty() {
@@ -82,12 +124,15 @@ func (s *Selection) selectRegion(region *image.Rectangle) error {
 				whole.Dx(), whole.Dy(), whole.Dx()-1, whole.Dy()-1)
 		}
 	}
-	s.area = s.Region.Add(s.stream.Image.Min)
+	s.area = s.level.Place(s.Region)
 	return nil
 }
 
 func (s *Selection) selectLayers(layers int) error {
-	count := s.stream.Coding.Layers
+	count := 1
+	if !s.IsArray() {
+		count = s.model.Coding.Layers
+	}
 	if layers < 0 {
 		return invalid("layers is %d; it must be from 1 to %d", layers, count)
 	}
@@ -95,7 +140,7 @@ func (s *Selection) selectLayers(layers int) error {
 	if layers > 0 && layers < count {
 		s.Layers = layers
 	}
-	if layers > 0 && (layers < count || s.stream.TileCount() > 1) {
+	if layers > 0 && !s.IsArray() && (layers < count || s.model.TileCount() > 1 || s.level.Codestreams() > 1) {
 		s.layerLimit = min(layers, codestream.AllLayers)
 	}
 	return nil
@@ -106,7 +151,7 @@ func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) e
 	if len(numbers) == 0 {
 		s.Bands = make([]Band, len(all))
 		for i := range all {
-			s.Bands[i] = Band{Name: bandName(i + 1), Format: all[i].Format, channel: &all[i]}
+			s.Bands[i] = newBand(all, i+1)
 		}
 		return nil
 	}
@@ -119,9 +164,14 @@ func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) e
 			return invalid("bands names band %d twice; name each of 1 to %d at most once", number, len(all))
 		}
 		seen[number-1] = true
-		s.Bands = append(s.Bands, Band{Name: bandName(number), Format: all[number-1].Format, channel: &all[number-1]})
+		s.Bands = append(s.Bands, newBand(all, number))
 	}
 	return nil
+}
+
+func newBand(all []container.Channel, number int) Band {
+	c := &all[number-1]
+	return Band{Name: bandName(number), Format: c.Format, Array: c.Array, channel: c}
 }
 
 func bandName(number int) string {
@@ -133,10 +183,16 @@ func bandName(number int) string {
 
 // placeBands checks the reduction, and gives each band its rectangle.
 func (s *Selection) placeBands() error {
+	if s.IsArray() {
+		return s.placeArrayBands()
+	}
 	s.listComponents()
-	most := int(s.stream.Coding.Styles[s.components[0]].Levels)
+	most := math.MaxInt
 	for _, c := range s.components {
-		most = min(most, int(s.stream.Coding.Styles[c].Levels))
+		most = min(most, int(s.model.Coding.Styles[c].Levels))
+	}
+	for i := range s.Bands {
+		most = min(most, s.level.MostReduction(s.Bands[i].channel.Step))
 	}
 	if s.Reduce < 0 || s.Reduce > most {
 		return invalid("reduce is %d; for this file it must be from 0 to %d", s.Reduce, most)
@@ -150,7 +206,7 @@ func (s *Selection) placeBands() error {
 			return err
 		}
 	}
-	return s.stream.Limits.CheckSamples(samples)
+	return s.model.Limits.CheckSamples(samples * float64(len(s.Frames)))
 }
 
 func (s *Selection) listComponents() {
@@ -158,7 +214,7 @@ func (s *Selection) listComponents() {
 	for i := range s.Bands {
 		s.components = append(s.components, s.Bands[i].channel.Components()...)
 	}
-	if s.stream.Coding.MCT && len(s.stream.Components) >= 3 && slices.Min(s.components) < 3 {
+	if s.model.Coding.MCT && len(s.model.Components) >= 3 && slices.Min(s.components) < 3 {
 		s.components = append(slices.DeleteFunc(s.components, func(c int) bool { return c < 3 }), 0, 1, 2)
 	}
 	slices.Sort(s.components)
@@ -168,12 +224,12 @@ func (s *Selection) listComponents() {
 // checkRepeatable refuses a reduction that leaves a band pixels, and one of its subsampled components none.
 func (s *Selection) checkRepeatable(b *Band) error {
 	for _, c := range b.channel.Components() {
-		step := s.stream.Components[c].Step
+		step := s.model.Components[c].Step
 		if step == b.channel.Step || b.Rect.Empty() {
 			continue
 		}
 		most := s.Reduce
-		for codestream.Scale(s.stream.Image, step, most).Empty() {
+		for codestream.Scale(s.model.Image, step, most).Empty() {
 			most--
 		}
 		if most < s.Reduce {
@@ -181,25 +237,6 @@ func (s *Selection) checkRepeatable(b *Band) error {
 		}
 	}
 	return nil
-}
-
-// meaning keeps what still holds of the selected bands.
-func (s *Selection) meaning(channels *container.ChannelMap) raster.Meaning {
-	m, all := channels.Meaning, channels.Channels
-	whole := len(s.Bands) >= channels.Colors
-	for i := 0; whole && i < channels.Colors; i++ {
-		whole = s.Bands[i].channel == &all[i]
-	}
-	if !whole {
-		m.Space, m.ICC = raster.Unknown, nil
-	}
-	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
-		m.Alpha, m.Premultiplied = false, false
-	}
-	step, scale := s.Bands[0].channel.Step, float64(int64(1)<<s.Reduce)
-	m.ResolutionX /= float64(step.X) * scale
-	m.ResolutionY /= float64(step.Y) * scale
-	return m
 }
 
 func (s *Selection) key() string {
@@ -211,6 +248,10 @@ func (s *Selection) key() string {
 		key[len(key)-1] = ';'
 	}
 	add(s.Region.Min.X, s.Region.Min.Y, s.Region.Max.X, s.Region.Max.Y, s.Reduce, s.layerLimit)
+	add(s.Level, s.Frames[0], len(s.Frames))
+	if s.partial {
+		key = append(key, "partial;"...)
+	}
 	for i := range s.Bands {
 		c := s.Bands[i].channel
 		add(c.Components()[0], int(c.Conversion), c.Column, c.Step.X, c.Step.Y)
@@ -218,17 +259,17 @@ func (s *Selection) key() string {
 	return string(key)
 }
 
-// Samples counts the samples of all the bands.
+// Samples counts the samples of all the bands and frames.
 func (s *Selection) Samples() (total int64) {
 	for i := range s.Bands {
 		total += area(s.Bands[i].Rect)
 	}
-	return total
+	return total * int64(len(s.Frames))
 }
 
 func area(r image.Rectangle) int64 { return int64(r.Dx()) * int64(r.Dy()) }
 
-// NewImage allocates zeroed bands. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
+// NewImage allocates zeroed bands for one frame. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
 func (s *Selection) NewImage() *raster.Image {
 	img := &raster.Image{Meaning: s.Meaning, Bands: make([]raster.Band, len(s.Bands))}
 	for i, b := range s.Bands {

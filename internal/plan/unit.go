@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"fmt"
 	"image"
 
 	"github.com/subband-dev/subband/internal/block"
@@ -30,7 +31,8 @@ type Unit struct {
 	Groups  []Group
 	Outputs []Output
 
-	Warnings []fault.Warning
+	Warnings   []fault.Warning
+	Codestream string // for messages: which of the file's, such as "frame 3"; empty for a plain file
 }
 
 // Span is a run of elements in one of a Unit's lists.
@@ -98,12 +100,16 @@ type Component struct {
 type Output struct {
 	Band    int             // index in Selection.Bands
 	Rect    image.Rectangle // never empty; on the band's grid, within its Band.Rect
+	Origin  image.Point     // where the codestream's own grid starts on the band's; not zero in a slide
 	Mapping Mapping
 	Taps    []Tap   // three (Y, Cb, Cr) for the YCC mappings, otherwise one
 	Palette []int32 // the column that the Palette mapping looks up; the index is clamped to it
 }
 
-// Tap reads a component's samples. Position (x, y) of the Output takes sample (x/Repeat.X, y/Repeat.Y),
+// Local is Rect on the codestream's own grid, which Groups and Taps use.
+func (o *Output) Local() image.Rectangle { return o.Rect.Sub(o.Origin) }
+
+// Tap reads a component's samples. Position (x, y) of the Output's Local takes sample (x/Repeat.X, y/Repeat.Y),
 // clamped to the Group's Rect.
 type Tap struct {
 	Group, Component int // Unit.Groups[Group].Components[Component]
@@ -144,11 +150,18 @@ const YCCShift = 15
 // BlockError describes a block that did not decode.
 func (u *Unit) BlockError(index int, status block.Status) error {
 	b := &u.Blocks[index]
-	const where = "tile %d, component %d, resolution %d, code-block at (%d, %d) of subband %s: %v"
+	where := "tile %d, component %d, resolution %d, code-block at (%d, %d) of subband %s: %v"
+	if u.Codestream != "" {
+		where = "in " + u.Codestream + ", " + where
+	}
 	name := [...]string{"LL", "HL", "LH", "HH"}[b.Orientation]
 	if status.Damaged() {
-		return fault.New(fault.Malformed, where+"; the file is damaged, so fetch or encode it again",
-			b.Tile, b.Component, b.Resolution, b.X, b.Y, name, status)
+		damage := &fault.Error{Code: fault.Malformed, Detail: fmt.Sprintf(where+"; the file is damaged, so fetch or encode it again",
+			b.Tile, b.Component, b.Resolution, b.X, b.Y, name, status)}
+		if b.Ranges.Count > 0 {
+			damage.Offset = u.Ranges[b.Ranges.First].Offset
+		}
+		return damage
 	}
 	return fault.New(fault.GPURuntimeError, where+"; try again, or use backend=cpu",
 		b.Tile, b.Component, b.Resolution, b.X, b.Y, name, status)

@@ -19,6 +19,11 @@ type Meaning struct {
 
 	// Pixels per metre, or 0 when unknown.
 	ResolutionX, ResolutionY float64
+
+	// For views only: the stored values that the file shows as the ends of the grey scale, or nil,
+	// and whether the lowest value is white.
+	Window   *[2]float64
+	Inverted bool
 }
 
 // ColorSpace tells what the leading bands are.
@@ -34,9 +39,13 @@ const (
 
 // Format is the range of a band's samples.
 type Format struct {
-	Depth  int // 1 to 31 bits
+	Depth  int // 1 to 31 bits, or for an array's samples up to 64
 	Signed bool
+	Float  bool // IEEE 754, of 16, 32 or 64 bits; such a format is also Signed
 }
+
+// FitsInt32 reports whether every value does. Min, Max, Row and SetRow serve only such formats.
+func (f Format) FitsInt32() bool { return !f.Float && (f.Depth < 32 || f.Depth == 32 && f.Signed) }
 
 // Min is the lowest value of the format.
 func (f Format) Min() int32 {
@@ -49,15 +58,17 @@ func (f Format) Min() int32 {
 // Max is the highest value of the format.
 func (f Format) Max() int32 { return f.Min() + int32(uint32(1)<<f.Depth-1) }
 
-// SampleBytes is the size of the smallest integer type that holds the format: 1, 2 or 4.
+// SampleBytes is the size of the smallest type that holds the format: 1, 2, 4 or 8.
 func (f Format) SampleBytes() int {
 	switch {
 	case f.Depth <= 8:
 		return 1
 	case f.Depth <= 16:
 		return 2
+	case f.Depth <= 32:
+		return 4
 	}
-	return 4
+	return 8
 }
 
 // Band holds samples row after row, little-endian, in SampleBytes each.

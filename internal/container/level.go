@@ -1,0 +1,140 @@
+package container
+
+import (
+	"image"
+	"iter"
+	"math"
+	"math/bits"
+	"unsafe"
+)
+
+// Level is the image at one size. Each of its frames is a grid of cells, and each cell is a codestream.
+// Only TIFF files and DICOM slides have several cells; those of the border reach beyond the image.
+type Level struct {
+	Image  image.Rectangle // on the level's reference grid
+	Frames int
+	// Model is the first codestream, whose components all the others share. An array's has no Stream.
+	Model Codestream
+
+	cellSize, cells  image.Point
+	fullSize         image.Point // of level 0
+	stored, declared ChannelMap
+	others           *shelf // nil if Model is all there is
+}
+
+func (l *Level) setSingle(rect image.Rectangle) {
+	l.Image, l.Frames, l.cellSize, l.cells, l.fullSize = rect, 1, rect.Max, image.Pt(1, 1), rect.Size()
+}
+
+func (l *Level) setGrid(size, cellSize image.Point) {
+	l.Image, l.cellSize, l.fullSize = image.Rectangle{Max: size}, cellSize, size
+	l.cells = image.Pt((size.X-1)/cellSize.X+1, (size.Y-1)/cellSize.Y+1)
+}
+
+// Channels gives the components as stored, or what the container makes of them. Callers must not change it.
+func (l *Level) Channels(raw bool) *ChannelMap {
+	if raw {
+		return &l.stored
+	}
+	return &l.declared
+}
+
+func (l *Level) cellCount() int { return l.cells.X * l.cells.Y }
+
+// Codestreams counts the cells of all frames.
+func (l *Level) Codestreams() int { return l.Frames * l.cellCount() }
+
+// Origin is where the reference grid of a cell's codestream starts on the level's.
+func (l *Level) Origin(cell int) image.Point {
+	return image.Pt(cell%l.cells.X*l.cellSize.X, cell/l.cells.X*l.cellSize.Y)
+}
+
+// CellRect is the part of the image in a cell.
+func (l *Level) CellRect(cell int) image.Rectangle {
+	return image.Rectangle{Max: l.cellSize}.Add(l.Origin(cell)).Intersect(l.Image)
+}
+
+// CellsOver yields the cells that a rectangle within the image touches, in row order.
+func (l *Level) CellsOver(r image.Rectangle) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if r.Empty() {
+			return
+		}
+		for row := r.Min.Y / l.cellSize.Y; row*l.cellSize.Y < r.Max.Y; row++ {
+			for column := r.Min.X / l.cellSize.X; column*l.cellSize.X < r.Max.X; column++ {
+				if !yield(row*l.cells.X + column) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// MostReduction is how often a grid with the given step can be halved while every cell still
+// starts on a sample. It is negative if they do not even at full size.
+func (l *Level) MostReduction(step image.Point) int {
+	along := func(cells, size, step int) int {
+		switch {
+		case cells == 1:
+			return math.MaxInt
+		case size%step != 0:
+			return -1
+		}
+		return bits.TrailingZeros(uint(size / step))
+	}
+	return min(along(l.cells.X, l.cellSize.X, step.X), along(l.cells.Y, l.cellSize.Y, step.Y))
+}
+
+// Downsample gives the full-resolution pixels to one of this level, across and down.
+func (l *Level) Downsample() (x, y float64) {
+	fullX, ownX := shrinkage(l.fullSize.X, l.Image.Dx())
+	fullY, ownY := shrinkage(l.fullSize.Y, l.Image.Dy())
+	return float64(fullX) / float64(ownX), float64(fullY) / float64(ownY)
+}
+
+// shrinkage is the ratio of two lengths: a whole factor if one explains them but for rounding.
+// A small level fits several, so a power of two is tried first.
+func shrinkage(full, own int) (numerator, denominator int) {
+	ratio := float64(full) / float64(own)
+	for _, factor := range [...]int{1 << int(math.Round(math.Log2(max(ratio, 1)))), max(int(math.Round(ratio)), 1)} {
+		if own == full/factor || own == (full-1)/factor+1 {
+			return factor, 1
+		}
+	}
+	return full, own
+}
+
+// Place maps a rectangle of full-resolution pixels within the image to the level's reference grid.
+// Every edge rounds up, as it does for a reduction, so rectangles that abut still do.
+func (l *Level) Place(r image.Rectangle) image.Rectangle {
+	size := l.Image.Size()
+	if size == l.fullSize {
+		return r.Add(l.Image.Min)
+	}
+	edge := func(at, full, own int) int {
+		if at >= full {
+			return own
+		}
+		numerator, denominator := shrinkage(full, own)
+		return min((at*denominator+numerator-1)/numerator, own)
+	}
+	corner := func(p image.Point) image.Point {
+		return image.Pt(edge(p.X, l.fullSize.X, size.X), edge(p.Y, l.fullSize.Y, size.Y))
+	}
+	return image.Rectangle{Min: corner(r.Min), Max: corner(r.Max)}
+}
+
+func (l *Level) hostBytes() int64 {
+	const perChannel = int64(unsafe.Sizeof(Channel{}))
+	size := int64(unsafe.Sizeof(*l)) + perChannel*int64(len(l.stored.Channels)+len(l.declared.Channels)) + l.Model.hostBytes()
+	counted := map[*int32]bool{}
+	for i := range l.declared.Channels {
+		if palette := l.declared.Channels[i].Palette; palette != nil && !counted[&palette[0]] {
+			size, counted[&palette[0]] = size+4*int64(len(palette)), true
+		}
+	}
+	if l.others != nil {
+		size += l.others.hostBytes()
+	}
+	return size
+}
