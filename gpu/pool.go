@@ -18,6 +18,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/gpu/shard"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/work"
 )
@@ -26,6 +27,7 @@ import (
 type Config struct {
 	DeviceMemory      int64 // the budget of each device, in bytes
 	HostCacheBytes    int64 // for the host's side of prepared executions, over all devices
+	SpillBytes        int64 // of host memory for arrays that gave way on the devices
 	DevicesPerAdapter int
 	Profile           bool // keep timestamps for Pool.Profile
 	Logger            *slog.Logger
@@ -45,11 +47,17 @@ type Pool struct {
 	limits   pack.Limits
 	log      *slog.Logger
 	stations func() []*station
+	slots    func() *shard.Manager
 }
 
 // New returns a pool. It looks for adapters when first asked, and opens each when it first has work.
 func New(config Config) *Pool {
 	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default())}
+	var slots *shard.Manager
+	p.slots = func() *shard.Manager {
+		p.stations()
+		return slots
+	}
 	p.stations = sync.OnceValue(func() []*station {
 		adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
 		var stations []*station
@@ -61,6 +69,7 @@ func New(config Config) *Pool {
 				stations = append(stations, newStation(p, node.New(adapter, budget, options), hostBytes))
 			}
 		}
+		slots = newSlots(stations, config.SpillBytes)
 		return stations
 	})
 	return p
@@ -161,8 +170,9 @@ func home(stations []*station, it *item) *station {
 	return slices.MinFunc(stations, func(a, b *station) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
 }
 
-// Forget drops the prepared executions of the inputs whose ID matches.
+// Forget drops the prepared executions and resident arrays of the inputs whose ID matches.
 func (p *Pool) Forget(match func(id string) bool) {
+	p.slots().Forget(match)
 	for _, s := range p.stations() {
 		s.cache.Forget(func(k key) bool { return match(k.id) })
 	}

@@ -1,8 +1,10 @@
 package device
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -47,6 +49,7 @@ type Device struct {
 	broken     error
 	buffers    map[*Buffer]struct{}
 	kernels    map[string]*Kernel
+	transient  list.List // of kernels, least recently used first
 	layouts    map[signature]*layout
 	bindGroups bindGroups
 	clock      *clock
@@ -94,12 +97,12 @@ func (d *Device) Counters() Counters {
 
 // WaitIdle returns when all submitted work is done and the memory of closed buffers is free.
 func (d *Device) WaitIdle() error {
-	return d.wait(func(idle bool) bool { return idle })
+	return d.wait(0, func(idle bool) bool { return idle })
 }
 
 // wait polls until done, which runs under the lock. A blocking poll would hold up other
 // goroutines' submissions, and gives up silently after five seconds.
-func (d *Device) wait(done func(idle bool) bool) error {
+func (d *Device) wait(spin time.Duration, done func(idle bool) bool) error {
 	start, hung := time.Now(), happens(d.options.Faults.Hang)
 	for {
 		waited := time.Since(start)
@@ -113,7 +116,11 @@ func (d *Device) wait(done func(idle bool) bool) error {
 		if finished || err != nil {
 			return err
 		}
-		nap(min(waited/64, time.Millisecond))
+		if waited < spin && !d.Software { // a software adapter needs the core
+			runtime.Gosched()
+		} else {
+			nap(min(waited/64, time.Millisecond))
+		}
 	}
 }
 

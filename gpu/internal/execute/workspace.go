@@ -24,6 +24,7 @@ type Workspace struct {
 
 	runners   idle[runner]
 	uploaders idle[mem.Reused]
+	couriers  idle[courier]
 }
 
 // NewWorkspace returns a workspace that has no buffer yet. Closing the device frees them.

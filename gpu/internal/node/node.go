@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
@@ -62,9 +63,16 @@ type Session struct {
 	Heap      *mem.Heap
 	Workspace *execute.Workspace
 
-	node  *Node
-	users int // the node is one while this is its session
+	node    *Node
+	users   int // the node is one while this is its session
+	retired atomic.Bool
 }
+
+// Node is the node whose device this is.
+func (s *Session) Node() *Node { return s.node }
+
+// Retired reports whether the tenants have been told to evacuate, or are being told.
+func (s *Session) Retired() bool { return s.retired.Load() }
 
 // Acquire returns the open device, which stays open until Release.
 func (n *Node) Acquire() (*Session, error) {
@@ -120,6 +128,7 @@ func (n *Node) retireIfBroken() {
 func (n *Node) retire() {
 	s := n.session
 	n.session = nil
+	s.retired.Store(true)
 	for _, tenant := range n.tenants {
 		tenant.Evacuate(s)
 	}

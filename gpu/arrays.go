@@ -1,0 +1,26 @@
+package gpu
+
+import (
+	"cmp"
+
+	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/shard"
+	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/source"
+)
+
+const defaultSpill = 1 << 30
+
+// newSlots comes after the stations, so that prepared executions give way before arrays do.
+func newSlots(stations []*station, spillBytes int64) *shard.Manager {
+	nodes := make([]*node.Node, len(stations))
+	for i, s := range stations {
+		nodes[i] = s.node
+	}
+	return shard.New(nodes, cmp.Or(spillBytes, defaultSpill))
+}
+
+// slotOf names the slot of an image that is an array. It spans the file, so all bands and selections share it.
+func slotOf(image *scan.Image) shard.Array {
+	return shard.Array{ID: image.ID, Source: image.Source, Data: source.Range{Length: image.Source.Size()}}
+}
