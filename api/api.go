@@ -14,6 +14,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/intake"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
@@ -29,6 +30,7 @@ type Config struct {
 
 	Token          string // empty lets everyone in
 	MaxUploadBytes int64
+	ImportRoot     intake.Root // nil refuses imports
 
 	// Draining ends when the server begins to stop, and with it long waits.
 	Draining context.Context
@@ -55,6 +57,7 @@ var routes = []route{
 	{"POST", "/v1/jobs", 0, (*server).postJob},
 	{"GET", "/v1/jobs", options.Paged, (*server).listJobs},
 	{"GET", "/v1/jobs/{id}", options.Waitable, (*server).getJob},
+	{"GET", "/v1/jobs/{id}/events", 0, (*server).streamEvents},
 	{"POST", "/v1/jobs/{id}/cancel", 0, (*server).cancelJob},
 	{"GET", "/v1/jobs/{id}/items", options.Paged | options.Items, (*server).listItems},
 	{"GET", "/v1/jobs/{id}/items/{index}/pixels", 0, (*server).getItemPixels},

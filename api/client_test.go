@@ -79,7 +79,7 @@ type reply struct {
 	body []byte
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

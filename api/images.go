@@ -6,21 +6,13 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/intake"
 	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
-const (
-	listPage  = 100
-	mostFiles = 100_000
-	// heldBytes of one request's small files may wait in memory; the rest wait on disk.
-	heldBytes = 32 << 20
-	// storers keep the files of one request at once, so that they share flushes and commits.
-	storers = 8
-)
+const listPage = 100
 
 // imageBody is an image's row and its header facts as one object.
 type imageBody store.Image
@@ -38,82 +30,47 @@ func (i imageBody) MarshalJSON() ([]byte, error) {
 	return append(append(row[:len(row)-1], ','), i.Info[1:]...), nil
 }
 
-// A storedFile is what came of one file of an upload.
-type storedFile struct {
-	received
-	image   store.Image
-	created bool
-}
-
 func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	files, err := s.receiveAll(r, o.Name)
-	defer func() {
-		for _, f := range files {
-			f.discard()
-		}
-	}()
+	body, err := s.openBody(r)
 	if err != nil {
 		return err
 	}
-	if err := s.storeAll(r, files); err != nil {
+	d := &delivery{server: s, options: o, limits: intake.Limits{MostFiles: mostFiles, MostBytes: s.MaxUploadBytes}}
+	defer d.discard()
+	path, isImport, err := readImport(body, &d.options)
+	switch {
+	case err != nil:
+	case isImport:
+		err = d.importPath(r.Context(), path)
+	default:
+		err = d.receiver(r.Context()).receive(r, body)
+	}
+	if err != nil {
 		return err
 	}
-	status, entries := http.StatusOK, make([]any, len(files))
-	for i, f := range files {
-		if f.created {
-			status = http.StatusCreated
-		}
-		if entries[i] = imageBody(f.image); f.refusal != nil {
-			entries[i] = map[string]any{"name": f.name, "error": problemOf(f.refusal)}
-		}
+	if d.several() {
+		return d.storeSeveral(r.Context(), w)
 	}
-	if len(files) > 1 {
-		return writeJSON(w, status, map[string]any{"images": entries})
+	only := d.files[0]
+	if only.refusal != nil {
+		return only.refusal
 	}
-	if files[0].refusal != nil {
-		return files[0].refusal
+	stored, err := s.Runner.PutImages(r.Context(), []jobs.File{{Staged: only.file, Name: only.name}}, d.options)
+	if err == nil {
+		err = stored[0].Refusal
 	}
-	w.Header().Set("Location", "/v1/images/"+files[0].image.ID)
-	return writeJSON(w, status, entries[0])
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", "/v1/images/"+stored[0].ID)
+	return writeJSON(w, storedStatus(stored[0].New), imageBody(stored[0].Image))
 }
 
-// receiveAll stores nothing, so that a body that turns out bad leaves nothing behind.
-func (s *server) receiveAll(r *http.Request, name string) (files []*storedFile, err error) {
-	var held int64
-	err = s.receive(r, name, func(f received) error {
-		if files = append(files, &storedFile{received: f}); len(files) > mostFiles {
-			return fault.New(fault.TooLarge, "the body holds more than %d files: send them in several requests", mostFiles)
-		}
-		if f.file != nil {
-			if held += f.file.Size; held > heldBytes && len(files) > 1 {
-				return f.file.Flush()
-			}
-		}
-		return nil
-	})
-	return files, err
-}
-
-func (s *server) storeAll(r *http.Request, files []*storedFile) error {
-	group, ctx := errgroup.WithContext(r.Context())
-	group.SetLimit(storers)
-	for _, f := range files {
-		if f.file == nil {
-			continue
-		}
-		group.Go(func() error {
-			defer f.discard()
-			err := s.catchingPanics(func() (err error) {
-				f.image, f.created, err = s.Runner.PutImage(ctx, f.file, f.name)
-				return err
-			})
-			if err != nil && problemOf(err).Status < http.StatusInternalServerError {
-				f.refusal, err = err, nil
-			}
-			return err
-		})
+func storedStatus(anyNew bool) int {
+	if anyNew {
+		return http.StatusCreated
 	}
-	return group.Wait()
+	return http.StatusOK
 }
 
 func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Set) error {

@@ -1,19 +1,16 @@
 package api
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/jobs"
@@ -28,102 +25,162 @@ const (
 
 type object = map[string]json.RawMessage
 
-var jobScopes = map[string]options.Scope{jobs.Stats: options.Stats, jobs.Decode: options.Pixels}
+var jobScopes = map[string]options.Scope{jobs.Stats: options.Stats, jobs.Decode: options.Pixels, jobs.Validate: options.Validate}
 
 func invalid(format string, args ...any) error {
 	return fault.New(fault.InvalidRequest, format, args...)
 }
 
-func readJob(r *http.Request) (kind string, inputs []store.Input, err error) {
-	body, err := readObject(r)
-	if err != nil {
-		return "", nil, err
-	}
-	members := []string{"kind", "inputs", "options"}
-	for _, name := range slices.Sorted(maps.Keys(body)) {
-		if slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name }) {
-			return "", nil, invalid(`%s is an option: put it in "options", or in an input`, name)
-		} else if !slices.Contains(members, name) {
-			return "", nil, invalid("unknown member %s: did you mean %q? A job has kind, inputs and options", options.Quote(name), options.Nearest(name, members))
-		}
-	}
-	_ = json.Unmarshal(body["kind"], &kind) // Whatever is not a known kind is refused next.
-	if kind == "validate" {
-		return "", nil, invalid(`jobs of kind "validate" are not available in this version: a "stats" job also decodes every block`)
-	} else if jobScopes[kind] == 0 {
-		return "", nil, invalid(`kind must be "stats" or "decode", as in %s`, jobExample)
-	}
-	var shared object
-	if body["options"] != nil && json.Unmarshal(body["options"], &shared) != nil {
-		return "", nil, invalid(`options must be an object, such as {"reduce": 1}`)
-	}
-	inputs, err = readInputs(body["inputs"], shared, jobScopes[kind])
-	return kind, inputs, err
-}
-
-func readInputs(list json.RawMessage, shared object, scope options.Scope) ([]store.Input, error) {
-	defaults, err := options.FromJSON(shared, scope)
-	if err != nil {
-		return nil, fmt.Errorf("options: %w", err)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(list))
-	if open, _ := decoder.Token(); open != json.Delim('[') {
-		return nil, invalid("inputs must be a list, as in %s", jobExample)
-	}
-	inputs := []store.Input{}
-	for decoder.More() {
-		if len(inputs) == mostInputs {
-			return nil, fault.New(fault.TooLarge, "a job takes at most %d inputs: split it", mostInputs)
-		}
-		input, err := readInput(decoder, shared, defaults, scope)
-		if err != nil {
-			return nil, fmt.Errorf("inputs[%d]: %w", len(inputs), err)
-		}
-		inputs = append(inputs, input)
-	}
-	return inputs, nil
-}
-
-func readInput(decoder *json.Decoder, shared object, defaults options.Set, scope options.Scope) (input store.Input, err error) {
-	var own object
-	if decoder.Decode(&own) != nil {
-		return input, invalid(`an input must be an object, such as {"image": "ID"}`)
-	}
-	if own["images"] != nil {
-		return input, invalid(`an input of several images is not available in this version: name one, as in {"image": "ID"}`)
-	}
-	if json.Unmarshal(own["image"], &input.Image) != nil || input.Image == "" {
-		return input, invalid(`an input needs an "image": the id that POST /v1/images gave, as a string`)
-	}
-	input.Image, input.Options = strings.ToLower(strings.TrimSpace(input.Image)), defaults
-	if delete(own, "image"); len(own) > 0 {
-		merged := object{}
-		maps.Copy(merged, shared)
-		maps.Copy(merged, own)
-		input.Options, err = options.FromJSON(merged, scope)
-	}
-	return input, err
-}
-
-// readObject reads a JSON body as Windows tools write it too: with a byte-order mark, even in UTF-16.
-func readObject(r *http.Request) (object, error) {
+// stageJob keeps a job's body on disk, where its inputs can be read one at a time, and more than once.
+func (s *server) stageJob(r *http.Request) (*blob.Staged, error) {
 	tooLarge := func() error {
 		return fault.New(fault.TooLarge, "a job's body is at most %d bytes: split the job", longestJobBody)
 	}
 	if r.ContentLength > longestJobBody {
 		return nil, tooLarge()
 	}
-	text, err := io.ReadAll(transform.NewReader(http.MaxBytesReader(nil, r.Body, longestJobBody), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return nil, bodyFault(err, tooLarge)
-	}
-	var body object
-	err = json.Unmarshal(text, &body)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n"))
-		return nil, invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, syntax.Offset, err, jobExample)
+	return s.Store.Blobs().Stage(func(w io.Writer) error {
+		_, err := io.Copy(w, clientReader{withoutBOM(http.MaxBytesReader(nil, r.Body, longestJobBody)), tooLarge})
+		return err
+	})
+}
+
+// jobText is a job's body. Its members may come in any order, so the inputs wait for a second reading.
+type jobText struct {
+	body     *io.SectionReader
+	members  object // but for the inputs
+	inputsAt int64  // just past the list's opening bracket
+	count    int
+}
+
+func readJob(body *io.SectionReader) (request store.Request, err error) {
+	text := jobText{body: body, members: object{}}
+	decoder := json.NewDecoder(bufio.NewReaderSize(body, 64<<10))
+	if err := text.survey(decoder); fault.CodeOf(err) != "" {
+		return request, err
 	} else if err != nil {
-		return nil, invalid("the body must be a JSON object, such as %s", jobExample)
+		return request, text.explain(decoder.InputOffset(), err)
 	}
-	return body, nil
+	_ = json.Unmarshal(text.members["kind"], &request.Kind) // Whatever is not a known kind is refused next.
+	scope := jobScopes[request.Kind]
+	if scope == 0 {
+		return request, invalid(`kind must be "stats", "decode" or "validate", as in %s`, jobExample)
+	}
+	var members object
+	if given := text.members["options"]; given != nil && json.Unmarshal(given, &members) != nil {
+		return request, invalid(`options must be an object, such as {"reduce": 1}`)
+	}
+	shared, err := options.NewShared(members, scope)
+	if err != nil {
+		return request, fmt.Errorf("options: %w", err)
+	}
+	if text.inputsAt == 0 {
+		return request, errNoList
+	}
+	request.Options, request.Total = shared.Set, text.count
+	request.Inputs = func(yield func(store.Input, error) bool) { text.inputs(shared, yield) }
+	return request, nil
+}
+
+var errNoList = invalid("inputs must be a list, as in %s", jobExample)
+
+func (t *jobText) survey(decoder *json.Decoder) error {
+	if open, err := decoder.Token(); err != nil {
+		return err
+	} else if open != json.Delim('{') {
+		return invalid("the body must be a JSON object, such as %s", jobExample)
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := key.(string)
+		if err := t.surveyMember(decoder, name); err != nil {
+			return err
+		}
+	}
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return errors.Join(errors.New("more follows the object"), err)
+	}
+	return nil
+}
+
+func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
+	known := []string{"kind", "inputs", "options"}
+	var value json.RawMessage
+	switch {
+	case slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name }):
+		return invalid(`%s is an option: put it in "options", or in an input`, name)
+	case !slices.Contains(known, name):
+		return invalid("unknown member %s: did you mean %q? A job has kind, inputs and options", options.Quote(name), options.Nearest(name, known))
+	case t.members[name] != nil || name == "inputs" && t.inputsAt > 0:
+		return invalid("%s is given more than once: give it once", name)
+	case name != "inputs":
+		err := decoder.Decode(&value)
+		t.members[name] = value
+		return err
+	}
+	if open, err := decoder.Token(); err != nil {
+		return err
+	} else if open != json.Delim('[') {
+		return errNoList
+	}
+	for t.inputsAt = decoder.InputOffset(); decoder.More(); t.count++ {
+		if t.count == mostInputs {
+			return fault.New(fault.TooLarge, "a job takes at most %d inputs: split it", mostInputs)
+		}
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}
+
+// explain places a syntax error near offset, which a Decoder that has given out tokens cannot do.
+func (t *jobText) explain(offset int64, cause error) error {
+	text, err := io.ReadAll(io.NewSectionReader(t.body, 0, offset+options.LongestZones))
+	if err != nil {
+		return err
+	}
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{}))
+	if !ok {
+		return cause
+	}
+	line := 1 + bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n"))
+	return invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, syntax.Offset, syntax, jobExample)
+}
+
+func (t *jobText) inputs(shared *options.Shared, yield func(store.Input, error) bool) {
+	decoder := json.NewDecoder(bufio.NewReaderSize(io.NewSectionReader(t.body, t.inputsAt-1, t.body.Size()), 64<<10))
+	_, err := decoder.Token()
+	for index := range t.count {
+		var input store.Input
+		if err == nil {
+			input, err = readInput(decoder, shared)
+		}
+		if err != nil {
+			yield(input, fmt.Errorf("inputs[%d]: %w", index, err))
+			return
+		}
+		if !yield(input, nil) {
+			return
+		}
+	}
+}
+
+func readInput(decoder *json.Decoder, shared *options.Shared) (input store.Input, err error) {
+	var own object
+	err = decoder.Decode(&own)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		return input, invalid(`an input must be an object, such as {"image": "ID"}`)
+	} else if err != nil {
+		return input, err
+	}
+	input.Image, input.Options, err = shared.Input(own)
+	return input, err
 }

@@ -48,11 +48,17 @@ func inUTC(t *time.Time) *time.Time {
 }
 
 func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {
-	kind, inputs, err := readJob(r)
+	body, err := s.stageJob(r)
 	if err != nil {
 		return err
 	}
-	job, err := s.Runner.Submit(r.Context(), kind, inputs, r.Header.Get("Idempotency-Key"))
+	defer body.Discard()
+	request, err := readJob(readStaged(body))
+	if err != nil {
+		return err
+	}
+	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
+	job, err := s.Runner.Submit(r.Context(), request)
 	if err != nil {
 		return err
 	}

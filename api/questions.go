@@ -25,12 +25,11 @@ func (s *server) postDecode(w http.ResponseWriter, r *http.Request, o options.Se
 }
 
 func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind string, o options.Set) error {
-	upload, err := s.receiveOne(r, o.Name)
+	upload, err := s.receiveOne(r, &o, jobScopes[kind])
 	if err != nil {
 		return err
 	}
 	defer upload.discard()
-	o.Name = upload.name
 	return s.Runner.AskUpload(r.Context(), kind, upload.file, o, replyTo(w))
 }
 

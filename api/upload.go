@@ -2,15 +2,20 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
 	"net/http"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/intake"
 	"github.com/subband-dev/subband/internal/options"
 )
 
@@ -18,15 +23,35 @@ import (
 type received struct {
 	name    string
 	file    *blob.Staged
+	archive intake.Format // set if the file is one
 	refusal error
 }
 
-// receive calls take for each file of the body, in order. The staged file is then take's to discard.
-func (s *server) receive(r *http.Request, name string, take func(received) error) error {
-	if r.ContentLength > s.MaxUploadBytes {
-		return s.uploadTooLarge()
+func (f received) discard() {
+	if f.file != nil {
+		f.file.Discard()
 	}
-	body := newSniffer(clientReader{http.MaxBytesReader(nil, r.Body, s.MaxUploadBytes), s.uploadTooLarge})
+}
+
+// A receiver reads the files of a body.
+type receiver struct {
+	*server
+	options  *options.Set // gains the zones that a form holds
+	scope    options.Scope
+	archives bool // whether they are welcome
+
+	// take gets each file in order, and must discard it.
+	take func(received) error
+}
+
+func (s *server) openBody(r *http.Request) (*bufio.Reader, error) {
+	if r.ContentLength > s.MaxUploadBytes {
+		return nil, s.uploadTooLarge()
+	}
+	return newSniffer(clientReader{http.MaxBytesReader(nil, r.Body, s.MaxUploadBytes), s.uploadTooLarge}), nil
+}
+
+func (v receiver) receive(r *http.Request, body *bufio.Reader) error {
 	foreign, err := sniff(body)
 	if err != nil {
 		return err
@@ -34,77 +59,121 @@ func (s *server) receive(r *http.Request, name string, take func(received) error
 	// The label decides nothing for a file that we know by its bytes.
 	mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if foreign == nil || mediaType != "multipart/form-data" || parameters["boundary"] == "" {
-		return s.receiveFile(body, name, take)
+		return v.receiveFile(body, v.options.Name)
 	}
-	if err := s.receiveParts(multipart.NewReader(body, parameters["boundary"]), name, take); err != nil {
+	if err := v.receiveParts(multipart.NewReader(body, parameters["boundary"])); err != nil {
 		return err
 	}
 	_, err = io.Copy(io.Discard, body) // Only at the body's end does the server notice a client leaving.
 	return err
 }
 
-func (s *server) receiveParts(parts *multipart.Reader, name string, take func(received) error) error {
-	for n := 0; ; n++ {
+func (v receiver) receiveParts(parts *multipart.Reader) error {
+	content := newSniffer(nil)
+	for files := 0; ; {
 		part, err := parts.NextPart()
 		switch {
-		case err == io.EOF && n == 0:
-			return fault.New(fault.InvalidRequest, "the form holds no file: attach one, as curl does with -F file=@scan.jph")
+		case err == io.EOF && files == 0:
+			return invalid("the form holds no file: attach one, as curl does with -F file=@scan.jph")
 		case err == io.EOF:
 			return nil
 		case err != nil:
-			return bodyFault(err, s.uploadTooLarge)
-		case n > 0 && name != "":
-			return fault.New(fault.InvalidRequest, "name labels a single file: leave it out, and each part is labelled by its filename")
+			return bodyFault(err, v.uploadTooLarge)
 		}
-		content := newSniffer(clientReader{part, s.uploadTooLarge})
-		if foreign, _ := sniff(content); foreign != nil && part.FileName() == "" && part.FormName() != "file" {
-			return fault.New(fault.InvalidRequest, "the form field %s is not a file: options go in the query, as in ?reduce=1", options.Quote(part.FormName()))
+		content.Reset(clientReader{part, v.uploadTooLarge})
+		if part.FormName() == "zones" {
+			err = v.receiveZones(content)
+		} else if files++; files > 1 && v.options.Name != "" {
+			err = invalid("name labels a single file: leave it out, and each part is labelled by its filename")
+		} else {
+			err = v.receivePart(part, content)
 		}
-		label := name
-		if label == "" {
-			label = part.FileName()
-		}
-		if err := s.receiveFile(content, label, take); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (s *server) receiveFile(content *bufio.Reader, name string, take func(received) error) error {
-	foreign, err := sniff(content)
-	if err != nil {
-		return err
+func (v receiver) receivePart(part *multipart.Part, content *bufio.Reader) error {
+	if part.FileName() == "" && part.FormName() != "file" {
+		if foreign, err := sniff(content); err != nil {
+			return err
+		} else if foreign != nil {
+			return invalid("the form field %s is not a file: options other than zones go in the query, as in ?reduce=1", options.Quote(part.FormName()))
+		}
 	}
-	if foreign != nil {
-		return take(received{name: name, refusal: foreign})
-	}
-	file, err := s.Store.Blobs().Stage(func(w io.Writer) error { _, err := content.WriteTo(w); return err })
-	if err != nil {
-		return err
-	}
-	return take(received{name: name, file: file})
+	return v.receiveFile(content, cmp.Or(v.options.Name, part.FileName()))
 }
 
-// receiveOne stages the only file of the body.
-func (s *server) receiveOne(r *http.Request, name string) (only received, err error) {
-	err = s.receive(r, name, func(next received) error {
+func (v receiver) receiveZones(content io.Reader) error {
+	text, err := io.ReadAll(io.LimitReader(withoutBOM(content), options.LongestZones+1))
+	if err != nil {
+		return err
+	}
+	if v.options.Zones != nil {
+		return invalid("zones is given more than once: give it once, in the query or in the form")
+	}
+	return v.options.Apply("zones", string(text), v.scope)
+}
+
+func (v receiver) receiveFile(content *bufio.Reader, name string) error {
+	f, err := v.stage(content, name)
+	if err != nil {
+		return err
+	}
+	return v.take(f)
+}
+
+func (v receiver) stage(content *bufio.Reader, name string) (f received, err error) {
+	f.name = name
+	if f.refusal, err = sniff(content); err != nil {
+		return f, err
+	}
+	if f.refusal != nil {
+		head, err := content.Peek(min(intake.HeadBytes, max(content.Buffered(), v.archiveHead())))
+		if err != nil && err != io.EOF {
+			return f, err
+		}
+		switch f.archive = intake.Recognise(head); {
+		case f.archive != "" && !v.archives:
+			return received{name: name, refusal: fault.New(fault.UnsupportedFormat,
+				"the file looks like a %s archive; send an archive of images as the body of POST /v1/images, and ask about them with POST /v1/jobs", f.archive)}, nil
+		case f.archive == "" && (v.options.DType == "" || len(head) == 0):
+			return f, nil
+		}
+	}
+	f.refusal = nil
+	f.file, err = v.Store.Blobs().Stage(func(w io.Writer) error { _, err := content.WriteTo(w); return err })
+	return f, err
+}
+
+// archiveHead is how much is worth waiting for before a foreign file is refused.
+func (v receiver) archiveHead() int {
+	if v.archives {
+		return intake.HeadBytes
+	}
+	return container.SniffBytes
+}
+
+// receiveOne stages the only file of the body, and completes o from it.
+func (s *server) receiveOne(r *http.Request, o *options.Set, scope options.Scope) (only received, err error) {
+	body, err := s.openBody(r)
+	if err != nil {
+		return only, err
+	}
+	err = receiver{server: s, options: o, scope: scope, take: func(next received) error {
 		if only.file == nil {
 			only = next
 			return next.refusal
 		}
 		next.discard()
-		return fault.New(fault.InvalidRequest, "this route takes one file: store several with POST /v1/images, and ask about them with POST /v1/jobs")
-	})
+		return invalid("this route takes one file: store several with POST /v1/images, and ask about them with POST /v1/jobs")
+	}}.receive(r, body)
 	if err != nil {
 		only.discard()
 	}
+	o.Name = only.name
 	return only, err
-}
-
-func (f received) discard() {
-	if f.file != nil {
-		f.file.Discard()
-	}
 }
 
 func newSniffer(r io.Reader) *bufio.Reader {
@@ -118,6 +187,11 @@ func sniff(content *bufio.Reader) (foreign, err error) {
 		return nil, err
 	}
 	return container.Sniff(head), nil
+}
+
+// withoutBOM reads text as Windows tools write it too: with a byte-order mark, even in UTF-16.
+func withoutBOM(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 func (s *server) uploadTooLarge() error {

@@ -103,21 +103,6 @@ func (r *Runner) record(ctx context.Context, t *task, elapsed time.Duration, upl
 		store.Input{Image: t.image, Options: t.options}, store.Outcome{Result: t.result, Tally: t.tally}, upload)
 }
 
-// PutImage stores a file whose structure is sound throughout, and reports whether it is new.
-func (r *Runner) PutImage(ctx context.Context, file *blob.Staged, name string) (image store.Image, created bool, err error) {
-	if err := ctx.Err(); err != nil {
-		return image, false, err
-	}
-	upload, err := r.describe(engine.Input{ID: file.Digest, Source: file.Source()}, file, name, true)
-	if err == nil {
-		image, created, err = r.store.PutImage(ctx, upload)
-	}
-	if err != nil {
-		r.forgetUnstored(ctx, file.Digest)
-	}
-	return image, created, err
-}
-
 func (r *Runner) describe(input engine.Input, file *blob.Staged, name string, everyPacket bool) (store.Upload, error) {
 	read := r.engine.Inspect
 	if everyPacket {

@@ -24,7 +24,7 @@ type batch struct {
 	indexes []int
 	tasks   []*task
 	bytes   int64
-	readers []*blob.Reader
+	readers []blob.Reader
 }
 
 // runItems gives the items their outcomes. Those that met trouble with storage are left for
@@ -113,7 +113,7 @@ func (r *Runner) stageOutputs(tasks []*task) []*blob.Staged {
 func (r *Runner) outcomeOf(ctx context.Context, job string, t *task) (store.Outcome, error) {
 	if t.err == nil {
 		t.result.Job = &job
-		return store.Outcome{Image: t.image, Result: t.result, Tally: t.tally}, nil
+		return store.Outcome{Images: []string{t.image}, Result: t.result, Tally: t.tally}, nil
 	}
 	code := fault.CodeOf(t.err)
 	if code == "" && r.forgetUnstored(ctx, t.image) {
@@ -122,7 +122,7 @@ func (r *Runner) outcomeOf(ctx context.Context, job string, t *task) (store.Outc
 	if code == "" || code == fault.Unavailable {
 		return store.Outcome{}, t.err
 	}
-	return store.Outcome{Image: t.image, Error: &fault.Error{Code: code, Detail: t.err.Error()}}, nil
+	return store.Outcome{Error: &fault.Error{Code: code, Detail: t.err.Error()}}, nil
 }
 
 func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []store.Outcome) error {

@@ -21,8 +21,9 @@ import (
 
 // The kinds of job.
 const (
-	Stats  = "stats"
-	Decode = "decode"
+	Stats    = "stats"
+	Decode   = "decode"
+	Validate = "validate"
 )
 
 const (
@@ -90,12 +91,12 @@ func (r *Runner) Stop(ctx context.Context) error {
 }
 
 // Submit records a job, durably. With a key that an earlier job had, it returns that job.
-func (r *Runner) Submit(ctx context.Context, kind string, inputs []store.Input, idempotencyKey string) (store.Job, error) {
-	return r.store.CreateJob(ctx, kind, inputs, idempotencyKey, func(tx pgx.Tx, job string) error {
-		if len(inputs) == 0 {
+func (r *Runner) Submit(ctx context.Context, request store.Request) (store.Job, error) {
+	return r.store.CreateJob(ctx, request, func(tx pgx.Tx, job string) error {
+		if request.Total == 0 {
 			return nil
 		}
-		_, err := r.river.InsertManyFastTx(ctx, tx, chunks(job, kind, len(inputs)))
+		_, err := r.river.InsertManyFastTx(ctx, tx, chunks(job, request.Kind, request.Total))
 		return err
 	})
 }

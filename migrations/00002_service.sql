@@ -8,6 +8,7 @@ CREATE TABLE images (
     name       text NOT NULL,
     bytes      bigint NOT NULL,
     info       json NOT NULL,
+    dtype      text NOT NULL DEFAULT '', -- how a headerless file is read
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
@@ -15,6 +16,8 @@ CREATE TABLE jobs (
     id              uuid PRIMARY KEY, -- version 7, so in order of creation
     kind            text NOT NULL,
     state           text NOT NULL,
+    options         json NOT NULL DEFAULT '{}',
+    zones           json, -- apart from the other options, since they may be large
     total           integer NOT NULL,
     done            integer NOT NULL DEFAULT 0,
     failed          integer NOT NULL DEFAULT 0,
@@ -34,6 +37,7 @@ CREATE TABLE items (
     job          uuid NOT NULL REFERENCES jobs ON DELETE CASCADE,
     index        integer NOT NULL,
     image        text NOT NULL, -- no reference: an item may name an image that is unknown or deleted
+    other_images text[], -- of an input that names several
     options      json NOT NULL, -- the input's over the job's
     state        text NOT NULL DEFAULT 'queued',
     lone_runs    integer NOT NULL DEFAULT 0, -- how often it was started alone, after its chunk failed
@@ -46,6 +50,7 @@ CREATE TABLE items (
 );
 
 CREATE INDEX items_by_image ON items (image);
+CREATE INDEX items_by_other_image ON items USING gin (other_images) WHERE other_images IS NOT NULL;
 
 -- Blobs whose rows are gone, noted in the same transaction so that a crash cannot strand them.
 CREATE TABLE discarded_blobs (

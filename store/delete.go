@@ -11,6 +11,9 @@ import (
 
 var errDeleted = &fault.Error{Code: fault.NotFound, Detail: "the image was deleted, and its results with it: upload it and ask again"}
 
+// readsImage picks the items that read image $1.
+const readsImage = "(image = $1 OR other_images IS NOT NULL AND other_images @> ARRAY[$1::text])"
+
 // DeleteImage removes an image and all that was computed from it. Its items fail with not_found,
 // and leave their jobs' pooled statistics. The bytes go with the next Sweep.
 func (s *Store) DeleteImage(ctx context.Context, id string) error {
@@ -26,9 +29,9 @@ func (s *Store) DeleteImage(ctx context.Context, id string) error {
 			return UnknownImage(id)
 		}
 		var batch pgx.Batch
-		batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE image = $1) ORDER BY id FOR NO KEY UPDATE", id)
+		batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE "+readsImage+") ORDER BY id FOR NO KEY UPDATE", id)
 		batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2)", imageKey(id), id)
-		batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE image = $1 AND output_key IS NOT NULL", id)
+		batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE "+readsImage+" AND output_key IS NOT NULL", id)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
@@ -40,10 +43,10 @@ func failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 	rows, _ := tx.Query(ctx, `
 		WITH lost AS (
 			SELECT job, count(*) AS items, count(*) FILTER (WHERE state = 'succeeded') AS results
-			FROM items WHERE image = $1 AND state IN ('queued', 'succeeded') GROUP BY job
+			FROM items WHERE `+readsImage+` AND state IN ('queued', 'succeeded') GROUP BY job
 		), failing AS (
 			UPDATE items SET state = 'failed', error = $2, result = NULL, tally = NULL, output_key = NULL, output_bytes = NULL
-			WHERE image = $1 AND state IN ('queued', 'succeeded')
+			WHERE `+readsImage+` AND state IN ('queued', 'succeeded')
 		), changed AS (
 			UPDATE jobs SET done = done - results, failed = failed + items, tally = CASE WHEN done > results THEN tally END
 			FROM lost WHERE id = job RETURNING id, results > 0 AND tally IS NOT NULL AS stale, finished_at

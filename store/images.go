@@ -4,11 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
@@ -28,14 +32,16 @@ type Image struct {
 
 // Upload is a file that has been checked and is to be kept.
 type Upload struct {
-	File *blob.Staged
-	Name string
-	Info json.RawMessage
+	File  *blob.Staged
+	Name  string
+	Info  json.RawMessage
+	DType string // of a headerless file
 }
 
 // These lock image $1, whether or not it exists, for the rest of the transaction. Uploads share; deletion excludes.
 const (
 	lockShared    = "SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))"
+	lockAllShared = "SELECT pg_advisory_xact_lock_shared(hashtextextended(id, 0)) FROM unnest($1::text[]) AS id"
 	lockExclusive = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
 )
 
@@ -58,40 +64,60 @@ func UnknownImage(id string) error {
 }
 
 // Flush does the slow part of keeping a file ahead of time, unless it is stored already.
-func (s *Store) Flush(file *blob.Staged) error {
-	if s.blobs.Has(imageKey(file.Digest), file.Size) {
-		return nil
+func (s *Store) Flush(file *blob.Staged) error { return file.Prepare(imageKey(file.Digest)) }
+
+// Kept is an image that was put.
+type Kept struct {
+	Image
+	New bool
+}
+
+// PutImages keeps files in one commit. A known file takes the name, if one is given. Each file
+// holds a lock meanwhile, and Postgres has room for a few thousand over all its sessions.
+func (s *Store) PutImages(ctx context.Context, uploads []Upload) ([]Kept, error) {
+	kept := make([]Kept, len(uploads))
+	if len(uploads) == 0 {
+		return kept, nil
 	}
-	return file.Flush()
-}
-
-// PutImage keeps a file, and reports whether it is new. A known file takes the name, if one is given.
-func (s *Store) PutImage(ctx context.Context, upload Upload) (image Image, created bool, err error) {
-	err = s.withUpload(ctx, upload, func(batch *pgx.Batch) {
-		// A row that was never updated has no xmax.
-		batch.Queue(`INSERT INTO images (id, name, bytes, info) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (id) DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info
-			RETURNING `+imageColumns+`, xmax = 0`, upload.values()...).
-			QueryRow(func(row pgx.Row) error { return row.Scan(append(image.fields(), &created)...) })
+	order := make([]int, len(uploads))
+	for i := range order {
+		order[i] = i
+	}
+	// Taking rows in one order keeps two uploads from deadlock.
+	slices.SortStableFunc(order, func(a, b int) int { return strings.Compare(uploads[a].File.Digest, uploads[b].File.Digest) })
+	return kept, s.withUploads(ctx, uploads, func(batch *pgx.Batch) {
+		for _, i := range order {
+			// A row that was never updated has no xmax.
+			batch.Queue(insertImage+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info
+				RETURNING `+imageColumns+`, xmax = 0`, uploads[i].values()...).
+				QueryRow(func(row pgx.Row) error { return row.Scan(append(kept[i].fields(), &kept[i].New)...) })
+		}
 	})
-	return image, created, err
 }
 
-func (u Upload) values() []any { return []any{u.File.Digest, cleanText(u.Name), u.File.Size, u.Info} }
+const insertImage = "INSERT INTO images (id, name, bytes, info, dtype) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id)"
 
-// withUpload publishes the blob and commits the rows that queue adds, while no deletion of the image runs.
-func (s *Store) withUpload(ctx context.Context, upload Upload, queue func(*pgx.Batch)) error {
-	if err := s.Flush(upload.File); err != nil {
+func (u Upload) values() []any {
+	return []any{u.File.Digest, cleanText(u.Name), u.File.Size, u.Info, u.DType}
+}
+
+// withUploads publishes the blobs and commits the rows that queue adds, while no deletion of the images runs.
+func (s *Store) withUploads(ctx context.Context, uploads []Upload, queue func(*pgx.Batch)) error {
+	files := map[string]*blob.Staged{}
+	for _, upload := range uploads {
+		files[upload.File.Digest] = upload.File
+	}
+	if err := together(files, s.Flush); err != nil {
 		return err
 	}
-	id := upload.File.Digest
+	ids := slices.Sorted(maps.Keys(files))
 	published := false
 	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockShared, id); err != nil {
+		if _, err := tx.Exec(ctx, lockAllShared, ids); err != nil {
 			return err
 		}
 		published = true
-		if err := upload.File.Publish(imageKey(id)); err != nil {
+		if err := together(files, func(file *blob.Staged) error { return file.Publish(imageKey(file.Digest)) }); err != nil {
 			return err
 		}
 		var batch pgx.Batch
@@ -101,9 +127,46 @@ func (s *Store) withUpload(ctx context.Context, upload Upload, queue func(*pgx.B
 	if err != nil && published {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		return errors.Join(err, s.removeImageBlob(ctx, id))
+		for _, id := range ids {
+			if failure := s.removeImageBlob(ctx, id); failure != nil {
+				return errors.Join(err, failure)
+			}
+		}
 	}
 	return err
+}
+
+// together waits on storage for many files at once, which lets a file system share one flush among them.
+func together(files map[string]*blob.Staged, do func(*blob.Staged) error) error {
+	var group errgroup.Group
+	group.SetLimit(32)
+	for _, file := range files {
+		group.Go(func() error { return do(file) })
+	}
+	return group.Wait()
+}
+
+// File is what it takes to read an image.
+type File struct {
+	Bytes int64
+	DType string // of a headerless file
+}
+
+// Files looks up those of the images that are stored.
+func (s *Store) Files(ctx context.Context, ids []string) (map[string]File, error) {
+	files := map[string]File{}
+	var id string
+	var file File
+	rows, _ := s.pool.Query(ctx, "SELECT id, bytes, dtype FROM images WHERE id = ANY($1)", cleanTexts(ids))
+	_, err := pgx.ForEachRow(rows, []any{&id, &file.Bytes, &file.DType}, func() error { files[id] = file; return nil })
+	return files, err
+}
+
+func cleanTexts(texts []string) (clean []string) {
+	for _, text := range texts {
+		clean = append(clean, cleanText(text))
+	}
+	return clean
 }
 
 // Image returns one image, or not_found.
@@ -130,6 +193,6 @@ func (s *Store) Images(ctx context.Context, cursor string, limit int) (images []
 }
 
 // ReadImage reads the file of a stored image of that size.
-func (s *Store) ReadImage(id string, size int64) *blob.Reader {
+func (s *Store) ReadImage(id string, size int64) blob.Reader {
 	return s.blobs.Reader(imageKey(id), size)
 }

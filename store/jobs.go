@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,6 +22,7 @@ import (
 type Job struct {
 	ID, Kind, State     string
 	Total, Done, Failed int
+	Options             options.Set  // without their zones
 	Tally               report.Tally // of the items that succeeded
 	Name                string       // of the first item's image; only Jobs sets it
 
@@ -33,7 +36,18 @@ type Input struct {
 	Options options.Set
 }
 
-const jobColumns = "id, kind, state, total, done, failed, tally, created_at, started_at, finished_at"
+// Images lists the ids of all that the input reads, Image first.
+func (i Input) Images() []string {
+	ids := []string{i.Image}
+	for _, named := range i.Options.Images {
+		if !slices.Contains(ids, named.Image) {
+			ids = append(ids, named.Image)
+		}
+	}
+	return ids
+}
+
+const jobColumns = "id, kind, state, total, done, failed, options, tally, created_at, started_at, finished_at"
 
 // finishJob gives job $1 its final state, if its last item has just been settled.
 const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN 'failed' ELSE 'succeeded' END,
@@ -41,7 +55,7 @@ const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN
 	WHERE id = $1 AND finished_at IS NULL AND done + failed = total`
 
 func (j *Job) fields() []any {
-	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Tally, &j.Created, &j.Started, &j.Finished}
+	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Tally, &j.Created, &j.Started, &j.Finished}
 }
 
 // NewJobID returns an id that sorts after the earlier ones.
@@ -53,29 +67,59 @@ func unknownJob(id string) error {
 	return fault.New(fault.NotFound, "no job has the id %s: GET /v1/jobs lists them", options.Quote(id))
 }
 
+// Request is a job to create. Inputs gives Total of them, each time that it is called.
+type Request struct {
+	Kind           string
+	Options        options.Set
+	Total          int
+	Inputs         iter.Seq2[Input, error]
+	IdempotencyKey string
+}
+
+// digest reads all the inputs, so a bad one is found before a transaction begins.
+func (r Request) digest() ([]byte, error) {
+	hash := sha256.New()
+	encoder := json.NewEncoder(hash)
+	if err := encoder.Encode([]any{r.Kind, r.Options}); err != nil {
+		return nil, err
+	}
+	for input, err := range r.Inputs {
+		if err == nil && r.IdempotencyKey != "" {
+			err = encoder.Encode(input)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return hash.Sum(nil), nil
+}
+
 // CreateJob records a job with its items, and calls enqueue in the same transaction. If a job was
 // created with the same idempotency key, it returns that one instead.
-func (s *Store) CreateJob(ctx context.Context, kind string, inputs []Input, idempotencyKey string, enqueue func(tx pgx.Tx, job string) error) (job Job, err error) {
-	var key, digest []byte
-	if idempotencyKey != "" {
-		hash, keyHash := sha256.New(), sha256.Sum256([]byte(idempotencyKey))
-		if err := json.NewEncoder(hash).Encode([]any{kind, inputs}); err != nil {
-			return Job{}, err
-		}
-		key, digest = keyHash[:], hash.Sum(nil)
+func (s *Store) CreateJob(ctx context.Context, r Request, enqueue func(tx pgx.Tx, job string) error) (job Job, err error) {
+	digest, err := r.digest()
+	if err != nil {
+		return Job{}, err
 	}
-	id := NewJobID()
+	var key []byte
+	if hash := sha256.Sum256([]byte(r.IdempotencyKey)); r.IdempotencyKey != "" {
+		key = hash[:]
+	} else {
+		digest = nil
+	}
+	id, zones := NewJobID(), r.Options.Zones
+	r.Options.Zones = nil
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		inserted, err := tx.Exec(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest)
-			VALUES ($1, $2, 'queued', $3, $4, $5) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING`,
-			id, kind, len(inputs), key, digest)
+		inserted, err := tx.Exec(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest, options, zones)
+			VALUES ($1, $2, 'queued', $3, $4, $5, $6, $7) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING`,
+			id, r.Kind, r.Total, key, digest, r.Options, zones)
 		if err != nil {
 			return err
 		}
 		if inserted.RowsAffected() == 0 {
 			return replay(ctx, tx, key, digest, &job)
 		}
-		if err := insertItems(ctx, tx, id, inputs); err != nil {
+		if err := insertItems(ctx, tx, id, r.Inputs); err != nil {
 			return err
 		}
 		if err := enqueue(tx, id); err != nil {
@@ -98,13 +142,25 @@ func replay(ctx context.Context, tx pgx.Tx, key, digest []byte, job *Job) error 
 	return err
 }
 
-func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs []Input) error {
-	id := uuid.MustParse(job)
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{"items"}, []string{"job", "index", "image", "options"},
-		pgx.CopyFromSlice(len(inputs), func(i int) ([]any, error) {
-			return []any{[16]byte(id), i, cleanText(inputs[i].Image), inputs[i].Options}, nil
+func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs iter.Seq2[Input, error]) error {
+	id, index := [16]byte(uuid.MustParse(job)), -1
+	next, stop := iter.Pull2(inputs)
+	defer stop()
+	_, err := tx.CopyFrom(ctx, pgx.Identifier{"items"}, []string{"job", "index", "image", "other_images", "options"},
+		pgx.CopyFromFunc(func() ([]any, error) {
+			input, err, ok := next()
+			if index++; !ok || err != nil {
+				return nil, err
+			}
+			return []any{id, index, cleanText(input.Image), cleanTexts(input.Images()[1:]), input.Options}, nil
 		}))
 	return err
+}
+
+// Zones returns the zones in a job's options, which Job leaves out for their size.
+func (s *Store) Zones(ctx context.Context, job string) (zones json.RawMessage, err error) {
+	err = s.pool.QueryRow(ctx, "SELECT zones FROM jobs WHERE id = $1", job).Scan(&zones)
+	return zones, err
 }
 
 // Job returns one job, or not_found.

@@ -19,7 +19,7 @@ import (
 // Outcome is what came of running an item: an Error, or a Result with its Tally or Output.
 type Outcome struct {
 	Index  int
-	Image  string
+	Images []string // all that the result was computed from
 	Error  *fault.Error
 	Result *report.Result
 	Tally  report.Tally
@@ -88,7 +88,7 @@ func failDeleted(ctx context.Context, tx pgx.Tx, outcomes []Outcome) (checked []
 	var images []string
 	for _, o := range outcomes {
 		if o.Error == nil {
-			images = append(images, o.Image)
+			images = append(images, o.Images...)
 		}
 	}
 	rows, _ := tx.Query(ctx, "SELECT id FROM images WHERE id = ANY($1) FOR KEY SHARE", images)
@@ -98,8 +98,10 @@ func failDeleted(ctx context.Context, tx pgx.Tx, outcomes []Outcome) (checked []
 	}
 	checked = slices.Clone(outcomes)
 	for i, o := range checked {
-		if o.Error == nil && !slices.Contains(present, o.Image) {
-			checked[i], deleted = Outcome{Index: o.Index, Image: o.Image, Error: errDeleted}, append(deleted, o.Image)
+		for _, image := range o.Images {
+			if o.Error == nil && !slices.Contains(present, image) {
+				checked[i], deleted = Outcome{Index: o.Index, Error: errDeleted}, append(deleted, image)
+			}
 		}
 	}
 	return checked, deleted, nil
@@ -178,9 +180,9 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {
-		return s.withUpload(ctx, *upload, func(batch *pgx.Batch) {
+		return s.withUploads(ctx, []Upload{*upload}, func(batch *pgx.Batch) {
 			// Leaving a known image's row unlocked lets requests for one file commit together.
-			batch.Queue("INSERT INTO images (id, name, bytes, info) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO NOTHING", upload.values()...)
+			batch.Queue(insertImage+" DO NOTHING", upload.values()...)
 			if upload.Name != "" {
 				batch.Queue("UPDATE images SET name = $2 WHERE id = $1 AND name <> $2", upload.values()[:2]...)
 			}

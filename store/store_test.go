@@ -50,17 +50,17 @@ func (h harness) stage(content string) *blob.Staged {
 }
 
 func (h harness) put(content string) string {
-	image, _, err := h.PutImage(h.t.Context(), store.Upload{File: h.stage(content), Info: []byte(`{"width":1}`)})
+	kept, err := h.PutImages(h.t.Context(), []store.Upload{{File: h.stage(content), Info: []byte(`{"width":1}`)}})
 	h.must(err)
-	return image.ID
+	return kept[0].ID
 }
 
 func (h harness) job(images ...string) string {
-	var inputs []store.Input
-	for _, image := range images {
-		inputs = append(inputs, store.Input{Image: image})
+	inputs := func(yield func(store.Input, error) bool) {
+		for i := 0; i < len(images) && yield(store.Input{Image: images[i]}, nil); i++ {
+		}
 	}
-	job, err := h.CreateJob(h.t.Context(), "stats", inputs, "", func(pgx.Tx, string) error { return nil })
+	job, err := h.CreateJob(h.t.Context(), store.Request{Kind: "stats", Total: len(images), Inputs: inputs}, func(pgx.Tx, string) error { return nil })
 	h.must(err)
 	return job.ID
 }
@@ -83,7 +83,7 @@ func (h harness) wantJob(id, state string, done, failed int) store.Job {
 
 // flat is the outcome for count pixels of one value.
 func flat(index int, image string, count, value int64) store.Outcome {
-	return store.Outcome{Index: index, Image: image, Result: &report.Result{Image: image},
+	return store.Outcome{Index: index, Images: []string{image}, Result: &report.Result{Image: image},
 		Tally: report.Tally{"b1": stats.Moments{Count: count}.Shifted(value)}}
 }
 
@@ -165,7 +165,7 @@ func TestUploadsRacingDeletionsKeepRowAndBlobTogether(t *testing.T) {
 			h.must(h.DeleteImage(t.Context(), id))
 			h.put("contested")
 		} else {
-			race.Go(func() error { _, _, err := h.PutImage(t.Context(), upload); return err })
+			race.Go(func() error { _, err := h.PutImages(t.Context(), []store.Upload{upload}); return err })
 			h.must(h.DeleteImage(t.Context(), id))
 		}
 		h.must(h.Sweep(t.Context()))

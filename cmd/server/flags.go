@@ -36,6 +36,8 @@ func (s *settings) flags() *flag.FlagSet {
 	f.StringVar(&s.blobURL, "blob-url", "", "where files are kept, as a file:// `URL` (default: under --data)")
 	f.StringVar((*string)(&s.Backend), "backend", string(engine.Auto), "the `backend` of requests that name none: auto, gpu or cpu")
 	f.StringVar(&s.Token, "token", "", "the bearer `token` that clients must send; required to listen beyond loopback")
+	f.StringVar(&s.ImportRoot, "import-root", "", "the `folder` below which POST /v1/images may name files (default: none)")
+	f.IntVar(&s.Engine.DevicesPerAdapter, "devices-per-adapter", 1, "the `number` of logical devices to open on each adapter, to try several GPUs on one")
 	f.Var((*size)(&s.Engine.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
 	f.Var((*size)(&s.Engine.HostCacheBytes), "cache-memory", "the `bytes` of host memory for indexes and prepared executions")
 	f.Var((*size)(&s.MaxUploadBytes), "max-upload-bytes", "the most `bytes` in the body of an upload")
@@ -80,6 +82,9 @@ func twin(flagName string) string {
 func (s *settings) complete(getenv func(string) string) (err error) {
 	if !slices.Contains([]engine.Backend{engine.Auto, engine.GPU, engine.CPU}, s.Backend) {
 		return fmt.Errorf("--backend must be auto, gpu or cpu, not %q", s.Backend)
+	}
+	if n := s.Engine.DevicesPerAdapter; n < 1 || n > 16 {
+		return fmt.Errorf("--devices-per-adapter must be from 1 to 16, not %d", n)
 	}
 	s.Token = strings.TrimSpace(s.Token) // One read from a file often ends in a newline, which no header can carry.
 	if s.blobURL != "" {

@@ -26,6 +26,7 @@ const (
 	entriesPerFile = 4
 	// directoryBytes bounds a zip's list of entries, which is held in memory.
 	directoryBytes = 96 << 20
+	tarBlock       = 512
 )
 
 // Format is a kind of archive.
@@ -44,10 +45,10 @@ func Recognise(head []byte) Format {
 	}
 	format := plainTar
 	if inflated, err := gzip.NewReader(bytes.NewReader(head)); err == nil {
-		head, _ = io.ReadAll(io.LimitReader(inflated, 512)) // The head ends too soon, as it may.
+		head, _ = io.ReadAll(io.LimitReader(inflated, tarBlock)) // The head ends too soon, as it may.
 		format = gzippedTar
 	}
-	if len(head) >= 512 && string(head[257:262]) == "ustar" {
+	if len(head) >= tarBlock && string(head[257:262]) == "ustar" {
 		return format
 	}
 	return ""
@@ -134,16 +135,15 @@ func (a Archive) each(ctx context.Context, visit func(entry) error) error {
 func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(entry) error) error {
 	entries := tar.NewReader(stream)
 	for {
-		header, err := entries.Next()
-		if err == io.EOF {
-			_, err = io.Copy(io.Discard, stream) // gzip's checksum is at the end.
-			if stream.N == 0 {
-				return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: pack it again", expansion)
-			}
-			if errors.Is(err, gzip.ErrHeader) {
-				return nil // Only padding follows, as tar writes it to a pipe.
-			}
+		if _, err := io.Copy(io.Discard, entries); err != nil {
 			return a.damaged(data, err)
+		}
+		before := stream.N
+		header, err := entries.Next()
+		if err == io.EOF && before-stream.N >= tarBlock {
+			return a.finishTar(data, stream)
+		} else if err == io.EOF {
+			return a.damaged(data, io.ErrUnexpectedEOF) // Without its closing block, files may be missing.
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return a.damaged(data, err)
 		}
@@ -159,6 +159,18 @@ func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(e
 			return err
 		}
 	}
+}
+
+// finishTar reads on to gzip's checksum.
+func (a Archive) finishTar(data *watched, stream *io.LimitedReader) error {
+	_, err := io.Copy(io.Discard, stream)
+	if stream.N == 0 {
+		return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: pack it again", expansion)
+	}
+	if errors.Is(err, gzip.ErrHeader) {
+		return nil // Only padding follows, as some tars write it to a pipe.
+	}
+	return a.damaged(data, err)
 }
 
 var errNotPlain = fault.New(fault.InvalidRequest, "this entry is a link or a device, not a file: pack the file itself, as tar --dereference --hard-dereference does")

@@ -3,6 +3,7 @@ package options
 
 import (
 	"cmp"
+	"encoding/json"
 	"image"
 	"time"
 
@@ -20,13 +21,19 @@ type Set struct {
 	Bands   []int  `json:"bands,omitempty"`
 	Color   string `json:"color,omitempty"`
 
+	DType    string          `json:"dtype,omitempty"`
+	Zones    json.RawMessage `json:"zones,omitempty"`
+	JobZones bool            `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
+	Images   []Named         `json:"images,omitempty"`
+
 	Format     string    `json:"format,omitempty"`
 	Layout     string    `json:"layout,omitempty"`
 	Window     []float64 `json:"window,omitempty"` // low, high
 	AutoWindow bool      `json:"auto_window,omitempty"`
 
+	Name string `json:"name,omitempty"`
+
 	// These concern one HTTP request, not the question that it asks.
-	Name      string        `json:"-"`
 	Transient bool          `json:"-"`
 	Wait      time.Duration `json:"-"`
 	Cursor    string        `json:"-"`

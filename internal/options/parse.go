@@ -34,20 +34,34 @@ func FromQuery(query string, scope Scope) (Set, error) {
 }
 
 // FromJSON reads the members of a JSON object. Each may be spelled as in a query, and null is the default.
-func FromJSON(members map[string]json.RawMessage, scope Scope) (Set, error) {
-	var s Set
+func FromJSON(members map[string]json.RawMessage, scope Scope) (s Set, err error) {
+	err = s.ApplyJSON(members, scope)
+	return s, err
+}
+
+// ApplyJSON is FromJSON over the options that s has.
+func (s *Set) ApplyJSON(members map[string]json.RawMessage, scope Scope) error {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		option, err := find(name, scope)
 		if err != nil {
-			return Set{}, err
+			return err
 		}
 		if value := members[name]; string(value) != "null" {
-			if err := option.apply(&s, queryText(value)); err != nil {
-				return Set{}, err
+			if err := option.apply(s, queryText(value)); err != nil {
+				return err
 			}
 		}
 	}
-	return s, nil
+	return nil
+}
+
+// Apply sets one option, spelled as in a query.
+func (s *Set) Apply(name, text string, scope Scope) error {
+	option, err := find(name, scope)
+	if err != nil {
+		return err
+	}
+	return option.apply(s, text)
 }
 
 // queryText spells a JSON value as a query would.

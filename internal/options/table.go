@@ -14,13 +14,16 @@ type Scope uint
 
 // The scopes.
 const (
-	Stats    Scope = 1 << iota // asks for statistics
-	Pixels                     // asks for pixels
-	Upload                     // has a file in its body
-	OneShot                    // asks about the file in its body
-	Paged                      // lists
-	Items                      // lists a job's items
-	Waitable                   // reads one job
+	Stats      Scope = 1 << iota // asks for statistics
+	Pixels                       // asks for pixels
+	Validate                     // checks a file against the standard
+	Input                        // is an input of a job
+	NamedImage                   // is one of an input's several images
+	Upload                       // has a file in its body
+	OneShot                      // asks about the file in its body
+	Paged                        // lists
+	Items                        // lists a job's items
+	Waitable                     // reads one job
 
 	question = Stats | Pixels
 )
@@ -42,10 +45,11 @@ func (o Option) Reserved() bool { return o.set == nil }
 
 // Limits of values. Those that depend on the file are checked against it later.
 const (
-	LongestName = 1024
-	LongestPage = 10000
-	mostBands   = 16384   // T.800 table A.9
-	farthest    = 1 << 40 // beyond any canvas, and safe to add
+	LongestName  = 1024
+	LongestZones = 64 << 20
+	LongestPage  = 10000
+	mostBands    = 16384   // T.800 table A.9
+	farthest     = 1 << 40 // beyond any canvas, and safe to add
 )
 
 // Table lists every option.
@@ -66,7 +70,7 @@ var Table = []Option{
 		func(s *Set, v string) error { s.Layout = v; return nil }},
 	{"window", Pixels, "string", nil, "`low,high` or `auto`: the values that an 8-bit view maps to 0 and 255.", setWindow},
 
-	{"name", Upload, "string", nil, "A label for the file.", setName},
+	{"name", Upload | Input, "string", nil, "A label for the file.", setName},
 	{"store", OneShot, "boolean", nil, "`false` keeps neither the file nor its result.", setStore},
 	{"wait", Waitable, "string", nil, "How long to wait for a final state, such as `30s`.", setWait},
 	{"format", Items, "string", []string{"json", "ndjson", "csv"}, "`json` is paged; the others stream every item.", setFormat},

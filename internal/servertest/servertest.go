@@ -27,6 +27,7 @@ type Config struct {
 	MaxOutputBytes int64
 	Backend        string
 	Token          string
+	ImportRoot     string
 
 	// A test that names these can look inside them, or share them between servers.
 	DatabaseURL, BlobFolder string
@@ -46,6 +47,7 @@ func Start(t testing.TB, c Config) (baseURL string) {
 		BlobFolder:     cmp.Or(c.BlobFolder, t.TempDir()),
 		Backend:        cmp.Or(engine.Backend(c.Backend), engine.Auto),
 		Token:          c.Token,
+		ImportRoot:     c.ImportRoot,
 		MaxUploadBytes: cmp.Or(c.MaxUploadBytes, service.DefaultMaxUploadBytes),
 		Engine:         engine.Config{DeviceMemory: c.DeviceMemory, HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes},
 		Logger:         slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),

@@ -16,6 +16,7 @@ import (
 	"github.com/subband-dev/subband/api"
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/intake"
 	"github.com/subband-dev/subband/internal/postgres"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
@@ -36,6 +37,7 @@ type Config struct {
 	Backend        engine.Backend
 	Token          string
 	MaxUploadBytes int64
+	ImportRoot     string
 	Engine         engine.Config
 	Logger         *slog.Logger
 }
@@ -44,6 +46,15 @@ type Config struct {
 // start-up wait in the listener's queue.
 func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 	defer func() { _ = listener.Close() }() // Serving has closed it, if it began.
+	var imports intake.Root
+	if c.ImportRoot != "" {
+		folder, err := intake.OpenFolder(c.ImportRoot)
+		if err != nil {
+			return fmt.Errorf("--import-root must be a folder: %w", err)
+		}
+		defer func() { _ = folder.Close() }()
+		imports = folder
+	}
 	if c.DatabaseURL == "" || c.BlobFolder == "" {
 		lock, err := lockData(c.Data)
 		if err != nil {
@@ -72,10 +83,10 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 		return err
 	}
 	defer s.Close()
-	return work(ctx, listener, s, c)
+	return work(ctx, listener, s, imports, c)
 }
 
-func work(ctx context.Context, listener net.Listener, s *store.Store, c Config) error {
+func work(ctx context.Context, listener net.Listener, s *store.Store, imports intake.Root, c Config) error {
 	c.Engine.Logger = c.Logger
 	e := engine.New(c.Engine)
 	defer e.Close()
@@ -84,7 +95,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, c Config) 
 		return err
 	}
 	err = serve(ctx, listener, c.Logger, api.Handler(api.Config{Store: s, Runner: runner, Engine: e, Logger: c.Logger,
-		Token: c.Token, MaxUploadBytes: c.MaxUploadBytes, Draining: ctx}))
+		Token: c.Token, MaxUploadBytes: c.MaxUploadBytes, ImportRoot: imports, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
 	defer cancel()
 	return errors.Join(err, runner.Stop(ctx))

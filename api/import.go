@@ -1,0 +1,75 @@
+package api
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/intake"
+	"github.com/subband-dev/subband/internal/options"
+)
+
+// readImport recognises a body such as {"path": "scenes/2024"}, whose other members are options.
+func readImport(body *bufio.Reader, o *options.Set) (path string, isImport bool, err error) {
+	head, err := body.Peek(4)
+	if err != nil && err != io.EOF {
+		return "", false, err
+	}
+	if start := bytes.TrimLeft(head, "\xEF\xBB\xBF\xFF\xFE\x00 \t\r\n"); len(start) > 0 && start[0] != '{' {
+		return "", false, nil
+	}
+	text, err := body.Peek(body.Size())
+	if err != io.EOF {
+		return "", false, err
+	}
+	var members object
+	text, _ = io.ReadAll(withoutBOM(bytes.NewReader(text))) // Memory does not fail.
+	if json.Unmarshal(text, &members) != nil || members["path"] == nil {
+		return "", false, nil
+	}
+	if json.Unmarshal(members["path"], &path) != nil || path == "" {
+		return "", true, invalid(`path must be a file or folder below --import-root, as a string; "." is all of it`)
+	}
+	delete(members, "path")
+	return path, true, o.ApplyJSON(members, options.Upload)
+}
+
+// importPath stages a file, or counts the files of a folder and leaves them for later.
+func (d *delivery) importPath(ctx context.Context, path string) error {
+	if d.ImportRoot == nil {
+		return fault.New(fault.Forbidden, "this server imports no paths: start it with --import-root FOLDER, or send the file itself")
+	}
+	return d.ImportRoot.Walk(ctx, path, func(file intake.File, inFolder bool) error {
+		if inFolder {
+			d.folder = &path
+			return d.limits.Count()
+		}
+		content, err := file.Open()
+		if err != nil {
+			return err
+		}
+		defer func() { _ = content.Close() }() // It was only read.
+		return d.receiver(ctx).receiveFile(newSniffer(d.limitFile(content)), cmp.Or(d.options.Name, file.Name))
+	})
+}
+
+// limitFile holds a file that came in no body of its own to the limit of one.
+func (s *server) limitFile(content io.ReadCloser) io.Reader {
+	return limitedFile{http.MaxBytesReader(nil, content, s.MaxUploadBytes)}
+}
+
+type limitedFile struct{ io.Reader }
+
+func (f limitedFile) Read(p []byte) (int, error) {
+	n, err := f.Reader.Read(p)
+	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = fault.New(fault.TooLarge, "the file is larger than the limit of %d bytes: raise it with --max-upload-bytes", limit.Limit)
+	}
+	return n, err
+}
