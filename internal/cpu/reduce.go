@@ -7,7 +7,9 @@ import (
 )
 
 // reduce gives the exact moments of a row, which is not empty.
-func reduce(row []int32) stats.Moments {
+func reduce(row []int32) stats.Moments { return kernels.reduce(row) }
+
+func reduceInOrder(row []int32) stats.Moments {
 	lowest, highest := int64(row[0]), int64(row[0])
 	var sum int64
 	var low, high uint64 // the sum of squares

@@ -46,9 +46,9 @@ func (e *execution) runGroup(w *workspace, p piece) {
 func toSamples(group *plan.Group, rows *[3][]int32) {
 	if len(group.Components) == 3 {
 		if group.Reversible {
-			invertRCT(rows[0], rows[1], rows[2])
+			kernels.invertRCT(rows[0], rows[1], rows[2])
 		} else {
-			invertICT(floats(rows[0]), floats(rows[1]), floats(rows[2]))
+			kernels.invertICT(rows[0], rows[1], rows[2])
 		}
 	}
 	for i := range group.Components {
@@ -59,9 +59,9 @@ func toSamples(group *plan.Group, rows *[3][]int32) {
 			shift = 0
 		}
 		if group.Reversible {
-			clampIntegers(rows[i], half, shift)
+			kernels.clampIntegers(rows[i], half, shift)
 		} else {
-			roundFloats(rows[i], half, shift)
+			kernels.roundFloats(rows[i], half, shift)
 		}
 	}
 }
@@ -75,11 +75,12 @@ func invertRCT(y, cb, cr []int32) {
 	}
 }
 
-func invertICT(y, cb, cr []float32) {
-	cb, cr = cb[:len(y)], cr[:len(y)]
+func invertICT(yWords, cbWords, crWords []int32) {
+	y := floats(yWords)
+	cb, cr := floats(cbWords)[:len(y)], floats(crWords)[:len(y)]
 	for x, luma := range y {
 		blue, red := cb[x], cr[x]
-		y[x], cb[x], cr[x] = luma+1.402*red, luma-0.34413*blue-0.71414*red, luma+1.772*blue
+		y[x], cb[x], cr[x] = luma+times(red, 1.402), luma-times(blue, 0.34413)-times(red, 0.71414), luma+times(blue, 1.772)
 	}
 }
 
@@ -90,7 +91,7 @@ func clampIntegers(row []int32, half, shift int32) {
 	}
 }
 
-// roundFloats is clampIntegers for floats, which it rounds half to even.
+// roundFloats is clampIntegers for floats, which it rounds half to even. NaN gives the lowest value.
 //
 // Adding rounder leaves the nearest integer in a float64's low bits. Beyond that range the bits
 // still keep to the right side of it, so huge values saturate, which a conversion would not ensure.
@@ -99,7 +100,11 @@ func roundFloats(row []int32, half, shift int32) {
 	zero := int64(math.Float64bits(rounder))
 	lowest, highest := zero-int64(half), zero+int64(half)-1
 	values := floats(row)
-	for x := range row {
-		row[x] = int32(min(max(int64(math.Float64bits(float64(values[x])+rounder)), lowest), highest)) + shift
+	for x, v := range values {
+		rounded := int64(math.Float64bits(float64(v) + rounder))
+		if math.IsNaN(float64(v)) {
+			rounded = lowest // whatever its sign, which differs between processors
+		}
+		row[x] = int32(min(max(rounded, lowest), highest)) + shift
 	}
 }

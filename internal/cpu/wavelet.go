@@ -10,9 +10,10 @@ import (
 // filter is a wavelet's synthesis, with all its lifting steps in one sweep. Step i takes the low
 // and high samples at positions 2i and 2i+1, and gives positions 2i-lag and 2i-lag+1.
 // What a step leaves for the next depends only on the last few inputs, so a sweep can start anywhere.
+// The length of low is that of whole vectors.
 type filter struct {
 	lag    int
-	across func(low, high, out []int32)
+	across func(low, high, out []int32, ahead *[2]*int32) // ahead is what to bring into the cache meanwhile
 	down   func(state *filterState, low, high, odd, even []int32)
 	halve  func(values []int32) // for a signal of one sample at an odd position (T.800 F.3.7)
 }
@@ -30,94 +31,145 @@ func (f *filter) firstStep(p int) int { return f.stepOf(p) - f.lag - 1 }
 // stepOf is the step that gives position p.
 func (f *filter) stepOf(p int) int { return (p + f.lag) >> 1 }
 
-// wavelet gives a rectangle of a level's output row by row (T.800 F.3.2).
-type wavelet struct {
-	*filter
-	arena []int32
-	level *plan.Level
-	rect  image.Rectangle
-	y     int // the next row
-	step  int // the next downward step
-
+// waveletRows is allocated by itself, which starts each row on a cache line.
+type waveletRows struct {
 	padded, synthesized, out [2][rowRoom]int32
 	state                    filterState
 }
 
+// wavelet gives a rectangle of a level's output row by row (T.800 F.3.2).
+type wavelet struct {
+	*waveletRows
+	*filter
+	arena []int32
+	level *plan.Level
+	in    [4]subbandReader
+	ahead [2]*int32
+	rect  image.Rectangle
+	steps int // of a sweep across, in whole vectors
+	y     int // the next row
+	step  int // the next downward step
+}
+
 func (w *wavelet) start(arena []int32, level *plan.Level, rect image.Rectangle) {
-	w.filter = &wavelet97
+	if w.waveletRows == nil {
+		w.waveletRows = new(waveletRows)
+	}
+	w.filter = &kernels.wavelet97
 	if level.Reversible {
-		w.filter = &wavelet53
+		w.filter = &kernels.wavelet53
 	}
 	w.arena, w.level, w.rect = arena, level, rect
 	w.y, w.step = rect.Min.Y, w.firstStep(rect.Min.Y)
+
+	first := w.firstStep(rect.Min.X)
+	steps := w.stepOf(rect.Max.X-1) + 1 - first
+	if level.Bounds.Dx() == 1 {
+		first, steps = rect.Min.X>>1, 1
+	}
+	w.steps = wholeVectors(steps)
+	for o := range w.in {
+		w.in[o].start(level.In[o], level.Bounds, 2*first+o&1, steps)
+	}
+
+	// Leftover integers would be denormal floats, which are slow even where their results are unused.
 	for i := range w.state {
-		clear(w.state[i][:rect.Dx()]) // leftover integers would be denormal floats, which are slow
+		clear(w.state[i][:wholeVectors(rect.Dx())])
+	}
+	for i := range 2 {
+		clear(w.padded[i][steps:w.steps])
+		clear(w.synthesized[i][:2*w.steps+lanes])
 	}
 }
 
 // stop lets go of the arena, which a pooled workspace must not keep alive.
-func (w *wavelet) stop() { w.arena, w.level = nil, nil }
+func (w *wavelet) stop() { w.arena, w.level, w.ahead = nil, nil, [2]*int32{} }
 
 // nextRow returns a row that the caller may change, and that lasts until the next call.
 func (w *wavelet) nextRow() []int32 {
 	y, width := w.y, w.rect.Dx()
 	w.y++
 	if w.level.Bounds.Dy() == 1 {
-		row := w.synthesizeRow(y)
+		row := w.synthesizeRow(y)[:width]
 		if y&1 != 0 {
 			w.halve(row)
 		}
 		return row
 	}
 	for ; w.step <= w.stepOf(y); w.step++ {
-		w.down(&w.state, w.synthesizeRow(2*w.step), w.synthesizeRow(2*w.step+1), w.out[1][:width], w.out[0][:width])
+		w.down(&w.state, w.synthesizeRow(2*w.step), w.synthesizeRow(2*w.step+1), w.out[1][:], w.out[0][:])
 	}
 	return w.out[y&1][:width]
 }
 
 // synthesizeRow runs the horizontal synthesis on row y of the mirrored signal.
+// It returns whole vectors, of which the rectangle's width counts.
 func (w *wavelet) synthesizeRow(y int) []int32 {
-	bounds, parity, left := w.level.Bounds, y&1, w.rect.Min.X
+	bounds, parity, left := &w.level.Bounds, y&1, w.rect.Min.X
 	y = mirror(y, bounds.Min.Y, bounds.Max.Y) >> 1
-	in, out := w.level.In[2*parity:], w.synthesized[parity][:]
+	in, out := w.in[2*parity:], w.synthesized[parity][:]
 	if bounds.Dx() == 1 {
-		out = out[:1]
-		w.fetch(out, &in[left&1], left, y)
+		in[left&1].fetch(out, w.arena, y)
 		if left&1 != 0 {
-			w.halve(out)
+			w.halve(out[:1])
 		}
-		return out
+		return out[:lanes]
 	}
-	first := w.firstStep(left)
-	steps := w.stepOf(w.rect.Max.X-1) + 1 - first
-	low, high := w.padded[0][:steps], w.padded[1][:steps]
-	w.fetch(low, &in[0], 2*first, y)
-	w.fetch(high, &in[1], 2*first+1, y)
-	w.across(low, high, out[:2*steps])
-	return out[left-(2*first-w.lag):][:w.rect.Dx()]
+	low, high := w.padded[0][:w.steps], w.padded[1][:w.steps]
+	w.ahead[0], w.ahead[1] = in[0].fetch(low, w.arena, y), in[1].fetch(high, w.arena, y)
+	w.across(low, high, out, &w.ahead)
+	return out[left-(2*w.firstStep(left)-w.lag):][:wholeVectors(w.rect.Dx())]
 }
 
-// fetch fills dst from row y of a subband, with every other position of the mirrored signal from
-// x on. Values that the plane lacks have no effect on the level's output, and are given as zero.
-func (w *wavelet) fetch(dst []int32, plane *plan.Plane, x, y int) {
-	rect, bounds := plane.Rect, w.level.Bounds
-	if y < rect.Min.Y || y >= rect.Max.Y || rect.Empty() {
-		clear(dst)
-		return
-	}
-	row := w.arena[plane.At(rect.Min.X, y):][:rect.Dx()]
+// subbandReader gives what a sweep across takes of a subband's rows: every other position of the
+// mirrored signal. Values that the plane lacks have no effect on the level's output, and are zero.
+//
+//	| edges | from .. to: a run of the plane's row, from column first on | edges |
+type subbandReader struct {
+	plane           plan.Plane
+	first, from, to int
+	edges           []edge
+}
+
+// edge is a place outside the run, and the column that it repeats, which the plane may lack.
+type edge struct{ place, column int }
+
+// start prepares for count values from position x on.
+func (r *subbandReader) start(plane plan.Plane, bounds image.Rectangle, x, count int) {
 	// Planes lie within their subbands, so what this one has needs no mirror.
-	skipped := x>>1 - rect.Min.X
-	from := min(max(-skipped, 0), len(dst))
-	to := from + copy(dst[from:], row[min(max(skipped, 0), len(row)):])
-	for _, edge := range [2][2]int{{0, from}, {to, len(dst)}} {
-		for i := edge[0]; i < edge[1]; i++ {
-			dst[i] = 0
-			if at := mirror(x+2*i, bounds.Min.X, bounds.Max.X)>>1 - rect.Min.X; at >= 0 && at < len(row) {
-				dst[i] = row[at]
-			}
+	width, skipped := plane.Rect.Dx(), x>>1-plane.Rect.Min.X
+	r.plane, r.edges = plane, r.edges[:0]
+	r.first, r.from = min(max(skipped, 0), width), min(max(-skipped, 0), count)
+	r.to = min(r.from+width-r.first, count)
+	for _, places := range [2][2]int{{0, r.from}, {r.to, count}} {
+		for i := places[0]; i < places[1]; i++ {
+			r.edges = append(r.edges, edge{i, mirror(x+2*i, bounds.Min.X, bounds.Max.X)>>1 - plane.Rect.Min.X})
 		}
 	}
+}
+
+// fetch fills dst from row y, and returns where the next row's run starts, or else dst.
+func (r *subbandReader) fetch(dst, arena []int32, y int) (ahead *int32) {
+	rect := &r.plane.Rect
+	if y < rect.Min.Y || y >= rect.Max.Y || rect.Empty() {
+		clear(dst[:r.to-r.from+len(r.edges)])
+		return &dst[0]
+	}
+	width := rect.Dx()
+	rows := arena[r.plane.Offset+(y-rect.Min.Y)*width:]
+	row := rows[:width]
+	copy(dst[r.from:r.to], row[r.first:])
+	for _, e := range r.edges {
+		var v int32
+		if uint(e.column) < uint(len(row)) {
+			v = row[e.column]
+		}
+		dst[e.place] = v
+	}
+	if y+1 == rect.Max.Y || r.first == width {
+		return &dst[0]
+	}
+	return &rows[width+r.first]
 }
 
 // mirror reflects p, which is near the range from first to end, until it lies within (T.800 F.3.7).

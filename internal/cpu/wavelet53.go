@@ -3,7 +3,7 @@ package cpu
 // wavelet53 is the reversible filter (T.800 F.3.8.1).
 var wavelet53 = filter{lag: 1, across: across53, down: down53, halve: halveIntegers}
 
-func across53(low, high, out []int32) {
+func across53(low, high, out []int32, _ *[2]*int32) {
 	high = high[:len(low)]
 	var lastHigh, lastEven int32
 	for i, l := range low {
@@ -29,9 +29,9 @@ func down53(state *filterState, low, high, odd, even []int32) {
 	copy(even, lastEven)
 }
 
-// halveIntegers rounds down, as the shaders do. Only a lossy stream has odd values here.
+// halveIntegers rounds towards zero, as other decoders do. Only a lossy stream has odd values here.
 func halveIntegers(values []int32) {
 	for i := range values {
-		values[i] >>= 1
+		values[i] /= 2
 	}
 }

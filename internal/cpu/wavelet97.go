@@ -12,17 +12,21 @@ const (
 	gain  = 1.230174104914001 // K
 )
 
+// times rounds its product. That keeps the compiler from fusing it with a sum, so that every
+// processor gives the same bits.
+func times(v, factor float32) float32 { return float32(v * factor) }
+
 // lift97 is one step. Its results are the latest values of the scaled high band and of the first
 // three lifting steps, which the next step takes, and then the odd sample before the last of them.
 func lift97(low, high, last0, last1, last2, last3 float32) (next0, next1, next2, next3, odd float32) {
-	next0 = high * (1 / gain)
-	next1 = low*gain - delta*(last0+next0)
-	next2 = last0 - gamma*(last1+next1)
-	next3 = last1 - beta*(last2+next2)
-	return next0, next1, next2, next3, last2 - alpha*(last3+next3)
+	next0 = times(high, 1/gain)
+	next1 = times(low, gain) - times(last0+next0, delta)
+	next2 = last0 - times(last1+next1, gamma)
+	next3 = last1 - times(last2+next2, beta)
+	return next0, next1, next2, next3, last2 - times(last3+next3, alpha)
 }
 
-func across97(lowWords, highWords, outWords []int32) {
+func across97(lowWords, highWords, outWords []int32, _ *[2]*int32) {
 	low, out := floats(lowWords), floats(outWords)
 	high := floats(highWords)[:len(low)]
 	var s0, s1, s2, s3 float32

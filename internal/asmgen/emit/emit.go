@@ -1,0 +1,94 @@
+// Package emit holds what the generators of AVX2 assembly share.
+//
+// As in Go's assembler, an instruction's operands run from source to destination, so that
+// VPSUBD(a, b, c) is c = b - a. Do hides that: it takes them in the order of the formula.
+package emit
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// Lanes counts the 32-bit words of a vector.
+const Lanes = 8
+
+// Builds selects the builds that have the assembly.
+const Builds = "amd64,!purego"
+
+// Do returns a new vector that holds "a instruction b". Only b may be memory or a constant.
+func Do(instruction func(...Op), a, b Op) VecVirtual {
+	result := YMM()
+	instruction(b, a, result)
+	return result
+}
+
+// Fixed adapts for Do an instruction that avo gives exactly three operands.
+func Fixed(instruction func(a, b, c Op)) func(...Op) {
+	return func(ops ...Op) { instruction(ops[0], ops[1], ops[2]) }
+}
+
+// And, Or and AndNot (which is ^a & b) are the bitwise instructions, for Do.
+var And, Or, AndNot = Fixed(VPAND), Fixed(VPOR), Fixed(VPANDN)
+
+// Read loads a vector.
+func Read(from Mem) VecVirtual {
+	v := YMM()
+	VMOVDQU(from, v)
+	return v
+}
+
+// Zero returns a new vector of zeros.
+func Zero() VecVirtual {
+	v := YMM()
+	VPXOR(v, v, v)
+	return v
+}
+
+// Spread returns a vector with a 32-bit register in every lane.
+func Spread(r Register) VecVirtual {
+	v := YMM()
+	VMOVD(r, v.AsX())
+	VPBROADCASTD(v.AsX(), v)
+	return v
+}
+
+var constants = map[string]Mem{}
+
+// Table is constant data with a name.
+func Table(name string, words ...uint32) Mem {
+	if _, known := constants[name]; !known {
+		constants[name] = GLOBL(name, RODATA|NOPTR)
+		for i := 0; i < len(words); i += 2 {
+			DATA(4*i, U64(uint64(words[i])|uint64(words[i+1])<<32))
+		}
+	}
+	return constants[name]
+}
+
+// Every is a constant vector with one word in every lane.
+func Every(w uint32) Mem { return Table(fmt.Sprintf("every%X", w), w, w, w, w, w, w, w, w) }
+
+// EveryFloat is Every for a float.
+func EveryFloat(f float32) Mem { return Every(math.Float32bits(f)) }
+
+// Base loads the address of a slice parameter's first element.
+func Base(name string) Register { return Load(Param(name).Base(), GP64()) }
+
+// Interleave gives a0 b0 a1 b1 a2 b2 a3 b3, and then the same of lanes 4 to 7.
+func Interleave(a, b VecVirtual) (first, second VecVirtual) {
+	low, high := Do(VPUNPCKLDQ, a, b), Do(VPUNPCKHDQ, a, b)
+	first, second = YMM(), YMM()
+	VINSERTI128(U8(1), high.AsX(), low, first)
+	VPERM2I128(U8(0x31), high, low, second)
+	return first, second
+}
+
+// Leave ends a function that has used vectors.
+func Leave() {
+	VZEROUPPER()
+	RET()
+}

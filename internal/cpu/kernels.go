@@ -1,0 +1,28 @@
+package cpu
+
+import "github.com/subband-dev/subband/internal/stats"
+
+//go:generate go run -C ../asmgen ./cpu -out ../cpu/kernels_amd64.s
+
+// lanes counts the words of a vector.
+const lanes = 8
+
+func wholeVectors(words int) int { return (words + lanes - 1) &^ (lanes - 1) }
+
+// kernelSet holds the loops that touch every sample. All sets give the same bits.
+type kernelSet struct {
+	wavelet53, wavelet97       filter
+	invertRCT, invertICT       func(y, cb, cr []int32)
+	clampIntegers, roundFloats func(row []int32, half, shift int32)
+	reduce                     func(row []int32) stats.Moments
+}
+
+var portableKernels = kernelSet{
+	wavelet53: wavelet53, wavelet97: wavelet97,
+	invertRCT: invertRCT, invertICT: invertICT,
+	clampIntegers: clampIntegers, roundFloats: roundFloats,
+	reduce: reduceInOrder,
+}
+
+// kernels is the fastest set that this processor can run.
+var kernels = fastestKernels()
