@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -15,30 +16,41 @@ func (s *station) dispatchAll() {
 	}
 }
 
-func (s *station) dispatch(batch []*item) {
-	members, blocks := make([]*execute.Member, len(batch)), 0
-	for i, it := range batch {
-		members[i] = &it.member
-		blocks += len(it.member.Layout.BlockAt)
+func (s *station) dispatch(items []*item) {
+	var batch execute.Batch
+	for _, it := range items {
+		it.joinBatch(&batch)
+	}
+	blocks := 0
+	for _, member := range batch.Members {
+		blocks += len(member.Layout.BlockAt)
 	}
 	s.batches.Add(1)
 	s.blocks.Add(int64(blocks))
-	batchErr := blameDevice(batch[0].session.Workspace.Run(members, s.pool.limits))
+	session := items[0].session
+	batchErr := blameDevice(session.Workspace.Run(batch, s.pool.limits))
 
-	errs := make([]error, len(batch))
-	for i, it := range batch {
-		errs[i] = it.member.Err
-		if batchErr != nil {
-			errs[i] = batchErr
-		} else if fault.CodeOf(errs[i]) == fault.GPURuntimeError {
-			errs[i] = deviceError{errs[i]}
-		}
-		it.lease.Release()
-		it.session.Release()
+	errs := make([]error, len(items))
+	for i, it := range items {
+		errs[i] = cmp.Or(batchErr, it.blockError())
+		it.letGo()
+		session.Release()
 	}
-	if !s.settle(batch, errs) {
+	s.holding.Add(-int64(len(items)))
+	if !s.settle(items, errs) {
 		s.node.Report(nil)
 	}
+}
+
+func (it *item) blockError() error {
+	for i := range it.units {
+		if err := it.units[i].member.Err; err != nil && fault.CodeOf(err) == fault.GPURuntimeError {
+			return deviceError{err}
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // blameDevice marks an error from the device's side, unless it only says that work does not fit now or at all.
@@ -69,7 +81,7 @@ func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
 	var again []*item
 	now := time.Now()
 	for i, it := range items {
-		s.load.Add(-it.key.part.Samples)
+		s.load.Add(-it.samples)
 		_, failed := errors.AsType[deviceError](errs[i])
 		switch {
 		case errs[i] == nil:

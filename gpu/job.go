@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,77 +10,58 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/stats"
+	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/internal/work"
 )
 
-// job gathers the outcomes of a task's parts.
-type job struct {
-	*work.Task
+// call is one Run or Scan.
+type call struct {
+	pool    *Pool
 	ctx     context.Context
-	pending *sync.WaitGroup // counts items
+	queued  time.Time
+	pending sync.WaitGroup // counts items
+
+	mu    sync.Mutex       // for routing
+	homes map[key]*station // so that a file named twice is prepared once
+}
+
+func (p *Pool) newCall(ctx context.Context) *call {
+	return &call{pool: p, ctx: ctx, queued: time.Now(), homes: map[key]*station{}}
+}
+
+// start queues items. Those of a cancelled call are dropped as they come up.
+func (c *call) start(items []*item) {
+	c.pending.Add(len(items))
+	c.pool.route(items)
+}
+
+// job gathers the outcomes of the items of a task or a scan.
+type job struct {
+	*call
 
 	mu       sync.Mutex
 	result   work.Outcome
+	tallies  []scan.Tally
+	counts   [][]int64
 	devices  []string
 	err      error
 	errIndex int
 
-	queued, taken, prepared, finished time.Time // the first part's, the first's, the last's and the last's
+	taken, prepared, finished time.Time // the first item's, the last's and the last's
 }
 
-// key identifies a prepared execution.
-type key struct {
-	id, selection string
-	part          plan.Part
-	limits        pack.Limits
-}
+func (c *call) newJob() *job { return &job{call: c} }
 
-// item is one part of a job on its way through a station.
-type item struct {
-	job   *job
-	index int
-	key   key
-
-	failures int // that were a device's
-	failedOn *station
-
-	// While it is prepared, it holds a lease and its share of the session.
-	lease   cache.Lease[key, *prepared]
-	served  cache.Outcome
-	session *node.Session
-	member  execute.Member
-	readyAt time.Time
-}
-
-// runJobs cuts the tasks into parts, and waits for them all. A cancelled job's parts are dropped as they come up.
-func (p *Pool) runJobs(ctx context.Context, tasks []work.Task, partSamples int64) []*job {
-	var pending sync.WaitGroup
-	jobs, items, now := make([]*job, len(tasks)), make([]*item, 0, len(tasks)), time.Now()
-	for i := range tasks {
-		j := &job{Task: &tasks[i], ctx: ctx, pending: &pending, queued: now}
-		if j.Pixels == nil {
-			j.result.Moments = make([]stats.Moments, len(j.Selection.Bands))
-		}
-		for index, part := range j.Selection.Parts(partSamples) {
-			items = append(items, &item{job: j, index: index, key: key{j.ID, j.Selection.Key, part, p.limits}})
-		}
-		if len(items) == 0 || items[len(items)-1].job != j {
-			j.devices = []string{p.stations()[0].node.Adapter.Name} // nothing to decode
-		}
-		jobs[i] = j
+// worthCutting reports whether the job failed for want of room, and parts of this size may still be had.
+func (j *job) worthCutting(partSamples, samples int64) bool {
+	if j.err == nil {
+		return false
 	}
-	pending.Add(len(items))
-	p.route(items)
-	pending.Wait()
-	return jobs
+	_, exceeded := errors.AsType[*mem.ExceededError](j.err)
+	return exceeded && partSamples >= smallestPart && samples/partSamples <= mostParts
 }
 
 // obsolete returns an error if the item's outcome can no longer matter. A part before a failed one
@@ -108,14 +90,21 @@ func (it *item) fail(err error) {
 }
 
 func (it *item) succeed(deviceName string, now time.Time) {
-	j, unit := it.job, it.member.Layout.Unit
+	j := it.job
 	defer j.pending.Done()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for i, moments := range it.member.Moments {
-		j.result.Moments[unit.Outputs[i].Band].Merge(moments)
+	for i := range it.units {
+		member := &it.units[i].member
+		for k, moments := range member.Moments {
+			j.result.Moments[member.Layout.Unit.Outputs[k].Band].Merge(moments)
+		}
+		j.result.Warnings = fault.AddWarnings(j.result.Warnings, member.Layout.Unit.Warnings...)
 	}
-	j.result.Warnings = fault.AddWarnings(j.result.Warnings, unit.Warnings...)
+	if it.window != nil {
+		j.gather(it.window)
+	}
+	it.units = nil // a long job would otherwise hold every plan
 	j.result.Cache = max(j.result.Cache, it.served)
 	if !slices.Contains(j.devices, deviceName) {
 		j.devices = append(j.devices, deviceName)
@@ -134,7 +123,7 @@ func (j *job) outcome() work.Outcome {
 	}
 	outcome := j.result
 	slices.Sort(j.devices)
-	outcome.Device = strings.Join(j.devices, ", ")
+	outcome.Device = cmp.Or(strings.Join(j.devices, ", "), j.pool.stations()[0].node.Adapter.Name)
 	if !j.taken.IsZero() {
 		outcome.Queue, outcome.Prepare, outcome.Execute = j.taken.Sub(j.queued), j.prepared.Sub(j.taken), j.finished.Sub(j.prepared)
 	}

@@ -8,18 +8,18 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/gpu/shard"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/stats"
 	"github.com/subband-dev/subband/internal/work"
 )
 
@@ -108,66 +108,62 @@ const (
 	arenaPerSample = 24
 )
 
+var errNoDevice = fault.New(fault.GPUNoDevice,
+	"this server has no Vulkan or Metal adapter; use backend=auto or backend=cpu, or install the GPU's driver and the Vulkan loader")
+
+func (p *Pool) partSamples() int64 {
+	samples := int64(largestPart)
+	for _, s := range p.stations() {
+		samples = min(samples, s.node.Shares.Arena/arenaPerSample)
+	}
+	return max(samples, smallestPart)
+}
+
 // Run does the tasks, whose blocks share dispatches with those of other calls, and returns an outcome
 // for each. A task fails alone.
 func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
 	outcomes := make([]work.Outcome, len(tasks))
 	if len(p.stations()) == 0 {
 		for i := range outcomes {
-			outcomes[i].Err = fault.New(fault.GPUNoDevice,
-				"this server has no Vulkan or Metal adapter; use backend=auto or backend=cpu, or install the GPU's driver and the Vulkan loader")
+			outcomes[i].Err = errNoDevice
 		}
 		return outcomes
 	}
-	partSamples := int64(largestPart)
-	for _, s := range p.stations() {
-		partSamples = max(min(partSamples, s.node.Shares.Arena/arenaPerSample), smallestPart)
-	}
-	for i, j := range p.runJobs(ctx, tasks, partSamples) {
-		for smaller := partSamples / 4; worthCutting(j, smaller); smaller /= 4 {
-			j = p.runJobs(ctx, tasks[i:i+1], smaller)[0]
+	partSamples := p.partSamples()
+	for i, j := range p.runTasks(ctx, tasks, partSamples) {
+		for smaller := partSamples / 4; j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
+			j = p.runTasks(ctx, tasks[i:i+1], smaller)[0]
 		}
 		outcomes[i] = j.outcome()
 	}
 	return outcomes
 }
 
-func worthCutting(j *job, partSamples int64) bool {
-	_, exceeded := errors.AsType[*mem.ExceededError](j.err)
-	return exceeded && partSamples >= smallestPart && j.Selection.Samples()/partSamples <= mostParts
-}
+// Tasks are queued this many at a time, so that the first run while the last are being cut.
+const tasksAtOnce = 128
 
-// route gives each item to the device that has its prepared execution, or else to the least loaded one.
-func (p *Pool) route(items []*item) {
-	stations := slices.DeleteFunc(slices.Clone(p.stations()), func(s *station) bool { return s.node.Resting() })
-	if len(stations) == 0 {
-		stations = p.stations()
-	}
-	shares := make(map[*station][]*item, len(stations))
-	chosen := map[key]*station{}
-	for _, it := range items {
-		s := stations[0]
-		if len(stations) > 1 {
-			s = cmp.Or(chosen[it.key], home(stations, it))
-			if it.job.ID != "" {
-				chosen[it.key] = s
-			}
+func (p *Pool) runTasks(ctx context.Context, tasks []work.Task, partSamples int64) []*job {
+	c, jobs := p.newCall(ctx), make([]*job, len(tasks))
+	parallel.For((len(tasks)+tasksAtOnce-1)/tasksAtOnce, func(group int) {
+		var items []*item
+		for i := group * tasksAtOnce; i < min((group+1)*tasksAtOnce, len(tasks)); i++ {
+			jobs[i] = c.newJob()
+			items = p.appendParts(items, jobs[i], &tasks[i], partSamples)
 		}
-		s.load.Add(it.key.part.Samples)
-		shares[s] = append(shares[s], it)
-	}
-	for s, share := range shares {
-		s.accept(share)
-	}
+		c.start(items)
+	})
+	c.pending.Wait()
+	return jobs
 }
 
-func home(stations []*station, it *item) *station {
-	// An item that has failed tries its luck elsewhere.
-	stations = slices.DeleteFunc(slices.Clone(stations), func(s *station) bool { return s == it.failedOn })
-	if i := slices.IndexFunc(stations, func(s *station) bool { return s.cache.Has(it.key) }); i >= 0 {
-		return stations[i]
+func (p *Pool) appendParts(items []*item, j *job, task *work.Task, partSamples int64) []*item {
+	if task.Pixels == nil {
+		j.result.Moments = make([]stats.Moments, len(task.Selection.Bands))
 	}
-	return slices.MinFunc(stations, func(a, b *station) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
+	for index, part := range task.Selection.Parts(partSamples) {
+		items = append(items, &item{job: j, index: index, samples: part.Samples, units: []unit{p.unitOf(task, part)}})
+	}
+	return items
 }
 
 // Forget drops the prepared executions and resident arrays of the inputs whose ID matches.

@@ -25,37 +25,66 @@ func (p *prepared) free() { p.session.Heap.Free(p.at) }
 // build is a prepared execution in the making.
 type build struct {
 	prepared
-	item    *item
+	unit    *unit
 	content pack.Content
 	err     error
 }
 
-// roomRetry is how long items wait when the heap is full of other items' data.
-const roomRetry = 500 * time.Microsecond
-
 func (s *station) prepareAll() {
 	for items := s.takeWaiting(); items != nil; items = s.takeWaiting() {
-		var ready, postponed, failed []*item
-		var causes []error
-		for i, err := range s.prepare(items) {
-			switch {
-			case err == nil:
-				ready = append(ready, items[i])
-			case errors.Is(err, mem.ErrBusy):
-				postponed = append(postponed, items[i])
-			default:
-				failed, causes = append(failed, items[i]), append(causes, err)
-			}
+		s.crowded.RLock()
+		errs := s.prepare(items)
+		s.crowded.RUnlock()
+		crowdedOut := s.passOn(items, errs)
+		for i := range crowdedOut {
+			s.passOn(crowdedOut[i:i+1], []error{s.prepareAlone(crowdedOut[i])})
 		}
-		if len(postponed) == len(items) {
-			time.Sleep(roomRetry)
-		}
-		s.settle(failed, causes)
-		s.offerReady(ready, postponed)
+		s.finishPreparing()
 	}
 }
 
-// prepare gives each item its lease and its share of the session, or else an error.
+// passOn sends prepared items to the dispatchers and settles failed ones. It returns those that found no room.
+func (s *station) passOn(items []*item, errs []error) (crowdedOut []*item) {
+	var ready, failed []*item
+	var causes []error
+	for i, err := range errs {
+		switch {
+		case err == nil:
+			ready = append(ready, items[i])
+		case errors.Is(err, mem.ErrBusy):
+			crowdedOut = append(crowdedOut, items[i])
+		default:
+			failed, causes = append(failed, items[i]), append(causes, err)
+		}
+	}
+	s.settle(failed, causes)
+	s.offerReady(ready)
+	return crowdedOut
+}
+
+// How long an item waits for others' data to leave the heap before it looks again.
+const roomRetry = 500 * time.Microsecond
+
+// prepareAlone keeps the other preparers out until the item finds room, or the heap has nothing more to give.
+func (s *station) prepareAlone(it *item) error {
+	s.crowded.Lock()
+	defer s.crowded.Unlock()
+	for {
+		holding := s.holding.Load()
+		err := s.prepare([]*item{it})[0]
+		if !errors.Is(err, mem.ErrBusy) {
+			return err
+		}
+		if holding == 0 {
+			return &mem.ExceededError{What: "coded bytes and arrays, or more", Needed: s.node.Shares.Heap + 1, Available: s.node.Shares.Heap}
+		}
+		for s.holding.Load() == holding {
+			time.Sleep(roomRetry)
+		}
+	}
+}
+
+// prepare gives each item its leases and its share of the session, or else an error.
 func (s *station) prepare(items []*item) []error {
 	errs := make([]error, len(items))
 	session, err := s.node.Acquire()
@@ -73,8 +102,11 @@ func (s *station) prepare(items []*item) []error {
 		if errs[i] = it.obsolete(now); errs[i] != nil {
 			continue
 		}
-		if it.lease = s.cache.Acquire(it.key, it.job.ID != ""); it.lease.MustBuild {
-			builds = append(builds, &build{item: it, prepared: prepared{session: session}})
+		for k := range it.units {
+			u := &it.units[k]
+			if u.lease = s.cache.Acquire(u.key, u.key.id != ""); u.lease.MustBuild {
+				builds = append(builds, &build{unit: u, prepared: prepared{session: session}})
+			}
 		}
 	}
 	s.buildAll(session, builds)
@@ -83,29 +115,41 @@ func (s *station) prepare(items []*item) []error {
 			continue
 		}
 		if errs[i] = s.enlist(it, session); errs[i] != nil {
-			it.lease.Release()
+			it.letGo()
+			continue
 		}
+		session.Retain()
+		s.holding.Add(1)
 	}
 	return errs
 }
 
-// enlist waits for the item's prepared execution, which another preparer may be building.
+// enlist waits for the item's prepared executions, which another preparer may be building, and borrows its arrays.
 func (s *station) enlist(it *item, session *node.Session) error {
-	p, served, err := it.lease.Wait()
-	if err != nil {
+	it.session, it.size = session, execute.Size{}
+	for i := range it.units {
+		u := &it.units[i]
+		p, served, err := u.lease.Wait()
+		if err != nil {
+			return err
+		}
+		if p.session != session {
+			return deviceError{device.ErrLost}
+		}
+		u.member.Layout, u.member.At = p.layout, p.at
+		it.size, it.classic, it.served = it.size.Plus(u.member.Size()), it.classic || p.layout.HasClassic, max(it.served, served)
+	}
+	if it.window == nil {
+		return it.size.Check(s.node.Shares)
+	}
+	it.window.lay()
+	it.size = it.size.Plus(it.window.Size())
+	if err := it.size.Check(s.node.Shares); err != nil {
 		return err
 	}
-	if p.session != session {
-		return deviceError{device.ErrLost}
-	}
-	it.served = served
-	it.member = execute.Member{Layout: p.layout, At: p.at, Bands: it.job.Selection.Bands, Pixels: it.job.Pixels}
-	if err := it.member.Size().Check(s.node.Shares); err != nil {
-		return err
-	}
-	session.Retain()
-	it.session = session
-	return nil
+	served, err := it.window.borrow(s.pool.slots(), session)
+	it.served = max(it.served, served)
+	return blameLoan(err)
 }
 
 // buildAll fills the builds' leases.
@@ -129,19 +173,19 @@ func (s *station) buildAll(session *node.Session, builds []*build) {
 	}
 	for _, b := range builds {
 		if b.err != nil {
-			b.item.lease.Fill(nil, cache.Cost{}, b.err)
+			b.unit.lease.Fill(nil, cache.Cost{}, b.err)
 		} else {
-			b.item.lease.Fill(new(b.prepared), cache.Cost{Host: b.layout.HostBytes(), Device: b.at.Size}, nil)
+			b.unit.lease.Fill(new(b.prepared), cache.Cost{Host: b.layout.HostBytes(), Device: b.at.Size}, nil)
 		}
 	}
 }
 
 func (b *build) lay() error {
-	j := b.item.job
-	unit, err := j.Selection.Plan(j.Source, b.item.key.part)
+	task := b.unit.task
+	planned, err := task.Selection.Plan(task.Source, b.unit.key.part)
 	if err != nil {
 		return err
 	}
-	b.layout, b.content, err = pack.Lay(unit, j.Selection.Bands, b.item.key.limits)
+	b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, b.unit.key.limits)
 	return err
 }

@@ -29,6 +29,8 @@ type station struct {
 	node    *node.Node
 	cache   *cache.Cache[key, *prepared]
 	load    atomic.Int64 // samples routed here and not yet done
+	holding atomic.Int64 // items that are prepared and have not run yet
+	crowded sync.RWMutex // held alone by a preparer whose item found the heap full
 	start   sync.Once
 	workers sync.WaitGroup
 
@@ -56,11 +58,14 @@ func newStation(pool *Pool, n *node.Node, hostBytes int64) *station {
 
 // accept queues items whose samples are counted in s.load.
 func (s *station) accept(items []*item) {
+	if len(items) == 0 {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopping {
 		for _, it := range items {
-			s.load.Add(-it.key.part.Samples)
+			s.load.Add(-it.samples)
 			it.fail(node.ErrClosed)
 		}
 		return
@@ -91,7 +96,7 @@ func (s *station) upstreamEmpty() bool { return len(s.waiting) == 0 && s.prepari
 
 func (s *station) batchIsFull() bool { return s.readySize.Check(s.node.Shares) != nil }
 
-// takeWaiting returns nil once the station has stopped. Every other return needs an offerReady.
+// takeWaiting returns nil once the station has stopped. Every other return needs a finishPreparing.
 func (s *station) takeWaiting() []*item {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +111,7 @@ func (s *station) takeWaiting() []*item {
 	for len(s.waiting) > 0 && len(taken) < preparedItems && room > 0 {
 		call := s.waiting[0]
 		for len(call) > 0 && len(taken) < preparedItems && room > 0 {
-			room -= call[0].key.part.Samples
+			room -= call[0].samples
 			taken, call = append(taken, call[0]), call[1:]
 		}
 		s.waiting[0] = nil
@@ -121,8 +126,7 @@ func (s *station) takeWaiting() []*item {
 	return taken
 }
 
-// offerReady passes on a preparer's items, and puts back those that found no room.
-func (s *station) offerReady(ready, postponed []*item) {
+func (s *station) offerReady(ready []*item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -130,9 +134,12 @@ func (s *station) offerReady(ready, postponed []*item) {
 		it.readyAt = now
 	}
 	s.addReady(ready)
-	if len(postponed) > 0 {
-		s.waiting = append([][]*item{postponed}, s.waiting...)
-	}
+	s.canDispatch.Broadcast()
+}
+
+func (s *station) finishPreparing() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.preparing--
 	s.canDispatch.Broadcast()
 	if s.stopping {
@@ -142,8 +149,8 @@ func (s *station) offerReady(ready, postponed []*item) {
 
 func (s *station) addReady(items []*item) {
 	for _, it := range items {
-		s.readySize = s.readySize.Plus(it.member.Size())
-		s.readyClassic = s.readyClassic || it.member.Layout.HasClassic
+		s.readySize = s.readySize.Plus(it.size)
+		s.readyClassic = s.readyClassic || it.classic
 	}
 	s.ready = append(s.ready, items...)
 }
@@ -190,10 +197,10 @@ func (s *station) wakeDispatchers() {
 // cutBatch removes as many ready items as can run together.
 func (s *station) cutBatch() []*item {
 	first := s.ready[0]
-	size, n := first.member.Size(), 1
+	size, n := first.size, 1
 	for ; n < len(s.ready) && !first.runsAlone(); n++ {
 		it := s.ready[n]
-		size = size.Plus(it.member.Size())
+		size = size.Plus(it.size)
 		if it.session != first.session || it.runsAlone() || size.Check(s.node.Shares) != nil {
 			break
 		}

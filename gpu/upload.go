@@ -62,7 +62,7 @@ func stage(builds []*build, data []byte) {
 		if p.first {
 			copy(p.data, p.build.content.Descriptors)
 		}
-		p.err = p.build.item.job.Source.Gather(p.data, p.copies)
+		p.err = p.build.unit.task.Source.Gather(p.data, p.copies)
 	})
 	for _, p := range pieces {
 		p.build.err = cmp.Or(p.build.err, p.err)

@@ -187,6 +187,12 @@ fn segmentation_symbol() -> u32 {
     return value;
 }
 
+// Encoders cut a block's bytes for its samples, and may leave too few for the last symbols.
+fn ran_dry(block: Block, number: u32) -> bool {
+    let terminates = (block.style & TERMINATE_ALL) != 0u || ((block.style & BYPASS) != 0u && block.passes > 10u);
+    return coder.next >= coder.end && !(terminates && number + 1u < block.passes);
+}
+
 fn code_passes(task: Task, block: Block) -> u32 {
     let header = (task.arena + block.scratch) / 4u;
     let grid = Grid(header + CLASSIC_HEADER, (vec2(block.width, block.height) + 3u) / 4u, (block.style & CAUSAL) != 0u);
@@ -211,7 +217,7 @@ fn code_passes(task: Task, block: Block) -> u32 {
         }
         code_pass(block, grid, number, raw);
         if kind == CLEANUP && (block.style & SEGMENTATION_SYMBOLS) != 0u {
-            if segmentation_symbol() != 10u {
+            if segmentation_symbol() != 10u && !ran_dry(block, number) {
                 return BAD_SEGMENTATION_SYMBOL;
             }
         }

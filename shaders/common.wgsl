@@ -1,4 +1,5 @@
-// What every kernel binds. Each declares the arena (binding 4) itself, in the width that it moves.
+// What every kernel binds. Bindings 4 and 6 are both the arena, and a kernel declares them itself,
+// in the widths that it moves.
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> tasks: array<Task>;
@@ -13,6 +14,11 @@ fn workgroup_number(id: vec3<u32>) -> u32 {
 
 fn byte_at(address: u32) -> u32 {
     return (prepared[address >> 2u] >> (8u * (address & 3u))) & 0xFFu;
+}
+
+fn byte_swapped(word: u32) -> u32 {
+    let halves = (word << 16u) | (word >> 16u);
+    return ((halves & 0x00FF00FFu) << 8u) | ((halves >> 8u) & 0x00FF00FFu);
 }
 
 // The 32 bits from bit `shift` (0 to 31) of a 64-bit value.

@@ -58,9 +58,7 @@ fn backward_fill(stream: ptr<function, Backward>) {
         let bytes = min((((*stream).end - 1u) & 3u) + 1u, (*stream).end - (*stream).start);
         var bits = Bits(0u, 32u);
         if bytes != 0u {
-            let word = (*stream).ahead << (8u * ((0u - (*stream).end) & 3u));
-            let halves = (word << 16u) | (word >> 16u);
-            let swapped = ((halves & 0x00FF00FFu) << 8u) | ((halves >> 8u) & 0x00FF00FFu);
+            let swapped = byte_swapped((*stream).ahead << (8u * ((0u - (*stream).end) & 3u)));
             let value = swapped & (0xFFFFFFFFu >> (32u - 8u * bytes));
             let before = (value << 8u) | (*stream).previous;
             let after_big = before & ((before & 0x70707070u) + 0x70707070u);

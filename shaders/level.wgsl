@@ -1,26 +1,10 @@
 // One inverse wavelet level of one component, stored for the next stage.
 
-@group(0) @binding(4) var<storage, read_write> arena: array<u32>;
-
 const THIN_LEVELS = true;
 
 fn store_row(level: Level, origin: u32, x: i32, y: i32, row: Row) {
-    if y < level.start.y || y >= level.end.y {
-        return;
-    }
-    let at = origin + level.out + u32(y) * level.out_stride + u32(x);
-    let words = bitcast<vec4<u32>>(row);
-    if x >= level.start.x {
-        arena[at] = words.x;
-    }
-    if x + 1 < level.end.x {
-        arena[at + 1u] = words.y;
-    }
-    if x + 2 < level.end.x {
-        arena[at + 2u] = words.z;
-    }
-    if x + 3 < level.end.x {
-        arena[at + 3u] = words.w;
+    if y >= level.start.y && y < level.end.y {
+        store_strip_row(level, x, origin + level.out + u32(y) * level.out_stride + u32(x), bitcast<vec4<u32>>(row));
     }
 }
 

@@ -51,7 +51,8 @@ fn lift_pair(state: ptr<function, Lifting>, level: Level, origin: u32, columns: 
     let rows = vec2(mirrored(y, level.low.y, level.length.y), mirrored(y + 1, level.low.y, level.length.y));
     let starts = origin + level.bases + rows.xxyy * level.strides;
     let present = present_bands(level);
-    return lift_down(state, lift_across(starts.xy, present.xy, columns), lift_across(starts.zw, present.zw, columns));
+    let high = lift_across(starts.zw, present.zw, columns);
+    return lift_down(state, lift_across(starts.xy, present.xy, columns), lone_high(high, (present.x | present.y) == 0u));
 }
 
 fn gather(start: u32, columns: vec4<u32>, present: u32) -> Row {

@@ -15,8 +15,13 @@ fn strip_columns(level: Level, x: i32) -> Columns {
     );
 }
 
+// Lifting halves a lone high-pass sample downwards. This makes it round towards zero, as other decoders do.
+fn lone_high(high: Row, alone: bool) -> Row {
+    return select(high, high - (high >> vec4(31u)), alone);
+}
+
 fn lift_across(starts: vec2<u32>, present: vec2<u32>, columns: Columns) -> Row {
-    let high = gather(starts.y, columns.high, present.y);
+    let high = lone_high(gather(starts.y, columns.high, present.y), present.x == 0u);
     let even = gather(starts.x, columns.low, present.x).xyz - ((high.xyz + high.yzw + 2) >> vec3(2u));
     let odd = high.yz + ((even.xy + even.yz) >> vec2(1u));
     return Row(even.x, odd.x, even.y, odd.y);

@@ -32,6 +32,10 @@ fn strip_columns(level: Level, x: i32) -> Columns {
     );
 }
 
+fn lone_high(high: Row, alone: bool) -> Row {
+    return high;
+}
+
 fn lift_across(starts: vec2<u32>, present: vec2<u32>, columns: Columns) -> Row {
     let high = gather(starts.y, columns.high, present.y);
     let last_high = gather(starts.y, columns.last_high.xyyy, present.y);

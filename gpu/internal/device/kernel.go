@@ -1,6 +1,7 @@
 package device
 
 import (
+	"container/list"
 	"fmt"
 
 	"github.com/cogentcore/webgpu/wgpu"
@@ -28,6 +29,9 @@ type Spec struct {
 	WGSL     string
 	Entry    string
 	Bindings []Access // of group 0, by binding number; at most one is Parameters
+
+	// Transient is for a kernel that a request generated: TrimKernels may drop it.
+	Transient bool
 }
 
 // Kernel is a compiled Spec.
@@ -35,6 +39,7 @@ type Kernel struct {
 	name     string
 	layout   *layout
 	pipeline *wgpu.ComputePipeline
+	place    *list.Element // in Device.transient, if it is
 }
 
 type signature [maxBindings]Access
@@ -55,15 +60,38 @@ func (l *layout) release() {
 func (d *Device) Kernel(spec *Spec) (*Kernel, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if kernel := d.kernels[spec.Name]; kernel != nil || d.broken != nil {
-		return kernel, d.broken
+	if d.broken != nil {
+		return nil, d.broken
+	}
+	if kernel := d.kernels[spec.Name]; kernel != nil {
+		if kernel.place != nil {
+			d.transient.MoveToBack(kernel.place)
+		}
+		return kernel, nil
 	}
 	kernel, err := d.compile(spec)
 	if err != nil {
 		return nil, fmt.Errorf("compiling kernel %s: %w", spec.Name, err)
 	}
 	d.kernels[spec.Name] = kernel
+	if spec.Transient {
+		kernel.place = d.transient.PushBack(kernel)
+	}
 	return kernel, nil
+}
+
+const maxTransientKernels = 256
+
+// TrimKernels drops the least recently used transient kernels beyond a bound.
+// No command that is yet to be submitted may hold one.
+func (d *Device) TrimKernels() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for d.transient.Len() > maxTransientKernels {
+		kernel := d.transient.Remove(d.transient.Front()).(*Kernel)
+		delete(d.kernels, kernel.name)
+		kernel.pipeline.Release()
+	}
 }
 
 func (d *Device) compile(spec *Spec) (*Kernel, error) {

@@ -14,16 +14,34 @@ type Member struct {
 	Layout *pack.Layout
 	At     device.Range // where the layout's content is
 	Bands  []plan.Band
-	Pixels *raster.Image // receives the samples; nil asks for moments
+
+	// One of these receives the samples. With neither, their moments are taken.
+	Pixels *raster.Image
+	Planes *Planes
 
 	// Run sets these.
 	Moments []stats.Moments // by Layout.Unit.Outputs
 	Err     error
 
+	index                    int // in the batch
 	arena, results, download int // its places, in words
 }
 
-func (m *Member) program() *pack.Program { return m.Layout.Program(m.Pixels != nil) }
+func (m *Member) program() *pack.Program {
+	switch {
+	case m.Pixels != nil:
+		return &m.Layout.Pixels
+	case m.Planes != nil:
+		return &m.Layout.Planes
+	}
+	return &m.Layout.Moments
+}
+
+// Batch is work that runs together. It holds the scans that its members' Planes belong to.
+type Batch struct {
+	Members []*Member
+	Scans   []*Scan
+}
 
 // Size is what members take of the workspace, in bytes.
 type Size struct{ Arena, Tasks, Results int64 }
@@ -33,7 +51,7 @@ func (m *Member) Size() Size {
 	program := m.program()
 	return Size{
 		Arena:   4 * int64(program.ArenaWords),
-		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups),
+		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups+1),
 		Results: 4 * int64(program.ResultWords),
 	}
 }
@@ -64,10 +82,10 @@ type runner struct {
 	schedule         schedule
 }
 
-// Run decodes the members, whose sizes together pass Check, and waits for them. An error is the
-// device's, and stands for every member.
-func (w *Workspace) Run(members []*Member, limits pack.Limits) error {
-	if len(members) == 0 {
+// Run does a batch whose sizes together pass Check, and waits for it. An error is the device's,
+// and stands for all of the batch.
+func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
+	if len(batch.Members)+len(batch.Scans) == 0 {
 		return nil
 	}
 	r := w.runners.take(func() runner {
@@ -78,7 +96,7 @@ func (w *Workspace) Run(members []*Member, limits pack.Limits) error {
 	})
 	defer w.runners.give(r)
 	s := &r.schedule
-	s.build(members, limits, w.passesPerDispatch())
+	s.build(batch, limits, w.passesPerDispatch())
 	defer s.reset()
 
 	tables, data, err := r.upload.Mapped(s.tableBytes())
@@ -121,7 +139,13 @@ func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
 	var commands device.Commands
 	commands.Copy(b.tables, staged)
 	commands.Clear(words(b.results, 0, s.resultWords))
-	clearSparse(&commands, b.arena, s.members)
+	clearSparse(&commands, b.arena, s.Members)
+	for _, scan := range s.Scans {
+		for _, c := range scan.Copies {
+			commands.Copy(words(b.arena, scan.arena+c.To, 0), c.From)
+		}
+	}
+	defer w.device.TrimKernels()
 	for i, d := range s.dispatches {
 		kernel, err := w.device.Kernel(d.stage.spec)
 		if err != nil {
@@ -129,12 +153,21 @@ func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
 		}
 		parameters := b.tables.Slice(s.parametersAt(i), device.ParameterBytes)
 		workgroups := (int(d.Count) + d.stage.tasksEach - 1) / d.stage.tasksEach
-		commands.Dispatch(kernel, workgroups, parameters, b.tables, d.slab.Whole(), b.lookup, b.arena, b.results)
+		descriptors := b.tables
+		if d.slab != nil {
+			descriptors = d.slab.Whole()
+		}
+		commands.Dispatch(kernel, workgroups, parameters, b.tables, descriptors, b.lookup, b.arena, b.results, b.arena)
 	}
 	commands.Copy(download, words(b.results, 0, s.resultWords))
-	for _, m := range s.members {
+	for _, m := range s.Members {
 		program := m.program()
 		commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+program.FirstPixelWord, program.PixelWords))
+	}
+	for _, scan := range s.Scans {
+		if pixels := scan.Layout.PixelWords; pixels > 0 {
+			commands.Copy(words(download, scan.download, 0), words(b.arena, scan.arena+int(scan.Layout.Outputs[0]), pixels))
+		}
 	}
 	return w.device.Submit(&commands)
 }

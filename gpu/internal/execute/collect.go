@@ -5,7 +5,6 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/block"
-	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/stats"
 )
 
@@ -14,9 +13,9 @@ func collect(s *schedule, download []uint32) error {
 	if int(download[0]) != s.workgroups {
 		return fmt.Errorf("%d of %d workgroups ran", download[0], s.workgroups)
 	}
-	for _, m := range s.members {
+	for _, m := range s.Members {
 		results := download[m.results:]
-		if m.Err = blockError(m.Layout, results); m.Err != nil {
+		if m.Err = blockError(m.Layout, results); m.Err != nil || m.Planes != nil {
 			continue
 		}
 		if m.Pixels != nil {
@@ -25,7 +24,18 @@ func collect(s *schedule, download []uint32) error {
 			return err
 		}
 	}
+	for _, scan := range s.Scans {
+		scan.collect(download)
+	}
 	return nil
+}
+
+// wideSums reads a signed sum of two words, and a sum of squares of three.
+func wideSums(words []uint32) stats.Moments {
+	return stats.Moments{
+		Sum:     stats.WideOf(int64(uint64(words[0]) | uint64(words[1])<<32)),
+		Squares: stats.Wide{Low: uint64(words[2]) | uint64(words[3])<<32, High: uint64(words[4])},
+	}
 }
 
 // blockError reports the failed block that comes first in the plan, as the CPU does.
@@ -53,18 +63,13 @@ func collectMoments(m *Member, results []uint32) error {
 		if int(tally[0]) != size.X*size.Y {
 			return fmt.Errorf("%d of %d samples were counted", tally[0], size.X*size.Y)
 		}
+		moments := wideSums(tally[3:])
+		moments.Count, moments.Max, moments.Min = int64(tally[0]), int64(tally[1]), int64(^tally[2])
 		// The device counts from the lowest value that the band can hold.
-		m.Moments[i] = stats.Moments{
-			Count: int64(tally[0]), Max: int64(tally[1]), Min: int64(^tally[2]),
-			Sum:     stats.Wide{Low: uint64(tally[3]) | uint64(tally[4])<<32},
-			Squares: stats.Wide{Low: uint64(tally[5]) | uint64(tally[6])<<32, High: uint64(tally[7])},
-		}.Shifted(int64(m.Bands[outputs[i].Band].Min()))
+		m.Moments[i] = moments.Shifted(int64(m.Bands[outputs[i].Band].Min()))
 	}
 	return nil
 }
-
-// One goroutine copies about this many words of pixels at a time.
-const copiedWords = 1 << 18
 
 func collectPixels(m *Member, pixels []uint32) {
 	program := &m.Layout.Pixels
@@ -72,11 +77,8 @@ func collectPixels(m *Member, pixels []uint32) {
 		output := &m.Layout.Unit.Outputs[i]
 		band, rect := &m.Pixels.Bands[output.Band], output.Rect.Sub(m.Bands[output.Band].Rect.Min)
 		rows, rowWords := pixels[int(at)-program.FirstPixelWord:], pack.RowWords(output, band.Format)
-		step := copiedWords/rowWords + 1
-		parallel.For((rect.Dy()+step-1)/step, func(piece int) {
-			for y := piece * step; y < min((piece+1)*step, rect.Dy()); y++ {
-				copy(band.Bytes(rect.Min.X, rect.Min.Y+y, rect.Dx()), pack.View[byte](rows[y*rowWords:][:rowWords]))
-			}
+		eachRow(rect, func(y int) {
+			copy(band.Bytes(rect.Min.X, y, rect.Dx()), pack.View[byte](rows[(y-rect.Min.Y)*rowWords:][:rowWords]))
 		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/shaders"
 )
 
 // courier is the staging of a download or an errand.
@@ -91,4 +93,14 @@ func (w *Workspace) submitErrand(e Errand, staged, download device.Range) error 
 	e.Record(&commands, tables.Whole(), results.Whole())
 	commands.Copy(download, used)
 	return w.device.Submit(&commands)
+}
+
+// LoneSpec describes a kernel that is one file, named as the kernel is, after some declarations.
+func LoneSpec(name, declarations string, bindings ...device.Access) *device.Spec {
+	text, err := shaders.Files.ReadFile(name + ".wgsl")
+	if err != nil {
+		panic(err) // the files are embedded
+	}
+	declarations += pack.Constants(map[string]uint32{"DISPATCH_ROW": device.DispatchRow})
+	return &device.Spec{Name: name, WGSL: declarations + string(text), Entry: "main", Bindings: bindings}
 }

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"sync"
@@ -8,7 +9,9 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/expr"
 	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/shaders"
 )
 
@@ -43,7 +46,11 @@ type stage struct {
 
 // stages lists the kernels that a chunk of each kind goes through.
 var stages = sync.OnceValue(func() [][]stage {
-	const reversible, irreversible = "rct wavelet wavelet53 ", "ict wavelet wavelet97 "
+	const (
+		reversible, irreversible = "rct wavelet wavelet53 ", "ict wavelet wavelet97 "
+		moments, planes          = "fused wide moments fused_moments", "fused destination strip_store fused_planes"
+		grey, colour             = "const COLOUR = false;", "const COLOUR = true;"
+	)
 	one := func(name, switches, files string) []stage {
 		return []stage{{spec: spec(name, switches, files), tasksEach: 1}}
 	}
@@ -58,20 +65,25 @@ var stages = sync.OnceValue(func() [][]stage {
 		pack.Classic: append(
 			[]stage{{spec: spec("classic", "", "patch mq classic"), tasksEach: warp, resumable: true}},
 			one("classic_store", "", "dequantize classic_store")...),
-		pack.Level53:       one("level53", "", reversible+"level"),
-		pack.Level97:       one("level97", "", irreversible+"level"),
-		pack.Fused53:       one("fused53", "const COLOUR = false;", reversible+"moments fused"),
-		pack.Fused97:       one("fused97", "const COLOUR = false;", irreversible+"moments fused"),
-		pack.FusedColour53: one("fused53_rct", "const COLOUR = true;", reversible+"moments fused"),
-		pack.FusedColour97: one("fused97_ict", "const COLOUR = true;", irreversible+"moments fused"),
-		pack.Samples53:     one("samples53", "", "rct samples"),
-		pack.Samples97:     one("samples97", "", "ict samples"),
-		pack.Reduce:        one("reduce", "", "output moments reduce"),
-		pack.Pixels:        one("pixels", "", "output pixels"),
+		pack.Level53:             one("level53", "", reversible+"strip_store level"),
+		pack.Level97:             one("level97", "", irreversible+"strip_store level"),
+		pack.Fused53:             one("fused53", grey, reversible+moments),
+		pack.Fused97:             one("fused97", grey, irreversible+moments),
+		pack.FusedColour53:       one("fused53_rct", colour, reversible+moments),
+		pack.FusedColour97:       one("fused97_ict", colour, irreversible+moments),
+		pack.FusedPlanes53:       one("planes53", grey, reversible+planes),
+		pack.FusedPlanes97:       one("planes97", grey, irreversible+planes),
+		pack.FusedColourPlanes53: one("planes53_rct", colour, reversible+planes),
+		pack.FusedColourPlanes97: one("planes97_ict", colour, irreversible+planes),
+		pack.Samples53:           one("samples53", "", "rct samples"),
+		pack.Samples97:           one("samples97", "", "ict samples"),
+		pack.Reduce:              one("reduce", "", "output wide moments reduce"),
+		pack.Pixels:              one("pixels", "", "output pixels"),
+		pack.Planes:              one("planes", "", "output destination planes"),
 	}
 })
 
-// Specs lists every kernel that a batch can use, some more than once.
+// Specs lists every fixed kernel, some more than once, and scans of a program that has each operation.
 func Specs() []*device.Spec {
 	var specs []*device.Spec
 	for _, list := range stages() {
@@ -79,7 +91,30 @@ func Specs() []*device.Spec {
 			specs = append(specs, s.spec)
 		}
 	}
+	var program expr.Program
+	for op := expr.Constant; op <= expr.Where; op++ {
+		program = append(program, expr.Step{Op: op})
+	}
+	for ask := scan.AskMoments; ask <= scan.AskPixels; ask++ {
+		specs = append(specs, ScanKernels(&scan.Scan{Ask: ask, Values: []scan.Value{{}, {Program: program, Mask: program}, {Mask: program}}})...)
+	}
 	return specs
+}
+
+var plainScans sync.Map // by stage
+
+func scanSpec(stage string, v *scan.Value) *device.Spec {
+	if v.Program == nil && v.Mask == nil {
+		plain, found := plainScans.Load(stage)
+		if !found {
+			plain, _ = plainScans.LoadOrStore(stage, spec(stage, pack.Measure(v), "wide scan "+stage))
+		}
+		return plain.(*device.Spec)
+	}
+	measure := pack.Measure(v)
+	s := spec(fmt.Sprintf("%s_%.12x", stage, sha256.Sum256([]byte(measure))), measure, "wide scan maths "+stage)
+	s.Transient = true
+	return s
 }
 
 func spec(name, switches, files string) *device.Spec {
@@ -93,7 +128,7 @@ func spec(name, switches, files string) *device.Spec {
 		text.Write(source)
 	}
 	return &device.Spec{Name: name, WGSL: text.String(), Entry: "main", Bindings: []device.Access{
-		device.Parameters, device.ReadOnly, device.ReadOnly, device.ReadOnly, device.ReadWrite, device.ReadWrite,
+		device.Parameters, device.ReadOnly, device.ReadOnly, device.ReadOnly, device.ReadWrite, device.ReadWrite, device.ReadWrite,
 	}}
 }
 

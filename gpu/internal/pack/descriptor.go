@@ -28,6 +28,8 @@ type levelDescriptor struct {
 	Out, OutStride uint32
 }
 
+const noBand = 1<<32 - 1
+
 // groupDescriptor is one component, or the three of a colour transform.
 type groupDescriptor struct {
 	_                         structs.HostLayout
@@ -35,6 +37,8 @@ type groupDescriptor struct {
 	Bases, Strides, Depths    [3]uint32
 	Lowest                    [3]int32
 	Width, Height, Components uint32
+	Bands                     [3]uint32 // that each component is, or noBand
+	Corner                    [2]uint32 // its last levels', on the bands' grid
 }
 
 // tapDescriptor maps an output's position p to sample clamp((p+Phase)/Repeat + Shift, 0, Last) of a component.
@@ -54,12 +58,15 @@ type outputDescriptor struct {
 	Width, Height, Depth   uint32
 	Lowest                 int32
 	Pixels, SampleBytes    uint32
+	Band                   uint32
+	Corner                 [2]uint32 // on the band's grid
 }
 
 // Declarations returns the WGSL for the descriptors, their loaders, and the constants of their layout.
 func Declarations() string {
 	return Constants(map[string]uint32{
 		"LANES": Lanes, "STRIP_ROWS": stripRows, "SPAN": span, "TALLY_WORDS": TallyWords, "CLASSIC_HEADER": classicHeader,
+		"NO_BAND": noBand,
 	}) + declare[tapDescriptor]() + declare[blockDescriptor]() + declare[levelDescriptor]() +
-		declare[groupDescriptor]() + declare[outputDescriptor]()
+		declare[groupDescriptor]() + declare[outputDescriptor]() + scanDeclarations()
 }

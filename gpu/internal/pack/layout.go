@@ -38,14 +38,24 @@ const (
 	Fused97
 	FusedColour53
 	FusedColour97
+	FusedPlanes53
+	FusedPlanes97
+	FusedColourPlanes53
+	FusedColourPlanes97
 	Samples53
 	Samples97
 	Reduce
 	Pixels
+	Planes
 )
 
 // IsBucket reports whether the kind's tasks are blocks. Those of the others are workgroups.
 func (k Kind) IsBucket() bool { return k <= Classic }
+
+// FillsPlanes reports whether the kind's tasks store samples for a scan.
+func (k Kind) FillsPlanes() bool {
+	return k >= FusedPlanes53 && k <= FusedColourPlanes97 || k == Planes
+}
 
 // Run is a series of tasks: blocks whose descriptors and statuses follow each other,
 // or the workgroups that share one descriptor.
@@ -69,7 +79,7 @@ const (
 	firstLevelOrder = (int(Classic) + 1) * costClasses
 	firstLateOrder  = firstLevelOrder + 2*32
 	// Orders bounds Run.Order.
-	Orders = firstLateOrder + int(Pixels) + 1
+	Orders = firstLateOrder + int(Planes) + 1
 )
 
 // Layout is immutable. A unit's results are a status for each block, in the layout's order, then tallies.
@@ -77,15 +87,15 @@ type Layout struct {
 	Unit  *plan.Unit
 	Bytes int64
 
-	Blocks          []Run
-	Moments, Pixels Program
-	HasClassic      bool
+	Blocks                  []Run
+	Moments, Pixels, Planes Program
+	HasClassic              bool
 
 	// BlockAt gives the index in Unit.Blocks for each status.
 	BlockAt []uint32
 }
 
-// Program is what follows the blocks, for one of the two questions.
+// Program is what follows the blocks, for one use of the samples.
 type Program struct {
 	Runs                    []Run
 	Workgroups              int
@@ -97,17 +107,9 @@ type Program struct {
 	FirstPixelWord, PixelWords int
 }
 
-// Program returns the program for pixels or for moments.
-func (l *Layout) Program(pixels bool) *Program {
-	if pixels {
-		return &l.Pixels
-	}
-	return &l.Moments
-}
-
 // HostBytes estimates the memory that the layout and its unit hold.
 func (l *Layout) HostBytes() int64 {
-	runs := len(l.Blocks) + len(l.Moments.Runs) + len(l.Pixels.Runs)
+	runs := len(l.Blocks) + len(l.Moments.Runs) + len(l.Pixels.Runs) + len(l.Planes.Runs)
 	words := len(l.BlockAt) + 2*len(l.Unit.Outputs)
 	return l.Unit.HostBytes() + int64(unsafe.Sizeof(*l)) + int64(runs)*int64(unsafe.Sizeof(Run{})) + 4*int64(words)
 }
@@ -126,7 +128,7 @@ func Lay(unit *plan.Unit, bands []plan.Band, limits Limits) (*Layout, Content, e
 		return nil, Content{}, err
 	}
 	p.descriptors = p.descriptors[:len(unit.Blocks)*int(4*BlockWords)]
-	segments := put(&p, unit.Segments[:p.classicSegments()]...)
+	segments := put(&p.descriptors, unit.Segments[:p.classicSegments()]...)
 	p.placeScratch()
 	p.layStages()
 	copies := p.layPayloads(segments)
@@ -135,9 +137,9 @@ func Lay(unit *plan.Unit, bands []plan.Band, limits Limits) (*Layout, Content, e
 
 type packer struct {
 	*Layout
-	bands       []plan.Band
-	descriptors []byte
-	scratchEnd  int
+	descriptors
+	bands      []plan.Band
+	scratchEnd int
 }
 
 func descriptorBytes(unit *plan.Unit) int {
@@ -147,13 +149,16 @@ func descriptorBytes(unit *plan.Unit) int {
 		len(unit.Outputs)*int(unsafe.Sizeof(outputDescriptor{}))
 }
 
-// next is the word address of the next descriptor.
-func (p *packer) next() uint32 { return uint32(len(p.descriptors) / 4) }
+// descriptors is a growing run of them.
+type descriptors []byte
 
-// put appends values to the descriptors, and returns the word address of the first.
-func put[T any](p *packer, values ...T) uint32 {
-	at := p.next()
-	p.descriptors = append(p.descriptors, View[byte](values)...)
+// next is the word address of the next descriptor.
+func (d descriptors) next() uint32 { return uint32(len(d) / 4) }
+
+// put appends values, and returns the word address of the first.
+func put[T any](d *descriptors, values ...T) uint32 {
+	at := d.next()
+	*d = append(*d, View[byte](values)...)
 	return at
 }
 

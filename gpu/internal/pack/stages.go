@@ -7,43 +7,55 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// layStages describes what follows the blocks, and writes both programs.
+// layStages describes what follows the blocks, and writes the programs.
 func (p *packer) layStages() {
 	unit := p.Unit
-	fused := fusable(unit)
+	bands, fused := fusedBands(unit)
 	steps := len(unit.Levels) + len(unit.Groups) + len(unit.Outputs)
-	p.Moments = Program{Runs: make([]Run, 0, steps), ArenaWords: unit.Words, ResultWords: len(unit.Blocks)}
-	p.Pixels = Program{Runs: make([]Run, 0, steps), ArenaWords: unit.Words, ResultWords: len(unit.Blocks), FirstPixelWord: unit.Words}
+	runs := make([]Run, 4*steps)
+	programs := [...]*Program{&p.Pixels, &p.Moments, &p.Planes}
+	for i, program := range programs {
+		*program = Program{Runs: runs[i*steps:][:0:steps], ArenaWords: unit.Words, ResultWords: len(unit.Blocks)}
+	}
+	p.Pixels.FirstPixelWord = unit.Words
+	unfused := programs[:]
 	if fused {
-		p.Moments.ArenaWords = unit.InnerWords
+		unfused = programs[:1]
+		p.Moments.ArenaWords, p.Planes.ArenaWords = unit.InnerWords, unit.InnerWords
 	}
 
-	levels := make([]Run, len(unit.Levels))
+	levels := runs[3*steps:]
 	for i := range unit.Levels {
 		levels[i] = p.layLevel(&unit.Levels[i])
-		p.Pixels.add(levels[i])
-		if !fused || unit.Levels[i].Height > 0 {
-			p.Moments.add(levels[i])
+		if unit.Levels[i].Height > 0 {
+			addTo(programs[:], levels[i])
+		} else {
+			addTo(unfused, levels[i])
 		}
 	}
 	tallies := make([]uint32, len(unit.Groups))
 	for i := range unit.Groups {
 		group := &unit.Groups[i]
-		samples := p.layGroup(group, levels)
-		p.Pixels.add(samples)
+		samples := p.layGroup(group, levels, bands[i])
+		addTo(unfused, samples)
 		if fused {
 			tallies[i] = p.Moments.addTallies(len(group.Components))
-			p.Moments.add(fusedRun(group, samples.Descriptor, levels, tallies[i]))
-		} else {
-			p.Moments.add(samples)
+			p.Moments.add(fusedRun(Fused53, group, samples.Descriptor, levels, tallies[i]))
+			p.Planes.add(fusedRun(FusedPlanes53, group, samples.Descriptor, levels, 0))
 		}
 	}
 	for i := range unit.Outputs {
 		p.addOutput(&unit.Outputs[i], fused, tallies)
 	}
 	p.Pixels.ArenaWords += p.Pixels.PixelWords
-	for _, program := range []*Program{&p.Moments, &p.Pixels} {
+	for _, program := range programs {
 		program.ArenaWords = roundUp4(max(program.ArenaWords, p.scratchEnd))
+	}
+}
+
+func addTo(programs []*Program, run Run) {
+	for _, program := range programs {
+		program.add(run)
 	}
 }
 
@@ -69,40 +81,42 @@ func variant(kind Kind, reversible bool) Kind {
 	return kind + 1
 }
 
-// fusable reports whether the unit's moments can be taken straight from its last levels.
-func fusable(unit *plan.Unit) bool {
-	for _, group := range unit.Groups {
+// fusedBands reports whether the unit's bands can be taken straight from its last levels,
+// and if so which band each group's components are.
+func fusedBands(unit *plan.Unit) (bands [][3]uint32, fused bool) {
+	bands, fused = make([][3]uint32, len(unit.Groups)), true
+	for i, group := range unit.Groups {
+		bands[i] = [3]uint32{noBand, noBand, noBand}
 		for _, c := range group.Components {
-			if c.Level < 0 || c.Depth > 16 {
-				return false
-			}
-			if size := unit.Levels[c.Level].Bounds.Size(); size.X == 1 || size.Y == 1 {
-				return false
-			}
+			fused = fused && c.Level >= 0 && c.Depth <= 16 && unit.Levels[c.Level].Bounds.Dx() > 1 && unit.Levels[c.Level].Bounds.Dy() > 1
 		}
 	}
 	for _, output := range unit.Outputs {
 		tap := output.Taps[0]
-		if output.Mapping != plan.Direct || tap.Repeat != image.Pt(1, 1) || output.Rect != unit.Groups[tap.Group].Rect {
-			return false
-		}
+		band := &bands[tap.Group][tap.Component]
+		fused = fused && *band == noBand && output.Mapping == plan.Direct && tap.Repeat == image.Pt(1, 1) && output.Rect == unit.Groups[tap.Group].Rect
+		*band = uint32(output.Band)
 	}
-	return true
+	return bands, fused
 }
 
-func fusedRun(group *plan.Group, descriptor uint32, levels []Run, tallies uint32) Run {
-	kind := Fused53
+// fusedRun picks among the four kinds from first: by colour transform, then by wavelet.
+func fusedRun(first Kind, group *plan.Group, descriptor uint32, levels []Run, tallies uint32) Run {
 	if len(group.Components) == 3 {
-		kind = FusedColour53
+		first += 2
 	}
-	return lateRun(variant(kind, group.Reversible), descriptor, int(levels[group.Components[0].Level].Count), tallies)
+	return lateRun(variant(first, group.Reversible), descriptor, int(levels[group.Components[0].Level].Count), tallies)
 }
+
+func unsignedPair(p image.Point) [2]uint32 { return [2]uint32{uint32(p.X), uint32(p.Y)} }
+
+func evenCorner(r image.Rectangle) image.Point { return image.Pt(r.Min.X&^1, r.Min.Y&^1) }
 
 func pair(p image.Point) [2]int32 { return [2]int32{int32(p.X), int32(p.Y)} }
 
 func (p *packer) layLevel(level *plan.Level) Run {
 	out := level.Out.Rect
-	corner := image.Pt(out.Min.X&^1, out.Min.Y&^1)
+	corner := evenCorner(out)
 	reach := 4
 	if level.Reversible {
 		reach = 2
@@ -121,14 +135,17 @@ func (p *packer) layLevel(level *plan.Level) Run {
 	}
 	kind := variant(Level53, level.Reversible)
 	return Run{
-		Kind: kind, Order: uint16(firstLateOrder - 2*(level.Height+1) + int(kind-Level53)), Descriptor: put(p, d),
+		Kind: kind, Order: uint16(firstLateOrder - 2*(level.Height+1) + int(kind-Level53)), Descriptor: put(&p.descriptors, d),
 		Count: uint32(ceilDiv(ceilDiv(end.X, 4)*ceilDiv(end.Y, stripRows), Lanes)),
 	}
 }
 
-func (p *packer) layGroup(group *plan.Group, levels []Run) Run {
+func (p *packer) layGroup(group *plan.Group, levels []Run, bands [3]uint32) Run {
 	size := group.Rect.Size()
-	d := groupDescriptor{Width: uint32(size.X), Height: uint32(size.Y), Components: uint32(len(group.Components))}
+	d := groupDescriptor{
+		Width: uint32(size.X), Height: uint32(size.Y), Components: uint32(len(group.Components)),
+		Bands: bands, Corner: unsignedPair(evenCorner(group.Rect)),
+	}
 	for i := range 3 {
 		c := group.Components[i%len(group.Components)]
 		if c.Level >= 0 {
@@ -137,7 +154,7 @@ func (p *packer) layGroup(group *plan.Group, levels []Run) Run {
 		d.Bases[i], d.Strides[i] = uint32(c.Plane.At(group.Rect.Min.X, group.Rect.Min.Y)), uint32(c.Plane.Rect.Dx())
 		d.Depths[i], d.Lowest[i] = uint32(c.Depth), raster.Format{Depth: c.Depth, Signed: c.Signed}.Min()
 	}
-	return lateRun(variant(Samples53, group.Reversible), put(p, d), ceilDiv(size.X*size.Y, span), 0)
+	return lateRun(variant(Samples53, group.Reversible), put(&p.descriptors, d), ceilDiv(size.X*size.Y, span), 0)
 }
 
 // RowWords is the length of an output's row of pixels in the arena.
@@ -158,6 +175,7 @@ func (p *packer) addOutput(output *plan.Output, fused bool, groupTallies []uint3
 	if !fused {
 		tally = p.Moments.addTallies(1)
 		p.Moments.add(lateRun(Reduce, descriptor, ceilDiv(size.X*size.Y, span), tally))
+		p.Planes.add(lateRun(Planes, descriptor, ceilDiv(size.X*size.Y, span), 0))
 	}
 	p.Moments.Outputs = append(p.Moments.Outputs, tally)
 }
@@ -166,17 +184,18 @@ func (p *packer) layOutput(output *plan.Output, format raster.Format, pixels uin
 	d := outputDescriptor{
 		First: p.tap(output, 0), Width: uint32(output.Rect.Dx()), Height: uint32(output.Rect.Dy()),
 		Depth: uint32(format.Depth), Lowest: format.Min(), Pixels: pixels, SampleBytes: uint32(format.SampleBytes()),
+		Band: uint32(output.Band), Corner: unsignedPair(output.Rect.Min),
 	}
 	switch output.Mapping {
 	case plan.Direct:
 	case plan.Palette:
-		put(p, output.Palette...)
+		put(&p.descriptors, output.Palette...)
 		d.Palette, d.PaletteLength = uint32(len(output.Palette)), uint32(len(output.Palette))
 	default:
 		d.Cb, d.Cr = p.tap(output, 1), p.tap(output, 2)
 		d.Weights[0], d.Weights[1] = output.Mapping.YCCWeights()
 	}
-	return put(p, d)
+	return put(&p.descriptors, d)
 }
 
 func (p *packer) tap(output *plan.Output, i int) tapDescriptor {
@@ -185,7 +204,7 @@ func (p *packer) tap(output *plan.Output, i int) tapDescriptor {
 	plane := group.Components[tap.Component].Plane
 	return tapDescriptor{
 		Base: uint32(plane.At(group.Rect.Min.X, group.Rect.Min.Y)), Stride: uint32(plane.Rect.Dx()),
-		Repeat: [2]uint32{uint32(tap.Repeat.X), uint32(tap.Repeat.Y)},
+		Repeat: unsignedPair(tap.Repeat),
 		Phase:  [2]uint32{uint32(first.X % tap.Repeat.X), uint32(first.Y % tap.Repeat.Y)},
 		Shift:  pair(image.Pt(first.X/tap.Repeat.X, first.Y/tap.Repeat.Y).Sub(group.Rect.Min)),
 		Last:   pair(group.Rect.Size().Sub(image.Pt(1, 1))),

@@ -1,0 +1,73 @@
+package gpu
+
+import (
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// key identifies a prepared execution.
+type key struct {
+	id, selection string
+	part          plan.Part
+	limits        pack.Limits
+}
+
+// item is the piece of a job that goes through a station as one: a part of a task, or a window of a scan.
+type item struct {
+	job     *job
+	index   int
+	samples int64
+	units   []unit
+	window  *window // of a scan
+
+	failures int // that were a device's
+	failedOn *station
+
+	// From being prepared until it has run, it holds the session and its units' leases.
+	session *node.Session
+	size    execute.Size
+	classic bool
+	served  cache.Outcome
+	readyAt time.Time
+}
+
+// unit is a part that an item decodes.
+type unit struct {
+	task   *work.Task
+	key    key
+	lease  cache.Lease[key, *prepared]
+	member execute.Member
+}
+
+func (p *Pool) unitOf(task *work.Task, part plan.Part) unit {
+	return unit{
+		task: task, key: key{task.ID, task.Selection.Key, part, p.limits},
+		member: execute.Member{Bands: task.Selection.Bands, Pixels: task.Pixels},
+	}
+}
+
+// joinBatch adds a prepared item's work to a batch.
+func (it *item) joinBatch(batch *execute.Batch) {
+	for i := range it.units {
+		batch.Members = append(batch.Members, &it.units[i].member)
+	}
+	if it.window != nil {
+		batch.Scans = append(batch.Scans, &it.window.Scan)
+	}
+}
+
+// letGo ends the item's leases and loans.
+func (it *item) letGo() {
+	for i := range it.units {
+		it.units[i].lease.Release()
+	}
+	if it.window != nil {
+		it.window.returnLoans()
+	}
+}

@@ -1,0 +1,51 @@
+// Counts keys into bins. The workgroup keeps 4096 of them in its own memory: all, or those round
+// its first pixel's, since pixels resemble their neighbours. The rest go straight to the results.
+
+const NEAR_BINS = 4096u;
+const NO_BIN = 0xFFFFFFFFu;
+
+var<workgroup> near: array<atomic<u32>, NEAR_BINS>;
+var<private> first_near: u32;
+var<private> first_segment: Segment;
+
+fn bin_of(task: Task, piece: Piece, key: u32) -> u32 {
+    var segment = first_segment;
+    if piece.segment_count > 1u {
+        let segments = task.descriptor - piece.segments;
+        var found = 0u;
+        for (var step = 1u << firstLeadingBit(piece.segment_count - 1u); step != 0u; step /= 2u) {
+            let probe = min(found + step, piece.segment_count - 1u);
+            found = select(found, probe, load_segment(segments + SEGMENT_WORDS * probe).low <= key);
+        }
+        segment = load_segment(segments + SEGMENT_WORDS * found);
+    }
+    let within = select((key - segment.low) >> segment.shift, 0u, segment.shift > 31u);
+    return select(NO_BIN, segment.first_bin + within, key >= segment.low && key <= segment.high);
+}
+
+fn begin(task: Task, piece: Piece) {
+    first_segment = load_segment(task.descriptor - piece.segments);
+    if piece.words > NEAR_BINS {
+        let bin = bin_of(task, piece, measure(task, load_rect(task.descriptor - piece.rects).corner).key);
+        first_near = min(max(bin, NEAR_BINS / 2u) - NEAR_BINS / 2u, piece.words - NEAR_BINS);
+    }
+}
+
+fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
+    let bin = select(NO_BIN, bin_of(task, piece, sample.key), sample.valid);
+    if bin - first_near < NEAR_BINS {
+        atomicAdd(&near[bin - first_near], 1u);
+    } else if bin != NO_BIN {
+        atomicAdd(&results[task.result + bin], 1u);
+    }
+}
+
+fn finish(task: Task, piece: Piece, lane: u32) {
+    workgroupBarrier();
+    for (var i = lane; i < min(piece.words, NEAR_BINS); i += SCAN_LANES) {
+        let count = atomicLoad(&near[i]);
+        if count != 0u {
+            atomicAdd(&results[task.result + first_near + i], count);
+        }
+    }
+}
