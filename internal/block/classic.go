@@ -49,7 +49,8 @@ func (d *classicDecoder) decode(c *Coding, data []byte, segments []uint32, halve
 			segmentEnd += SegmentPasses(c.Style, pass)
 		}
 		d.runPass(pass, raw)
-		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 {
+		// Encoders cut a block's bytes for its samples, and may leave too few for the last symbols.
+		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 && (len(segments) > 0 || len(d.mq.data) > 0) {
 			return BadSegmentationSymbol
 		}
 		if c.Style&Reset != 0 {

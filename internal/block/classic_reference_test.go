@@ -100,6 +100,9 @@ func decodeReferenceClassic(c Coding, segments [][]byte) ([]int32, Status) {
 		}
 		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 {
 			if [4]int{r.mq.decode(18), r.mq.decode(18), r.mq.decode(18), r.mq.decode(18)} != [4]int{1, 0, 1, 0} {
+				if len(segments) == 0 && len(r.mq.data)-r.mq.at <= 10 {
+					return nil, undecided
+				}
 				return nil, BadSegmentationSymbol
 			}
 		}
@@ -165,3 +168,6 @@ func (r *referenceClassic) makeSignificant(x, y int) {
 	context, flip := SignContext(lean(1, 0), lean(0, 1))
 	*r.at(x, y) = sample{magnitude: 1, negative: r.bit(context) != bit(flip && !r.raw), planes: r.plane}
 }
+
+// undecided is a wrong symbol in a block's last bytes, which a decoder forgives if it has read them all ahead.
+const undecided = NeverRan

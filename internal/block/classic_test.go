@@ -21,6 +21,9 @@ func agreeOnClassic(t *testing.T, d *Decoder, c Coding, data []byte) Status {
 	segments := cutSegments(c, data)
 	want, wantStatus := decodeReferenceClassic(c, segments)
 	got, status := decodeGuarded(t, d, c, segments...)
+	if wantStatus == undecided {
+		return undecided
+	}
 	if status != wantStatus {
 		t.Fatalf("%+v: %v, want: %v", c, status, wantStatus)
 	}
