@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/gpu/shard"
@@ -23,4 +24,12 @@ func newSlots(stations []*station, spillBytes int64) *shard.Manager {
 // slotOf names the slot of an image that is an array. It spans the file, so all bands and selections share it.
 func slotOf(image *scan.Image) shard.Array {
 	return shard.Array{ID: image.ID, Source: image.Source, Data: source.Range{Length: image.Source.Size()}}
+}
+
+// blameLoan is blameDevice for an error from Borrow, which may be the file's.
+func blameLoan(err error) error {
+	if _, unreadable := errors.AsType[*shard.SourceError](err); unreadable {
+		return err
+	}
+	return blameDevice(err)
 }

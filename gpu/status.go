@@ -10,15 +10,17 @@ import (
 func (p *Pool) Devices() []work.Device {
 	var devices []work.Device
 	for _, s := range p.stations() {
-		status, adapter := s.node.Status(), s.node.Adapter
+		status, adapter, slots := s.node.Status(), s.node.Adapter, p.slots().Usage(s.node)
 		d := work.Device{
 			Name: adapter.Name, Kind: "gpu", Health: "idle", Cache: s.cache.Stats(),
 			Memory: work.Memory{
 				Budget: s.node.Shares.Budget, Used: status.Workspace + status.Heap,
 				Workspace: status.Workspace, Allocated: status.Allocated, HostStaging: status.Staging,
+				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes, Spilled: slots.SpilledBytes,
 			},
 			Faults: status.Faults, Opens: status.Opens, BindGroups: status.BindGroups,
-			Batches: s.batches.Load(), Blocks: s.blocks.Load(), UploadedBytes: s.uploadedBytes.Load(),
+			Batches: s.batches.Load(), Blocks: s.blocks.Load(), UploadedBytes: s.uploadedBytes.Load() + slots.UploadedBytes,
+			Spills: slots.Spills, Reloads: slots.Reloads,
 		}
 		if adapter.Software {
 			d.Kind = "software"

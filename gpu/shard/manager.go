@@ -88,7 +88,7 @@ const (
 
 func shardFor(slab int64) int64 {
 	size := max(slab/4, min(slab/2, usefulShard), mem.Alignment)
-	return min(1<<(bits.Len64(uint64(size))-1), largestShard)
+	return min(int64(1)<<(bits.Len64(uint64(size))-1), largestShard)
 }
 
 // ShardBytes is the size of every shard but an array's last. It is a power of two.

@@ -17,6 +17,8 @@ type Device struct {
 	Batches       int64 `json:"batches"`
 	Blocks        int64 `json:"blocks"`
 	UploadedBytes int64 `json:"uploaded_bytes"`
+	Spills        int64 `json:"spills"`      // shards of arrays, moved to host memory
+	Reloads       int64 `json:"reloads"`     // uploads from there
 	BindGroups    int   `json:"bind_groups"` // held now
 }
 
@@ -27,4 +29,10 @@ type Memory struct {
 	Workspace   int64 `json:"workspace"` // the part of Used that batches run in; the rest is the heap
 	Allocated   int64 `json:"allocated"` // the part of the heap that holds data
 	HostStaging int64 `json:"host_staging"`
+
+	// By use. Arena is Workspace, Prepared and Slots make up Allocated, and Spilled is on the host.
+	Arena    int64 `json:"arena"`
+	Prepared int64 `json:"prepared"`
+	Slots    int64 `json:"slots"`
+	Spilled  int64 `json:"spilled"`
 }
