@@ -26,6 +26,11 @@ fn funnel(low: u32, high: u32, shift: u32) -> u32 {
     return (low >> shift) | ((high << 1u) << (31u - shift));
 }
 
+// A zero that the compiler cannot know. Passing a float's bits through it fixes the order of rounding.
+fn opaque_zero() -> u32 {
+    return params.two - 2u;
+}
+
 // Lavapipe ends every loop after one turn once a shader has made about 65,535 turns in all, and says
 // nothing. A loop that still makes two turns proves that none before it was cut short.
 fn loops_ran_whole() -> bool {

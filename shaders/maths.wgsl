@@ -6,9 +6,8 @@ struct Number {
     valid: bool,
 }
 
-// Passing the bits through a zero that the compiler cannot know keeps it from fusing two operations.
 fn checked(value: f32, valid: bool) -> Number {
-    let bits = bitcast<u32>(value) ^ (params.two - 2u);
+    let bits = bitcast<u32>(value) ^ opaque_zero();
     let usable = valid && (bits & INFINITY) != INFINITY;
     return Number(bitcast<f32>(select(0u, bits, usable)), usable);
 }

@@ -9,10 +9,10 @@ const DELTA = 0.443506852043971;
 const K = 1.230174104914001;
 const INVERSE_K = 0.812893066115961;
 
-// No product feeds a plain addition, so a compiler has no choice of what to fuse, and a
-// sample's digits do not depend on its place in a strip or on the kernel.
+// A sample's digits must not depend on its place in a strip. So no product feeds a plain addition, which
+// leaves a compiler no choice of what to fuse, and an opaque zero keeps it from reordering the steps.
 fn lifted(value: Row, weight: f32, before: Row, after: Row) -> Row {
-    return fma(Row(-weight), before + after, value);
+    return bitcast<Row>(bitcast<vec4<u32>>(fma(Row(-weight), before + after, value)) ^ vec4(opaque_zero()));
 }
 
 // Subband columns for positions -2 to 4 and -3 to 3 of a strip, then for 6, 5 and 7.
