@@ -91,4 +91,6 @@ need_oracles() {
     install_package python3-numpy numpy || lacking numpy
 }
 
+need_s3() { have weed || conda_install seaweedfs weed || install_package seaweedfs seaweedfs || lacking SeaweedFS; }
+
 have go || die "install Go from https://go.dev/dl, then run this again"

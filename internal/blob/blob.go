@@ -1,156 +1,114 @@
-// Package blob keeps immutable files durably in a folder, which several processes may share.
+// Package blob keeps immutable files durably, in a folder or a bucket that several processes may share.
 package blob
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"io/fs"
+	"io"
 	"net/url"
-	"os"
 	"path/filepath"
-	"sync"
-	"syscall"
+	"time"
+
+	"github.com/subband-dev/subband/internal/bucket"
 )
 
-// Store is a folder of blobs. A key is a relative path that this program made, never a user's text.
+// Store holds blobs. A key is a relative path that this program made, never a user's text.
 type Store struct {
-	root    string
-	staging *os.File // this process's folder of unfinished files, locked while it lives
-	made    sync.Map // the folders known to exist durably
+	staging *staging
+	shelf   shelf
 	held    chan struct{}
 }
 
-// heldFiles bounds the descriptors that Readers keep open between reads.
-const heldFiles = 128
+// A shelf is where published blobs lie.
+type shelf interface {
+	size(key string) (int64, error)
+	// prepare does what it can of publish without any effect that outlasts f.Discard.
+	prepare(f *Staged, key string) error
+	// send does the slow part of publish, which may leave the blob under its key.
+	send(f *Staged, key string) error
+	publish(f *Staged, key string) error
+	reader(key string, size int64) Reader
+	remove(key string) error
+	list(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error
+	ping(ctx context.Context) error
+}
 
-// Folder returns the folder that a --blob-url names.
+// Reader reads a blob, touching the storage only when first asked. It is safe for concurrent use.
+type Reader interface {
+	io.ReaderAt
+	// Release gives up the descriptor or memory that it holds. Reads still work afterwards.
+	Release()
+}
+
+// Folder returns the folder that a file:// URL names.
 func Folder(blobURL string) (string, error) {
 	u, err := url.Parse(blobURL)
 	switch {
-	case err == nil && u.Scheme == "s3":
-		return "", errors.New("--blob-url: this version cannot store in s3://; use file:///an/absolute/path")
 	case err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || !filepath.IsAbs(u.Path):
-		return "", errors.New("--blob-url must look like file:///an/absolute/path")
+		return "", errors.New("it must look like file:///an/absolute/path or s3://bucket/prefix")
 	case u.RawQuery != "" || u.Fragment != "":
-		return "", errors.New("--blob-url takes no query or fragment: write ? as %3F and # as %23")
+		return "", errors.New("a file:// URL takes no query or fragment: write ? as %3F and # as %23")
 	}
 	return u.Path, nil
 }
 
-// Open creates root if need be, and removes the unfinished files of processes that have died.
-func Open(root string) (*Store, error) {
-	s := &Store{root: root, held: make(chan struct{}, heldFiles)}
-	parent := filepath.Join(root, "staging")
-	if err := s.makeFolder(parent); err != nil {
+// Open keeps blobs in the folder root, which it creates if need be.
+func Open(root string) (s *Store, err error) {
+	s = &Store{held: make(chan struct{}, heldFiles)}
+	f := &folder{root: filepath.Clean(root), held: s.held}
+	// A rename publishes a file, so both must be on one file system.
+	if err := f.make(f.path(stagingFolder)); err != nil {
 		return nil, err
 	}
-	// This lock keeps a sweep away from a folder that is made but not locked yet.
-	all, err := lock(parent, 0)
+	s.shelf = f
+	s.staging, err = openStaging(f.path(stagingFolder))
+	return s, err
+}
+
+// OpenBucket keeps blobs in a bucket, which it creates if need be. Unfinished files wait below
+// scratch, and cacheBytes of memory hold what was read last.
+func OpenBucket(ctx context.Context, location *bucket.Location, scratch string, cacheBytes int64) (*Store, error) {
+	b, err := location.Open()
+	if err == nil {
+		err = b.Create(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = all.Close() }()
-	if err := sweep(parent); err != nil {
-		return nil, err
-	}
-	own, err := os.MkdirTemp(parent, "")
+	s, err := Open(scratch)
 	if err != nil {
 		return nil, err
 	}
-	if s.staging, err = lock(own, syscall.LOCK_NB); err != nil {
-		return nil, err
-	}
+	s.shelf = newRemote(b, cacheBytes)
 	return s, nil
 }
 
-func lock(path string, flags int) (*os.File, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|flags); err != nil {
-		return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), f.Close())
-	}
-	return f, nil
-}
-
-func sweep(parent string) error {
-	entries, err := os.ReadDir(parent)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if dead, err := lock(filepath.Join(parent, entry.Name()), syscall.LOCK_NB); err == nil {
-			if err := errors.Join(os.RemoveAll(dead.Name()), dead.Close()); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // Close removes this process's unfinished files.
-func (s *Store) Close() error {
-	return errors.Join(os.RemoveAll(s.staging.Name()), s.staging.Close())
-}
+func (s *Store) Close() error { return s.staging.close() }
 
-// Ping reports whether the folder is there and takes writes.
-func (s *Store) Ping() error {
-	f, err := os.CreateTemp(s.staging.Name(), "")
-	if err != nil {
+// Ping reports whether the storage is there and takes writes.
+func (s *Store) Ping(ctx context.Context) error {
+	if err := s.staging.ping(); err != nil {
 		return err
 	}
-	_, err = f.Write([]byte{0})
-	return errors.Join(err, f.Close(), os.Remove(f.Name()))
+	return s.shelf.ping(ctx)
 }
 
-func (s *Store) path(key string) string { return filepath.Join(s.root, filepath.FromSlash(key)) }
-
-// Has reports whether a blob of this size is under key.
-func (s *Store) Has(key string, size int64) bool {
-	info, err := os.Stat(s.path(key))
-	return err == nil && info.Mode().IsRegular() && info.Size() == size
-}
+// Reader reads the blob under key, which should hold size bytes. Release must follow.
+func (s *Store) Reader(key string, size int64) Reader { return s.shelf.reader(key, size) }
 
 // Remove deletes a blob, if it is there.
-func (s *Store) Remove(key string) error {
-	err := os.Remove(s.path(key))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return syncPath(filepath.Dir(s.path(key)))
+func (s *Store) Remove(key string) error { return s.shelf.remove(key) }
+
+// List visits the blobs below a folder of keys.
+func (s *Store) List(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error {
+	return s.shelf.list(ctx, folder, visit)
 }
 
-// makeFolder creates path and its missing parents so that they survive a power cut.
-func (s *Store) makeFolder(path string) error {
-	if _, ok := s.made.Load(path); ok {
-		return nil
-	}
-	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); err == nil && len(path) <= len(s.root) {
-		return nil
-	} else if parent == path {
-		return err
-	}
-	if err := s.makeFolder(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if err := syncPath(parent); err != nil {
-		return err
-	}
-	s.made.Store(path, true)
-	return nil
-}
+// SweepStaging removes the unfinished files of processes that have died.
+func (s *Store) SweepStaging() error { return s.staging.sweep() }
 
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+func holds(s shelf, key string, size int64) bool {
+	have, err := s.size(key)
+	return err == nil && have == size
 }

@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/subband-dev/subband/internal/bucket/buckettest"
 )
 
 func must(t *testing.T, err error) {
@@ -48,10 +51,23 @@ func unfinished(t *testing.T, root string) int {
 	return len(files)
 }
 
-func TestRoundTrip(t *testing.T) {
+func TestFolder(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "not", "there")
-	s := open(t, root)
-	for _, size := range []int{1, wholeBytes + 1, memoryBytes, memoryBytes + 1, 3*memoryBytes + 5} {
+	roundTrip(t, open(t, root), root)
+}
+
+func TestBucket(t *testing.T) {
+	root := t.TempDir()
+	s, err := OpenBucket(t.Context(), buckettest.Start(t).Location(t, "some/prefix"), root, 2*pageBytes)
+	must(t, err)
+	defer func() { must(t, s.Close()) }()
+	roundTrip(t, s, root)
+}
+
+func roundTrip(t *testing.T, s *Store, root string) {
+	must(t, s.Ping(t.Context()))
+	// The last goes to a bucket in several parts.
+	for _, size := range []int{1, wholeBytes + 1, memoryBytes, memoryBytes + 1, 17*memoryBytes + 5} {
 		data, staged := stage(t, s, size)
 		if want := fmt.Sprintf("%x", sha256.Sum256(data)); staged.Digest != want || staged.Size != int64(size) {
 			t.Errorf("size %d: staged %d bytes as %s, want %s", size, staged.Size, staged.Digest, want)
@@ -66,6 +82,15 @@ func TestRoundTrip(t *testing.T) {
 		}
 		if _, err := s.Reader(key, int64(size)+1).ReadAt(got[:1], 0); err == nil {
 			t.Errorf("size %d: a blob that lost a byte was read", size)
+		}
+		if n, err := reader.ReadAt(got, int64(size/3)); !bytes.Equal(got[:n], data[size/3:]) || size > 1 && err != io.EOF {
+			t.Errorf("size %d: a read past the end gave %d bytes, %v", size, n, err)
+		}
+		var listed []string
+		must(t, s.List(t.Context(), "a", func(key string, _ time.Time) error { listed = append(listed, key); return nil }))
+		must(t, errors.Join(s.Remove(key), s.Remove(key)))
+		if _, err := reader.ReadAt(got[:1], 0); !errors.Is(err, os.ErrNotExist) || !slices.Equal(listed, []string{key}) {
+			t.Errorf("size %d: listed %q, and a read after removal gave %v", size, listed, err)
 		}
 	}
 	if n := unfinished(t, root); n != 0 {
@@ -88,11 +113,12 @@ func TestOpenSweepsOnlyAfterTheDead(t *testing.T) {
 	root := t.TempDir()
 	first := open(t, root)
 	stage(t, first, 2*memoryBytes)
-	if open(t, root); unfinished(t, root) != 1 {
+	second := open(t, root)
+	if must(t, second.SweepStaging()); unfinished(t, root) != 1 {
 		t.Fatal("a living process lost its upload")
 	}
 	must(t, first.staging.Close()) // as death would
-	if open(t, root); unfinished(t, root) != 0 {
+	if must(t, second.SweepStaging()); unfinished(t, root) != 0 {
 		t.Error("a dead process's upload stayed")
 	}
 }
@@ -101,14 +127,14 @@ func TestReadersShareFewDescriptors(t *testing.T) {
 	s := open(t, t.TempDir())
 	data, staged := stage(t, s, wholeBytes+1)
 	must(t, staged.Publish("key"))
-	var readers []*Reader
+	var readers []Reader
 	held, got := 0, make([]byte, 9)
 	for i := range 3 * heldFiles {
 		r := s.Reader("key", staged.Size)
 		if _, err := r.ReadAt(got, int64(i)); err != nil || !bytes.Equal(got, data[i:i+9]) {
 			t.Fatalf("reader %d: %v", i, err)
 		}
-		if readers = append(readers, r); r.file != nil {
+		if readers = append(readers, r); r.(*fileReader).file != nil {
 			held++
 		}
 	}

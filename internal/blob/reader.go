@@ -7,15 +7,18 @@ import (
 	"sync"
 )
 
-// wholeBytes is the size up to which one read of everything beats many small ones.
-const wholeBytes = 256 << 10
+const (
+	// wholeBytes is the size up to which one read of everything beats many small ones.
+	wholeBytes = 256 << 10
+	// heldFiles bounds the descriptors that readers keep open between reads.
+	heldFiles = 128
+)
 
-// Reader reads a blob, touching the storage only when first asked. It keeps the file open while
-// the store has descriptors to spare, and otherwise opens it for each read.
-type Reader struct {
-	store *Store
-	path  string
-	size  int64
+// A fileReader keeps its file open while the store has descriptors to spare, and otherwise opens it for each read.
+type fileReader struct {
+	held chan struct{}
+	path string
+	size int64
 
 	first  sync.Once
 	mu     sync.RWMutex
@@ -23,13 +26,7 @@ type Reader struct {
 	memory *bytes.Reader
 }
 
-// Reader reads the blob under key, which should hold size bytes. Release must follow.
-func (s *Store) Reader(key string, size int64) *Reader {
-	return &Reader{store: s, path: s.path(key), size: size}
-}
-
-// ReadAt is safe for concurrent use, and works after Release too.
-func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
+func (r *fileReader) ReadAt(p []byte, offset int64) (int, error) {
 	r.first.Do(r.hold)
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -48,7 +45,7 @@ func (r *Reader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // hold is only a saving, so it leaves any failure for the read itself to meet and report.
-func (r *Reader) hold() {
+func (r *fileReader) hold() {
 	if r.size <= wholeBytes {
 		if data, err := os.ReadFile(r.path); err == nil && int64(len(data)) == r.size {
 			r.memory = bytes.NewReader(data)
@@ -56,15 +53,15 @@ func (r *Reader) hold() {
 		return
 	}
 	select {
-	case r.store.held <- struct{}{}:
+	case r.held <- struct{}{}:
 		if r.file, _ = r.open(); r.file == nil {
-			<-r.store.held
+			<-r.held
 		}
 	default:
 	}
 }
 
-func (r *Reader) open() (*os.File, error) {
+func (r *fileReader) open() (*os.File, error) {
 	file, err := os.Open(r.path)
 	if err != nil {
 		return nil, err
@@ -80,14 +77,13 @@ func (r *Reader) open() (*os.File, error) {
 	return file, nil
 }
 
-// Release gives up the descriptor or memory that the Reader holds.
-func (r *Reader) Release() {
+func (r *fileReader) Release() {
 	r.first.Do(func() {})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.file != nil {
 		_ = r.file.Close()
-		<-r.store.held
+		<-r.held
 	}
 	r.file, r.memory = nil, nil
 }

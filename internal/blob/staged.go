@@ -1,12 +1,12 @@
 package blob
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/subband-dev/subband/internal/source"
@@ -26,7 +26,7 @@ type Staged struct {
 	memory  []byte
 	path    string
 	synced  bool
-	readers []*Reader
+	readers []Reader
 }
 
 // Stage takes in what fill writes, hashing it on the way. An error of fill's comes back as it is.
@@ -56,12 +56,12 @@ func (f *Staged) Source() *source.File {
 	if f.memory != nil || f.path == "" {
 		return source.FromBytes(f.memory)
 	}
-	reader := &Reader{store: f.store, path: f.path, size: f.Size}
+	reader := &fileReader{held: f.store.held, path: f.path, size: f.Size}
 	f.readers = append(f.readers, reader)
 	return source.FromReaderAt(reader, f.Size)
 }
 
-// Flush makes the bytes durable, which is the slow half of Publish, and gives up their memory.
+// Flush moves the bytes from memory to this machine's disk, durably.
 func (f *Staged) Flush() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -95,26 +95,30 @@ func writeSynced(folder string, data []byte) (string, error) {
 	return file.Name(), nil
 }
 
-// Publish puts the file durably under key, which must stand for its content.
-func (f *Staged) Publish(key string) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	target := f.store.path(key)
-	if err := f.store.makeFolder(filepath.Dir(target)); err != nil {
+func (f *Staged) read(use func(*io.SectionReader) error) error {
+	if f.path == "" {
+		return use(io.NewSectionReader(bytes.NewReader(f.memory), 0, f.Size))
+	}
+	file, err := os.Open(f.path)
+	if err != nil {
 		return err
 	}
-	if !f.store.Has(key, f.Size) {
-		if err := f.flush(); err != nil {
-			return err
-		}
-		if err := os.Rename(f.path, target); err != nil {
-			f.store.made.Clear() // A folder may have been removed behind our back.
-			return err
-		}
-		f.path = ""
-	}
-	// Even a blob that was there may have been renamed into place only a moment ago.
-	return syncPath(filepath.Dir(target))
+	return errors.Join(use(io.NewSectionReader(file, 0, f.Size)), file.Close())
+}
+
+// Prepare does some of Publish's work ahead of time, and leaves nothing that Discard does not remove.
+func (f *Staged) Prepare(key string) error { return f.locked(f.store.shelf.prepare, key) }
+
+// Send makes a later Publish quick, however large the file. It may put the blob under key already.
+func (f *Staged) Send(key string) error { return f.locked(f.store.shelf.send, key) }
+
+// Publish puts the file durably under key, which must stand for its content.
+func (f *Staged) Publish(key string) error { return f.locked(f.store.shelf.publish, key) }
+
+func (f *Staged) locked(step func(*Staged, string) error, key string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return step(f, key)
 }
 
 // Discard removes what was not published.
