@@ -2,8 +2,8 @@ package scan
 
 import "math/big"
 
-// exactBits holds any sum of squares of float64s without rounding. A big.Float stores only the bits in use.
-const exactBits = 4400
+// exactBits holds any sum of squares of scaled float64s without rounding. A big.Float stores only the bits in use.
+const exactBits = 9000
 
 // Tally is the exact moments of a population in any domain, so tallies merge in any order.
 // The zero value is the empty one. Its sums are never changed in place, so it may be copied.
@@ -48,4 +48,12 @@ func (t *Tally) Merge(other Tally) {
 	t.PositiveInfinities += other.PositiveInfinities
 	t.NegativeInfinities += other.NegativeInfinities
 	t.Sum, t.Squares = Add(t.Sum, other.Sum), Add(t.Squares, other.Squares)
+}
+
+// Multiply returns a*b exactly. Nil is 0.
+func Multiply(a, b *big.Float) *big.Float {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(big.Float).SetPrec(exactBits).Mul(a, b)
 }
