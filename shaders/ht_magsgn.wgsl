@@ -93,9 +93,23 @@ fn ring_bits(position: u32) -> u32 {
     return funnel(ring[at % RING_WORDS], ring[(at + 1u) % RING_WORDS], position & 31u);
 }
 
-// Bits 0 to 3, one to each sample of a quad.
-fn spread(pattern: u32) -> vec4<u32> {
-    return (vec4(pattern) >> vec4(0u, 1u, 2u, 3u)) & vec4(1u);
+// Bits 0 to 3 of a pattern, each in a byte of its own, so that one operation serves a quad's four samples.
+fn spread(pattern: u32) -> u32 {
+    return ((pattern & 15u) * 0x204081u) & 0x01010101u;
+}
+
+fn bytes_of(word: u32) -> vec4<u32> {
+    return (vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xFFu);
+}
+
+// The next bits of each sample of a quad, with others above them. `ends` has the running sums of their widths.
+fn quad_bits(first: u32, ends: vec4<u32>, widest: u32) -> vec4<u32> {
+    let left = ring_bits(first);
+    let right = ring_bits(first + ends.y);
+    if widest <= 16u {
+        return vec4(left, left >> ends.x, right, right >> (ends.z - ends.y));
+    }
+    return vec4(left, ring_bits(first + ends.x), right, ring_bits(first + ends.z));
 }
 
 // U: the quad's u, plus kappa from the exponents of the four samples above it.
@@ -108,17 +122,17 @@ fn exponent_bound(record: u32, quad: u32, lane: u32) -> u32 {
     return (record >> 8u) + select(1u, max(highest, 2u) - 1u, (rho & (rho - 1u)) != 0u);
 }
 
-fn load_record(task: Task, block: Block, quad: vec2<u32>) -> u32 {
-    if 2u * quad.x >= block.width || 2u * quad.y >= block.height {
-        return 0u;
-    }
-    let records = arena[task.arena + block.scratch + quad.y * ((block.width + 3u) / 4u) + quad.x / 2u];
-    return (records >> (16u * (quad.x & 1u))) & 0xFFFFu;
+// The word with a quad's record. For a quad outside the block it is any word, and is not used.
+fn load_records(task: Task, block: Block, quad: vec2<u32>) -> u32 {
+    return arena[task.arena + block.scratch + quad.y * ((block.width + 3u) / 4u) + quad.x / 2u];
 }
 
 fn coefficients(task: Task, block: Block, quad: vec2<u32>, rho: vec4<u32>, v: vec4<u32>) -> vec4<u32> {
-    var mu = ((v >> vec4(1u)) + 1u) * rho;
+    var mu = (v >> vec4(1u)) + rho;
     var signs = v & vec4(1u);
+    if !REFINES && block.step == 0.0 && block.planes == block.skipped + 1u && block.roi_shift == 0u {
+        return mu * (1u - 2u * signs); // lossless
+    }
     var undecoded = vec4(block.planes - block.skipped - 1u);
     if REFINES {
         let at = task.arena + refinement_scratch(block) + 2u * ((quad.y / 2u) * ((block.width + 3u) / 4u) + quad.x / 2u);
@@ -170,27 +184,28 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
     var step = vec2(0u); // lane 0's quad
 
     var highest_bound = 0u;
-    var ahead = load_record(task, block, vec2(lane, 0u));
+    var ahead = load_records(task, block, vec2(lane, 0u));
     while 2u * step.y < block.height {
         let quad = step + vec2(lane, 0u);
-        let record = ahead;
+        let record = select(0u, (ahead >> (16u * (lane & 1u))) & 0xFFFFu, quad.x < row_quads);
         step = select(step + vec2(WARP, 0u), vec2(0u, step.y + 1u), step.x + WARP >= row_quads);
-        ahead = load_record(task, block, step + vec2(lane, 0u));
+        ahead = load_records(task, block, step + vec2(lane, 0u));
 
         let bound = exponent_bound(record, quad.x, lane);
         highest_bound = max(highest_bound, bound);
-        let rho = spread(quad_rho(record));
-        let widths = rho * min(bound, 31u) - spread(record);
-        let sums = prefix_sum(lane, widths.x + widths.y + widths.z + widths.w);
+        let significant = spread(quad_rho(record));
+        let packed_widths = significant * min(bound, block.skipped + 2u) - spread(record);
+        let ends = bytes_of(packed_widths * 0x01010101u);
+        let sums = prefix_sum(lane, ends.w);
         while filled < consumed + sums.y {
             filled += refill(lane, start, length, taken, filled);
             taken += 16u * WARP;
         }
-        let first = consumed + sums.x;
-        let third = first + widths.x + widths.y;
+        let bits = quad_bits(consumed + sums.x, ends, block.skipped + 2u);
         consumed += sums.y;
-        let bits = vec4(ring_bits(first), ring_bits(first + widths.x), ring_bits(third), ring_bits(third + widths.z));
-        let v = (bits & ((vec4(1u) << widths) - 1u)) | (spread(record & ~(record >> 4u)) << widths);
+        let top = vec4(1u) << bytes_of(packed_widths);
+        let v = (bits & (top - 1u)) + bytes_of(spread(record & ~(record >> 4u))) * top;
+        let rho = bytes_of(significant);
 
         let lower = (firstLeadingBit(v.yw | vec2(1u)) + 1u) * rho.yw;
         exponents[quad.x + 1u] = (exponents[quad.x + 1u] << 16u) | (lower.y << 8u) | lower.x;
