@@ -93,6 +93,11 @@ var errBuildPanicked = errors.New("building the cached value panicked")
 // Get returns key's value, building it if need be. It holds no lease afterwards, so it suits
 // values that the garbage collector frees.
 func (c *Cache[K, V]) Get(key K, keep bool, build func() (V, Cost, error)) (V, Outcome, error) {
+	if keep {
+		if value, found := c.touch(key); found {
+			return value, Hit, nil
+		}
+	}
 	lease := c.Acquire(key, keep)
 	defer lease.Release()
 	if lease.MustBuild {
@@ -105,4 +110,17 @@ func (c *Cache[K, V]) Get(key K, keep bool, build func() (V, Cost, error)) (V, O
 		}()
 	}
 	return lease.Wait()
+}
+
+// touch is a whole hit under one lock, which matters when all cores look up at once.
+func (c *Cache[K, V]) touch(key K) (value V, found bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[key]
+	if e == nil || e.place == nil {
+		return value, false
+	}
+	c.idle.MoveToBack(e.place)
+	c.outcomes[Hit]++
+	return e.value, true
 }
