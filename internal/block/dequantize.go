@@ -28,6 +28,25 @@ func dequantize(c *Coding, planes int, halves, out grid) {
 	}
 }
 
+// scaling is what dequantize does to every half of a block without an ROI, in the terms of the
+// assembly. The zero value leaves halves as they are.
+type scaling struct {
+	floats bool
+	down   uint32 // integers: the magnitude's shift to the right
+	factor uint32 // integers: the shift to the left. Floats: the bits of halfStep
+}
+
+func scalingOf(c *Coding, planes int) scaling {
+	switch missing := int(c.Planes) - planes; {
+	case c.Step != 0:
+		return scaling{floats: true, factor: math.Float32bits(halfStep(c, missing))}
+	case missing == 0:
+		return scaling{down: 1}
+	default:
+		return scaling{factor: uint32(missing - 1)}
+	}
+}
+
 // halfStep is the value of one half, when so many bit-planes are missing below it.
 func halfStep(c *Coding, missing int) float32 {
 	return float32(min(math.Ldexp(float64(c.Step), missing-1), math.MaxFloat32))

@@ -8,11 +8,15 @@ import (
 // streamBytes is more than a block can read from any one stream: 31 bits for each sample.
 const streamBytes = 1 << 14
 
+const vectorBytes = 32
+
 // bitStream holds one of an HT block's streams with the stuffed bits taken out (T.814 7.1), first
 // bit lowest, so that reading is a load and a shift.
 type bitStream struct {
 	bytes [streamBytes + 32]byte
 	end   uint // from this byte on there is only fill
+
+	vectors bool // whether the assembly may serve this block
 }
 
 // peek returns at least 57 bits from a position on.
@@ -52,6 +56,11 @@ func (s *bitStream) finish(w bitWriter, fill uint64) {
 func (s *bitStream) loadForward(data []byte, fill uint64) {
 	var w bitWriter
 	var previous byte
+	if s.vectors && len(data) > vectorBytes {
+		var read int
+		w, read = s.vectorForward(data)
+		previous, data = data[read-1], data[read:]
+	}
 	for len(data) > 0 && w.position < 8*(streamBytes-16) {
 		if len(data) >= 8 && previous != 0xFF {
 			if word := binary.LittleEndian.Uint64(data) & sevenLow; !hasFF(word) {
@@ -69,10 +78,17 @@ func (s *bitStream) loadForward(data []byte, fill uint64) {
 	s.finish(w, fill)
 }
 
+func isShortBackward(previous, b byte) bool { return previous > 0x8F && b&0x7F == 0x7F }
+
 // loadBackward takes a VLC or MagRef stream, in which a byte after one above 0x8F gives seven bits
 // if those are all ones. The bits of w come first, and previous is the byte that they came from.
 func (s *bitStream) loadBackward(w bitWriter, previous byte, data []byte) {
-	for n := len(data); n > 0; {
+	n := len(data)
+	if s.vectors && n > vectorBytes {
+		w, n = s.vectorBackward(w, previous, data)
+		previous = data[n]
+	}
+	for n > 0 {
 		if n >= 8 {
 			word := bits.ReverseBytes64(binary.LittleEndian.Uint64(data[n-8:])) & sevenLow
 			if !hasFF(word | 0x80*everyByte) {
@@ -81,7 +97,7 @@ func (s *bitStream) loadBackward(w bitWriter, previous byte, data []byte) {
 			}
 		}
 		n--
-		if previous > 0x8F && data[n]&0x7F == 0x7F {
+		if isShortBackward(previous, data[n]) {
 			w = s.put(w, 0x7F, 7)
 		} else {
 			w = s.put(w, uint64(data[n]), 8)

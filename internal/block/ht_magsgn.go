@@ -33,13 +33,12 @@ var quadShapes = func() (table [256]quadShape) {
 	return table
 }()
 
-// decodeMagSgn writes the samples of h.quads, whole quads at a time (T.814 7.3.7 and 7.3.8):
+// decodeMagSgn writes the samples of h.quads from h.stream, whole quads at a time (T.814 7.3.7 and 7.3.8):
 // as halves (see dequantize), or else as plain signed magnitudes.
 //
 // h.above[x] is the OR of the two MagSgn values just above the left edge of quad x, which is all
 // that kappa needs of their exponents.
-func (h *htDecoder) decodeMagSgn(c *Coding, data []byte, out grid, asHalves bool) Status {
-	h.stream.loadForward(data, ^uint64(0))
+func (h *htDecoder) decodeMagSgn(c *Coding, out grid, asHalves bool) Status {
 	clear(h.above[:h.quadWidth+1])
 	row := magSgnRow{maxBound: uint(c.Skipped) + 2}
 	row.narrowBound = min(row.maxBound, narrowBound)

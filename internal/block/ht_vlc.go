@@ -30,38 +30,46 @@ type htDecoder struct {
 	quadWidth, quadHeight  uint
 	quadStride             uint
 	vlcPosition, melSymbol uint
+	magSgnLength           int
 
 	above   [1024]uint32    // see decodeMagSgn
 	columns [1024 + 2]uint8 // see propagate
 }
 
-// decodeQuads decodes MEL and VLC into h.quads, and returns the bytes of MagSgn.
-func (h *htDecoder) decodeQuads(c *Coding, cleanup []byte) (magSgn []byte, status Status) {
-	n := len(cleanup)
-	suffixLength := int(cleanup[n-1])<<4 | int(cleanup[n-2]&15)
+// start reports whether the block's suffix length is possible, and then prepares for decodeQuads.
+func (h *htDecoder) start(job *Job, vectors bool) bool {
+	n := int(job.Segments[0])
+	suffixLength := int(job.Data[n-1])<<4 | int(job.Data[n-2]&15)
 	if suffixLength < 2 || suffixLength > min(n, maxSuffixLength) {
-		return nil, BadSuffixLength
+		return false
 	}
-	magSgn, suffix := cleanup[:n-suffixLength], cleanup[n-suffixLength:]
-	h.startStreams(suffix)
-
-	h.quadWidth, h.quadHeight = uint(c.Width+1)/2, uint(c.Height+1)/2
+	h.stream.vectors, h.magSgnLength = vectors, n-suffixLength
+	h.quadWidth, h.quadHeight = uint(job.Width+1)/2, uint(job.Height+1)/2
 	h.quadStride = (h.quadWidth+1)&^1 + 2
-	for y := range h.quadHeight {
-		first := 1 + y*h.quadStride
-		h.quads[first-1], h.quads[first+h.quadStride-2] = 0, 0
-		if y == 0 {
-			h.mel.expand(h.quadWidth + h.quadWidth/2)
-			h.decodeFirstRow()
-		} else {
+	h.startStreams(job.Data[h.magSgnLength:n])
+	return true
+}
+
+// decodeQuads decodes MEL and VLC into the quads of one block, or of two of one size.
+func decodeQuads(blocks []htDecoder) {
+	for i := range blocks {
+		h := &blocks[i]
+		h.quads[0], h.quads[h.quadStride-1] = 0, 0
+		h.mel.expand(h.quadWidth + h.quadWidth/2)
+		h.decodeFirstRow()
+	}
+	if vectorLaterRows(blocks) {
+		return
+	}
+	for i := range blocks {
+		h := &blocks[i]
+		for y := uint(1); y < h.quadHeight; y++ {
+			first := 1 + y*h.quadStride
+			h.quads[first-1], h.quads[first+h.quadStride-2] = 0, 0
 			h.mel.expand(h.melSymbol + h.quadWidth)
 			h.decodeRow(first)
 		}
 	}
-	if h.codesOutside(c) {
-		return nil, SampleOutside
-	}
-	return magSgn, OK
 }
 
 func (h *htDecoder) startStreams(suffix []byte) {
@@ -79,7 +87,7 @@ func (h *htDecoder) startStreams(suffix []byte) {
 func (h *htDecoder) codeword(table *[1024]uint16, context quad, next uint64) quad {
 	q := quad(table[(uint64(context)|next&127)%1024])
 	if context == 0 {
-		q &= quad(h.mel.symbols[h.melSymbol%melSymbols])
+		q &= quad(int8(h.mel.symbols[h.melSymbol%melSymbols]))
 		h.melSymbol++
 	}
 	return q

@@ -35,13 +35,16 @@ func (e *execution) decodeBatch(w *workspace, first, end int) error {
 	if err != nil {
 		return err
 	}
+	w.jobs = w.jobs[:0]
 	for i := first; i < end; i++ {
 		b := &e.unit.Blocks[i]
 		segments := e.unit.Segments[b.Segments.First:][:b.Segments.Count]
-		if status := w.decoder.Decode(&b.Coding, coded[:b.Bytes], segments, e.arena[b.Offset:], int(b.Stride)); status != block.OK {
-			return e.unit.BlockError(i, status)
-		}
+		w.jobs = append(w.jobs, block.Job{Coding: &b.Coding, Data: coded[:b.Bytes], Segments: segments, Out: e.arena[b.Offset:], Stride: int(b.Stride)})
 		coded = coded[b.Bytes:]
+	}
+	defer clear(w.jobs) // a pooled workspace must not keep the arena alive
+	if failed, status := w.decoder.DecodeAll(w.jobs); status != block.OK {
+		return e.unit.BlockError(first+failed, status)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func newExecution(r *run, unit *plan.Unit) *execution {
 		output := &unit.Outputs[i]
 		group := output.Taps[0].Group
 		strays := func(tap plan.Tap) bool { return tap.Group != group || tap.Repeat != image.Pt(1, 1) }
-		if !slices.ContainsFunc(output.Taps, strays) && output.Rect.In(unit.Groups[group].Rect) {
+		if !slices.ContainsFunc(output.Taps, strays) && output.Local().In(unit.Groups[group].Rect) {
 			e.streamed[group] = append(e.streamed[group], output)
 			continue
 		}
@@ -108,7 +108,7 @@ func (e *execution) runGroups(ctx context.Context) error {
 func (e *execution) runLateOutputs(ctx context.Context) error {
 	var pieces []piece
 	for i, output := range e.late {
-		pieces = appendPieces(pieces, i, output.Rect)
+		pieces = appendPieces(pieces, i, output.Local())
 	}
 	return runPieces(ctx, pieces, e.runLateOutput)
 }
@@ -144,6 +144,7 @@ func runPieces(ctx context.Context, pieces []piece, work func(*workspace, piece)
 // workspace is the memory that a job needs for itself.
 type workspace struct {
 	decoder  block.Decoder
+	jobs     []block.Job
 	coded    []byte
 	copies   []source.Copy
 	wavelets [3]wavelet

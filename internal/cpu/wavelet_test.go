@@ -13,7 +13,7 @@ import (
 func textbook(signal []float64, first int, reversible bool) {
 	if len(signal) == 1 {
 		if signal[0] /= float64(1 + first%2); reversible {
-			signal[0] = math.Floor(signal[0])
+			signal[0] = math.Trunc(signal[0])
 		}
 		return
 	}
