@@ -177,6 +177,10 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 	case "colr", "pclr", "cmap", "cdef":
 		f.warn(b.offset, "misplaced_box", "the box %q stands outside the JP2 header box, and was applied all the same", b.name())
 		return f.readLeaf(r, b)
+	case "uuid":
+		return f.readGeoJP2(r, b)
+	case "asoc":
+		return f.readGML(r, b)
 	case "ftbl":
 		f.hasFragments = f.hasFragments || !f.hasCodestream
 	case "comp":

@@ -105,3 +105,10 @@ func profileSpace(profile []byte) colorSpace {
 	}
 	return c
 }
+
+// attach keeps a container's ICC profile, if it is for this space.
+func (c *colorSpace) attach(profile []byte) {
+	if described := profileSpace(profile); described.space == c.space && c.space != raster.Unknown {
+		c.profile = described.profile
+	}
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/codestream"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/geo"
 	"github.com/subband-dev/subband/internal/source"
 )
 
@@ -24,8 +25,9 @@ type Hints struct {
 // File is an opened file. It is safe for concurrent use and does not keep its source.
 // Codestreams are opened, and their tiles indexed, when first needed.
 type File struct {
-	Levels []Level // from the full resolution on; most files have one
-	Cut    error   // what a file opened with Hints.Partial lacks, or nil
+	Levels []Level        // from the full resolution on; most files have one
+	Cut    error          // what a file opened with Hints.Partial lacks, or nil
+	Geo    *geo.Reference // of the full-resolution pixels, or nil
 
 	kind         string
 	tiled        bool // the container cuts the image into codestreams
@@ -83,6 +85,11 @@ func (f *File) readPlain(src *source.File) error {
 	f.kind, f.Cut, f.warnings = b.kind, l.Model.Cut, l.Model.Warnings
 	l.setSingle(l.Model.Stream.Image)
 	f.declare(l, &b.header)
+	if b.geoJP2 != nil || b.gml != nil {
+		var warnings []fault.Warning
+		f.Geo, warnings = geo.Parse(b.geoJP2, b.gml)
+		f.warn(warnings...)
+	}
 	return nil
 }
 

@@ -220,3 +220,11 @@ func (f *boxes) compareHeader(size *codestream.Size) {
 		}
 	}
 }
+
+// setPalette sends the first component through every column.
+func (h *header) setPalette(columns []paletteColumn) {
+	h.palette = columns
+	for column := range columns {
+		h.mappings = append(h.mappings, mapping{column: column, throughPalette: true})
+	}
+}

@@ -37,6 +37,9 @@ type Info struct {
 	ICCBytes       int         `json:"icc_bytes"`
 	PixelsPerMetre *[2]float64 `json:"pixels_per_metre,omitempty"`
 
+	CRS       string      `json:"crs,omitempty"`
+	Transform *[6]float64 `json:"transform,omitempty"` // in GDAL's order
+
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
 	Rescale *Linear `json:"rescale,omitempty"` // of the first frame
@@ -92,6 +95,9 @@ func (f *File) Info() Info {
 		info.Coder = [...]string{codestream.ClassicOnly: "classic", codestream.HTOnly: "ht", codestream.Mixed: "mixed"}[s.Coders]
 		info.TileSize, info.Tiles = pair(s.TileSize), s.TileCount()
 		info.describeCoding(&s.Coding)
+	}
+	if f.Geo != nil {
+		info.CRS, info.Transform = f.Geo.CRS, new(f.Geo.Transform)
 	}
 	if f.tiled {
 		info.describePyramid(f.Levels)

@@ -19,7 +19,7 @@ func (r *run) newSink(output *plan.Output) sink {
 
 // takeGroupRow takes what the output wants of its group's rows, which start at (left, y).
 func (s *sink) takeGroupRow(w *workspace, left, y int, rows *[3][]int32) {
-	rect := s.output.Rect
+	rect := s.output.Local()
 	from, to := max(rect.Min.X-left, 0), min(rect.Max.X-left, len(rows[0]))
 	if y < rect.Min.Y || y >= rect.Max.Y || from >= to {
 		return
@@ -45,7 +45,8 @@ func (s *sink) take(w *workspace, x, y int, taps *[3][]int32) {
 	if s.run.Pixels == nil {
 		s.moments.Merge(reduce(row))
 	} else {
-		s.run.Pixels.Bands[s.output.Band].SetRow(x-s.band.Rect.Min.X, y-s.band.Rect.Min.Y, row)
+		corner := s.band.Rect.Min.Sub(s.output.Origin)
+		s.run.Pixels.Bands[s.output.Band].SetRow(x-corner.X, y-corner.Y, row)
 	}
 }
 

@@ -37,10 +37,16 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
 		m.Alpha, m.Premultiplied = false, false
 	}
-	_, stepX, stepY := s.Grid(0)
+	origin, stepX, stepY := s.Grid(0)
+	if first := s.Bands[0].Rect.Min; s.file.Geo != nil {
+		m.Geo = s.file.Geo.ViewAt(float64(first.X)*stepX-float64(origin.X), float64(first.Y)*stepY-float64(origin.Y), stepX, stepY)
+	}
 	m.ResolutionX /= stepX
 	m.ResolutionY /= stepY
 	s.describeValues()
+	if channels == s.level.Channels(true) {
+		m.Window, m.Inverted = nil, false
+	}
 }
 
 func (s *Selection) describeValues() {

@@ -1,7 +1,11 @@
 // Package raster holds decoded samples on the host.
 package raster
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/subband-dev/subband/internal/geo"
+)
 
 // Image is a set of bands, which may differ in size and depth.
 type Image struct {
@@ -24,6 +28,8 @@ type Meaning struct {
 	// and whether the lowest value is white.
 	Window   *[2]float64
 	Inverted bool
+
+	Geo *geo.Reference // where these very pixels lie on the Earth, or nil
 }
 
 // ColorSpace tells what the leading bands are.

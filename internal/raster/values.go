@@ -1,0 +1,47 @@
+package raster
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Values is Row for every format. Integers beyond 2^53 are rounded.
+func (b *Band) Values(x, y int, values []float64) {
+	data, size := b.Bytes(x, y, len(values)), b.SampleBytes()
+	for i := range values {
+		var bits uint64
+		switch size {
+		case 1:
+			bits = uint64(data[i])
+		case 2:
+			bits = uint64(binary.LittleEndian.Uint16(data[2*i:]))
+		case 4:
+			bits = uint64(binary.LittleEndian.Uint32(data[4*i:]))
+		default:
+			bits = binary.LittleEndian.Uint64(data[8*i:])
+		}
+		switch spare := 64 - 8*size; {
+		case b.Float:
+			values[i] = floatOf(bits, size)
+		case b.Signed:
+			values[i] = float64(int64(bits) << spare >> spare)
+		default:
+			values[i] = float64(bits)
+		}
+	}
+}
+
+func floatOf(bits uint64, size int) float64 {
+	switch size {
+	case 8:
+		return math.Float64frombits(bits)
+	case 4:
+		return float64(math.Float32frombits(uint32(bits)))
+	}
+	// Moved into a float32's fields, a half has only the wrong bias, or else is not finite.
+	single := uint32(bits&0x8000)<<16 | uint32(bits&0x7FFF)<<13
+	if bits&0x7C00 == 0x7C00 {
+		single |= 0xFF << 23
+	}
+	return float64(math.Float32frombits(single)) * 0x1p112
+}
