@@ -25,7 +25,7 @@ func (s *server) authorize(w http.ResponseWriter, r *http.Request) error {
 }
 
 // authorizeBrowser also takes the token as a password, which a browser can ask for. Browsers then
-// send it unasked, so it opens nothing but the dashboard.
+// send it unasked, so it opens nothing but the dashboard and its pictures.
 func (s *server) authorizeBrowser(w http.ResponseWriter, r *http.Request) error {
 	if _, password, ok := r.BasicAuth(); ok && s.isToken(password) || s.authorize(w, r) == nil {
 		return nil
@@ -40,5 +40,8 @@ func (s *server) refuseOtherSites(next http.Handler) http.Handler {
 	protection.SetDenyHandler(s.serve(func(http.ResponseWriter, *http.Request) error {
 		return fault.New(fault.Forbidden, "a page of another origin may not change anything here: call the API from a program, or from the same origin")
 	}))
+	for _, origin := range s.CORSOrigins {
+		_ = protection.AddTrustedOrigin(origin) // It refuses "*", which is to open only IIIF.
+	}
 	return protection.Handler(next)
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
-	"github.com/subband-dev/subband/web"
 )
 
 // Config is what the routes need.
@@ -28,7 +27,9 @@ type Config struct {
 	Engine *engine.Engine
 	Logger *slog.Logger
 
-	Token          string // empty lets everyone in
+	Backend        engine.Backend // of IIIF
+	CORSOrigins    []string       // as browsers spell them, or "*"
+	Token          string         // empty lets everyone in
 	MaxUploadBytes int64
 	ImportRoot     intake.Root // nil refuses imports
 
@@ -38,37 +39,11 @@ type Config struct {
 
 type server struct{ Config }
 
-// A route's handler gets the options of its scope, which are checked before any body is read.
-type route struct {
-	method, pattern string
-	scope           options.Scope
-	handle          func(*server, http.ResponseWriter, *http.Request, options.Set) error
-}
-
-var routes = []route{
-	{"POST", "/v1/stats", options.Stats | options.Upload | options.OneShot, (*server).postStats},
-	{"POST", "/v1/decode", options.Pixels | options.Upload | options.OneShot, (*server).postDecode},
-	{"POST", "/v1/images", options.Upload, (*server).postImages},
-	{"GET", "/v1/images", options.Paged, (*server).listImages},
-	{"GET", "/v1/images/{id}", 0, (*server).getImage},
-	{"DELETE", "/v1/images/{id}", 0, (*server).deleteImage},
-	{"GET", "/v1/images/{id}/stats", options.Stats, (*server).getStats},
-	{"GET", "/v1/images/{id}/pixels", options.Pixels, (*server).getPixels},
-	{"POST", "/v1/jobs", 0, (*server).postJob},
-	{"GET", "/v1/jobs", options.Paged, (*server).listJobs},
-	{"GET", "/v1/jobs/{id}", options.Waitable, (*server).getJob},
-	{"GET", "/v1/jobs/{id}/events", 0, (*server).streamEvents},
-	{"POST", "/v1/jobs/{id}/cancel", 0, (*server).cancelJob},
-	{"GET", "/v1/jobs/{id}/items", options.Paged | options.Items, (*server).listItems},
-	{"GET", "/v1/jobs/{id}/items/{index}/pixels", 0, (*server).getItemPixels},
-	{"GET", "/v1/devices", 0, (*server).listDevices},
-}
-
 // Handler serves the API, the probes and the dashboard.
 func Handler(config Config) http.Handler {
 	s := &server{config}
 	router := chi.NewRouter()
-	router.Use(s.refuseOtherSites, middleware.GetHead)
+	router.Use(s.allowOrigins, s.refuseOtherSites, middleware.GetHead)
 	router.Get("/healthz", s.serve(s.healthz))
 	router.Get("/readyz", s.serve(s.readyz))
 	for _, route := range routes {
@@ -83,9 +58,8 @@ func Handler(config Config) http.Handler {
 			return route.handle(s, w, r, o)
 		}))
 	}
-	dashboard := s.dashboard(web.Handler(s.snapshot))
-	router.Get("/", dashboard)
-	router.Get("/assets/{name}", dashboard)
+	s.mountIIIF(router)
+	s.mountDashboard(router)
 	router.NotFound(s.serve(notFound))
 	router.MethodNotAllowed(s.serve(methodNotAllowed(router)))
 	return router

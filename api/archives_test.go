@@ -87,7 +87,7 @@ func TestArchives(t *testing.T) {
 
 // distinct returns small files of the same pixels that differ in the padding after their end.
 func distinct(t testing.TB, n int) []part {
-	file, files := fixture.Read(t, fixture.Saturated), make([]part, n)
+	file, files := fixture.Read(t, fixture.Checkerboard), make([]part, n)
 	for i := range files {
 		files[i] = part{"file", fmt.Sprint(i), fmt.Appendf(slices.Clip(file), "%d", i)}
 	}

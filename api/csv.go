@@ -9,34 +9,75 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
-var (
-	itemColumns  = []string{"index", "image", "name", "state"}
-	bandColumns  = []string{"band", "count", "sum", "mean", "min", "max", "var", "std", "masked_pixels", "valid_percent"}
-	errorColumns = []string{"error", "detail"}
-)
-
-// writeCSV writes a row for each band of each item, and one for an item without statistics.
-func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job) error {
-	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	w.Header().Set("Content-Disposition", `attachment; filename="`+job.ID+`.csv"`)
-	table := csv.NewWriter(w)
-	if err := table.Write(slices.Concat(itemColumns, bandColumns, errorColumns)); err != nil {
-		return err
-	}
-	if err := s.eachItem(ctx, job, func(item store.Item) error { return writeRows(table, item) }); err != nil {
-		return err
-	}
-	table.Flush()
-	return table.Error()
+// A table writes items as CSV, with the columns that any of them needs.
+type table struct {
+	*csv.Writer
+	zones, histograms, validations bool
+	percentiles                    []float64
 }
 
-func writeRows(table *csv.Writer, item store.Item) error {
+// writeCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
+func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job) error {
+	t := &table{Writer: csv.NewWriter(w), validations: job.Kind == jobs.Validate}
+	if err := s.Store.EachOptions(ctx, job.ID, t.widen); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Content-Disposition", `attachment; filename="`+job.ID+`.csv"`)
+	if err := t.Write(t.header()); err != nil {
+		return err
+	}
+	if err := s.eachItem(ctx, job, t.writeItem); err != nil {
+		return err
+	}
+	t.Flush()
+	return t.Error()
+}
+
+func (t *table) widen(o options.Set) {
+	t.zones = t.zones || o.Grid != nil || o.Zones != nil || o.JobZones
+	t.histograms = t.histograms || o.Bins > 0 || o.Range != nil || o.Categorical
+	for _, p := range o.Percentiles {
+		if i, found := slices.BinarySearch(t.percentiles, p); !found && len(t.percentiles) < mostPercentileColumns {
+			t.percentiles = slices.Insert(t.percentiles, i, p)
+		}
+	}
+}
+
+// mostPercentileColumns is within what spreadsheets open.
+const mostPercentileColumns = 10_000
+
+func (t *table) header() []string {
+	return slices.Concat([]string{"index", "image", "name", "state"}, t.resultHeader(), []string{"error", "detail"})
+}
+
+func (t *table) resultHeader() (columns []string) {
+	if t.validations {
+		return validationColumns
+	}
+	if t.zones {
+		columns = append(columns, "zone", "zone_id", "zone_name")
+	}
+	columns = append(columns, "band", "count", "sum", "mean", "min", "max", "var", "std", "masked_pixels", "valid_percent")
+	for _, p := range t.percentiles {
+		columns = append(columns, analysis.Percentile{P: p}.Name())
+	}
+	if t.histograms {
+		columns = append(columns, "histogram")
+	}
+	return columns
+}
+
+func (t *table) writeItem(item store.Item) error {
 	about := []string{strconv.Itoa(item.Index), textCell(item.Image), textCell(item.Name), item.State}
-	failure := make([]string, len(errorColumns))
+	failure := []string{"", ""}
 	if item.Error != nil {
 		failure = []string{string(item.Error.Code), textCell(item.Error.Detail)}
 	}
@@ -46,26 +87,55 @@ func writeRows(table *csv.Writer, item store.Item) error {
 			return err
 		}
 	}
-	if len(result.Bands) == 0 {
-		return table.Write(slices.Concat(about, make([]string, len(bandColumns)), failure))
-	}
-	for _, b := range result.Bands {
-		band := []string{textCell(b.Name), numberCell(&b.Count), b.SumExact, numberCell(b.Mean), numberCell(b.Min), numberCell(b.Max),
-			numberCell(b.Var), numberCell(b.Std), numberCell(&b.MaskedPixels), numberCell(b.ValidPercent)}
-		if err := table.Write(slices.Concat(about, band, failure)); err != nil {
+	for _, cells := range t.resultRows(&result) {
+		if err := t.Write(slices.Concat(about, cells, failure)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// numberCell has the digits that JSON has.
-func numberCell[T int64 | float64](n *T) string {
-	if n == nil {
-		return ""
+func (t *table) resultRows(result *report.Result) (rows [][]string) {
+	for _, z := range result.Zones {
+		for _, b := range z.Bands {
+			rows = append(rows, append([]string{strconv.Itoa(z.Index), textCell(z.ID), textCell(z.Name)}, t.bandCells(b)...))
+		}
 	}
-	text, _ := json.Marshal(*n) // It came from JSON.
-	return string(text)
+	var noZone []string
+	if t.zones {
+		noZone = []string{"", "", ""}
+	}
+	for i := 0; i < len(result.Bands) && len(result.Zones) == 0; i++ {
+		rows = append(rows, slices.Concat(noZone, t.bandCells(result.Bands[i])))
+	}
+	if result.Validation != nil {
+		rows = append(rows, validationCells(result.Validation))
+	}
+	if rows == nil {
+		rows = append(rows, make([]string, len(t.resultHeader())))
+	}
+	return rows
+}
+
+// bandCells has the digits that JSON has.
+func (t *table) bandCells(b analysis.Band) []string {
+	cells := []string{textCell(b.Name), strconv.FormatInt(b.Count, 10), string(b.Sum), string(b.Mean), string(b.Min), string(b.Max),
+		string(b.Var), string(b.Std), strconv.FormatInt(b.MaskedPixels, 10), string(b.ValidPercent)}
+	for _, percent := range t.percentiles {
+		var value analysis.Number
+		if i := slices.IndexFunc(b.Percentiles, func(p analysis.Percentile) bool { return p.P == percent }); i >= 0 {
+			value = b.Percentiles[i].Value
+		}
+		cells = append(cells, string(value))
+	}
+	if !t.histograms {
+		return cells
+	}
+	var histogram []byte
+	if b.Histogram != nil {
+		histogram, _ = b.Histogram.MarshalJSON() // It came from JSON.
+	}
+	return append(cells, string(histogram))
 }
 
 // textCell puts an apostrophe before text that a spreadsheet would run as a formula.

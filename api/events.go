@@ -32,7 +32,7 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, _ options.
 	}
 	events := eventStream{w: w}
 	for {
-		if err := events.send(job); err != nil || job.Finished != nil || s.Draining.Err() != nil {
+		if err := events.send(job); err != nil || job.Settled() || s.Draining.Err() != nil {
 			return err
 		}
 		patience, cancel := context.WithTimeout(s.Draining, eventInterval)

@@ -20,16 +20,17 @@ import (
 const itemPage = 1000
 
 type itemBody struct {
-	Index  int             `json:"index"`
-	Image  string          `json:"image"`
-	Name   string          `json:"name"`
-	State  string          `json:"state"`
-	Result json.RawMessage `json:"result,omitempty"`
-	Error  *problem        `json:"error,omitempty"`
+	Index  int               `json:"index"`
+	Image  string            `json:"image"`
+	Images map[string]string `json:"images,omitempty"`
+	Name   string            `json:"name"`
+	State  string            `json:"state"`
+	Result json.RawMessage   `json:"result,omitempty"`
+	Error  *problem          `json:"error,omitempty"`
 }
 
 func newItemBody(i store.Item) itemBody {
-	body := itemBody{Index: i.Index, Image: i.Image, Name: i.Name, State: i.State, Result: i.Result}
+	body := itemBody{Index: i.Index, Image: i.Image, Images: i.Options.ImageIDs(), Name: i.Name, State: i.State, Result: i.Result}
 	if i.Error != nil {
 		body.Error = problemOf(i.Error)
 	}
@@ -61,9 +62,9 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 
 // eachItem reads by pages, so that a slow client holds no database connection.
 func (s *server) eachItem(ctx context.Context, job store.Job, visit func(store.Item) error) error {
-	for from := 0; from < job.Total; from += itemPage {
-		items, err := s.Store.Items(ctx, job.ID, from, from+itemPage)
-		if err != nil {
+	for cursor := "0"; cursor != ""; {
+		items, next, err := s.Store.ItemPage(ctx, job.ID, cursor, itemPage)
+		if cursor = next; err != nil {
 			return err
 		}
 		for _, item := range items {

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
@@ -26,16 +26,21 @@ type jobBody struct {
 }
 
 type pooled struct {
-	Bands   []report.Band `json:"bands"`
-	Items   int           `json:"items"`
-	LeftOut int           `json:"left_out"`
+	store.Pooled
+	Items    int  `json:"items"`
+	LeftOut  int  `json:"left_out"`
+	Complete bool `json:"complete"`
 }
 
 func newJobBody(j store.Job) jobBody {
 	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed,
 		Created: j.Created.UTC(), Started: inUTC(j.Started), Finished: inUTC(j.Finished)}
 	if j.Kind == jobs.Stats {
-		body.Pooled = &pooled{Bands: j.Tally.Bands(), Items: j.Done, LeftOut: j.Total - j.Done}
+		body.Pooled = &pooled{Pooled: j.Pooled, Items: j.Done, LeftOut: j.Total - j.Done, Complete: j.Settled() && j.State != "cancelled"}
+		body.Pooled.Warnings = append([]fault.Warning{}, j.Pooled.Warnings...)
+		if j.Pooled.Bands == nil {
+			body.Pooled.Bands = []byte("[]")
+		}
 	}
 	return body
 }

@@ -17,6 +17,9 @@ func (p *Pool) Scan(ctx context.Context, s *scan.Scan) (scan.Result, error) {
 	if err := checkReadable(s); err != nil {
 		return scan.Result{}, err
 	}
+	if result, handled, err := p.reduceFloats(ctx, s); handled {
+		return result, err
+	}
 	j := p.runScan(ctx, s, p.partSamples())
 	for smaller := p.partSamples() / 4; j.worthCutting(smaller, s.Images[0].Selection.Samples()); smaller /= 4 {
 		j = p.runScan(ctx, s, smaller)

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -27,14 +28,25 @@ const (
 )
 
 const (
-	workers = 4 // chunks in flight, so that one is read and one written while others compute
-
-	// pixelBudget bounds the decoded pixels in memory. A larger output runs alone.
-	pixelBudget = 2 << 30
+	workers = 8 // chunks in flight, so that one is read and one written while others compute
 
 	// pollInterval bounds how late a change made by another node is noticed.
 	pollInterval = 250 * time.Millisecond
 )
+
+// Config holds a Runner's settings.
+type Config struct {
+	Backend engine.Backend // of requests that name none
+	Logger  *slog.Logger
+
+	// LeaveJobs makes this node submit jobs and answer waiting clients, but run no job's items.
+	LeaveJobs bool
+	// PixelBytes bounds the decoded pixels in memory. A larger output runs alone.
+	PixelBytes int64
+	// MaxQueuedItems is the backlog at which Submit refuses.
+	MaxQueuedItems int64
+	Keep           Retention
+}
 
 // Runner runs jobs until it is stopped.
 type Runner struct {
@@ -43,60 +55,78 @@ type Runner struct {
 	backend engine.Backend
 	logger  *slog.Logger
 
+	pixelBudget, maxQueuedItems int64
+
 	river   *river.Client[pgx.Tx]
 	pixels  *semaphore.Weighted
-	working sync.Map // the ids of the River jobs in progress here
+	turns   *semaphore.Weighted // one for each chunk that runs, or all for an item that must run alone
+	working sync.Map            // the ids of the River jobs in progress here
 	waiters waiters
 
 	stopUpkeep context.CancelFunc
-	upkeepDone chan struct{}
+	upkeep     sync.WaitGroup
+	lease      lease
 }
 
-// Start begins to work on the store's jobs, those left by an earlier run included. Requests that
-// name no backend get the given one.
-func Start(ctx context.Context, s *store.Store, e *engine.Engine, backend engine.Backend, logger *slog.Logger) (*Runner, error) {
-	r := &Runner{store: s, engine: e, backend: backend, logger: logger,
-		pixels: semaphore.NewWeighted(pixelBudget), upkeepDone: make(chan struct{})}
-	registry := river.NewWorkers()
-	river.AddWorker(registry, &worker{runner: r})
-	var err error
-	r.river, err = river.NewClient(riverpgxv5.New(s.Pool()), &river.Config{
-		ID:                s.Pool().Config().ConnConfig.RuntimeParams["application_name"],
-		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
-		Workers:           registry,
-		FetchCooldown:     river.FetchCooldownMin,
-		FetchPollInterval: pollInterval,
-		JobTimeout:        -1,
-		MaxAttempts:       mostAttempts,
-		SoftStopTimeout:   5 * time.Second,
-		Logger:            slog.New(warningsOnly{logger.Handler()}),
-	})
-	if err != nil {
-		return nil, err
-	}
+// Start begins to work on the store's jobs, those left by an earlier run included.
+func Start(ctx context.Context, s *store.Store, e *engine.Engine, c Config) (*Runner, error) {
+	r := &Runner{store: s, engine: e, backend: c.Backend, logger: c.Logger, pixelBudget: c.PixelBytes, maxQueuedItems: c.MaxQueuedItems,
+		pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers)}
 	ctx = context.WithoutCancel(ctx)
-	if err := r.river.Start(ctx); err != nil {
+	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
 		return nil, fmt.Errorf("starting the queue: %w", err)
 	}
 	ctx, r.stopUpkeep = context.WithCancel(ctx)
-	go r.upkeep(ctx)
+	r.startUpkeep(ctx, c.Keep)
 	return r, nil
+}
+
+func (r *Runner) startQueue(ctx context.Context, leaveJobs bool) (err error) {
+	config := &river.Config{
+		ID:                   r.store.Pool().Config().ConnConfig.RuntimeParams["application_name"],
+		Workers:              river.NewWorkers(),
+		FetchCooldown:        river.FetchCooldownMin,
+		FetchPollInterval:    pollInterval,
+		JobTimeout:           -1,
+		RescueStuckJobsAfter: 365 * 24 * time.Hour, // Leases tell stuck from slow.
+		MaxAttempts:          mostAttempts,
+		SoftStopTimeout:      5 * time.Second,
+		Logger:               slog.New(warningsOnly{r.logger.Handler()}),
+	}
+	river.AddWorker(config.Workers, &worker{runner: r})
+	if !leaveJobs {
+		config.Queues = map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}}
+	}
+	if r.river, err = river.NewClient(riverpgxv5.New(r.store.Pool()), config); err != nil || leaveJobs {
+		return err
+	}
+	return r.river.Start(ctx)
 }
 
 // Stop gives running chunks a few seconds to finish. The rest run again later.
 func (r *Runner) Stop(ctx context.Context) error {
-	r.stopUpkeep()
-	<-r.upkeepDone
+	defer r.upkeep.Wait()
+	defer r.stopUpkeep()
 	return r.river.Stop(ctx)
 }
 
 // Submit records a job, durably. With a key that an earlier job had, it returns that job.
 func (r *Runner) Submit(ctx context.Context, request store.Request) (store.Job, error) {
+	_, _, queued, err := r.store.Backlog(ctx)
+	if err != nil {
+		return store.Job{}, err
+	}
 	return r.store.CreateJob(ctx, request, func(tx pgx.Tx, job string) error {
 		if request.Total == 0 {
 			return nil
 		}
-		_, err := r.river.InsertManyFastTx(ctx, tx, chunks(job, request.Kind, request.Total))
+		if queued >= r.maxQueuedItems {
+			return fault.New(fault.QueueFull, "%d items are waiting, and --max-queued-items is %d: send the job again later", queued, r.maxQueuedItems)
+		}
+		itemBytes, err := store.TypicalBytes(ctx, tx, job)
+		if err == nil {
+			_, err = r.river.InsertManyFastTx(ctx, tx, chunks(job, request.Kind, request.Total, itemBytes))
+		}
 		return err
 	})
 }

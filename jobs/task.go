@@ -46,7 +46,7 @@ func (r *Runner) measure(t *task) {
 		return
 	}
 	for _, b := range selection.Bands {
-		t.pixelBytes += min(int64(b.Rect.Dx())*int64(b.Rect.Dy()), pixelBudget) * int64(b.SampleBytes())
+		t.pixelBytes += min(int64(b.Rect.Dx())*int64(b.Rect.Dy()), r.pixelBudget) * int64(b.SampleBytes())
 	}
 }
 
@@ -65,7 +65,7 @@ func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err e
 	var memory int64
 	for _, t := range tasks {
 		if t.err == nil {
-			running, memory = append(running, t), min(memory+t.pixelBytes, pixelBudget)
+			running, memory = append(running, t), min(memory+t.pixelBytes, r.pixelBudget)
 			requests = append(requests, engine.Request{Input: t.input, Options: t.options.Plan(),
 				Backend: cmp.Or(engine.Backend(t.options.Backend), r.backend), Pixels: t.kind == Decode})
 		}

@@ -10,39 +10,72 @@ import (
 
 var errSweepPostponed = fault.New(fault.Unavailable, "the image is deleted, but storage is in trouble: its bytes will be removed as soon as that is over")
 
-// upkeep finishes what dead nodes left: their chunks and their deletions.
-func (r *Runner) upkeep(ctx context.Context) {
-	defer close(r.upkeepDone)
-	failing := false
-	for {
-		err := errors.Join(r.rescue(ctx), r.store.Sweep(ctx))
+// Retention says how long things are kept. A zero is for ever.
+type Retention struct {
+	Jobs, Outputs time.Duration // from the job's end
+	Images        time.Duration // from the last upload
+}
+
+// interval is short enough that nothing outstays its time by much.
+func (k Retention) interval() time.Duration {
+	interval := time.Minute
+	for _, age := range []time.Duration{k.Jobs, k.Outputs, k.Images} {
+		if age > 0 {
+			interval = min(interval, max(age/10, time.Second))
+		}
+	}
+	return interval
+}
+
+// startUpkeep keeps the chores apart, so that a long one delays no other.
+func (r *Runner) startUpkeep(ctx context.Context, keep Retention) {
+	chore := func(name string, interval time.Duration, do func(context.Context) error) {
+		r.upkeep.Go(func() { r.repeat(ctx, name, interval, func() error { return do(ctx) }) })
+	}
+	r.upkeep.Go(func() { r.keepLease(ctx) })
+	chore("removing deleted files", time.Second, r.store.Sweep)
+	chore("removing what crashes left", time.Minute, r.sweepLeftovers)
+	chore("applying retention", keep.interval(), func(ctx context.Context) error { return r.expire(ctx, keep) })
+}
+
+// repeat logs only the first of a run of failures.
+func (r *Runner) repeat(ctx context.Context, name string, interval time.Duration, do func() error) {
+	for failing := false; ; {
+		err := do()
 		if err != nil && !failing && ctx.Err() == nil {
-			r.logger.Warn("upkeep fails, and will be tried until it works", "error", err)
+			r.logger.Warn(name+" fails, and will be tried until it works", "error", err)
 		}
 		failing = err != nil
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Second):
+		case <-time.After(interval):
 		}
 	}
 }
 
-// rescue frees the chunks that nobody is working on, for which River itself would wait an hour.
-// A live node always has a connection, named after its River client. A chunk of our own is lost
-// when the database was away as it ended. Freeing one too many is harmless: see store.Record.
-func (r *Runner) rescue(ctx context.Context) error {
-	working := []int64{}
-	for id := range r.working.Range {
-		working = append(working, id.(int64))
+func (r *Runner) sweepLeftovers(ctx context.Context) error {
+	removed, err := r.store.SweepOrphans(ctx)
+	if removed > 0 {
+		r.logger.Info("removed files that no row names", "files", removed)
 	}
-	rescued, err := r.store.Pool().Exec(ctx, `UPDATE river_job SET state = 'available'
-		WHERE state = 'running' AND CASE attempted_by[cardinality(attempted_by)]
-			WHEN $1 THEN id <> ALL($2) AND attempted_at < now() - interval '5 seconds'
-			ELSE NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = attempted_by[cardinality(attempted_by)])
-		END`, r.river.ID(), working)
-	if n := rescued.RowsAffected(); n > 0 {
-		r.logger.Info("resuming interrupted work", "chunks", n)
+	return errors.Join(err, r.store.Blobs().SweepStaging())
+}
+
+func (r *Runner) expire(ctx context.Context, keep Retention) error {
+	var jobs, outputs, images int64
+	var errs [3]error
+	if keep.Jobs > 0 {
+		jobs, errs[0] = r.store.ExpireJobs(ctx, keep.Jobs)
 	}
-	return err
+	if keep.Outputs > 0 {
+		outputs, errs[1] = r.store.ExpireOutputs(ctx, keep.Outputs)
+	}
+	if keep.Images > 0 {
+		images, errs[2] = r.store.ExpireImages(ctx, keep.Images, r.engine.Forget)
+	}
+	if jobs+outputs+images > 0 {
+		r.logger.Info("deleted what has expired", "jobs", jobs, "outputs", outputs, "images", images)
+	}
+	return errors.Join(errs[:]...)
 }

@@ -16,7 +16,7 @@ func (r *Runner) Wait(ctx context.Context, id string, giveUp <-chan struct{}) (s
 	defer poll.Stop()
 	for {
 		job, err := r.store.Job(ctx, id)
-		if err != nil || job.Finished != nil {
+		if err != nil || job.Settled() {
 			return job, err
 		}
 		select {

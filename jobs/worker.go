@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -14,23 +13,20 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// Items in a chunk, which is the unit that nodes share out.
+// The most items in a chunk, which is the unit that nodes share out, and about the most bytes.
 const (
 	statsChunk  = 256
 	decodeChunk = 32
+	chunkBytes  = 256 << 20
 )
 
-// A chunk that fails twice, or takes the process down twice, goes on one item at a time, and an
-// item that does so mostLoneRuns times fails. That ends every chunk long before River gives up.
+// A chunk that fails twice, or takes the process down twice, goes on one item at a time.
+// That ends every chunk long before River gives up.
 const (
 	sharedAttempts = 2
-	mostLoneRuns   = 3
 	mostAttempts   = math.MaxInt16
 	retryDelay     = time.Second
 )
-
-var errGivenUp = &fault.Error{Code: fault.Unavailable,
-	Detail: "several attempts at this item were cut off, by a storage failure or a stop of the server: see the server's log, and upload the file again"}
 
 // chunk is the argument of a River job: the items of Job from From up to To.
 type chunk struct {
@@ -41,11 +37,12 @@ type chunk struct {
 
 func (chunk) Kind() string { return "subband_chunk" }
 
-func chunks(job, kind string, total int) (list []river.InsertManyParams) {
+func chunks(job, kind string, total int, itemBytes int64) (list []river.InsertManyParams) {
 	size := statsChunk
 	if kind == Decode {
 		size = decodeChunk
 	}
+	size = min(size, 1+int(chunkBytes/max(itemBytes, 1)))
 	for from := 0; from < total; from += size {
 		// First chunks go first, so that a small job does not wait for all of a large one.
 		options := &river.InsertOpts{Priority: 1 + min(from, 1)}
@@ -68,6 +65,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
 	err := r.runChunk(ctx, job.Args, job.Attempt > sharedAttempts)
 	switch {
 	case err == nil:
+		r.logger.Debug("chunk done", "job", job.Args.Job, "from", job.Args.From, "to", job.Args.To, "attempt", job.Attempt)
 		return nil
 	case ctx.Err() != nil:
 		return river.JobSnooze(0) // We are stopping. A snooze is not counted as an attempt.
@@ -96,7 +94,8 @@ func (r *Runner) runChunk(ctx context.Context, c chunk, oneByOne bool) error {
 	defer stop()
 	if oneByOne {
 		err = r.runOneByOne(ctx, job, items)
-	} else {
+	} else if err = r.turns.Acquire(ctx, 1); err == nil {
+		defer r.turns.Release(1)
 		err = r.runItems(ctx, job, items)
 	}
 	if errors.Is(context.Cause(ctx), errFinal) {
@@ -119,23 +118,4 @@ func (r *Runner) untilFinal(ctx context.Context, id string) (context.Context, fu
 		close(stopped)
 	}()
 	return work, func() { cancel(nil); <-stopped }
-}
-
-func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
-	for i, item := range items {
-		if err := r.store.Ping(ctx); err != nil {
-			return err
-		}
-		runs, err := r.store.CountLoneRun(ctx, job.ID, item.Index)
-		if err != nil {
-			return err
-		}
-		if runs > mostLoneRuns {
-			err = r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: errGivenUp}})
-		} else {
-			err = r.runItems(ctx, job, items[i:i+1])
-		}
-		trouble = cmp.Or(trouble, err)
-	}
-	return trouble
 }

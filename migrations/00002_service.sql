@@ -9,8 +9,11 @@ CREATE TABLE images (
     bytes      bigint NOT NULL,
     info       json NOT NULL,
     dtype      text NOT NULL DEFAULT '', -- how a headerless file is read
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    uploaded_at timestamptz NOT NULL DEFAULT now() -- last, to within a second
 );
+
+CREATE INDEX images_by_upload ON images (uploaded_at);
 
 CREATE TABLE jobs (
     id              uuid PRIMARY KEY, -- version 7, so in order of creation
@@ -22,6 +25,10 @@ CREATE TABLE jobs (
     done            integer NOT NULL DEFAULT 0,
     failed          integer NOT NULL DEFAULT 0,
     tally           json, -- the merged tallies of the items that succeeded
+    pooled          json, -- the statistics of that tally
+    pass            integer NOT NULL DEFAULT 0, -- counts the further passes that exact distributions took
+    pass_waiting    integer[], -- while one runs: its chunks that are yet to be counted, by their first index
+    pass_counts     json, -- and the counts of the others
     idempotency_key bytea, -- its SHA-256
     request_digest  bytea,
     created_at      timestamptz NOT NULL DEFAULT now(),
@@ -43,6 +50,7 @@ CREATE TABLE items (
     lone_runs    integer NOT NULL DEFAULT 0, -- how often it was started alone, after its chunk failed
     result       json,
     tally        json, -- the exact moments behind the result
+    backend      text, -- that gave the result; further passes must count the very same values
     error        json,
     output_key   text,
     output_bytes bigint,
@@ -50,6 +58,7 @@ CREATE TABLE items (
 );
 
 CREATE INDEX items_by_image ON items (image);
+CREATE INDEX items_by_output ON items (output_key) WHERE output_key IS NOT NULL;
 CREATE INDEX items_by_other_image ON items USING gin (other_images) WHERE other_images IS NOT NULL;
 
 -- Blobs whose rows are gone, noted in the same transaction so that a crash cannot strand them.
@@ -58,3 +67,11 @@ CREATE TABLE discarded_blobs (
     key   text NOT NULL,
     image text -- set when the blob is this image's file, which an upload may bring back
 );
+
+-- One row, about the database itself.
+CREATE TABLE installation (
+    created_at timestamptz NOT NULL DEFAULT now(),
+    swept_at   timestamptz NOT NULL DEFAULT now() -- when a node last looked for blobs that no row names
+);
+
+INSERT INTO installation DEFAULT VALUES;

@@ -85,6 +85,8 @@ need_oracles() {
     install_package libopenjp2-tools openjpeg || lacking OpenJPEG
   have ojph_compress || conda_install 'openjph>=0.21' ojph_compress ojph_expand ||
     install_package openjph-tools openjph || lacking OpenJPH
+  have curl || install_package curl curl || lacking curl
+  have jq || install_package jq jq || lacking jq
   have tiffinfo || install_package libtiff-tools libtiff || lacking libtiff
   have djpeg || install_package libjpeg-turbo-progs jpeg-turbo || lacking libjpeg-turbo
   python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null ||

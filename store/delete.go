@@ -6,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/report"
 )
 
 var errDeleted = &fault.Error{Code: fault.NotFound, Detail: "the image was deleted, and its results with it: upload it and ask again"}
@@ -17,11 +16,16 @@ const readsImage = "(image = $1 OR other_images IS NOT NULL AND other_images @> 
 // DeleteImage removes an image and all that was computed from it. Its items fail with not_found,
 // and leave their jobs' pooled statistics. The bytes go with the next Sweep.
 func (s *Store) DeleteImage(ctx context.Context, id string) error {
+	return s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $1", cleanText(id))
+}
+
+// deleteImage goes on only if the statement deletes the image's row.
+func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...any) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, lockExclusive, cleanText(id)); err != nil {
 			return err
 		}
-		deleted, err := tx.Exec(ctx, "DELETE FROM images WHERE id = $1", cleanText(id))
+		deleted, err := tx.Exec(ctx, statement, args...)
 		if err != nil {
 			return err
 		}
@@ -35,11 +39,11 @@ func (s *Store) DeleteImage(ctx context.Context, id string) error {
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
-		return failItemsOf(ctx, tx, id)
+		return s.failItemsOf(ctx, tx, id)
 	})
 }
 
-func failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
+func (s *Store) failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 	rows, _ := tx.Query(ctx, `
 		WITH lost AS (
 			SELECT job, count(*) AS items, count(*) FILTER (WHERE state = 'succeeded') AS results
@@ -48,8 +52,9 @@ func failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 			UPDATE items SET state = 'failed', error = $2, result = NULL, tally = NULL, output_key = NULL, output_bytes = NULL
 			WHERE `+readsImage+` AND state IN ('queued', 'succeeded')
 		), changed AS (
-			UPDATE jobs SET done = done - results, failed = failed + items, tally = CASE WHEN done > results THEN tally END
-			FROM lost WHERE id = job RETURNING id, results > 0 AND tally IS NOT NULL AS stale, finished_at
+			UPDATE jobs SET done = done - results, failed = failed + items, tally = CASE WHEN done > results THEN tally END,
+				pooled = CASE WHEN done > results THEN pooled END, pass_waiting = NULL, pass_counts = NULL
+			FROM lost WHERE id = job RETURNING id, results > 0 AND pooled IS NOT NULL AS stale, finished_at
 		)
 		SELECT id, stale FROM changed WHERE stale OR finished_at IS NULL`, image, errDeleted)
 	type change struct {
@@ -61,27 +66,18 @@ func failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 		return err
 	}
 	for _, c := range changes {
-		if c.Stale {
-			if err := recount(ctx, tx, c.Job); err != nil {
-				return err
-			}
+		l, err := lockLedger(ctx, tx, c.Job)
+		if err == nil && c.Stale {
+			err = l.recount(ctx, tx)
 		}
-		if _, err := tx.Exec(ctx, finishJob, c.Job); err != nil {
+		if err == nil {
+			err = s.conclude(ctx, tx, l)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// recount pools a job's items afresh, since a minimum cannot be taken back out.
-func recount(ctx context.Context, tx pgx.Tx, job string) error {
-	pooled, item := report.Tally{}, report.Tally{}
-	rows, _ := tx.Query(ctx, "SELECT tally FROM items WHERE job = $1 AND tally IS NOT NULL", job)
-	if _, err := pgx.ForEachRow(rows, []any{&item}, func() error { pooled.Merge(item); return nil }); err != nil {
-		return err
-	}
-	_, err := tx.Exec(ctx, "UPDATE jobs SET tally = $2 WHERE id = $1", job, pooled)
-	return err
 }
 
 // Sweep removes the blobs whose rows have been deleted.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
@@ -88,7 +86,7 @@ func (s *Store) PutImages(ctx context.Context, uploads []Upload) ([]Kept, error)
 	return kept, s.withUploads(ctx, uploads, func(batch *pgx.Batch) {
 		for _, i := range order {
 			// A row that was never updated has no xmax.
-			batch.Queue(insertImage+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info
+			batch.Queue(insertImage+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info, uploaded_at = now()
 				RETURNING `+imageColumns+`, xmax = 0`, uploads[i].values()...).
 				QueryRow(func(row pgx.Row) error { return row.Scan(append(kept[i].fields(), &kept[i].New)...) })
 		}
@@ -99,51 +97,6 @@ const insertImage = "INSERT INTO images (id, name, bytes, info, dtype) VALUES ($
 
 func (u Upload) values() []any {
 	return []any{u.File.Digest, cleanText(u.Name), u.File.Size, u.Info, u.DType}
-}
-
-// withUploads publishes the blobs and commits the rows that queue adds, while no deletion of the images runs.
-func (s *Store) withUploads(ctx context.Context, uploads []Upload, queue func(*pgx.Batch)) error {
-	files := map[string]*blob.Staged{}
-	for _, upload := range uploads {
-		files[upload.File.Digest] = upload.File
-	}
-	if err := together(files, s.Flush); err != nil {
-		return err
-	}
-	ids := slices.Sorted(maps.Keys(files))
-	published := false
-	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockAllShared, ids); err != nil {
-			return err
-		}
-		published = true
-		if err := together(files, func(file *blob.Staged) error { return file.Publish(imageKey(file.Digest)) }); err != nil {
-			return err
-		}
-		var batch pgx.Batch
-		queue(&batch)
-		return tx.SendBatch(ctx, &batch).Close()
-	})
-	if err != nil && published {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		for _, id := range ids {
-			if failure := s.removeImageBlob(ctx, id); failure != nil {
-				return errors.Join(err, failure)
-			}
-		}
-	}
-	return err
-}
-
-// together waits on storage for many files at once, which lets a file system share one flush among them.
-func together(files map[string]*blob.Staged, do func(*blob.Staged) error) error {
-	var group errgroup.Group
-	group.SetLimit(32)
-	for _, file := range files {
-		group.Go(func() error { return do(file) })
-	}
-	return group.Wait()
 }
 
 // File is what it takes to read an image.

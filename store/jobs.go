@@ -15,20 +15,23 @@ import (
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
 )
 
 // Job is a list of items of one kind. Done counts those that succeeded, and Failed those that did not.
 type Job struct {
 	ID, Kind, State     string
 	Total, Done, Failed int
-	Options             options.Set  // without their zones
-	Tally               report.Tally // of the items that succeeded
-	Name                string       // of the first item's image; only Jobs sets it
+	Options             options.Set // without their zones
+	Pooled              Pooled
+	Passing             bool   // a further pass is under way, for the pooled distributions
+	Name                string // of the first item's image; only Jobs sets it
 
 	Created           time.Time
 	Started, Finished *time.Time // Finished is set in every final state
 }
+
+// Settled reports whether the job is final, and its pooled statistics too.
+func (j Job) Settled() bool { return j.Finished != nil && !j.Passing }
 
 // Input is what an item asks.
 type Input struct {
@@ -47,7 +50,7 @@ func (i Input) Images() []string {
 	return ids
 }
 
-const jobColumns = "id, kind, state, total, done, failed, options, tally, created_at, started_at, finished_at"
+const jobColumns = "id, kind, state, total, done, failed, options, coalesce(pooled, '{}'), pass_waiting IS NOT NULL, created_at, started_at, finished_at"
 
 // finishJob gives job $1 its final state, if its last item has just been settled.
 const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN 'failed' ELSE 'succeeded' END,
@@ -55,7 +58,7 @@ const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN
 	WHERE id = $1 AND finished_at IS NULL AND done + failed = total`
 
 func (j *Job) fields() []any {
-	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Tally, &j.Created, &j.Started, &j.Finished}
+	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Pooled, &j.Passing, &j.Created, &j.Started, &j.Finished}
 }
 
 // NewJobID returns an id that sorts after the earlier ones.
@@ -207,7 +210,7 @@ func (s *Store) CancelJob(ctx context.Context, id string) (Job, error) {
 		return Job{}, unknownJob(id)
 	}
 	var batch pgx.Batch // A batch is one transaction.
-	batch.Queue("UPDATE jobs SET state = 'cancelled', finished_at = now() WHERE id = $1 AND finished_at IS NULL", id)
+	batch.Queue("UPDATE jobs SET state = 'cancelled', finished_at = now(), pass_waiting = NULL WHERE id = $1 AND finished_at IS NULL", id)
 	batch.Queue("UPDATE items SET state = 'cancelled' WHERE job = $1 AND state = 'queued'", id)
 	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
 		return Job{}, err

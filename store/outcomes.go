@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/report"
@@ -22,7 +23,7 @@ type Outcome struct {
 	Images []string // all that the result was computed from
 	Error  *fault.Error
 	Result *report.Result
-	Tally  report.Tally
+	Tally  analysis.Pool
 	Output *blob.Staged
 }
 
@@ -35,7 +36,7 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (del
 			if outcomes, deleted, err = failDeleted(ctx, tx, outcomes); err != nil {
 				return err
 			}
-			return settle(ctx, tx, job, outcomes, keys)
+			return s.settle(ctx, tx, job, outcomes, keys)
 		})
 	}
 	if len(keys) > 0 {
@@ -45,17 +46,15 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (del
 }
 
 // publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
-func publishOutputs(job string, outcomes []Outcome) (keys map[int]string, err error) {
-	keys = map[int]string{}
+func publishOutputs(job string, outcomes []Outcome) (map[int]string, error) {
+	keys, files := map[int]string{}, map[string]*blob.Staged{}
 	for _, o := range outcomes {
 		if o.Output != nil {
 			keys[o.Index] = fmt.Sprintf("outputs/%s/%s-%d-%s", job[len(job)-2:], job, o.Index, rand.Text()[:8])
-			if err := o.Output.Publish(keys[o.Index]); err != nil {
-				return keys, err
-			}
+			files[keys[o.Index]] = o.Output
 		}
 	}
-	return keys, nil
+	return keys, together(files, (*blob.Staged).Publish)
 }
 
 // removeUnrecorded asks the database which outputs it took, since a commit that reports an error may have happened.
@@ -107,38 +106,49 @@ func failDeleted(ctx context.Context, tx pgx.Tx, outcomes []Outcome) (checked []
 	return checked, deleted, nil
 }
 
-func settle(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) error {
-	var pooled report.Tally
-	if err := tx.QueryRow(ctx, "SELECT coalesce(tally, '{}') FROM jobs WHERE id = $1 FOR NO KEY UPDATE", job).Scan(&pooled); err != nil {
+func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) error {
+	l, err := lockLedger(ctx, tx, job)
+	if err != nil {
 		return err
 	}
-	written, err := writeItems(ctx, tx, job, outcomes, keys)
-	if err != nil {
+	written, err := writeItems(ctx, tx, l, outcomes, keys)
+	if err != nil || len(written) == 0 {
 		return err
 	}
 	done := 0
 	for _, o := range outcomes {
 		if o.Error == nil && slices.Contains(written, o.Index) {
 			done++
-			pooled.Merge(o.Tally)
+			l.pool.Merge(o.Tally)
 		}
 	}
-	var batch pgx.Batch
-	batch.Queue("UPDATE jobs SET done = done + $2, failed = failed + $3, tally = $4 WHERE id = $1", job, done, len(written)-done, pooled)
-	batch.Queue(finishJob, job)
-	return tx.SendBatch(ctx, &batch).Close()
+	if _, err := tx.Exec(ctx, "UPDATE jobs SET done = done + $2, failed = failed + $3 WHERE id = $1", job, done, len(written)-done); err != nil {
+		return err
+	}
+	l.open -= len(written)
+	return s.conclude(ctx, tx, l)
 }
 
+// countedItems is the size up to which a job keeps each item's count of every value. They serve only
+// to pool again after a deletion, for which a larger job takes further passes instead.
+const countedItems = 1000
+
 // writeItems returns the indexes of the items that were still waiting for an outcome.
-func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) ([]int, error) {
+func writeItems(ctx context.Context, tx pgx.Tx, l *ledger, outcomes []Outcome, keys map[int]string) ([]int, error) {
 	n := len(outcomes)
-	indexes, sizes, outputs := make([]int, n), make([]*int64, n), make([]*string, n)
+	indexes, sizes, outputs, backends := make([]int, n), make([]*int64, n), make([]*string, n), make([]*string, n)
 	results, tallies, failures := make([][]byte, n), make([][]byte, n), make([][]byte, n)
 	for i, o := range outcomes {
 		var errs [3]error
 		indexes[i] = o.Index
 		results[i], errs[0] = jsonOrNull(o.Result)
-		tallies[i], errs[1] = jsonOrNull(o.Tally)
+		if l.total > countedItems {
+			o.Tally = o.Tally.WithoutCounts()
+		}
+		if o.Result != nil && o.Result.Bands != nil {
+			tallies[i], errs[1] = json.Marshal(o.Tally)
+			backends[i] = &o.Result.Backend.Kind
+		}
 		failures[i], errs[2] = jsonOrNull(o.Error)
 		if err := errors.Join(errs[:]...); err != nil {
 			return nil, err
@@ -149,17 +159,17 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 	}
 	// The bounds keep the plan to this chunk's rows, however stale the table's statistics are.
 	rows, _ := tx.Query(ctx, `UPDATE items SET state = CASE WHEN o.error IS NULL THEN 'succeeded' ELSE 'failed' END,
-			result = o.result, tally = o.tally, error = o.error, output_key = o.output_key, output_bytes = o.output_bytes
-		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[])
-			AS o (index, result, tally, error, output_key, output_bytes)
+			result = o.result, tally = o.tally, backend = o.backend, error = o.error, output_key = o.output_key, output_bytes = o.output_bytes
+		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[])
+			AS o (index, result, tally, error, output_key, output_bytes, backend)
 		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING items.index`,
-		job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes))
+		l.job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
 	return pgx.CollectRows(rows, pgx.RowTo[int])
 }
 
 func jsonOrNull(value any) ([]byte, error) {
 	text, err := json.Marshal(value)
-	if string(text) == "null" || string(text) == "{}" {
+	if string(text) == "null" {
 		return nil, err
 	}
 	return text, err
@@ -167,32 +177,35 @@ func jsonOrNull(value any) ([]byte, error) {
 
 // RecordFinished records a job of one item that has succeeded already, having taken elapsed. With
 // an upload, it keeps the file in the same commit; without, the image must still be stored.
-func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, outcome Outcome, upload *Upload) error {
+func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, result *report.Result, upload *Upload) error {
+	pooled, err := newPooled(result.Bands, nil)
+	if err != nil {
+		return err
+	}
 	queue := func(batch *pgx.Batch) {
 		batch.Queue(`WITH job AS (
-				INSERT INTO jobs (id, kind, state, total, done, tally, created_at, started_at, finished_at)
+				INSERT INTO jobs (id, kind, state, total, done, pooled, created_at, started_at, finished_at)
 				SELECT $1, $2, 'succeeded', 1, 1, $3, now() - $4::interval, now() - $4::interval, now()
-				FROM images WHERE id = $5 RETURNING id, tally
+				FROM images WHERE id = $5 RETURNING id
 			)
-			INSERT INTO items (job, index, image, options, state, result, tally)
-			SELECT id, 0, $5, $6, 'succeeded', $7, tally FROM job RETURNING true`,
-			job, kind, outcome.Tally, elapsed, input.Image, input.Options, outcome.Result).
+			INSERT INTO items (job, index, image, options, state, result)
+			SELECT id, 0, $5, $6, 'succeeded', $7 FROM job RETURNING true`,
+			job, kind, pooled, elapsed, input.Image, input.Options, result).
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {
 		return s.withUploads(ctx, []Upload{*upload}, func(batch *pgx.Batch) {
 			// Leaving a known image's row unlocked lets requests for one file commit together.
 			batch.Queue(insertImage+" DO NOTHING", upload.values()...)
-			if upload.Name != "" {
-				batch.Queue("UPDATE images SET name = $2 WHERE id = $1 AND name <> $2", upload.values()[:2]...)
-			}
+			batch.Queue(`UPDATE images SET name = coalesce(nullif($2, ''), name), uploaded_at = now()
+				WHERE id = $1 AND ($2 NOT IN ('', name) OR uploaded_at < now() - interval '1 second')`, upload.values()[:2]...)
 			queue(batch)
 		})
 	}
 	var batch pgx.Batch
 	batch.Queue(lockShared, input.Image)
 	queue(&batch)
-	err := s.pool.SendBatch(ctx, &batch).Close()
+	err = s.pool.SendBatch(ctx, &batch).Close()
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errDeleted
 	}

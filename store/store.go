@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,8 @@ import (
 type Store struct {
 	pool  *pgxpool.Pool
 	blobs *blob.Store
+
+	passQueue PassQueue
 }
 
 // Open connects to Postgres and migrates it.
@@ -85,7 +88,9 @@ func (s *Store) Ping(ctx context.Context) error {
 	if err := s.pool.Ping(ctx); err != nil {
 		return errors.Join(fault.New(fault.Unavailable, "the database does not answer"), err)
 	}
-	if err := s.blobs.Ping(); err != nil {
+	if err := s.blobs.Ping(ctx); errors.Is(err, syscall.ENOSPC) {
+		return errors.Join(fault.New(fault.Unavailable, "the disk of the blob storage is full"), err)
+	} else if err != nil {
 		return errors.Join(fault.New(fault.Unavailable, "the blob storage does not take writes"), err)
 	}
 	return nil

@@ -38,6 +38,7 @@ func (s *settings) flags() *flag.FlagSet {
 	f.StringVar(&s.Token, "token", "", "the bearer `token` that clients must send; required to listen beyond loopback")
 	f.StringVar(&s.ImportRoot, "import-root", "", "the `folder` below which POST /v1/images may name files (default: none)")
 	f.IntVar(&s.Engine.DevicesPerAdapter, "devices-per-adapter", 1, "the `number` of logical devices to open on each adapter, to try several GPUs on one")
+	f.Var((*origins)(&s.CORSOrigins), "cors-origin", "the `origins` whose pages may call the server, with commas or repeated; * opens IIIF alone to all")
 	f.Var((*size)(&s.Engine.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
 	f.Var((*size)(&s.Engine.HostCacheBytes), "cache-memory", "the `bytes` of host memory for indexes and prepared executions")
 	f.Var((*size)(&s.MaxUploadBytes), "max-upload-bytes", "the most `bytes` in the body of an upload")

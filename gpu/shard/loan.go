@@ -80,11 +80,8 @@ func (l *Loan) take(s *node.Session, a Array, wanted span) (err error) {
 
 // Release ends the loan, once the commands that read it have been submitted.
 func (l *Loan) Release() {
-	m := l.manager
-	m.unpin(l.replicas...)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.unclaim(l.slot)
+	l.manager.unpin(l.replicas...)
+	l.manager.finish(l.slot, false)
 }
 
 // place names a shard of a claimed slot.

@@ -22,10 +22,10 @@ func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
 	parallel.For(len(requests), func(i int) { c.results[i] = e.begin(&requests[i]) })
 
 	var onGPU, onCPU []int
-	for i, request := range requests {
+	for i := range requests {
 		switch {
 		case c.results[i].Err != nil:
-		case request.Backend == GPU || request.Backend != CPU && e.gpu.HasHardware():
+		case e.choose(&requests[i], c.results[i].Selection) == GPU:
 			onGPU = append(onGPU, i)
 		default:
 			onCPU = append(onCPU, i)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/subband-dev/subband/internal/analysis"
 )
 
 // Shared is the options of a job, which each of its inputs begins with.
@@ -71,8 +73,17 @@ type Named struct {
 	Options Set    `json:"options,omitzero"`
 }
 
-// MostImages is how many one input may name.
-const MostImages = 32
+// ImageIDs gives the id for each name of Images, or nil.
+func (s Set) ImageIDs() map[string]string {
+	if s.Images == nil {
+		return nil
+	}
+	ids := make(map[string]string, len(s.Images))
+	for _, n := range s.Images {
+		ids[n.Name] = n.Image
+	}
+	return ids
+}
 
 // namedImages keeps the order in which they were written.
 func namedImages(value json.RawMessage) (images []Named, err error) {
@@ -87,8 +98,8 @@ func namedImages(value json.RawMessage) (images []Named, err error) {
 		if slices.ContainsFunc(images, func(n Named) bool { return n.Name == name }) {
 			return nil, invalid("images has %s more than once: give each a name of its own", Quote(name))
 		}
-		if len(images) == MostImages {
-			return nil, invalid("an input names at most %d images", MostImages)
+		if len(images) == analysis.MaxImages {
+			return nil, invalid("an input names at most %d images", analysis.MaxImages)
 		}
 		image, err := namedImage(name, member)
 		if err != nil {

@@ -3,10 +3,10 @@ package options
 
 import (
 	"cmp"
-	"encoding/json"
 	"image"
 	"time"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/encode"
 	"github.com/subband-dev/subband/internal/plan"
 )
@@ -21,10 +21,14 @@ type Set struct {
 	Bands   []int  `json:"bands,omitempty"`
 	Color   string `json:"color,omitempty"`
 
-	DType    string          `json:"dtype,omitempty"`
-	Zones    json.RawMessage `json:"zones,omitempty"`
-	JobZones bool            `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
-	Images   []Named         `json:"images,omitempty"`
+	Frame   *int   `json:"frame,omitempty"`
+	Level   int    `json:"level,omitempty"`
+	Partial bool   `json:"partial,omitempty"`
+	DType   string `json:"dtype,omitempty"`
+
+	analysis.Question
+	JobZones bool    `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
+	Images   []Named `json:"images,omitempty"`
 
 	Format     string    `json:"format,omitempty"`
 	Layout     string    `json:"layout,omitempty"`
@@ -42,7 +46,8 @@ type Set struct {
 
 // Plan says what to decode.
 func (s Set) Plan() plan.Options {
-	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw"}
+	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
+		Frame: s.Frame, Level: s.Level, Partial: s.Partial}
 	if r := s.Region; r != nil {
 		region := image.Rect(r[0], r[1], r[0]+r[2], r[1]+r[3])
 		o.Region = &region
@@ -51,7 +56,9 @@ func (s Set) Plan() plan.Options {
 }
 
 // Whole reports whether the options leave none of the file's coded data unread.
-func (s Set) Whole() bool { return s.Region == nil && s.Reduce == 0 && s.Layers == 0 && s.Bands == nil }
+func (s Set) Whole() bool {
+	return s.Region == nil && s.Reduce == 0 && s.Layers == 0 && s.Bands == nil && s.Frame == nil && s.Expression == "" && s.Zones == nil
+}
 
 // Encoding says how to write pixels.
 func (s Set) Encoding() encode.Options {

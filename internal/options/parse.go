@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,32 +12,54 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// FromQuery reads a URL's raw query.
-func FromQuery(query string, scope Scope) (Set, error) {
-	values, err := url.ParseQuery(query)
-	if err != nil {
-		return Set{}, invalid("the query does not parse (%v): separate options with & and escape other signs, %% as %%25", err)
-	}
-	var s Set
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		option, err := find(name, scope)
-		if err != nil {
-			return Set{}, err
+// FromQuery reads a URL's raw query. Only & separates options: a semicolon belongs to its value.
+func FromQuery(query string, scope Scope) (s Set, err error) {
+	given := map[string]string{}
+	for pair := range strings.SplitSeq(query, "&") {
+		rawName, raw, _ := strings.Cut(pair, "=")
+		name, nameErr := url.QueryUnescape(rawName)
+		value, err := url.QueryUnescape(raw)
+		if err = cmp.Or(nameErr, err); err != nil {
+			return Set{}, invalid("the query does not parse (%v): separate options with & and escape other signs, %% as %%25", err)
 		}
-		if len(slices.Compact(values[name])) > 1 {
+		if earlier, again := given[name]; pair == "" || again && earlier == value {
+			continue
+		} else if again {
 			return Set{}, invalid("%s is given more than once: give it once, and a list with commas", name)
 		}
-		if err := option.apply(&s, values[name][0]); err != nil {
+		if given[name] = value; name == "expression" || name == "mask" {
+			value = restorePluses(name, value, raw)
+		}
+		if err := s.Apply(name, value, scope); err != nil {
 			return Set{}, err
 		}
 	}
-	return s, nil
+	return s, s.Check()
+}
+
+// restorePluses reads the pluses of a formula as they were typed, if it does not parse with them as spaces.
+func restorePluses(name, spaced, raw string) string {
+	parses := func(formula string) bool {
+		var s Set
+		return s.Apply(name, formula, question) == nil && s.Check() == nil
+	}
+	typed, _ := url.PathUnescape(raw) // The escapes have been checked.
+	if typed == spaced || parses(spaced) {
+		return spaced
+	}
+	// If neither parses, the error should quote what was meant, and a form encoder escapes more than spaces.
+	if !parses(typed) && strings.Contains(strings.ReplaceAll(raw, "%20", ""), "%") {
+		return spaced
+	}
+	return typed
 }
 
 // FromJSON reads the members of a JSON object. Each may be spelled as in a query, and null is the default.
 func FromJSON(members map[string]json.RawMessage, scope Scope) (s Set, err error) {
-	err = s.ApplyJSON(members, scope)
-	return s, err
+	if err := s.ApplyJSON(members, scope); err != nil {
+		return Set{}, err
+	}
+	return s, s.Check()
 }
 
 // ApplyJSON is FromJSON over the options that s has.
@@ -47,7 +70,7 @@ func (s *Set) ApplyJSON(members map[string]json.RawMessage, scope Scope) error {
 			return err
 		}
 		if value := members[name]; string(value) != "null" {
-			if err := option.apply(s, queryText(value)); err != nil {
+			if err := option.apply(s, option.queryText(value)); err != nil {
 				return err
 			}
 		}
@@ -65,20 +88,31 @@ func (s *Set) Apply(name, text string, scope Scope) error {
 }
 
 // queryText spells a JSON value as a query would.
-func queryText(value json.RawMessage) string {
+func (o Option) queryText(value json.RawMessage) string {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
 		return text
 	}
 	var elements []json.RawMessage
-	if json.Unmarshal(value, &elements) != nil || len(elements) == 0 {
+	if o.Type == "" || json.Unmarshal(value, &elements) != nil || len(elements) == 0 {
 		return string(value)
 	}
 	fields := make([]string, len(elements))
 	for i, element := range elements {
 		fields[i] = strings.Trim(string(element), `"`)
 	}
+	if o.Name == "expression" {
+		return joinFormulas(value)
+	}
 	return strings.Join(fields, ",")
+}
+
+func joinFormulas(list json.RawMessage) string {
+	var formulas []string
+	if json.Unmarshal(list, &formulas) != nil {
+		return string(list)
+	}
+	return strings.Join(formulas, ";")
 }
 
 func (o Option) apply(s *Set, text string) error {
@@ -93,19 +127,13 @@ func (o Option) apply(s *Set, text string) error {
 
 func find(name string, scope Scope) (Option, error) {
 	i := slices.IndexFunc(Table, func(o Option) bool { return o.Name == name && o.Scope&scope != 0 })
-	if i >= 0 && !Table[i].Reserved() {
+	if i >= 0 {
 		return Table[i], nil
 	}
-	if i >= 0 {
-		return Option{}, invalid("the option %s is not available in this version: leave it out", name)
-	}
-	var usable, known []string
+	var usable []string
 	for _, o := range Table {
 		if o.Scope&scope != 0 {
-			known = append(known, o.Name)
-			if !o.Reserved() {
-				usable = append(usable, o.Name)
-			}
+			usable = append(usable, o.Name)
 		}
 	}
 	elsewhere := slices.ContainsFunc(Table, func(o Option) bool { return o.Name == name })
@@ -115,7 +143,7 @@ func find(name string, scope Scope) (Option, error) {
 	case elsewhere:
 		return Option{}, invalid("the option %s does not apply to this request, which takes %s", name, strings.Join(usable, ", "))
 	}
-	return Option{}, invalid("unknown option %s: did you mean %q? This request takes %s", Quote(name), Nearest(name, known), strings.Join(usable, ", "))
+	return Option{}, invalid("unknown option %s: did you mean %q? This request takes %s", Quote(name), Nearest(name, usable), strings.Join(usable, ", "))
 }
 
 func invalid(format string, args ...any) error {

@@ -1,12 +1,9 @@
 package options
 
 import (
-	"errors"
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
-	"time"
+
+	"github.com/subband-dev/subband/internal/analysis"
 )
 
 // Scope is a set of things that a route does. An option applies where the scopes meet.
@@ -28,20 +25,21 @@ const (
 	question = Stats | Pixels
 )
 
-// Option describes one name. Type is its JSON Schema type; a query separates an array's elements by commas.
+// Option describes one name.
 type Option struct {
 	Name    string
 	Scope   Scope
-	Type    string
+	Type    string   // as in JSON Schema; "" is any JSON, which a query holds as text
+	Element string   // the Type of an array's elements, which a query separates by commas
 	Choices []string // the allowed values, if they are few
-	Meaning string
+	Example string   // as in a query
+	Meaning string   // in Markdown
 
-	// set is nil for a name that is reserved for a later version.
-	set func(s *Set, text string) error
+	set setter
 }
 
-// Reserved reports whether this version refuses the option.
-func (o Option) Reserved() bool { return o.set == nil }
+// A setter's error completes the sentence "... but must be".
+type setter func(s *Set, text string) error
 
 // Limits of values. Those that depend on the file are checked against it later.
 const (
@@ -50,135 +48,118 @@ const (
 	LongestPage  = 10000
 	mostBands    = 16384   // T.800 table A.9
 	farthest     = 1 << 40 // beyond any canvas, and safe to add
+	unbounded    = math.MaxInt32
 )
 
 // Table lists every option.
 var Table = []Option{
-	{"backend", question, "string", []string{"auto", "gpu", "cpu"}, "Where to decode. `gpu` fails rather than use the CPU.",
-		func(s *Set, v string) error { s.Backend = v; return nil }},
-	{"region", question, "array", nil, "x, y, width and height in full-resolution pixels, cropped at the border.", setRegion},
-	{"reduce", question, "integer", nil, "Resolution levels to drop.",
-		func(s *Set, v string) (err error) { s.Reduce, err = integer(v, 0, math.MaxInt32); return err }},
-	{"layers", question, "integer", nil, "Quality layers to read.",
-		func(s *Set, v string) (err error) { s.Layers, err = integer(v, 1, math.MaxInt32); return err }},
-	{"bands", question, "array", nil, "The bands to read, counted from 1.", setBands},
-	{"color", question, "string", []string{"auto", "raw"}, "`auto` applies what the container declares; `raw` gives the codestream's components.",
-		func(s *Set, v string) error { s.Color = v; return nil }},
+	{Name: "backend", Scope: question | Validate, Type: "string", Choices: []string{"auto", "gpu", "cpu"}, Example: "gpu",
+		Meaning: "Where to decode. `gpu` fails rather than use the CPU.",
+		set:     text(func(s *Set) *string { return &s.Backend })},
+	{Name: "region", Scope: question, Type: "array", Element: "integer", Example: "0,0,512,512",
+		Meaning: "x, y, width and height in full-resolution pixels, cropped at the border.",
+		set:     setRegion},
+	{Name: "reduce", Scope: question, Type: "integer", Example: "1",
+		Meaning: "Resolution levels to drop.",
+		set:     whole(0, unbounded, func(s *Set) *int { return &s.Reduce })},
+	{Name: "layers", Scope: question, Type: "integer", Example: "1",
+		Meaning: "Quality layers to read. The default is all.",
+		set:     whole(1, unbounded, func(s *Set) *int { return &s.Layers })},
+	{Name: "bands", Scope: question, Type: "array", Element: "integer", Example: "1,3",
+		Meaning: "The bands to read, counted from 1.",
+		set:     setBands},
+	{Name: "frame", Scope: question, Type: "integer", Example: "0",
+		Meaning: "The frame of a multi-frame file, from 0. Statistics default to all frames, and pixels to the first.",
+		set:     whole(0, unbounded, func(s *Set) *int { s.Frame = new(int); return s.Frame })},
+	{Name: "level", Scope: question, Type: "integer", Example: "0",
+		Meaning: "The level of a slide's pyramid, from 0.",
+		set:     whole(0, unbounded, func(s *Set) *int { return &s.Level })},
+	{Name: "color", Scope: question, Type: "string", Choices: []string{"auto", "raw"}, Example: "raw",
+		Meaning: "`auto` applies what the container declares; `raw` gives the codestream's components.",
+		set:     text(func(s *Set) *string { return &s.Color })},
+	{Name: "partial", Scope: question | Upload, Type: "boolean", Example: "true",
+		Meaning: "Take what a cut-short file holds, with a warning.",
+		set:     flag(func(s *Set) *bool { return &s.Partial })},
+	{Name: "dtype", Scope: question | Upload, Type: "string", Choices: []string{"float32"}, Example: "float32",
+		Meaning: "The file is nothing but little-endian samples of this type, in one row. A stored image remembers it.",
+		set:     text(func(s *Set) *string { return &s.DType })},
 
-	{"format", Pixels, "string", []string{"npy", "raw", "png", "tiff", "jpeg"}, "The file format of the pixels.", setFormat},
-	{"layout", Pixels, "string", []string{"hwc", "chw"}, "The order of the axes in `npy` and `raw`.",
-		func(s *Set, v string) error { s.Layout = v; return nil }},
-	{"window", Pixels, "string", nil, "`low,high` or `auto`: the values that an 8-bit view maps to 0 and 255.", setWindow},
+	{Name: "nodata", Scope: question | NamedImage, Type: "number", Example: "0",
+		Meaning: "A stored value to leave out. NaN is always left out.",
+		set:     setNodata},
+	{Name: "valid", Scope: question | NamedImage, Type: "array", Element: "number", Example: "1,10000",
+		Meaning: "The lowest and highest stored values to keep.",
+		set:     setValid},
+	{Name: "scale", Scope: question | NamedImage, Type: "number", Example: "0.0001",
+		Meaning: "Values become value * scale + offset, after masking.",
+		set:     number(func(s *Set) **float64 { return &s.Scale })},
+	{Name: "offset", Scope: question | NamedImage, Type: "number", Example: "-1000",
+		Meaning: "Added to each value, after `scale`.",
+		set:     number(func(s *Set) **float64 { return &s.Offset })},
+	{Name: "rescale", Scope: question | NamedImage, Type: "boolean", Example: "true",
+		Meaning: "Take the scale and offset from the file, which gives a CT image in Hounsfield units.",
+		set:     flag(func(s *Set) *bool { return &s.Rescale })},
+	{Name: "expression", Scope: question, Type: "string", Example: "(b2-b1)/(b2+b1)",
+		Meaning: "Band maths, whose result takes the place of the bands. Several, between semicolons, give a band each.",
+		set:     formula(func(s *Set) *string { return &s.Expression })},
+	{Name: "mask", Scope: question, Type: "string", Example: "b1>100",
+		Meaning: "A condition that keeps a pixel.",
+		set:     formula(func(s *Set) *string { return &s.Mask })},
 
-	{"name", Upload | Input, "string", nil, "A label for the file.", setName},
-	{"store", OneShot, "boolean", nil, "`false` keeps neither the file nor its result.", setStore},
-	{"wait", Waitable, "string", nil, "How long to wait for a final state, such as `30s`.", setWait},
-	{"format", Items, "string", []string{"json", "ndjson", "csv"}, "`json` is paged; the others stream every item.", setFormat},
-	{"cursor", Paged, "string", nil, "The `next` of the page before.",
-		func(s *Set, v string) error { s.Cursor = v; return nil }},
-	{"limit", Paged, "integer", nil, "The most entries in a page.",
-		func(s *Set, v string) (err error) { s.Limit, err = integer(v, 1, LongestPage); return err }},
+	{Name: "ddof", Scope: Stats, Type: "integer", Example: "1",
+		Meaning: "The variance divides by the count less this: 0 (the default) for a population, 1 for a sample.",
+		set:     whole(0, unbounded, func(s *Set) *int { return &s.DDOF })},
+	{Name: "percentiles", Scope: Stats, Type: "array", Element: "number", Example: "2,50,98",
+		Meaning: "Exact percentiles, from 0 to 100. Each gives a field, such as `percentile_2`.",
+		set:     numbers("numbers from 0 to 100, such as 2,50,98", func(s *Set) *[]float64 { return &s.Percentiles })},
+	{Name: "method", Scope: Stats, Type: "string", Choices: []string{analysis.Linear, analysis.InvertedCDF}, Example: analysis.InvertedCDF,
+		Meaning: "numpy's method for percentiles. The default is `linear`.",
+		set:     text(func(s *Set) *string { return &s.Method })},
+	{Name: "bins", Scope: Stats, Type: "integer", Example: "256",
+		Meaning: "Gives `histogram` as `[counts, edges]`, with this many equal bins, by numpy's rules.",
+		set:     whole(1, analysis.MaxBins, func(s *Set) *int { return &s.Bins })},
+	{Name: "range", Scope: Stats, Type: "array", Element: "number", Example: "0,255",
+		Meaning: "The histogram's outer edges. The default is the least and greatest value.",
+		set:     numbers("two numbers lo,hi", func(s *Set) *[]float64 { return &s.Range })},
+	{Name: "categorical", Scope: Stats, Type: "boolean", Example: "true",
+		Meaning: "Gives `histogram` as `[counts, values]`, with a count for each value that occurs.",
+		set:     flag(func(s *Set) *bool { return &s.Categorical })},
+	{Name: "grid", Scope: Stats, Type: "array", Element: "integer", Example: "256,256",
+		Meaning: "The width and height of cells, in full-resolution pixels. Each gets an entry in `zones`, in row order.",
+		set:     setGrid},
+	{Name: "zones", Scope: Stats, Example: "[[0,0,64,64],[64,0,64,64]]",
+		Meaning: "GeoJSON polygons, or a list of them and of `[x, y, w, h]`. Each gets an entry in `zones`. A pixel belongs where its centre lies.",
+		set:     setZones},
+	{Name: "zones_crs", Scope: Stats, Type: "string", Example: "lonlat",
+		Meaning: "What the polygons' coordinates are: `pixel`, `image` for the image's own CRS, `lonlat`, or `EPSG:` and a code.",
+		set:     text(func(s *Set) *string { return &s.ZonesCRS })},
 
-	{Name: "frame", Scope: question}, {Name: "level", Scope: question}, {Name: "partial", Scope: question},
-	{Name: "nodata", Scope: question}, {Name: "valid", Scope: question},
-	{Name: "scale", Scope: question}, {Name: "offset", Scope: question}, {Name: "rescale", Scope: question},
-	{Name: "expression", Scope: question}, {Name: "mask", Scope: question},
-	{Name: "ddof", Scope: Stats}, {Name: "percentiles", Scope: Stats}, {Name: "method", Scope: Stats},
-	{Name: "bins", Scope: Stats}, {Name: "range", Scope: Stats}, {Name: "categorical", Scope: Stats},
-	{Name: "grid", Scope: Stats}, {Name: "zones", Scope: Stats}, {Name: "dtype", Scope: Upload},
-}
+	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg"}, Example: "png",
+		Meaning: "The file format of the pixels. The default is `npy`.",
+		set:     text(func(s *Set) *string { return &s.Format })},
+	{Name: "layout", Scope: Pixels, Type: "string", Choices: []string{"hwc", "chw"}, Example: "chw",
+		Meaning: "The order of the axes in `npy` and `raw`.",
+		set:     text(func(s *Set) *string { return &s.Layout })},
+	{Name: "window", Scope: Pixels, Type: "string", Example: "auto",
+		Meaning: "`low,high` or `auto`: the values that an 8-bit view maps to 0 and 255.",
+		set:     setWindow},
 
-func integer(text string, least, most int) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil {
-		// Many JSON writers spell a whole number 2.0.
-		if f, floatErr := strconv.ParseFloat(strings.TrimSpace(text), 64); floatErr == nil && f == math.Trunc(f) && math.Abs(f) <= farthest {
-			n, err = int(f), nil
-		}
-	}
-	if err == nil && least <= n && n <= most {
-		return n, nil
-	}
-	if most == math.MaxInt32 && n <= most {
-		return 0, fmt.Errorf("a whole number, %d or more", least)
-	}
-	return 0, fmt.Errorf("a whole number from %d to %d", least, most)
-}
-
-func integers(text string, least, most int) (list []int, ok bool) {
-	for field := range strings.SplitSeq(text, ",") {
-		n, err := integer(field, least, most)
-		if err != nil || len(list) == mostBands {
-			return nil, false
-		}
-		list = append(list, n)
-	}
-	return list, true
-}
-
-func setRegion(s *Set, text string) error {
-	r, ok := integers(text, -farthest, farthest)
-	if !ok || len(r) != 4 {
-		return errors.New("four whole numbers x,y,w,h, such as 0,0,512,512")
-	}
-	if r[2] < 1 || r[3] < 1 {
-		return errors.New("x,y,w,h with a width and a height of 1 or more: this region is empty")
-	}
-	s.Region = r
-	return nil
-}
-
-func setBands(s *Set, text string) error {
-	bands, ok := integers(text, 1, mostBands)
-	if !ok {
-		return errors.New("band numbers from 1 to the number of bands, such as 1,3")
-	}
-	s.Bands = bands
-	return nil
-}
-
-func setFormat(s *Set, text string) error { s.Format = text; return nil }
-
-func setWindow(s *Set, text string) error {
-	if text == "auto" {
-		s.AutoWindow = true
-		return nil
-	}
-	lowText, highText, _ := strings.Cut(text, ",")
-	low, lowErr := strconv.ParseFloat(strings.TrimSpace(lowText), 64)
-	high, highErr := strconv.ParseFloat(strings.TrimSpace(highText), 64)
-	if span := high - low; lowErr != nil || highErr != nil || !(span > 0) || math.IsInf(span, 0) {
-		return errors.New("auto, or two numbers lo,hi with lo below hi")
-	}
-	s.Window = []float64{low, high}
-	return nil
-}
-
-func setName(s *Set, text string) error {
-	if len(text) > LongestName {
-		return fmt.Errorf("at most %d bytes long", LongestName)
-	}
-	s.Name = text
-	return nil
-}
-
-func setStore(s *Set, text string) error {
-	store, err := strconv.ParseBool(text)
-	if err != nil {
-		return errors.New("true or false")
-	}
-	s.Transient = !store
-	return nil
-}
-
-func setWait(s *Set, text string) error {
-	wait, err := time.ParseDuration(text)
-	if err != nil {
-		wait, err = time.ParseDuration(text + "s") // A bare number counts seconds.
-	}
-	if err != nil || wait < 0 {
-		return errors.New("a duration, such as 30s or 2m")
-	}
-	s.Wait = wait
-	return nil
+	{Name: "name", Scope: Upload | Input, Type: "string", Example: "B04.jp2",
+		Meaning: "A label for the file, or for a job's item.",
+		set:     setName},
+	{Name: "store", Scope: OneShot, Type: "boolean", Example: "false",
+		Meaning: "`false` keeps neither the file nor its result.",
+		set:     setStore},
+	{Name: "wait", Scope: Waitable, Type: "string", Example: "30s",
+		Meaning: "How long to wait for a final state.",
+		set:     setWait},
+	{Name: "format", Scope: Items, Type: "string", Choices: []string{"json", "ndjson", "csv"}, Example: "csv",
+		Meaning: "`json` is paged; the others stream every item.",
+		set:     text(func(s *Set) *string { return &s.Format })},
+	{Name: "cursor", Scope: Paged, Type: "string", Example: "1000",
+		Meaning: "The `next` of the page before.",
+		set:     text(func(s *Set) *string { return &s.Cursor })},
+	{Name: "limit", Scope: Paged, Type: "integer", Example: "100",
+		Meaning: "The most entries in a page.",
+		set:     whole(1, LongestPage, func(s *Set) *int { return &s.Limit })},
 }

@@ -4,16 +4,18 @@ package report
 import (
 	"time"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/fault"
 )
 
 // Result answers one question about one image: with Bands for statistics, and Pixels for a decode.
 type Result struct {
-	Job      *string         `json:"job"` // nil when nothing was kept
-	Image    string          `json:"image"`
-	Region   [4]int          `json:"region"` // x, y, width, height
-	Reduce   int             `json:"reduce"`
-	Bands    []Band          `json:"bands,omitempty"`
+	Job    *string           `json:"job"` // nil when nothing was kept
+	Image  string            `json:"image"`
+	Images map[string]string `json:"images,omitempty"` // of an input that names several
+	Region [4]int            `json:"region"`           // x, y, width, height
+	Reduce int               `json:"reduce"`
+	analysis.Statistics
 	Pixels   *Pixels         `json:"pixels,omitempty"`
 	Backend  Backend         `json:"backend"`
 	Warnings []fault.Warning `json:"warnings"`

@@ -27,6 +27,7 @@ type Config struct {
 	MaxOutputBytes int64
 	Backend        string
 	Token          string
+	CORSOrigins    []string
 	ImportRoot     string
 
 	// A test that names these can look inside them, or share them between servers.
@@ -47,6 +48,7 @@ func Start(t testing.TB, c Config) (baseURL string) {
 		BlobFolder:     cmp.Or(c.BlobFolder, t.TempDir()),
 		Backend:        cmp.Or(engine.Backend(c.Backend), engine.Auto),
 		Token:          c.Token,
+		CORSOrigins:    c.CORSOrigins,
 		ImportRoot:     c.ImportRoot,
 		MaxUploadBytes: cmp.Or(c.MaxUploadBytes, service.DefaultMaxUploadBytes),
 		Engine:         engine.Config{DeviceMemory: c.DeviceMemory, HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes},

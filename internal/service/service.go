@@ -36,6 +36,7 @@ type Config struct {
 
 	Backend        engine.Backend
 	Token          string
+	CORSOrigins    []string
 	MaxUploadBytes int64
 	ImportRoot     string
 	Engine         engine.Config
@@ -95,6 +96,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, imports in
 		return err
 	}
 	err = serve(ctx, listener, c.Logger, api.Handler(api.Config{Store: s, Runner: runner, Engine: e, Logger: c.Logger,
+		Backend: c.Backend, CORSOrigins: c.CORSOrigins,
 		Token: c.Token, MaxUploadBytes: c.MaxUploadBytes, ImportRoot: imports, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
 	defer cancel()

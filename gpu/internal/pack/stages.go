@@ -94,7 +94,7 @@ func fusedBands(unit *plan.Unit) (bands [][3]uint32, fused bool) {
 	for _, output := range unit.Outputs {
 		tap := output.Taps[0]
 		band := &bands[tap.Group][tap.Component]
-		fused = fused && *band == noBand && output.Mapping == plan.Direct && tap.Repeat == image.Pt(1, 1) && output.Rect == unit.Groups[tap.Group].Rect
+		fused = fused && *band == noBand && output.Mapping == plan.Direct && tap.Repeat == image.Pt(1, 1) && output.Local() == unit.Groups[tap.Group].Rect
 		*band = uint32(output.Band)
 	}
 	return bands, fused
@@ -199,7 +199,7 @@ func (p *packer) layOutput(output *plan.Output, format raster.Format, pixels uin
 }
 
 func (p *packer) tap(output *plan.Output, i int) tapDescriptor {
-	tap, first := output.Taps[i], output.Rect.Min
+	tap, first := output.Taps[i], output.Local().Min
 	group := &p.Unit.Groups[tap.Group]
 	plane := group.Components[tap.Component].Plane
 	return tapDescriptor{

@@ -1,0 +1,121 @@
+// Package examples_test runs the example scripts against a real server.
+package examples_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/servertest"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func run(t *testing.T, script string, args ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "./"+script, args...)
+	command.Stderr = t.Output()
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v: %s", script, err, output)
+	}
+	return string(output)
+}
+
+func write(t *testing.T, folder, name string, content []byte) string {
+	must(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
+	return filepath.Join(folder, name)
+}
+
+// band is 32 by 16, with the fill value in its first row and then one value on each side.
+func band(t *testing.T, left, right int32) []byte {
+	return fixture.OpenJPH(t, fixture.Paint(fixture.Spec{Width: 32, Height: 16, Format: raster.Format{Depth: 15}}, func(_, x, y int) int32 {
+		return min(int32(y), 1) * []int32{left, right}[x/16]
+	}))
+}
+
+func column(t *testing.T, table, name string) (cells []string) {
+	rows, err := csv.NewReader(strings.NewReader(table)).ReadAll()
+	must(t, err)
+	for _, row := range rows[1:] {
+		cells = append(cells, row[slices.Index(rows[0], name)])
+	}
+	return cells
+}
+
+func TestExamples(t *testing.T) {
+	fixture.Tool(t, "curl")
+	fixture.Tool(t, "jq")
+	t.Setenv("SUBBAND_URL", servertest.Start(t, servertest.Config{}))
+	folder := t.TempDir()
+	red, nir := write(t, folder, "red band.j2c", band(t, 1718, 2000)), write(t, folder, "nir.j2c", band(t, 3338, 4000))
+
+	t.Run("nodata", func(t *testing.T) {
+		var got struct {
+			Count, Mean float64
+			Low         float64 `json:"percentile_2"`
+		}
+		must(t, json.Unmarshal([]byte(run(t, "band-with-nodata.sh", red)), &got))
+		if got.Count != 32*15 || got.Mean != 1859 || got.Low != 1718 {
+			t.Errorf("got %+v", got)
+		}
+	})
+	t.Run("NDVI", func(t *testing.T) {
+		fields := write(t, t.TempDir(), "fields.geojson", []byte(`{"type": "FeatureCollection", "features": [
+			{"type": "Feature", "id": "west", "geometry": {"type": "Polygon", "coordinates": [[[0,0],[16,0],[16,16],[0,16],[0,0]]]}},
+			{"type": "Feature", "id": "east", "geometry": {"type": "Polygon", "coordinates": [[[20,2],[30,2],[30,9],[20,2]]]}}]}`))
+		table := run(t, "ndvi-by-field.sh", red, nir, fields)
+		if !slices.Equal(column(t, table, "zone_id"), []string{"west", "east"}) {
+			t.Fatal(table)
+		}
+		for i, want := range []float64{0.5301, 0.5} {
+			if mean, err := strconv.ParseFloat(column(t, table, "mean")[i], 64); err != nil || math.Abs(mean-want) > 5e-5 {
+				t.Errorf("field %d should have an NDVI of %v:\n%s", i, want, table)
+			}
+		}
+	})
+	t.Run("folder", func(t *testing.T) {
+		write(t, folder, "notes.txt", []byte("not an image"))
+		output := filepath.Join(t.TempDir(), "rows.csv")
+		var got struct{ Mean, Std []float64 }
+		must(t, json.Unmarshal([]byte(run(t, "folder-to-csv.sh", folder, output)), &got))
+		mean := (1718 + 2000 + 3338 + 4000) * 15.0 / 64
+		std := math.Sqrt((1718*1718+2000*2000+3338*3338+4000*4000)*15.0/64 - mean*mean)
+		if len(got.Mean) != 1 || got.Mean[0] != mean || math.Abs(got.Std[0]-std) > 1e-9 {
+			t.Errorf("got %+v, want %v and %v", got, mean, std)
+		}
+		table, err := os.ReadFile(output)
+		must(t, err)
+		if names := slices.Sorted(slices.Values(column(t, string(table), "name"))); !slices.Equal(names, []string{"nir.j2c", "red band.j2c"}) {
+			t.Errorf("the table has the files %q", names)
+		}
+	})
+	t.Run("numpy", func(t *testing.T) {
+		pythons := []string{"python3", "/usr/bin/python3"}
+		i := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import numpy").Run() == nil })
+		if i < 0 {
+			fixture.Need(t, "numpy", errors.New("no python3 has it"))
+		}
+		t.Setenv("PYTHON", pythons[i])
+		if got := run(t, "pixels-in-numpy.sh", red, "10,1,8,4"); got != "uint16 (4, 8) from 1718 to 2000\n" {
+			t.Errorf("got %q", got)
+		}
+	})
+}

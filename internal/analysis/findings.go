@@ -1,0 +1,88 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/stats"
+)
+
+// Findings is all that was learnt of one input, before it is rounded and put into words.
+type Findings struct {
+	question    *Question
+	applied     *Applied
+	bands       int
+	zones       []Zone       // without their Bands
+	populations []population // the bands of the whole, and then those of each zone
+}
+
+// FromMoments answers a question that does not need a scan.
+func FromMoments(q *Question, s *plan.Selection, moments []stats.Moments) *Findings {
+	q = cmp.Or(q, &plain)
+	reading := q.resolved(s)
+	f := &Findings{question: q, applied: q.applied(reading, nil), bands: len(moments), populations: make([]population, len(moments))}
+	for i, m := range moments {
+		f.populations[i] = population{name: s.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: tallyOf(m)}
+	}
+	return f
+}
+
+// Statistics words the findings.
+func (f *Findings) Statistics() Statistics {
+	bands := make([]Band, len(f.populations))
+	for i := range bands {
+		bands[i] = f.populations[i].band(f.question)
+	}
+	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
+	for i, z := range f.zones {
+		z.Bands = bands[(i+1)*f.bands:][:f.bands:f.bands]
+		s.Zones = append(s.Zones, z)
+	}
+	return s
+}
+
+// Pool holds the pixels that Statistics' Bands describe.
+func (f *Findings) Pool() (pool Pool) {
+	pool.Merge(Pool{bands: f.populations[:f.bands]})
+	return pool
+}
+
+// resolved has the file's own scale and offset, if they are asked for.
+func (r Reading) resolved(s *plan.Selection) Reading {
+	if r.Rescale && s.Rescale != nil && s.Rescale.Scale != 0 {
+		r.Scale, r.Offset = new(s.Rescale.Scale), new(s.Rescale.Offset)
+	}
+	return r
+}
+
+func (r *Reading) axis(domain scan.Domain) axis {
+	return newAxis(domain, *cmp.Or(r.Scale, new(1.0)), *cmp.Or(r.Offset, new(0.0)))
+}
+
+// Warnings tells of options that the selected file makes idle.
+func (r *Reading) Warnings(s *plan.Selection) []fault.Warning {
+	if r.Rescale && r.resolved(s).Scale == nil {
+		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}
+	}
+	return nil
+}
+
+func warning(code, format string, args ...any) fault.Warning {
+	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (q *Question) applied(reading Reading, images map[string]Reading) *Applied {
+	if images == nil && (q == &plain || reflect.ValueOf(q).Elem().IsZero()) {
+		return nil
+	}
+	a := &Applied{Question: *q, Images: images}
+	a.Reading, a.Bins, a.Zones = reading, q.bins(), nil
+	if len(q.Percentiles) > 0 {
+		a.Method = cmp.Or(q.Method, Linear)
+	}
+	return a
+}

@@ -1,0 +1,105 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// A node's lease is a connection of its own, used every beatInterval. Postgres notes when each
+// connection was last used, so renewing writes nothing. All of a node's connections begin with its name.
+const (
+	beatInterval = time.Second
+	beatLimit    = 3 * time.Second
+	leaseTime    = 15 * time.Second
+	leaseSuffix  = " lease"
+
+	// calmTime lets every node reconnect after an outage, before any is taken for dead.
+	calmTime = 6 * time.Second
+)
+
+// lease is this node's, and its view of the database.
+type lease struct {
+	conn   *pgx.Conn
+	silent atomic.Bool // the database let the last beat time out
+}
+
+// keepLease renews this node's lease until ctx ends, and frees the chunks of those who have lost theirs.
+func (r *Runner) keepLease(ctx context.Context) {
+	defer func() {
+		if r.lease.conn != nil {
+			_ = r.lease.conn.Close(ctx)
+		}
+	}()
+	var calm time.Time
+	last := time.Now()
+	r.repeat(ctx, "renewing the lease", beatInterval, func() error {
+		ctx, cancel := context.WithTimeout(ctx, beatLimit)
+		defer cancel()
+		err := r.beat(ctx)
+		if err != nil || time.Since(last) > calmTime {
+			calm = time.Now().Add(calmTime)
+		}
+		if last = time.Now(); last.After(calm) {
+			err = r.takeOver(ctx)
+		}
+		r.lease.silent.Store(errors.Is(err, context.DeadlineExceeded))
+		return err
+	})
+}
+
+func (r *Runner) beat(ctx context.Context) (err error) {
+	if r.lease.conn == nil || r.lease.conn.IsClosed() {
+		config := r.store.Pool().Config().ConnConfig
+		config.RuntimeParams["application_name"] += leaseSuffix
+		if r.lease.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+			return err
+		}
+	}
+	_, err = r.lease.conn.Exec(ctx, "SELECT")
+	return err
+}
+
+// takeOver ends the sessions of the nodes whose lease has run out, and with them their locks. It then
+// frees the chunks of the nodes that have no session, and our own that ended while the database was
+// away. Freeing one too many is harmless: see store.Record.
+func (r *Runner) takeOver(ctx context.Context) error {
+	_, err := r.lease.conn.Exec(ctx, `
+		WITH ours AS MATERIALIZED (
+			SELECT pid, application_name, split_part(application_name, ' ', 1) AS node, state_change FROM pg_stat_activity
+			WHERE datname = current_database() AND usename = current_user AND starts_with(application_name, 'subband-')
+		), expired AS MATERIALIZED (
+			SELECT node FROM ours WHERE application_name = node || $1 GROUP BY node HAVING max(state_change) < now() - $2::interval
+		)
+		SELECT pg_terminate_backend(pid) FROM ours JOIN expired USING (node)`, leaseSuffix, leaseTime)
+	if err != nil {
+		return err
+	}
+	working := []int64{}
+	for id := range r.working.Range {
+		working = append(working, id.(int64))
+	}
+	freed, err := r.lease.conn.Exec(ctx, `UPDATE river_job SET state = 'available' WHERE id IN (
+		SELECT id FROM river_job WHERE state = 'running' AND CASE attempted_by[cardinality(attempted_by)]
+			WHEN $1 THEN id <> ALL($2) AND attempted_at < now() - interval '5 seconds'
+			ELSE attempted_by[cardinality(attempted_by)] NOT IN
+				(SELECT split_part(application_name, ' ', 1) FROM pg_stat_activity WHERE application_name IS NOT NULL)
+		END FOR UPDATE SKIP LOCKED)`, r.river.ID(), working)
+	if n := freed.RowsAffected(); n > 0 {
+		r.logger.Info("resuming interrupted work", "chunks", n)
+	}
+	return err
+}
+
+// CheckDatabase refuses at once while the database neither answers nor refuses, so that requests do not pile up on it.
+func (r *Runner) CheckDatabase() error {
+	if r.lease.silent.Load() {
+		return fault.New(fault.Unavailable, "the database does not answer")
+	}
+	return nil
+}

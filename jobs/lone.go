@@ -1,0 +1,59 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/store"
+)
+
+// The ladder of an item whose chunk failed, or took the process down, sharedAttempts times.
+// Each rung is noted in the database before it is tried, so a crash moves the item on.
+const (
+	runByItself = 1 + iota // in a batch of its own
+	runAlone               // with no other chunk running here, so that no other can be to blame
+	runOnCPU               // the same, and away from the GPU's driver
+)
+
+func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
+	for _, item := range items {
+		if err := r.store.Ping(ctx); err != nil {
+			return err // An outage must not use up the item's runs.
+		}
+		trouble = cmp.Or(trouble, r.climb(ctx, job, item))
+	}
+	return trouble
+}
+
+func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) error {
+	turns := int64(1)
+	if item.LoneRuns >= runByItself {
+		turns = workers
+	}
+	if err := r.turns.Acquire(ctx, turns); err != nil {
+		return err
+	}
+	defer r.turns.Release(turns)
+	rung, err := r.store.CountLoneRun(ctx, job.ID, item.Index)
+	if err != nil {
+		return err
+	}
+	if rung >= runAlone {
+		r.logger.Warn("an item has failed to run by itself", "job", job.ID, "index", item.Index, "image", item.Image, "times", rung-1)
+	}
+	if rung > runOnCPU {
+		return r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: givenUp(item)}})
+	}
+	if rung == runOnCPU && cmp.Or(engine.Backend(item.Options.Backend), r.backend) != engine.GPU {
+		item.Options.Backend = string(engine.CPU)
+	}
+	return r.runItems(ctx, job, []store.Item{item})
+}
+
+func givenUp(item store.Item) *fault.Error {
+	return &fault.Error{Code: fault.Unavailable, Detail: fmt.Sprintf("%d attempts at image %s alone were cut off, by a storage failure "+
+		"or the end of the server's process: see the server's log, and upload the file again", runOnCPU, item.Image)}
+}
