@@ -33,7 +33,7 @@ type Config struct {
 // Engine is safe for concurrent use.
 type Engine struct {
 	config  Config
-	indexes *cache.Cache[string, *container.File]
+	indexes *cache.Cache[indexKey, *container.File]
 	gpu     *gpu.Pool
 	cpu     *cpuBackend
 
@@ -47,7 +47,7 @@ func New(config Config) *Engine {
 	quarter := max(config.HostCacheBytes/4, 1)
 	return &Engine{
 		config:  config,
-		indexes: cache.New[string, *container.File](cache.Cost{Host: 2 * quarter}, nil),
+		indexes: cache.New[indexKey, *container.File](cache.Cost{Host: 2 * quarter}, nil),
 		cpu:     newCPUBackend(quarter),
 		gpu: gpu.New(gpu.Config{
 			DeviceMemory: config.DeviceMemory, DevicesPerAdapter: config.DevicesPerAdapter, HostCacheBytes: quarter,
@@ -62,10 +62,15 @@ func (e *Engine) Close() { e.gpu.Close() }
 // GPU returns the pool that the engine runs on.
 func (e *Engine) GPU() *gpu.Pool { return e.gpu }
 
+type indexKey struct {
+	id    string
+	hints container.Hints
+}
+
 func (e *Engine) open(in Input) (*container.File, error) {
-	file, _, err := e.indexes.Get(in.ID, in.ID != "", func() (file *container.File, cost cache.Cost, err error) {
+	file, _, err := e.indexes.Get(indexKey{in.ID, in.Hints}, in.ID != "", func() (file *container.File, cost cache.Cost, err error) {
 		err = parallel.Guard(func() (err error) {
-			if file, err = container.Open(in.Source, e.config.Limits); err == nil {
+			if file, err = container.OpenAs(in.Source, e.config.Limits, in.Hints); err == nil {
 				cost.Host = file.HostBytes()
 			}
 			return err
@@ -98,6 +103,8 @@ func (e *Engine) Verify(in Input) (container.Info, error) {
 
 // Select checks options against a file, without decoding it.
 func (e *Engine) Select(in Input, options plan.Options) (*plan.Selection, error) {
+	options.Partial = options.Partial || in.Hints.Partial
+	in.Hints.Partial = options.Partial
 	file, err := e.open(in)
 	if err != nil {
 		return nil, err
@@ -112,7 +119,7 @@ func (e *Engine) Forget(id string) { e.forget(func(other string) bool { return o
 func (e *Engine) ForgetAll() { e.forget(func(string) bool { return true }) }
 
 func (e *Engine) forget(match func(id string) bool) {
-	e.indexes.Forget(match)
+	e.indexes.Forget(func(k indexKey) bool { return match(k.id) })
 	e.cpu.forget(match)
 	e.gpu.Forget(match)
 }

@@ -4,6 +4,8 @@ package engine
 import (
 	"time"
 
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
@@ -27,6 +29,16 @@ type Input struct {
 	ID string
 	// Source is read only as far as needed: not at all when the device has the prepared execution.
 	Source *source.File
+	Hints  container.Hints
+}
+
+// Named is one of a request's several images, which expressions call by its Name.
+type Named struct {
+	Name string
+	Input
+	// Of the Options, Bands picks the band that the name stands for. What is left unset follows the request's.
+	Options plan.Options
+	Reading analysis.Reading // likewise
 }
 
 // Request is one question about one file.
@@ -34,15 +46,21 @@ type Request struct {
 	Input
 	Options plan.Options
 	Backend Backend
-	Pixels  bool // return the samples instead of their moments
+	Pixels  bool // return the samples instead of their statistics
+
+	Question *analysis.Question // nil asks for the plain statistics, or the stored samples
+	Images   []Named            // all of an input's several images; the first is also Input
+	Pass     *analysis.Pass     // a pooled job's further pass, which gives Counts in place of Findings
 }
 
 // Result answers a Request. With Err set, the rest is empty.
 type Result struct {
 	Err error
 
-	Selection *plan.Selection // the region, bands and reduction that were applied
-	Moments   []stats.Moments // by Selection.Bands, unless pixels were asked for
+	Selection *plan.Selection    // the region, bands and reduction that were applied
+	Moments   []stats.Moments    // by Selection.Bands, for the plain statistics of a coded file
+	Findings  *analysis.Findings // for all statistics
+	Counts    analysis.Counts    // for a Pass
 	Pixels    *raster.Image
 
 	Backend  Backend // GPU or CPU

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/plan"
@@ -52,6 +53,9 @@ func (e *Engine) begin(request *Request) Result {
 	if err != nil {
 		return Result{Err: err}
 	}
+	if selection.IsArray() || request.Question.NeedsScan(request.Pixels) || request.Images != nil || request.Pass != nil {
+		return Result{Err: fault.New(fault.UnsupportedFeature, "this build answers only plain questions of coded files")}
+	}
 	result := Result{Selection: selection, Warnings: slices.Clip(selection.Warnings)}
 	if request.Pixels {
 		if size := pixelBytes(selection); size > e.config.MaxPixelBytes {
@@ -78,6 +82,9 @@ func (e *Engine) finish(request *Request, result *Result) {
 		e.failed.Add(1)
 		*result = Result{Err: result.Err}
 		return
+	}
+	if !request.Pixels {
+		result.Findings = analysis.FromMoments(request.Question, result.Selection, result.Moments)
 	}
 	samples := result.Selection.Samples()
 	e.samples.Add(samples)
