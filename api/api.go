@@ -30,7 +30,9 @@ type Config struct {
 	Backend        engine.Backend // of IIIF
 	CORSOrigins    []string       // as browsers spell them, or "*"
 	Token          string         // empty lets everyone in
+	Prefix         string         // begins every URL that we write: empty, or such as "/subband"
 	MaxUploadBytes int64
+	MaxItems       int         // of one job
 	ImportRoot     intake.Root // nil refuses imports
 
 	// Draining ends when the server begins to stop, and with it long waits.

@@ -28,6 +28,7 @@ type Store struct {
 	blobs *blob.Store
 
 	passQueue PassQueue
+	line      commitLine
 }
 
 // Open connects to Postgres and migrates it.

@@ -91,13 +91,13 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, imports in
 	c.Engine.Logger = c.Logger
 	e := engine.New(c.Engine)
 	defer e.Close()
-	runner, err := jobs.Start(ctx, s, e, c.Backend, c.Logger)
+	runner, err := jobs.Start(ctx, s, e, jobs.Config{Backend: c.Backend, Logger: c.Logger, PixelBytes: 2 << 30, MaxQueuedItems: 10_000_000})
 	if err != nil {
 		return err
 	}
 	err = serve(ctx, listener, c.Logger, api.Handler(api.Config{Store: s, Runner: runner, Engine: e, Logger: c.Logger,
 		Backend: c.Backend, CORSOrigins: c.CORSOrigins,
-		Token: c.Token, MaxUploadBytes: c.MaxUploadBytes, ImportRoot: imports, Draining: ctx}))
+		MaxItems: 1_000_000, Token: c.Token, MaxUploadBytes: c.MaxUploadBytes, ImportRoot: imports, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit)
 	defer cancel()
 	return errors.Join(err, runner.Stop(ctx))
