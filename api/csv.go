@@ -42,8 +42,8 @@ func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.
 }
 
 func (t *table) widen(o options.Set) {
-	t.zones = t.zones || o.Grid != nil || o.Zones != nil || o.JobZones
-	t.histograms = t.histograms || o.Bins > 0 || o.Range != nil || o.Categorical
+	t.zones = t.zones || o.Zoned()
+	t.histograms = t.histograms || o.Histograms()
 	for _, p := range o.Percentiles {
 		if i, found := slices.BinarySearch(t.percentiles, p); !found && len(t.percentiles) < mostPercentileColumns {
 			t.percentiles = slices.Insert(t.percentiles, i, p)
@@ -59,9 +59,6 @@ func (t *table) header() []string {
 }
 
 func (t *table) resultHeader() (columns []string) {
-	if t.validations {
-		return validationColumns
-	}
 	if t.zones {
 		columns = append(columns, "zone", "zone_id", "zone_name")
 	}
@@ -107,9 +104,6 @@ func (t *table) resultRows(result *report.Result) (rows [][]string) {
 	}
 	for i := 0; i < len(result.Bands) && len(result.Zones) == 0; i++ {
 		rows = append(rows, slices.Concat(noZone, t.bandCells(result.Bands[i])))
-	}
-	if result.Validation != nil {
-		rows = append(rows, validationCells(result.Validation))
 	}
 	if rows == nil {
 		rows = append(rows, make([]string, len(t.resultHeader())))

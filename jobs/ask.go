@@ -13,7 +13,6 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/report"
-	"github.com/subband-dev/subband/internal/source"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -23,7 +22,7 @@ type Reply func(result *report.Result, pixels func(io.Writer) error) error
 // AskUpload answers a question about a file. Unless the options say not to, the file and a finished
 // job are committed together before the reply, so a request that fails or is cut off leaves nothing.
 func (r *Runner) AskUpload(ctx context.Context, kind string, file *blob.Staged, o options.Set, reply Reply) error {
-	t := &task{kind: kind, image: file.Digest, input: engine.Input{Source: file.Source()}, options: o}
+	t := &task{kind: kind, Input: store.Input{Image: file.Digest, Options: o}, input: engine.Input{Source: file.Source(), Hints: hints(o)}}
 	if o.Transient {
 		return r.ask(ctx, t, nil, reply)
 	}
@@ -54,13 +53,14 @@ func (r *Runner) AskUpload(ctx context.Context, kind string, file *blob.Staged, 
 
 // AskImage answers a question about a stored image. Statistics are kept as a finished job; pixels are not.
 func (r *Runner) AskImage(ctx context.Context, kind, id string, o options.Set, reply Reply) error {
-	image, err := r.store.Image(ctx, id)
+	input := store.Input{Image: id, Options: o}
+	files, err := r.store.Files(ctx, input.Images())
 	if err != nil {
 		return err
 	}
-	reader := r.store.ReadImage(image.ID, image.Bytes)
-	defer reader.Release()
-	t := &task{kind: kind, image: id, input: engine.Input{ID: id, Source: source.FromReaderAt(reader, image.Bytes)}, options: o}
+	stored := newShelf(r.store, files)
+	defer stored.release()
+	t := stored.newTask(kind, input)
 	answered := false
 	err = r.ask(ctx, t, func(elapsed time.Duration) (err error) {
 		if kind == Stats {
@@ -99,8 +99,7 @@ func (r *Runner) ask(ctx context.Context, t *task, keep func(elapsed time.Durati
 
 func (r *Runner) record(ctx context.Context, t *task, elapsed time.Duration, upload *store.Upload) error {
 	t.result.Job = new(store.NewJobID())
-	return r.store.RecordFinished(ctx, *t.result.Job, t.kind, elapsed,
-		store.Input{Image: t.image, Options: t.options}, store.Outcome{Result: t.result, Tally: t.tally}, upload)
+	return r.store.RecordFinished(ctx, *t.result.Job, t.kind, elapsed, t.Input, t.result, upload)
 }
 
 func (r *Runner) describe(input engine.Input, file *blob.Staged, name string, everyPacket bool) (store.Upload, error) {
@@ -114,7 +113,7 @@ func (r *Runner) describe(input engine.Input, file *blob.Staged, name string, ev
 	}
 	info.Warnings = append([]fault.Warning{}, info.Warnings...)
 	text, err := json.Marshal(info)
-	return store.Upload{File: file, Name: name, Info: text}, err
+	return store.Upload{File: file, Name: name, Info: text, DType: input.Hints.DType}, err
 }
 
 // forgetUnstored empties the caches of an image that the store lacks, and reports whether it does.

@@ -4,125 +4,146 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/store"
 )
 
-// batchBytes of files and pixels end a batch, which bounds memory and the work that a crash loses.
-const batchBytes = 128 << 20
+const (
+	// batchBytes of files, pixels and findings end a batch, which bounds memory and the work that a crash loses.
+	batchBytes = 128 << 20
+
+	// What the findings of one item may hold: a count of each 16-bit value, or thousands of zones.
+	distributionBytes = 1 << 20
+	zonedBytes        = 4 << 20
+)
 
 // A batch is the items that go to the engine in one call and to the store in one commit.
 type batch struct {
-	indexes []int
-	tasks   []*task
-	bytes   int64
-	readers []blob.Reader
+	items []store.Item
+	tasks []*task
+}
+
+// inBatches goes on after a batch that fails, and returns the first error.
+func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Item, run func(batch) error) (trouble error) {
+	files, err := r.lookUp(ctx, job.ID, items)
+	if err != nil {
+		return err
+	}
+	stored := newShelf(r.store, files)
+	defer stored.release()
+	for len(items) > 0 && ctx.Err() == nil {
+		b := r.fillBatch(job, items, stored)
+		items, trouble = items[len(b.items):], cmp.Or(trouble, run(b))
+		stored.release()
+	}
+	return cmp.Or(trouble, ctx.Err())
+}
+
+// lookUp finds the items' files, and gives the job's zones to the items that use them.
+func (r *Runner) lookUp(ctx context.Context, job string, items []store.Item) (files map[string]store.File, err error) {
+	var zones []byte
+	ids := make([]string, 0, len(items))
+	for i := range items {
+		if ids = append(ids, items[i].Images()...); !items[i].Options.JobZones {
+			continue
+		}
+		if zones == nil {
+			if zones, err = r.store.Zones(ctx, job); err != nil {
+				return nil, err
+			}
+		}
+		items[i].Options.Zones = zones
+	}
+	return r.store.Files(ctx, ids)
+}
+
+func (r *Runner) fillBatch(job store.Job, items []store.Item, stored *shelf) (b batch) {
+	waited := max(time.Since(job.Created), 0)
+	for bytes := int64(0); len(b.tasks) < len(items) && bytes < batchBytes; {
+		t := stored.newTask(job.Kind, items[len(b.tasks)].Input)
+		t.waited = waited
+		r.measure(t)
+		b.tasks, bytes = append(b.tasks, t), bytes+t.fileBytes+t.pixelBytes
+		if t.Options.Zoned() {
+			bytes += zonedBytes
+		} else if t.Options.Histograms() || t.Options.Percentiles != nil {
+			bytes += distributionBytes
+		}
+	}
+	b.items = items[:len(b.tasks)]
+	return b
 }
 
 // runItems gives the items their outcomes. Those that met trouble with storage are left for
 // another attempt, and the error says so.
 func (r *Runner) runItems(ctx context.Context, job store.Job, items []store.Item) error {
-	var trouble error
-	for len(items) > 0 && ctx.Err() == nil {
-		b := r.fillBatch(job, items)
-		items = items[len(b.tasks):]
-		trouble = cmp.Or(trouble, r.runBatch(ctx, job.ID, b))
-	}
-	return cmp.Or(trouble, ctx.Err())
+	return r.inBatches(ctx, job, items, func(b batch) error { return r.runBatch(ctx, job, b) })
 }
 
-func (r *Runner) fillBatch(job store.Job, items []store.Item) *batch {
-	b := &batch{}
-	sources := map[string]*source.File{}
-	for _, item := range items {
-		t := &task{kind: job.Kind, image: item.Image, options: item.Options, waited: max(time.Since(job.Created), 0)}
-		if item.Bytes == 0 {
-			t.err = store.UnknownImage(item.Image)
-		} else {
-			if sources[item.Image] == nil {
-				reader := r.store.ReadImage(item.Image, item.Bytes)
-				b.readers, sources[item.Image] = append(b.readers, reader), source.FromReaderAt(reader, item.Bytes)
-			}
-			t.input = engine.Input{ID: item.Image, Source: sources[item.Image]}
-			r.measure(t)
-		}
-		b.indexes, b.tasks = append(b.indexes, item.Index), append(b.tasks, t)
-		if b.bytes += item.Bytes + t.pixelBytes; b.bytes >= batchBytes {
-			break
-		}
-	}
-	return b
-}
-
-func (r *Runner) runBatch(ctx context.Context, job string, b *batch) error {
-	defer func() {
-		for _, reader := range b.readers {
-			reader.Release()
-		}
-	}()
+func (r *Runner) runBatch(ctx context.Context, job store.Job, b batch) error {
 	release, err := r.run(ctx, b.tasks...)
 	if err != nil {
 		return err
 	}
 	defer release()
-	outputs := r.stageOutputs(b.tasks)
-	var outcomes []store.Outcome
+	outputs := make([]*blob.Staged, len(b.tasks))
+	if job.Kind == Decode {
+		parallel.For(len(outputs), func(i int) { outputs[i] = r.stageOutput(b.tasks[i]) })
+	}
+	outcomes := make([]store.Outcome, 0, len(b.tasks))
 	var trouble error
 	for i, t := range b.tasks {
 		if outputs[i] != nil {
 			defer outputs[i].Discard()
 		}
-		if outcome, err := r.outcomeOf(ctx, job, t); err != nil {
+		if outcome, err := r.outcomeOf(ctx, &job.ID, t); err != nil {
 			trouble = err
 		} else {
-			outcome.Index, outcome.Output = b.indexes[i], outputs[i]
+			outcome.Index, outcome.Output = b.items[i].Index, outputs[i]
 			outcomes = append(outcomes, outcome)
 		}
 	}
-	return errors.Join(r.recordOutcomes(ctx, job, outcomes), trouble)
+	return errors.Join(r.recordOutcomes(ctx, job.ID, outcomes), trouble)
 }
 
-// stageOutputs writes the pixels of the decodes that succeeded, and fails those that it cannot write.
-func (r *Runner) stageOutputs(tasks []*task) []*blob.Staged {
-	outputs := make([]*blob.Staged, len(tasks))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, t := range tasks {
-		if t.pixels != nil {
-			group.Go(func() error {
-				if outputs[i], t.err = r.store.Blobs().Stage(t.writePixels); t.err == nil {
-					t.err = outputs[i].Flush()
-				}
-				return nil
-			})
-		}
+// stageOutput writes the pixels of a decode that succeeded, and fails it if they cannot be written.
+func (r *Runner) stageOutput(t *task) (output *blob.Staged) {
+	if t.err == nil {
+		t.err = parallel.Guard(func() (err error) {
+			if output, err = r.store.Blobs().Stage(t.writePixels); err != nil {
+				return err
+			}
+			return output.Flush()
+		})
 	}
-	_ = group.Wait() // Each task holds its own error.
-	return outputs
+	return output
 }
 
 // outcomeOf returns an error for a task whose failure says nothing about its question.
-func (r *Runner) outcomeOf(ctx context.Context, job string, t *task) (store.Outcome, error) {
+func (r *Runner) outcomeOf(ctx context.Context, job *string, t *task) (store.Outcome, error) {
 	if t.err == nil {
-		t.result.Job = &job
-		return store.Outcome{Images: []string{t.image}, Result: t.result, Tally: t.tally}, nil
+		t.result.Job = job
+		return store.Outcome{Images: t.Images(), Result: t.result, Tally: t.tally}, nil
 	}
-	code := fault.CodeOf(t.err)
-	if code == "" && r.forgetUnstored(ctx, t.image) {
-		t.err, code = store.UnknownImage(t.image), fault.NotFound
+	for _, id := range t.Images() {
+		if fault.CodeOf(t.err) == "" && r.forgetUnstored(ctx, id) {
+			t.err = store.UnknownImage(id)
+		}
 	}
-	if code == "" || code == fault.Unavailable {
+	if isTrouble(t.err) {
 		return store.Outcome{}, t.err
 	}
-	return store.Outcome{Error: &fault.Error{Code: code, Detail: t.err.Error()}}, nil
+	return store.Outcome{Error: &fault.Error{Code: fault.CodeOf(t.err), Detail: t.err.Error()}}, nil
+}
+
+// isTrouble tells the server's own failures, which may pass, from those of a file or a question.
+func isTrouble(err error) bool {
+	code := fault.CodeOf(err)
+	return err != nil && (code == "" || code == fault.Unavailable)
 }
 
 func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []store.Outcome) error {

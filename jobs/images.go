@@ -5,7 +5,6 @@ import (
 
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/store"
@@ -35,14 +34,14 @@ func (r *Runner) PutImages(ctx context.Context, files []File, o options.Set) ([]
 			stored[i].Refusal = f.Refusal
 		} else {
 			// Without an id, a data set does not push what is in use out of the caches.
-			described[i], stored[i].Refusal = r.describe(engine.Input{Source: f.Source()}, f.Staged, f.Name, true)
+			described[i], stored[i].Refusal = r.describe(engine.Input{Source: f.Source(), Hints: hints(o)}, f.Staged, f.Name, true)
 		}
 	})
 	var uploads []store.Upload
 	for i, s := range stored {
-		if code := fault.CodeOf(s.Refusal); s.Refusal == nil {
+		if s.Refusal == nil {
 			uploads = append(uploads, described[i])
-		} else if code == "" || code == fault.Unavailable {
+		} else if isTrouble(s.Refusal) {
 			return nil, s.Refusal
 		}
 	}

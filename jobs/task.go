@@ -4,53 +4,70 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/encode"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/store"
 )
 
 // A task is one question on its way through the engine.
 type task struct {
-	kind    string
-	image   string
-	input   engine.Input
-	options options.Set
-	waited  time.Duration // before it reached the engine
+	store.Input
+	kind   string
+	input  engine.Input
+	named  []engine.Named
+	pass   *analysis.Pass
+	waited time.Duration // before it reached the engine
 
+	fileBytes  int64
 	pixelBytes int64 // what a decode will hold in memory
 
-	// Running sets err, or the rest.
+	// Running sets err, or those of the rest that the kind has.
 	err    error
 	result *report.Result
-	tally  report.Tally
+	tally  analysis.Pool
+	counts analysis.Counts
 	pixels *raster.Image
 }
 
-// measure sizes a decode, and refuses it if its format cannot hold it.
+func (r *Runner) request(t *task) engine.Request {
+	request := engine.Request{Input: t.input, Options: t.Options.Plan(), Images: t.named, Question: t.Options.Asked(), Pass: t.pass,
+		Backend: cmp.Or(engine.Backend(t.Options.Backend), r.backend), Pixels: t.kind == Decode}
+	request.Options.FirstFrame = request.Pixels
+	return request
+}
+
+// measure sizes a decode, and refuses stored samples that its format cannot hold.
 func (r *Runner) measure(t *task) {
-	if t.kind != Decode {
+	if t.kind != Decode || t.err != nil {
 		return
 	}
-	selection, err := r.engine.Select(t.input, t.options.Plan())
-	if err == nil {
-		encoding := t.options.Encoding()
-		err = cmp.Or(encode.Check(shapes(selection), encoding), encode.CheckMeaning(selection.Meaning, encoding))
-	}
+	request := r.request(t)
+	selection, err := r.engine.Select(request.Input, request.Options)
 	if t.err = err; err != nil {
 		return
 	}
-	for _, b := range selection.Bands {
-		t.pixelBytes += min(int64(b.Rect.Dx())*int64(b.Rect.Dy()), r.pixelBudget) * int64(b.SampleBytes())
+	bands := selectedShapes(selection)
+	if t.named == nil && !request.Question.NeedsScan(true) {
+		t.err = checkEncoding(bands, selection.Meaning, t.Options.Encoding())
+	} else if bands = computedShapes(bands, t.Options.Expression); len(t.named) > len(bands) {
+		bands = slices.Repeat(bands[:1], len(t.named))
+	}
+	for _, b := range bands {
+		t.pixelBytes += min(int64(b.Width)*int64(b.Height), r.pixelBudget) * int64(b.SampleBytes())
 	}
 }
 
-func shapes(s *plan.Selection) []encode.Shape {
+func selectedShapes(s *plan.Selection) []encode.Shape {
 	list := make([]encode.Shape, len(s.Bands))
 	for i, b := range s.Bands {
 		list[i] = encode.Shape{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
@@ -58,17 +75,26 @@ func shapes(s *plan.Selection) []encode.Shape {
 	return list
 }
 
+// computedShapes estimates the float32 bands that masks, scaling and expressions give.
+func computedShapes(stored []encode.Shape, expression string) []encode.Shape {
+	band, count := stored[0], len(stored)
+	if band.Format = (raster.Format{Depth: 32, Signed: true, Float: true}); expression != "" {
+		count = 1 + strings.Count(expression, ";")
+	}
+	return slices.Repeat([]encode.Shape{band}, count)
+}
+
+func checkEncoding(bands []encode.Shape, meaning raster.Meaning, encoding encode.Options) error {
+	return cmp.Or(encode.Check(bands, encoding), encode.CheckMeaning(meaning, encoding))
+}
+
 // run answers the measured tasks together. Their pixels count against the budget until release.
 func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err error) {
-	var running []*task
-	var requests []engine.Request
+	running := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.err != nil })
+	requests := make([]engine.Request, len(running))
 	var memory int64
-	for _, t := range tasks {
-		if t.err == nil {
-			running, memory = append(running, t), min(memory+t.pixelBytes, r.pixelBudget)
-			requests = append(requests, engine.Request{Input: t.input, Options: t.options.Plan(),
-				Backend: cmp.Or(engine.Backend(t.options.Backend), r.backend), Pixels: t.kind == Decode})
-		}
+	for i, t := range running {
+		requests[i], memory = r.request(t), min(memory+t.pixelBytes, r.pixelBudget)
 	}
 	start := time.Now()
 	// Even an empty claim would queue behind those that wait for memory.
@@ -84,41 +110,56 @@ func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err e
 		}
 	}()
 	waited := time.Since(start)
-	for i, result := range r.engine.Run(ctx, requests) {
-		running[i].waited += waited
-		running[i].take(result)
-	}
+	results := r.engine.Run(ctx, requests)
+	parallel.For(len(running), func(i int) {
+		t := running[i]
+		t.waited += waited
+		t.err = parallel.Guard(func() error { return t.take(&results[i]) })
+	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return giveBack, nil
 }
 
-func (t *task) take(from engine.Result) {
-	if t.err = from.Err; t.err != nil {
-		return
+func (t *task) take(from *engine.Result) error {
+	if t.counts = from.Counts; from.Err != nil || t.pass != nil {
+		return from.Err
 	}
 	s := from.Selection
-	t.result = &report.Result{
-		Image:    t.image,
-		Region:   [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
-		Reduce:   s.Reduce,
+	result := &report.Result{
+		Image: t.Image, Images: t.Options.ImageIDs(),
+		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
+		Reduce: s.Reduce, Level: s.Level, Frames: [2]int{s.Frames[0], len(s.Frames)},
+		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
 		Backend:  report.Backend{Kind: string(from.Backend), Device: from.Device, Cache: from.Cache},
 		Warnings: append([]fault.Warning{}, from.Warnings...),
 		Timings: report.Timings{Queue: report.Milliseconds(t.waited + from.Queue),
 			Prepare: report.Milliseconds(from.Prepare), Execute: report.Milliseconds(from.Execute)},
 	}
-	if t.kind == Decode {
-		encoding := t.options.Encoding()
-		dtype, shape := encode.Describe(shapes(s), encoding)
-		t.pixels, t.result.Pixels = from.Pixels, &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
-		return
+	if t.kind == Stats {
+		result.Statistics, t.tally = from.Findings.Statistics(), from.Findings.Pool()
+	} else if err := t.takePixels(from.Pixels, result); err != nil {
+		return err
 	}
-	t.tally = report.Tally{}
-	for i, band := range s.Bands {
-		t.tally[band.Name] = from.Moments[i]
-		t.result.Bands = append(t.result.Bands, report.NewBand(band.Name, from.Moments[i]))
-	}
+	t.result = result
+	return nil
 }
 
-func (t *task) writePixels(w io.Writer) error { return encode.Write(w, t.pixels, t.options.Encoding()) }
+func (t *task) takePixels(pixels *raster.Image, result *report.Result) error {
+	bands, encoding := make([]encode.Shape, len(pixels.Bands)), t.Options.Encoding()
+	for i, b := range pixels.Bands {
+		bands[i] = encode.Shape{Format: b.Format, Width: b.Width, Height: b.Height}
+	}
+	if err := checkEncoding(bands, pixels.Meaning, encoding); err != nil {
+		return err
+	}
+	dtype, shape := encode.Describe(bands, encoding)
+	t.pixels, result.Pixels = pixels, &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
+	if question := t.Options.Asked(); question != nil {
+		result.Applied = &analysis.Applied{Question: *question}
+	}
+	return nil
+}
+
+func (t *task) writePixels(w io.Writer) error { return encode.Write(w, t.pixels, t.Options.Encoding()) }

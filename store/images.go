@@ -23,6 +23,7 @@ type Image struct {
 	Name    string
 	Bytes   int64
 	Info    json.RawMessage
+	DType   string // of a headerless file
 	Created time.Time
 
 	position int64
@@ -43,10 +44,10 @@ const (
 	lockExclusive = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
 )
 
-const imageColumns = "id, name, bytes, info, created_at, position"
+const imageColumns = "id, name, bytes, info, dtype, created_at, position"
 
 func (i *Image) fields() []any {
-	return []any{&i.ID, &i.Name, &i.Bytes, &i.Info, &i.Created, &i.position}
+	return []any{&i.ID, &i.Name, &i.Bytes, &i.Info, &i.DType, &i.Created, &i.position}
 }
 
 func scanImage(row pgx.CollectableRow) (i Image, err error) {
@@ -86,7 +87,8 @@ func (s *Store) PutImages(ctx context.Context, uploads []Upload) ([]Kept, error)
 	return kept, s.withUploads(ctx, uploads, func(batch *pgx.Batch) {
 		for _, i := range order {
 			// A row that was never updated has no xmax.
-			batch.Queue(insertImage+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info, uploaded_at = now()
+			batch.Queue(insertImage+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info,
+				dtype = excluded.dtype, uploaded_at = now()
 				RETURNING `+imageColumns+`, xmax = 0`, uploads[i].values()...).
 				QueryRow(func(row pgx.Row) error { return row.Scan(append(kept[i].fields(), &kept[i].New)...) })
 		}

@@ -4,6 +4,7 @@ package options
 import (
 	"cmp"
 	"image"
+	"reflect"
 	"time"
 
 	"github.com/subband-dev/subband/internal/analysis"
@@ -54,6 +55,20 @@ func (s Set) Plan() plan.Options {
 	}
 	return o
 }
+
+// Asked returns the question, or nil if it is the plain one.
+func (s *Set) Asked() *analysis.Question {
+	if reflect.ValueOf(&s.Question).Elem().IsZero() {
+		return nil
+	}
+	return &s.Question
+}
+
+// Zoned reports whether the result has zones.
+func (s *Set) Zoned() bool { return s.Grid != nil || s.Zones != nil || s.JobZones }
+
+// Histograms reports whether the result's bands have one each.
+func (s *Set) Histograms() bool { return s.Bins > 0 || s.Range != nil || s.Categorical }
 
 // Whole reports whether the options leave none of the file's coded data unread.
 func (s Set) Whole() bool {

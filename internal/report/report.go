@@ -10,11 +10,14 @@ import (
 
 // Result answers one question about one image: with Bands for statistics, and Pixels for a decode.
 type Result struct {
-	Job    *string           `json:"job"` // nil when nothing was kept
-	Image  string            `json:"image"`
-	Images map[string]string `json:"images,omitempty"` // of an input that names several
-	Region [4]int            `json:"region"`           // x, y, width, height
-	Reduce int               `json:"reduce"`
+	Job     *string           `json:"job"` // nil when nothing was kept
+	Image   string            `json:"image"`
+	Images  map[string]string `json:"images,omitempty"` // of an input that names several
+	Region  [4]int            `json:"region"`           // x, y, width, height
+	Reduce  int               `json:"reduce"`
+	Level   int               `json:"level"`
+	Frames  [2]int            `json:"frames"`            // the first, and how many
+	Partial bool              `json:"partial,omitempty"` // the file lacks some of its data
 	analysis.Statistics
 	Pixels   *Pixels         `json:"pixels,omitempty"`
 	Backend  Backend         `json:"backend"`

@@ -1,0 +1,76 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/store"
+)
+
+// A part of a pass that keeps failing moves to the CPU, and at last counts only what it can.
+// The pool then warns that its distributions are inexact.
+const (
+	passOnCPU    = 3
+	passLastTry  = 5
+	passSkipping = passLastTry + 1 // for an item that takes the process down
+)
+
+// runPass counts, for the pooled distributions, the good items of a job from from up to to.
+func (r *Runner) runPass(ctx context.Context, id string, number, from, to, attempt int) error {
+	job, err := r.store.Job(ctx, id)
+	if fault.CodeOf(err) == fault.NotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	pass, err := r.store.Pass(ctx, id, number, from)
+	if pass == nil {
+		return err
+	}
+	items, err := r.store.PooledItems(ctx, id, from, to)
+	if err != nil {
+		return err
+	}
+	var total analysis.Counts
+	if attempt < passSkipping {
+		if total, err = r.count(ctx, job, items, pass, attempt); err != nil {
+			return err
+		}
+	}
+	defer r.waiters.wake(id)
+	return r.store.RecordCounts(ctx, id, number, from, total)
+}
+
+func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, pass *analysis.Pass, attempt int) (total analysis.Counts, err error) {
+	if err := r.turns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.turns.Release(1)
+	for i := range items {
+		// Backends may round a lossy file differently, and a pass must meet the values that were pooled.
+		if items[i].Options.Backend = items[i].Backend; attempt >= passOnCPU {
+			items[i].Options.Backend = string(engine.CPU)
+		}
+	}
+	err = r.inBatches(ctx, job, items, func(b batch) error {
+		for _, t := range b.tasks {
+			t.pass = pass
+		}
+		release, err := r.run(ctx, b.tasks...)
+		if err != nil {
+			return err
+		}
+		defer release()
+		for _, t := range b.tasks {
+			if t.err == nil {
+				total.Merge(t.counts)
+			} else if attempt < passLastTry {
+				return t.err
+			}
+		}
+		return nil
+	})
+	return total, err
+}
