@@ -42,3 +42,14 @@ func Unsupported(format string, args ...any) error {
 func Departure(offset int64, code, format string, args ...any) fault.Warning {
 	return fault.Warning{Code: code, Offset: offset, Detail: fmt.Sprintf(format, args...)}
 }
+
+// AddDeparture appends a warning that may recur at other offsets, up to a bound on the list.
+// fault.AddWarnings later keeps the first of each code for results, and validation lists them all.
+func AddDeparture(list []fault.Warning, w fault.Warning) []fault.Warning {
+	if len(list) >= mostRecurring {
+		return fault.AddWarnings(list, w)
+	}
+	return append(list, w)
+}
+
+const mostRecurring = 100

@@ -18,6 +18,7 @@ type Index struct {
 	tile   *Tile
 	blocks []blockState
 	pieces []piece
+	lost   int64 // the packets that a cut took, whole or in part
 }
 
 // blockState is what the packet headers have said of a block.
@@ -108,11 +109,12 @@ func (w *walker) walk(t *Tile) error {
 	w.bits.openPacked(t.packed)
 	err := w.progression.run(t, w.visit)
 	early := errors.Is(err, errNoMorePackets)
-	if early && t.stream.Cut != nil {
-		return nil
-	}
 	if err != nil && !early {
 		return err
+	}
+	if lost := int64(t.packets()) - int64(w.packets); lost > 0 && t.stream.Cut != nil {
+		w.index.lost = lost
+		return nil
 	}
 	if err := w.checkPackets(early); err != nil {
 		return err
@@ -123,7 +125,7 @@ func (w *walker) walk(t *Tile) error {
 // checkPackets judges the packets that were read; early tells that the data ended before the progression.
 func (w *walker) checkPackets(early bool) error {
 	t := w.tile
-	total := int64(t.precincts) * int64(t.Layers)
+	total := int64(t.packets())
 	switch {
 	case t.mayBeCut && int64(w.packets) < total:
 		return Truncated("tile %d has %d of its %d packets, and the EOC marker is missing", t.Number, w.packets, total)

@@ -33,6 +33,8 @@ type layout struct {
 
 type tileParts struct{ first, last, count, declared int32 }
 
+func (t tileParts) hasSurplus() bool { return t.count > t.declared && t.declared > 0 }
+
 func (l *layout) add(part tilePart) {
 	t, position := &l.tiles[part.tile], int32(len(l.parts))
 	if t.count == 0 {
@@ -228,7 +230,7 @@ func (l *layout) checkComplete() error {
 			}
 		case t.count < t.declared:
 			return Truncated("tile %d has %d of its %d tile-parts", number, t.count, t.declared)
-		case t.count > t.declared && t.declared > 0 && !surplus:
+		case t.hasSurplus() && !surplus:
 			surplus = true
 			l.warnings = append(l.warnings, l.surplus(number))
 		}

@@ -1,28 +1,90 @@
 package codestream
 
-import "github.com/subband-dev/subband/internal/fault"
+import (
+	"cmp"
+	"image"
 
-// Limits bounds what a file may claim. The zero value means the defaults.
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// Limits bounds what a file may claim. A zero means the default.
 type Limits struct {
-	// Samples is the most samples of an image, over all components.
-	Samples int64
+	Samples    int64 // of an image, over all components and frames
+	Components int64 // of a codestream, or the bands of an array
+	Tiles      int64 // of an image, over all frames
+	Packets    int64 // likewise
 }
 
-// DefaultSamples admits a 100000x100000 slide in colour.
-const DefaultSamples int64 = 1 << 35
+// The defaults admit a 100000x100000 slide in colour, and as many components as the standard does.
+const (
+	DefaultSamples    int64 = 1 << 35
+	DefaultComponents int64 = maxComponents
+	DefaultTiles      int64 = 1 << 24
+	DefaultPackets    int64 = 1 << 30
+)
 
-// CheckSamples refuses a count of samples above the limit.
+// CheckSamples refuses a count above the limit. Counts are floats, since what headers claim may overflow an integer.
 func (l Limits) CheckSamples(count float64) error {
-	limit := l.Samples
-	if limit <= 0 {
-		limit = DefaultSamples
-	}
-	if count > float64(limit) {
-		return fault.New(fault.TooLarge, "the image has %.0f samples, and the limit is %d; "+
-			"raise --max-samples if the file is sound", count, limit)
-	}
-	return nil
+	return checkLimit(count, cmp.Or(l.Samples, DefaultSamples), "samples")
 }
+
+// CheckComponents refuses a count above the limit.
+func (l Limits) CheckComponents(count float64) error {
+	return checkLimit(count, cmp.Or(l.Components, DefaultComponents), "components")
+}
+
+// CheckTiles refuses a count above the limit.
+func (l Limits) CheckTiles(count float64) error {
+	return checkLimit(count, cmp.Or(l.Tiles, DefaultTiles), "tiles")
+}
+
+// CheckPackets refuses a count above the limit.
+func (l Limits) CheckPackets(count float64) error {
+	return checkLimit(count, cmp.Or(l.Packets, DefaultPackets), "packets")
+}
+
+func checkLimit(count float64, limit int64, what string) error {
+	if count <= float64(limit) {
+		return nil
+	}
+	return fault.New(fault.TooLarge, "the image has %.0f %s, and the limit is %d; raise --max-%[2]s if the file is sound", count, what, limit)
+}
+
+// Packets counts the packets of all tiles, if they are coded like the first.
+func (s *Stream) Packets() (total float64) {
+	first := s.tiles[0].Load()
+	if s.TileCount() == 1 {
+		return first.packets()
+	}
+	for c := range first.Styles {
+		style := &first.Styles[c]
+		for r := range int(style.Levels) + 1 {
+			precincts := func(tile int) image.Point {
+				rect := Scale(s.TileRect(tile), s.Components[c].Step, int(style.Levels)-r)
+				size := style.Precinct(r)
+				return image.Pt(cellsAlong(rect.Min.X, rect.Max.X, size.X), cellsAlong(rect.Min.Y, rect.Max.Y, size.Y))
+			}
+			across, down := 0, 0
+			for column := range s.Tiles.X {
+				across += precincts(column).X
+			}
+			for row := range s.Tiles.Y {
+				down += precincts(row * s.Tiles.X).Y
+			}
+			total += float64(across) * float64(down)
+		}
+	}
+	return total * float64(first.Layers)
+}
+
+func cellsAlong(from, to int, exponent uint8) int {
+	if from >= to {
+		return 0
+	}
+	return ceilShift(to, exponent) - from>>exponent
+}
+
+func (t *Tile) packets() float64 { return float64(t.precincts) * float64(t.Layers) }
 
 // Offsets into the file are kept in 40 bits.
 const maxFileBytes int64 = 1 << 40

@@ -96,9 +96,9 @@ func (s segment) foreign(warnings *[]fault.Warning) error {
 	if _, ok := markerNames[s.marker]; ok {
 		return s.malformed("does not belong in this header")
 	}
-	if len(*warnings) == 0 || (*warnings)[len(*warnings)-1].Code != "unknown_marker" {
-		*warnings = fault.AddWarnings(*warnings,
-			Departure(s.offset, "unknown_marker", "the unknown marker segment %v at byte %d was skipped", s.marker, s.offset))
+	const code = "unknown_marker"
+	if n := len(*warnings); n < mostRecurring || (*warnings)[n-1].Code != code { // a header may be full of them
+		*warnings = AddDeparture(*warnings, Departure(s.offset, code, "the unknown marker segment %v at byte %d was skipped", s.marker, s.offset))
 	}
 	return nil
 }

@@ -29,6 +29,7 @@ const (
 	maxTiles      = 65535
 	maxDepth      = 31
 	part2Flag     = 0x8000 // in Rsiz
+	capFlag       = 0x4000 // in Rsiz: CAP says more
 )
 
 // TileCount is the number of tiles.
@@ -103,13 +104,19 @@ func (s *Size) read(seg segment, limits Limits) error {
 	if err := s.readComponents(seg, limits); err != nil {
 		return err
 	}
-	return s.countTiles(seg)
+	if err := s.countTiles(seg); err != nil {
+		return err
+	}
+	return limits.CheckTiles(float64(s.TileCount()))
 }
 
 func (s *Size) readComponents(seg segment, limits Limits) error {
 	list := seg.body[36:]
 	if len(list)/3 > maxComponents {
 		return seg.malformed("gives %d components, and the most is %d", len(list)/3, maxComponents)
+	}
+	if err := limits.CheckComponents(float64(len(list) / 3)); err != nil {
+		return err
 	}
 	s.Components = make([]Component, len(list)/3)
 	samples := 0.0

@@ -31,6 +31,7 @@ type Stream struct {
 	packed    [][]byte   // from PPM, by tile-part
 	listed    []tilePart // from TLM
 	tlmOffset int64      // 0 without TLM
+	hasCAP    bool
 
 	layoutLock sync.Mutex
 	layout     *layout
@@ -66,6 +67,9 @@ func OpenCut(src *source.File, extent source.Range, limits Limits, cut error) (*
 		return nil, err
 	}
 	s.tiles[0].Store(first)
+	if err := limits.CheckPackets(s.Packets()); err != nil {
+		return nil, err
+	}
 	s.summarise(first)
 	if !s.Ended && cut == nil {
 		// Only the packets can tell a lost EOC from a cut.
@@ -156,6 +160,7 @@ func (r *mainReader) visit(seg segment) error {
 		r.Styles, r.ownsStyles = make([]Style, len(s.Components)), true
 		return err
 	case seg.marker == capabilities:
+		s.hasCAP = true
 		return readCapabilities(seg)
 	case seg.marker == ppm:
 		return r.ppm.add(seg)

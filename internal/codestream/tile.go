@@ -194,7 +194,10 @@ func (t *Tile) number() error {
 			}
 		}
 	}
-	return nil
+	if t.Number == 0 { // Open counts the packets of all tiles by this one's coding
+		return nil
+	}
+	return t.stream.Limits.CheckPackets(t.packets())
 }
 
 // addArea adds a grid's cells to *total, unless that would exceed limit. Sides are below 2^32.

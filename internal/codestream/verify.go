@@ -1,6 +1,8 @@
 package codestream
 
 import (
+	"slices"
+
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/source"
 )
@@ -11,9 +13,7 @@ const keptByVerify = 64 << 20
 // Verify reads every tile-part header and packet header, trusting neither TLM nor PLT, and checks
 // every block's description. It returns the warnings that it met.
 func (s *Stream) Verify(src *source.File) ([]fault.Warning, error) {
-	p := newParser(src)
-	l, err := s.currentLayout(&p.window, true)
-	p.release()
+	l, err := s.walkedLayout(src)
 	if err != nil {
 		return nil, err
 	}
@@ -21,20 +21,69 @@ func (s *Stream) Verify(src *source.File) ([]fault.Warning, error) {
 	keep := s.HostBytes() <= keptByVerify
 	var reader BlockReader
 	for number := range s.tiles {
-		t, err := s.tile(src, number, keep)
+		index, err := s.verifyTile(src, number, keep, &reader)
 		if err != nil {
-			return nil, err
-		}
-		index, err := t.Index(src, nil)
-		if err != nil {
-			return nil, err
-		}
-		if err := reader.readTile(&index); err != nil {
 			return nil, err
 		}
 		warnings = fault.AddWarnings(warnings, index.Warnings...)
 	}
 	return warnings, nil
+}
+
+// Departures lists those of the main header and of the tile-parts' order, with the ones that earn no warning.
+func (s *Stream) Departures(src *source.File) ([]fault.Warning, error) {
+	l, err := s.walkedLayout(src)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.Concat(s.Warnings, l.warnings)
+	for number, t := range l.tiles {
+		if t.hasSurplus() {
+			found = append(found, l.surplus(number))
+		}
+	}
+	if s.Coders != ClassicOnly && (!s.hasCAP || s.Capabilities&capFlag == 0) { // T.814 A.2 and A.3
+		found = append(found, Departure(s.extent.Offset+2, "undeclared_ht", "the codestream has HT code-blocks, but SIZ and CAP do not both declare them"))
+	}
+	return found, nil
+}
+
+// Padding gives the bytes after EOC. Departures must have been called.
+func (s *Stream) Padding() source.Range {
+	s.layoutLock.Lock()
+	defer s.layoutLock.Unlock()
+	if l := s.layout; l.ended && len(l.parts) > 0 {
+		end := l.parts[len(l.parts)-1].End() + 2
+		return source.Range{Offset: end, Length: s.extent.End() - end}
+	}
+	return source.Range{}
+}
+
+// VerifyTile is Verify for one tile, after Departures. A tile that a cut has reached is an error.
+func (s *Stream) VerifyTile(src *source.File, number int) ([]fault.Warning, error) {
+	index, err := s.verifyTile(src, number, false, new(BlockReader))
+	if err == nil && index.lost > 0 {
+		err = Truncated("tile %d lacks %d of its %.0f packets", number, index.lost, index.tile.packets())
+	}
+	return index.Warnings, err
+}
+
+func (s *Stream) walkedLayout(src *source.File) (*layout, error) {
+	p := newParser(src)
+	defer p.release()
+	return s.currentLayout(&p.window, true)
+}
+
+func (s *Stream) verifyTile(src *source.File, number int, keep bool, reader *BlockReader) (Index, error) {
+	t, err := s.tile(src, number, keep)
+	if err != nil {
+		return Index{}, err
+	}
+	index, err := t.Index(src, nil)
+	if err != nil {
+		return Index{}, err
+	}
+	return index, reader.readTile(&index)
 }
 
 func (r *BlockReader) readTile(index *Index) error {

@@ -21,8 +21,9 @@ type boxes struct {
 	cut           error // a box after the codestream's is cut short
 	geoJP2, gml   []byte
 	warnings      []fault.Warning
+	remarks       []fault.Warning // departures that only validation tells of
 
-	hasCodestream, hasHeader, hasFragments bool
+	hasCodestream, hasHeader, hasFileType, hasFragments bool
 	header
 }
 
@@ -125,8 +126,9 @@ func (f *boxes) read(src *source.File, extent source.Range) error {
 		if err != nil {
 			return err
 		}
-		if fits := whole && b.content.Length >= 0 && b.content.End() <= size; !fits {
-			err := f.readBroken(b, whole, size)
+		zeros := f.hasCodestream && b.kind == [4]byte{} // they would pass for a box that ends with the file
+		if fits := whole && b.content.Length >= 0 && b.content.End() <= size; !fits || zeros {
+			err := f.readBroken(b, whole, offset, size)
 			if f.hasCodestream && fault.CodeOf(err) == fault.Truncated {
 				f.cut = err
 			} else if err != nil {
@@ -139,14 +141,15 @@ func (f *boxes) read(src *source.File, extent source.Range) error {
 		}
 		offset = b.content.End()
 	}
-	return f.finish(size)
+	return f.finish(extent.Offset, size)
 }
 
 // readBroken handles a top-level box that does not fit the file.
-func (f *boxes) readBroken(b box, whole bool, size int64) error {
+func (f *boxes) readBroken(b box, whole bool, offset, size int64) error {
 	switch {
 	case f.hasCodestream && !slices.Contains(knownAtTop, b.name()):
-		return nil // padding
+		f.remark(offset, "trailing_bytes", "%d bytes follow the last box", size-offset)
+		return nil
 	case !whole:
 		return codestream.Truncated("it ends at byte %d, within the header of a box", size)
 	case b.content.Length < 0:
@@ -165,9 +168,12 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 		return f.readFileType(r, b)
 	case "jp2h":
 		if !f.hasHeader {
-			f.hasHeader, f.offset = true, b.offset
+			if f.hasHeader, f.offset = true, b.offset; f.hasCodestream {
+				f.remark(b.offset, "misplaced_box", "the JP2 header box follows the codestream")
+			}
 			return f.readHeader(r, b)
 		}
+		f.remark(b.offset, "misplaced_box", "a second JP2 header box was ignored")
 	case "jp2c":
 		if f.hasCodestream {
 			f.warn(0, "extra_codestreams", "the file has several codestreams; only the first was read")
@@ -203,7 +209,7 @@ func (f *boxes) readFileType(r *boxReader, b box) error {
 	if len(data) < 8 {
 		return b.malformed("is too short")
 	}
-	f.compatible = false
+	f.compatible, f.hasFileType = false, true
 	for brand := range slices.Chunk(data, 4) {
 		f.compatible = f.compatible || string(brand) == "jp2 " || string(brand) == "jph "
 	}
@@ -219,7 +225,7 @@ func (f *boxes) readFileType(r *boxReader, b box) error {
 	return nil
 }
 
-func (f *boxes) finish(size int64) error {
+func (f *boxes) finish(start, size int64) error {
 	switch {
 	case f.hasFragments:
 		return codestream.Unsupported("a Part 2 fragment table (the JPX box \"ftbl\")")
@@ -227,6 +233,13 @@ func (f *boxes) finish(size int64) error {
 		return codestream.Truncated("it ends at byte %d, before the box with the codestream", size)
 	case !f.hasHeader:
 		f.warn(f.codestream.Offset, "missing_header", "the file has no JP2 header box, so nothing is known of its colours")
+	case !f.hasSize:
+		f.remark(f.offset, "missing_box", "the JP2 header box has no image header box")
+	case f.color.name == "" && f.kind == "jp2": // JPH may go without (T.814 annex D)
+		f.remark(f.offset, "missing_box", "the JP2 header box has no colour specification box")
+	}
+	if !f.hasFileType {
+		f.remark(start+int64(len(boxSignature)), "missing_box", "the file type box is missing")
 	}
 	return nil
 }
@@ -245,5 +258,9 @@ func (f *boxes) checkCut(stream *codestream.Stream, err error) error {
 }
 
 func (f *boxes) warn(offset int64, code, format string, args ...any) {
-	f.warnings = fault.AddWarnings(f.warnings, codestream.Departure(offset, code, format, args...))
+	f.warnings = codestream.AddDeparture(f.warnings, codestream.Departure(offset, code, format, args...))
+}
+
+func (f *boxes) remark(offset int64, code, format string, args ...any) {
+	f.remarks = codestream.AddDeparture(f.remarks, codestream.Departure(offset, code, format, args...))
 }

@@ -21,11 +21,13 @@ type Codestream struct {
 	Cut      error              // what it lacks, or nil
 	Warnings []fault.Warning    // what opening it found
 
-	name      string     // such as "frame 3"; empty for a plain file's
-	fragments []fragment // nil if Stream's offsets are the file's
+	name      string          // such as "frame 3"; empty for a plain file's
+	remarks   []fault.Warning // departures that only validation tells of
+	fragments []fragment      // nil if Stream's offsets are the file's
 }
 
 // fragment is a run of the file's bytes, and where it starts among the joined bytes of a codestream.
+// Those are numbered from the first fragment's offset, since an offset of 0 stands for none.
 type fragment struct {
 	source.Range
 	start int64
@@ -47,7 +49,8 @@ func (c *Codestream) open(src *source.File, extent source.Range, f *File, b *box
 		}
 	}
 	b.compareHeader(&stream.Size)
-	c.Stream, c.Warnings = stream, slices.Concat(b.warnings, stream.Warnings)
+	c.Stream, c.remarks = stream, b.remarks
+	c.Warnings = c.locateAll(slices.Concat(b.warnings, stream.Warnings))
 	if c.Cut != nil {
 		c.Cut = c.Locate(c.Cut)
 		c.Warnings = append(c.Warnings, codestream.Partial(c.Cut))
@@ -114,6 +117,15 @@ func (c *Codestream) locate(detail string, offset int64) (string, int64) {
 		detail = "in " + c.name + ", " + detail
 	}
 	return detail, offset
+}
+
+// locateAll does that to warnings, in place.
+func (c *Codestream) locateAll(warnings []fault.Warning) []fault.Warning {
+	for i := range warnings {
+		w := &warnings[i]
+		w.Detail, w.Offset = c.locate(w.Detail, w.Offset)
+	}
+	return warnings
 }
 
 // Locate makes an error from Stream tell which codestream it is about, and where in the file.

@@ -5,6 +5,9 @@ import (
 	"github.com/subband-dev/subband/internal/source"
 )
 
+// maxListBytes bounds one list of a container, such as the offsets of all its tiles.
+const maxListBytes = 1 << 28
+
 // cursor reads the small fields of a container, so that neighbours share a call to storage.
 type cursor struct {
 	src     *source.File

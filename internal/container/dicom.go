@@ -65,10 +65,11 @@ func (f *File) laySlide(a *attributes, tiles []source.Range) (places []source.Ra
 	f.tiled = true
 	l.setGrid(a.matrix, a.size)
 	cells := l.cellCount()
+	if err := f.limits.CheckTiles(float64(max(cells, a.frames))); err != nil {
+		return nil, err
+	}
 	placed := len(a.perFrame) >= len(tiles) && a.perFrame[0].position != image.Point{}
 	switch {
-	case cells > maxCodestreams || a.frames > maxCodestreams:
-		return nil, tooManyCodestreams()
 	case a.concatenated:
 		return nil, unsupportedLayout("a slide that is spread over several files (a concatenation)")
 	case placed && a.organisation != "TILED_FULL":
@@ -78,7 +79,7 @@ func (f *File) laySlide(a *attributes, tiles []source.Range) (places []source.Ra
 	default:
 		lacking := (cells - len(tiles)%cells) % cells // in a file that is cut short
 		if lacking > mostCells(len(tiles)) {
-			return nil, tooManyCodestreams()
+			return nil, errTooSparse
 		}
 		places = append(tiles, make([]source.Range, lacking)...)
 	}
@@ -87,7 +88,9 @@ func (f *File) laySlide(a *attributes, tiles []source.Range) (places []source.Ra
 }
 
 // mostCells bounds a table with gaps by the tiles that are there to justify it.
-func mostCells(tiles int) int { return min(1<<18+256*tiles, maxCodestreams) }
+func mostCells(tiles int) int { return 1<<18 + 256*min(tiles, 1<<16) }
+
+var errTooSparse = fault.New(fault.TooLarge, "the slide leaves out more than 255 in 256 of its tiles, or more than 16 million; crop it, or write all its tiles")
 
 // placeSparse puts each tile where its position says, in the first frame that has that cell free.
 func (l *Level) placeSparse(frames []frameAttributes, tiles []source.Range) (places []source.Range, err error) {
@@ -101,7 +104,7 @@ func (l *Level) placeSparse(frames []frameAttributes, tiles []source.Range) (pla
 		number := taken[cell]*cells + cell
 		if taken[cell]++; number >= len(places) {
 			if len(places)+cells > mostCells(len(tiles)) {
-				return nil, tooManyCodestreams()
+				return nil, errTooSparse
 			}
 			places = append(places, make([]source.Range, cells)...)
 		}

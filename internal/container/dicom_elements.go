@@ -146,7 +146,7 @@ func (r *elementReader) readSequence(sequence element, depth int, s *scope) (int
 
 // content returns a value's bytes, which last until the next read.
 func (r *elementReader) content(e element) ([]byte, error) {
-	if e.value.Length > max(maxContentBytes, 8*maxCodestreams) {
+	if e.value.Length > maxListBytes {
 		return nil, codestream.Malformed(e.offset, "the DICOM element (%04X,%04X) cannot have %d bytes", e.tag>>16, e.tag&0xFFFF, e.value.Length)
 	}
 	return r.at(e.value.Offset, e.value.Length, "the value of a DICOM element")

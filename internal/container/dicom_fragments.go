@@ -51,6 +51,9 @@ type frameFinder struct {
 
 // findFrames gives each frame's run of items. Where the file is cut short, it may give fewer than the header says.
 func (f *File) findFrames(r *elementReader, a *attributes) ([]source.Range, error) {
+	if err := f.limits.CheckTiles(float64(a.frames)); err != nil {
+		return nil, err
+	}
 	finder := frameFinder{itemReader: newItemReader(r.src), file: f}
 	basic, last, err := finder.item(r.pixels.value.Offset)
 	if err != nil {
@@ -81,7 +84,7 @@ func (f *File) findFrames(r *elementReader, a *attributes) ([]source.Range, erro
 // followTable takes an offset table's word if it is in order and its probed entries lead to codestreams.
 // A slide has too many to probe them all; a wrong one fails when its frame is opened.
 func (r *frameFinder) followTable(entries []byte, entryBytes, frames int) bool {
-	if len(entries)%entryBytes != 0 || len(entries)/entryBytes != frames || frames > maxCodestreams {
+	if len(entries)%entryBytes != 0 || len(entries)/entryBytes != frames {
 		return false
 	}
 	r.starts = make([]int64, 0, frames)
@@ -144,10 +147,11 @@ func (r *frameFinder) walkFrom(offset int64) error {
 		switch {
 		case err != nil:
 			return err
-		case count >= maxCodestreams:
-			return tooManyCodestreams()
 		case count == 0 || signature == boxSignature || signature != "" && opening != boxSignature:
 			r.starts, opening = append(r.starts, offset), signature
+			if err := r.file.limits.CheckTiles(float64(len(r.starts))); err != nil {
+				return err
+			}
 		case signature != "": // the codestream within a JP2 file starts a fragment
 			opening = signature
 		}
@@ -166,7 +170,8 @@ func (r *frameFinder) places() []source.Range {
 // joinItems finds the fragments in a run of items, and returns their extent within c.Source.
 func (c *Codestream) joinItems(src *source.File, run source.Range) (source.Range, error) {
 	const maxFragments = 1 << 20
-	r, joinedBytes := newItemReader(src), int64(0)
+	r, first := newItemReader(src), run.Offset+itemHeaderBytes
+	end := first
 	for offset, count := run.Offset, 0; offset+itemHeaderBytes <= run.End(); count++ {
 		value, last, err := r.item(offset)
 		switch {
@@ -178,7 +183,7 @@ func (c *Codestream) joinItems(src *source.File, run source.Range) (source.Range
 			return run, fault.New(fault.TooLarge, "there are more than the limit of %d fragments; write the file with fewer", maxFragments)
 		}
 		offset, value.Length = value.End(), min(value.Length, run.End()-value.Offset)
-		c.fragments, joinedBytes = append(c.fragments, fragment{Range: value, start: joinedBytes}), joinedBytes+value.Length
+		c.fragments, end = append(c.fragments, fragment{Range: value, start: end}), end+value.Length
 	}
 	switch fragments := c.fragments; len(fragments) {
 	case 0:
@@ -187,5 +192,5 @@ func (c *Codestream) joinItems(src *source.File, run source.Range) (source.Range
 		c.fragments = nil
 		return fragments[0].Range, nil
 	}
-	return source.Range{Length: joinedBytes}, nil
+	return source.Range{Offset: first, Length: end - first}, nil
 }

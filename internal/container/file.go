@@ -82,7 +82,7 @@ func (f *File) readPlain(src *source.File) error {
 	if err := l.Model.open(src, source.Range{Length: src.Size()}, f, &b); err != nil {
 		return err
 	}
-	f.kind, f.Cut, f.warnings = b.kind, l.Model.Cut, l.Model.Warnings
+	f.kind, f.Cut, f.warnings = b.kind, l.Model.Cut, fault.AddWarnings(nil, l.Model.Warnings...)
 	l.setSingle(l.Model.Stream.Image)
 	f.declare(l, &b.header)
 	if b.geoJP2 != nil || b.gml != nil {

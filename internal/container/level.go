@@ -124,6 +124,22 @@ func (l *Level) Place(r image.Rectangle) image.Rectangle {
 	return image.Rectangle{Min: corner(r.Min), Max: corner(r.Max)}
 }
 
+// Lift is the inverse of Place.
+func (l *Level) Lift(r image.Rectangle) image.Rectangle {
+	size := l.Image.Size()
+	edge := func(at, full, own int) int {
+		if at >= own {
+			return full
+		}
+		numerator, denominator := shrinkage(full, own)
+		return at * numerator / denominator
+	}
+	corner := func(p image.Point) image.Point {
+		return image.Pt(edge(p.X, l.fullSize.X, size.X), edge(p.Y, l.fullSize.Y, size.Y))
+	}
+	return image.Rectangle{Min: corner(r.Min.Sub(l.Image.Min)), Max: corner(r.Max.Sub(l.Image.Min))}
+}
+
 func (l *Level) hostBytes() int64 {
 	const perChannel = int64(unsafe.Sizeof(Channel{}))
 	size := int64(unsafe.Sizeof(*l)) + perChannel*int64(len(l.stored.Channels)+len(l.declared.Channels)) + l.Model.hostBytes()

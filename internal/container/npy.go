@@ -157,8 +157,8 @@ func hasLongSignature(head []byte) bool {
 }
 
 func (f *File) placeArray(a arrayLayout, fileBytes int64) error {
-	if a.bands > maxChannels {
-		return fault.New(fault.TooLarge, "the array has %d bands, and the limit is %d; its axes must be height, width and bands", a.bands, maxChannels)
+	if err := f.limits.CheckComponents(float64(a.bands)); err != nil {
+		return fault.New(fault.TooLarge, "the axes of an array are height, width and bands, so %v", err)
 	}
 	size := a.Type.Size()
 	samples := float64(a.height) * float64(a.width) * float64(a.bands)

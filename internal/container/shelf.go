@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"slices"
@@ -30,16 +31,8 @@ type shelved struct {
 	number int
 }
 
-const (
-	// shelfBytes bounds the open codestreams of a level. A slide's tile takes microseconds to open again.
-	shelfBytes = 8 << 20
-	// maxCodestreams bounds a file's tables.
-	maxCodestreams = 1 << 24
-)
-
-func tooManyCodestreams() error {
-	return fault.New(fault.TooLarge, "the file has more than the limit of %d frames and tiles, or more than its bytes can hold; split it, or use larger tiles", maxCodestreams)
-}
+// shelfBytes bounds the open codestreams of a level. A slide's tile takes microseconds to open again.
+const shelfBytes = 8 << 20
 
 // stock gives a level its shelf, and opens the first codestream as the model, whose boxes it returns.
 func (l *Level) stock(src *source.File, s *shelf) (*boxes, error) {
@@ -76,7 +69,9 @@ func (l *Level) checkGrid() error {
 		size := codestream.Scale(l.Image, c.Step, 0).Size()
 		samples += float64(size.X) * float64(size.Y) * float64(l.Frames)
 	}
-	return l.others.file.limits.CheckSamples(samples)
+	limits, count := l.others.file.limits, float64(l.Codestreams())
+	return cmp.Or(limits.CheckSamples(samples), limits.CheckTiles(count*float64(l.Model.Stream.TileCount())),
+		limits.CheckPackets(count*l.Model.Stream.Packets()))
 }
 
 // Codestream returns the codestream of a frame's cell, and opens it if need be.
@@ -124,15 +119,7 @@ func (l *Level) open(src *source.File, number int, c *Codestream, b *boxes) (err
 			return c.Locate(err)
 		}
 	}
-	if err := c.open(c.Source(src), extent, s.file, b); err != nil {
-		return c.Locate(err)
-	}
-	for i := range c.Warnings {
-		if w := &c.Warnings[i]; w.Code != "partial" {
-			w.Detail, w.Offset = c.locate(w.Detail, w.Offset)
-		}
-	}
-	return nil
+	return c.Locate(c.open(c.Source(src), extent, s.file, b))
 }
 
 func (l *Level) nameOf(number int) string {

@@ -137,6 +137,9 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	}
 	l.setGrid(p.size, p.cellSize)
 	l.Frames = len(p.directories)
+	if err := f.limits.CheckTiles(float64(l.cellCount()) * float64(l.Frames)); err != nil {
+		return err
+	}
 	s := &shelf{file: f, level: number}
 	for i := range p.directories {
 		if err := s.addTiles(r, &p.directories[i], l.cellCount()); err != nil {
@@ -163,18 +166,17 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 
 // addTiles appends the places of a page's tiles or strips.
 func (s *shelf) addTiles(r *tiffReader, d *directory, cells int) error {
-	offsets, err := r.integers(cmp.Or(d.fields[tagTileOffsets], d.fields[tagStripOffsets]), "a list of tile offsets")
+	where, long := cmp.Or(d.fields[tagTileOffsets], d.fields[tagStripOffsets]), cmp.Or(d.fields[tagTileBytes], d.fields[tagStripBytes])
+	if where.count != int64(cells) || long.count != int64(cells) {
+		return codestream.Malformed(d.offset, "the TIFF directory lists %d offsets and %d lengths for %d tiles", where.count, long.count, cells)
+	}
+	offsets, err := r.integers(where, "a list of tile offsets")
 	if err != nil {
 		return err
 	}
-	lengths, err := r.integers(cmp.Or(d.fields[tagTileBytes], d.fields[tagStripBytes]), "a list of tile lengths")
-	switch {
-	case err != nil:
+	lengths, err := r.integers(long, "a list of tile lengths")
+	if err != nil {
 		return err
-	case len(offsets) != cells || len(lengths) != cells:
-		return codestream.Malformed(d.offset, "the TIFF directory lists %d offsets and %d lengths for %d tiles", len(offsets), len(lengths), cells)
-	case len(s.places)+cells > maxCodestreams:
-		return tooManyCodestreams()
 	}
 	s.places = slices.Grow(s.places, cells)
 	end := int64(0)

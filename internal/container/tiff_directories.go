@@ -89,7 +89,7 @@ func (r *tiffReader) unsigned(data []byte) int64 {
 // take returns bytes that count against the allowance.
 func (r *tiffReader) take(span source.Range, what string) ([]byte, error) {
 	if span.End() <= r.src.Size() {
-		if r.allowance -= span.Length; r.allowance < 0 || span.Length > 8*maxCodestreams {
+		if r.allowance -= span.Length; r.allowance < 0 || span.Length > maxListBytes {
 			return nil, codestream.Malformed(span.Offset, "%s is too long, or overlaps others", what)
 		}
 	}
@@ -195,8 +195,8 @@ func (r *tiffReader) readFirstValues(d directory) error {
 
 // integers returns all of a field's values.
 func (r *tiffReader) integers(f field, what string) ([]int64, error) {
-	if f.count > maxCodestreams {
-		return nil, tooManyCodestreams()
+	if f.count > maxListBytes/8 {
+		return nil, codestream.Malformed(f.Offset, "%s cannot have %d values", what, f.count)
 	}
 	data, err := r.take(f.Range, what)
 	if err != nil || f.count == 0 {

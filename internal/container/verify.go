@@ -23,7 +23,7 @@ func (f *File) Verify(src *source.File) error {
 			if err != nil {
 				return c.Locate(err)
 			}
-			warnings = fault.AddWarnings(warnings, found...)
+			warnings = fault.AddWarnings(warnings, c.locateAll(found)...)
 		}
 	}
 	f.verified.Store(&warnings)

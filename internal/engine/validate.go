@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// Validation is the verdict on one file, all of which was parsed and decoded.
+type Validation struct {
+	Valid  bool            `json:"valid"`  // there is no departure and no damaged tile
+	Coding *container.Info `json:"coding"` // nil if the headers cannot be read
+	container.Survey
+
+	// The hashes are those of the full-resolution samples as stored, and are empty if any of them is lost.
+	SHA256          string   `json:"sha256,omitempty"`
+	ComponentSHA256 []string `json:"component_sha256,omitempty"`
+
+	Backend  Backend         `json:"-"` // GPU only if every code-block was decoded there
+	Device   string          `json:"-"`
+	Warnings []fault.Warning `json:"-"` // the file's, and why the CPU took over
+}
+
+// Validate parses and decodes all of a file, in bounded memory, and keeps none of it in a cache. Damage is part
+// of the answer: an error means that there is no verdict. Of the request, only Source, Hints.DType and Backend count.
+func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
+	v := validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
+	v.Survey, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.name
+	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
+		e.items.Add(1)
+		e.failed.Add(1)
+		return Validation{}, err
+	}
+	e.items.Add(1)
+	e.codedBytes.Add(request.Source.Size())
+	v.Sort()
+	v.Valid = v.DepartureCount == 0 && v.DamagedTileCount == 0
+	return v.Validation, nil
+}
+
+type validator struct {
+	Validation
+	engine     *Engine
+	request    Request
+	stripBytes int64
+	file       *container.File
+	whole      *plan.Selection // of level 0
+}
+
+func (v *validator) validate(ctx context.Context) (err error) {
+	src := v.request.Source
+	if v.file, err = container.OpenAs(src, v.engine.config.Limits, container.Hints{DType: v.request.Hints.DType, Partial: true}); err != nil {
+		return v.AddFault(src, err)
+	}
+	v.Coding = new(v.file.Info())
+	v.Warnings = slices.Clone(v.Coding.Warnings)
+	if err := v.file.Survey(ctx, src, &v.Survey); err != nil {
+		return err
+	}
+	if v.whole, err = v.selectStored(plan.Options{}); err != nil {
+		return err
+	}
+	if !v.whole.IsArray() {
+		v.Backend = v.engine.choose(&Request{Input: Input{Source: src}, Backend: v.request.Backend, Pixels: true}, v.whole)
+	}
+	return v.decodeLevels(ctx)
+}
+
+// decodeLevels decodes the full resolution for its hash. Other levels, and that one if it is damaged, go tile by tile.
+func (v *validator) decodeLevels(ctx context.Context) error {
+	var damage error
+	if v.file.Cut == nil && !slices.ContainsFunc(v.DamagedTiles, func(t container.DamagedTile) bool { return t.Level == 0 }) {
+		if damage = v.hash(ctx); damage != nil && !container.IsDamage(damage) {
+			return damage
+		}
+	}
+	for level := range v.file.Levels {
+		if level == 0 && v.SHA256 != "" {
+			continue
+		}
+		if err := v.decodeTiles(ctx, level); err != nil {
+			return err
+		}
+	}
+	if v.DamagedTileCount == 0 { // no tile has owned up to it
+		return v.AddFault(v.request.Source, damage)
+	}
+	return nil
+}
+
+func (v *validator) selectStored(o plan.Options) (*plan.Selection, error) {
+	o.Raw, o.Partial = true, true
+	return plan.Select(v.file, o)
+}
+
+func (v *validator) decodeTiles(ctx context.Context, level int) error {
+	const tilesAtOnce = 256
+	var tiles []container.Tile
+	var tasks []work.Task
+	flush := func() error {
+		for i, err := range v.decode(ctx, tasks) {
+			if err := v.AddDamage(tiles[i], err); err != nil {
+				return err
+			}
+		}
+		tiles, tasks = tiles[:0], tasks[:0]
+		return ctx.Err()
+	}
+	err := v.file.Tiles(v.request.Source, level, func(t container.Tile) error {
+		if v.Damaged(t) {
+			return nil
+		}
+		selection, err := v.selectStored(plan.Options{Level: level, Frame: &t.Frame, Region: new(t.Rect())})
+		if err != nil {
+			return err
+		}
+		tiles, tasks = append(tiles, t), append(tasks, work.Task{Source: v.request.Source, Selection: selection})
+		if len(tasks) < tilesAtOnce {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// decode gives each task's error. Once the GPU has failed, the CPU does these tasks and all later ones, if it may.
+func (v *validator) decode(ctx context.Context, tasks []work.Task) []error {
+	run := v.engine.cpu.run
+	if v.Backend == GPU {
+		run = v.engine.gpu.Run
+	}
+	errs, samples := make([]error, len(tasks)), int64(0)
+	for i, outcome := range run(ctx, tasks) {
+		if code := fault.CodeOf(outcome.Err); v.Backend == GPU && v.request.Backend != GPU && slices.Contains(fallsBack, code) {
+			v.Backend, v.Device = CPU, v.engine.cpu.name
+			v.Warnings = fault.AddWarnings(v.Warnings, fault.Warning{Code: string(code), Detail: "the CPU answered, because " + outcome.Err.Error()})
+			return v.decode(ctx, tasks)
+		}
+		if errs[i] = outcome.Err; outcome.Err == nil {
+			v.Device, v.Warnings = outcome.Device, fault.AddWarnings(v.Warnings, outcome.Warnings...)
+			samples += tasks[i].Selection.Samples()
+		}
+	}
+	if v.engine.samples.Add(samples); v.Backend == GPU {
+		v.engine.gpuSamples.Add(samples)
+	}
+	return errs
+}
