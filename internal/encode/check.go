@@ -67,6 +67,9 @@ func checkPicture(bands []Shape, o Options, maxDepth, maxSide int) error {
 	}
 	const wayOut = "; add window=auto or window=lo,hi for an 8-bit view, or keep the values with format=tiff or npy"
 	for _, b := range bands {
+		if b.Float {
+			return invalid("%s cannot hold floating-point samples"+wayOut, o.Format)
+		}
 		if b.Signed {
 			return invalid("%s cannot hold signed samples"+wayOut, o.Format)
 		}

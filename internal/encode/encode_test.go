@@ -145,6 +145,63 @@ func pythonWithNumpy(t *testing.T) string {
 	return ""
 }
 
+// valuesOf makes a row of any type.
+func valuesOf[T float32 | float64 | int64 | uint64 | uint32 | uint16](format raster.Format, samples ...T) raster.Band {
+	data, _ := binary.Append(nil, binary.LittleEndian, samples)
+	return raster.Band{Format: format, Width: len(samples), Height: 1, Data: data}
+}
+
+func float(depth int) raster.Format { return raster.Format{Depth: depth, Signed: true, Float: true} }
+
+func TestNumpyReadsFloatsAndWideIntegers(t *testing.T) {
+	const script = `import sys, numpy
+for path in sys.argv[1:]:
+    a = numpy.load(path)
+    print(a.dtype, a.ravel().tolist())`
+	single := valuesOf(float(32), 0.25, float32(math.NaN()))
+	args, want := []string{"-c", script}, ""
+	for text, bands := range map[string][]raster.Band{
+		"float16 [1.0, -2.0]":                   {valuesOf[uint16](float(16), 0x3C00, 0xC000)},
+		"float32 [0.25, -inf, nan, 3.0]":        {single, valuesOf(float(32), float32(math.Inf(-1)), 3)},
+		"float32 [0.25, 65535.0, nan, 0.0]":     {single, rowOf(unsigned(16), 65535, 0)},
+		"float64 [0.25, 16777217.0, nan, -1.0]": {single, rowOf(signed(31), 1<<24+1, -1)},
+		"float64 [1e+300, 0.1]":                 {valuesOf(float(64), 1e300), valuesOf(float(64), 0.1)},
+		"int64 [-9223372036854775807, 7]":       {valuesOf[int64](signed(64), math.MinInt64+1), valuesOf[int64](signed(64), 7)},
+		"uint64 [18446744073709551615, 1]":      {valuesOf[uint64](unsigned(64), math.MaxUint64), valuesOf[uint64](unsigned(64), 1)},
+		"int64 [4294967295, -3]":                {valuesOf[uint32](unsigned(32), math.MaxUint32), rowOf(signed(8), -3)},
+	} {
+		args, want = append(args, saved(t, encoded(t, &raster.Image{Bands: bands}, Options{}))), want+text+"\n"
+	}
+	if got := output(t, pythonWithNumpy(t), args...); got != want {
+		t.Errorf("numpy read\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestViewsFollowTheFileAndSkipWhatIsNotFinite(t *testing.T) {
+	ct, own := rowOf(signed(12), -1000, 40, 2000), &[2]float64{-160, 240}
+	auto, inf := &Window{Auto: true}, math.Inf(1)
+	for name, c := range map[string]struct {
+		band    raster.Band
+		meaning raster.Meaning
+		window  *Window
+		want    []byte
+	}{
+		"its window":         {ct, raster.Meaning{Window: own}, auto, []byte{0, 128, 255}},
+		"ours instead":       {ct, raster.Meaning{Window: own}, &Window{Low: 40, High: 41}, []byte{0, 0, 255}},
+		"lowest is white":    {ct, raster.Meaning{Window: own, Inverted: true}, auto, []byte{255, 127, 0}},
+		"no view, no change": {rowOf(unsigned(8), 1, 2), raster.Meaning{Window: own, Inverted: true}, nil, []byte{1, 2}},
+		"floats":             {valuesOf(float(64), -inf, 1, 2, 5, inf, math.NaN()), raster.Meaning{}, auto, []byte{0, 0, 64, 255, 255, 0}},
+		"masked stays black": {valuesOf(float(64), 1, 2, math.NaN()), raster.Meaning{Inverted: true}, auto, []byte{255, 0, 0}},
+		"huge floats":        {valuesOf(float(64), -1e308, 0, 1e308), raster.Meaning{}, auto, []byte{0, 128, 255}},
+		"flat uint64":        {valuesOf[uint64](unsigned(64), math.MaxUint64), raster.Meaning{}, auto, []byte{255}},
+	} {
+		img := &raster.Image{Bands: []raster.Band{c.band}, Meaning: c.meaning}
+		if got := encoded(t, img, Options{Format: Raw, Window: c.window}); !bytes.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
 func TestShapes(t *testing.T) {
 	bands := shapesOf(picture(7, 4, signed(12), signed(12)))
 	for want, o := range map[string]Options{
@@ -188,6 +245,7 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 		wayOut string
 	}{
 		{picture(4, 4, signed(8)), Options{Format: PNG}, "window="},
+		{&raster.Image{Bands: []raster.Band{valuesOf(float(64), 1.0)}}, Options{Format: PNG}, "floating-point samples; add window="},
 		{picture(4, 4, unsigned(17)), Options{Format: PNG}, "window="},
 		{picture(4, 4, unsigned(9)), Options{Format: JPEG}, "window="},
 		{picture(65536, 1, unsigned(8)), Options{Format: JPEG}, "reduce"},

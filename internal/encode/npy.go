@@ -13,16 +13,13 @@ import (
 func writeNPY(w io.Writer, img *raster.Image, o Options) error {
 	const magic, alignment = "\x93NUMPY\x01\x00", 64
 	bands := shapesOf(img)
-	sample, order, kind := commonType(bands), '<', 'u'
+	sample, order := commonType(bands), '<'
 	if sample.bytes == 1 {
 		order = '|'
 	}
-	if sample.signed {
-		kind = 'i'
-	}
 	_, shape := Describe(bands, o)
 	sides := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
-	text := fmt.Sprintf("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", order, kind, sample.bytes, sides)
+	text := fmt.Sprintf("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", order, sample.kind()[0], sample.bytes, sides)
 	text += strings.Repeat(" ", alignment-1-(len(magic)+2+len(text))%alignment) + "\n"
 
 	header := append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(text))), text...)

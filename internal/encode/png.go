@@ -17,8 +17,8 @@ import (
 // writePNG streams rows. The standard library's encoder would need a second copy of the
 // picture, and writes neither grey with alpha, nor opaque RGBA, nor iCCP and pHYs.
 func writePNG(w io.Writer, img *raster.Image) error {
-	size := commonType(shapesOf(img)).bytes
-	if _, err := w.Write(pngHead(img, size)); err != nil {
+	sample := commonType(shapesOf(img))
+	if _, err := w.Write(pngHead(img, sample.bytes)); err != nil {
 		return err
 	}
 	chunks := bufio.NewWriterSize(idatWriter{w}, 64<<10)
@@ -26,7 +26,7 @@ func writePNG(w io.Writer, img *raster.Image) error {
 	if err != nil {
 		return err
 	}
-	if err := writePNGRows(deflater, img, size); err != nil {
+	if err := writePNGRows(deflater, img, sample); err != nil {
 		return err
 	}
 	if err := errors.Join(deflater.Close(), chunks.Flush()); err != nil {
@@ -65,14 +65,14 @@ func twoWords(a, b int) []byte {
 }
 
 // writePNGRows predicts each byte from its neighbours to the left and above (PNG section 9.2, Average).
-func writePNGRows(w io.Writer, img *raster.Image, size int) error {
+func writePNGRows(w io.Writer, img *raster.Image, sample sampleType) error {
 	const average = 3
-	rows, pixel := newInterleaver(img.Bands, size), len(img.Bands)*size
+	rows, pixel := newInterleaver(img.Bands, sample), len(img.Bands)*sample.bytes
 	above, filtered := make([]byte, len(rows.bytes)), make([]byte, 1+len(rows.bytes))
 	filtered[0] = average
 	for y := range img.Bands[0].Height {
 		row := rows.row(y)
-		for i := 0; size == 2 && i < len(row); i += 2 {
+		for i := 0; sample.bytes == 2 && i < len(row); i += 2 {
 			row[i], row[i+1] = row[i+1], row[i]
 		}
 		for i, v := range row {

@@ -37,10 +37,10 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
 		m.Alpha, m.Premultiplied = false, false
 	}
-	origin, stepX, stepY := s.Grid(0)
-	if first := s.Bands[0].Rect.Min; s.file.Geo != nil {
-		m.Geo = s.file.Geo.ViewAt(float64(first.X)*stepX-float64(origin.X), float64(first.Y)*stepY-float64(origin.Y), stepX, stepY)
+	if first := &s.Bands[0]; s.file.Geo != nil {
+		m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, first.channel.Step, s.Reduce), first.Rect)
 	}
+	_, stepX, stepY := s.Grid(0)
 	m.ResolutionX /= stepX
 	m.ResolutionY /= stepY
 	s.describeValues()

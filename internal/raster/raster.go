@@ -89,7 +89,7 @@ func NewBand(format Format, width, height int) Band {
 	return Band{Format: format, Width: width, Height: height, Data: make([]byte, width*height*format.SampleBytes())}
 }
 
-// Bytes returns the storage of n samples from (x, y) on.
+// Bytes returns the storage of n samples from (x, y) on. They may run on into the rows below.
 func (b *Band) Bytes(x, y, n int) []byte {
 	size := b.SampleBytes()
 	return b.Data[(y*b.Width+x)*size:][:n*size]

@@ -8,6 +8,12 @@ import (
 // Values is Row for every format. Integers beyond 2^53 are rounded.
 func (b *Band) Values(x, y int, values []float64) {
 	data, size := b.Bytes(x, y, len(values)), b.SampleBytes()
+	if size == 1 && !b.Signed { // the commonest, which the loop below would slow down
+		for i := range values {
+			values[i] = float64(data[i])
+		}
+		return
+	}
 	for i := range values {
 		var bits uint64
 		switch size {
