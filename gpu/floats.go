@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/work"
 )
 
 // reduceFloats is the fast way to the moments of a run of plain float32 values. Unless it
@@ -207,6 +208,7 @@ func (r *reduction) submit(s *station, parts []source.Range) error {
 	}
 	prepared := time.Since(start)
 	s.batches.Add(1)
+	defer s.node.Stopwatch.Add(work.Executing, time.Now())
 	if err := reduce.Run(session, pieces); err != nil {
 		return blameDevice(err)
 	}

@@ -12,13 +12,15 @@ func (p *Pool) Devices() []work.Device {
 	for _, s := range p.stations() {
 		status, adapter, slots := s.node.Status(), s.node.Adapter, p.slots().Usage(s.node)
 		d := work.Device{
-			Name: adapter.Name, Kind: "gpu", Health: "idle", Cache: s.cache.Stats(),
+			Name: adapter.Name, Kind: "gpu", Health: "idle",
+			Cache: s.cache.Stats(), Largest: work.Largest(s.cache, func(k key) string { return k.id }), Stages: s.node.Stopwatch.Stages(),
 			Memory: work.Memory{
 				Budget: s.node.Shares.Budget, Used: status.Workspace + status.Heap,
-				Workspace: status.Workspace, Allocated: status.Allocated, HostStaging: status.Staging,
-				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes, Spilled: slots.SpilledBytes,
+				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes,
+				Spilled: slots.SpilledBytes, HostStaging: status.Staging,
 			},
-			Faults: status.Faults, Opens: status.Opens, BindGroups: status.BindGroups,
+			Faults: status.Faults, Opens: status.Opens,
+			BindGroups: status.BindGroups, BindGroupHits: status.BindGroupHits, BindGroupMisses: status.BindGroupMisses,
 			Batches: s.batches.Load(), Blocks: s.blocks.Load(), UploadedBytes: s.uploadedBytes.Load() + slots.UploadedBytes,
 			Spills: slots.Spills, Reloads: slots.Reloads,
 		}

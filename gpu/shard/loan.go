@@ -135,7 +135,7 @@ func (m *Manager) pinResident(s *node.Session, places []place) (replicas []*repl
 // allocate returns a new, pinned replica.
 func (m *Manager) allocate(s *node.Session, p place) (*replica, error) {
 	size := span{0, min(p.slot.data.Length-p.index*m.shardBytes, m.shardBytes)}.inWords().end
-	at, err := s.Allocate(size, "an array's samples") // may call m.reclaim
+	at, err := s.Heap.Allocate(size, "an array's samples", s.Reclaim) // may call m.reclaim
 	if err != nil {
 		return nil, err
 	}

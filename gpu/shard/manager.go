@@ -76,7 +76,7 @@ func New(nodes []*node.Node, hostBytes int64) *Manager {
 	for _, n := range nodes {
 		m.shardBytes = min(m.shardBytes, shardFor(n.Shares.Slab))
 		m.tenancies[n] = &tenancy{replicas: map[*replica]bool{}}
-		n.Admit(node.Tenant{Reclaim: m.reclaim, Evacuate: m.evacuate})
+		n.Admit(node.Tenant{Reclaim: m.reclaim, Hoards: m.hoards, Evacuate: m.evacuate})
 	}
 	return m
 }

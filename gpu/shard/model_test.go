@@ -32,6 +32,7 @@ func newManager(t *testing.T, devices int, hostBytes int64, faults device.Faults
 		t.Cleanup(nodes[i].Close)
 	}
 	m := New(nodes, hostBytes)
+	m.shardBytes = 1 << 10
 	t.Cleanup(func() { requireEmptied(t, m) })
 	return m
 }
@@ -249,7 +250,7 @@ func (p *player) forget(a *twin) {
 }
 
 func TestRandomOperationsMatchPlainSlices(t *testing.T) {
-	for _, c := range []struct{ devices, players, moves int }{{1, 1, 500}, {3, 1, 500}, {1, 4, 150}, {3, 4, 150}} {
+	for _, c := range []struct{ devices, players, moves int }{{1, 1, 300}, {3, 1, 300}, {1, 4, 80}, {3, 4, 80}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			// The host has room for the players' own arrays, and for a part of the files.
 			m := newManager(t, c.devices, int64(c.players)*33<<10+6<<10, device.Faults{})

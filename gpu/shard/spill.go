@@ -1,6 +1,16 @@
 package shard
 
-import "github.com/subband-dev/subband/gpu/internal/node"
+import (
+	"time"
+
+	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/internal/work"
+)
+
+// hoards keeps arrays that nobody asks for any more from holding the whole heap against prepared executions.
+func (m *Manager) hoards(s *node.Session) bool {
+	return m.Usage(s.Node()).ResidentBytes > s.Node().Shares.Heap/2
+}
 
 // reclaim moves the least recently used free shard off the session's device. It reports whether
 // allocating is worth another try.
@@ -31,6 +41,7 @@ func (m *Manager) reclaim(s *node.Session) bool {
 
 // spill copies a pinned replica to room that has been taken on the host. It lets go of m.mu meanwhile.
 func (m *Manager) spill(r *replica) error {
+	defer r.session.Node().Stopwatch.Add(work.Spilling, time.Now())
 	sh, writes := r.shard, r.shard.writes
 	m.mu.Unlock()
 	data := make([]byte, sh.size)

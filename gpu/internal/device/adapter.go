@@ -13,12 +13,15 @@ import (
 // Adapter is a GPU, or a program that acts as one.
 type Adapter struct {
 	Name               string
+	API                string // "Vulkan" or "Metal"
 	VendorID, DeviceID uint32
 	Software           bool
 	Integrated         bool // shares the host's memory
 
 	handle *wgpu.Adapter
 }
+
+var apiNames = map[wgpu.BackendType]string{wgpu.BackendTypeVulkan: "Vulkan", wgpu.BackendTypeMetal: "Metal"}
 
 // Adapters lists the machine's Vulkan and Metal adapters. It looks once, and opens none of them.
 var Adapters = sync.OnceValue(func() []Adapter {
@@ -37,7 +40,7 @@ var Adapters = sync.OnceValue(func() []Adapter {
 			name = info.DriverDescription
 		}
 		adapters = append(adapters, Adapter{
-			Name: name, VendorID: info.VendorId, DeviceID: info.DeviceId,
+			Name: name, API: apiNames[info.BackendType], VendorID: info.VendorId, DeviceID: info.DeviceId,
 			Software:   info.AdapterType == wgpu.AdapterTypeCPU,
 			Integrated: info.AdapterType == wgpu.AdapterTypeIntegratedGPU,
 			handle:     handle,

@@ -5,6 +5,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/internal/work"
 )
 
 // A failed device rests before it is opened again, twice as long after each failure in a row.
@@ -28,16 +30,19 @@ var ErrClosed = errors.New("the server is stopping")
 type Tenant struct {
 	// Reclaim frees some idle range of the session's heap, or reports that it has none.
 	Reclaim func(*Session) bool
+	// Hoards, if set, reports that it holds more than its share, and so gives way before the others.
+	Hoards func(*Session) bool
 	// Evacuate is told that the session's device has failed. It must not call the node.
 	Evacuate func(*Session)
 }
 
 // Node is safe for concurrent use.
 type Node struct {
-	Adapter device.Adapter
-	Shares  mem.Shares
-	options device.Options
-	tenants []Tenant
+	Adapter   device.Adapter
+	Shares    mem.Shares
+	Stopwatch work.Stopwatch
+	options   device.Options
+	tenants   []Tenant
 
 	mu        sync.Mutex
 	session   *Session
@@ -47,6 +52,7 @@ type Node struct {
 	restUntil time.Time
 	faults    int64
 	opens     int64
+	past      device.Counters // of the retired sessions
 }
 
 // New returns a node that may use budget bytes of the adapter's memory.
@@ -129,6 +135,8 @@ func (n *Node) retire() {
 	s := n.session
 	n.session = nil
 	s.retired.Store(true)
+	n.past = n.counters(s)
+	n.past.Buffers, n.past.Kernels, n.past.BindGroups = 0, 0, 0
 	for _, tenant := range n.tenants {
 		tenant.Evacuate(s)
 	}
@@ -163,13 +171,13 @@ func (s *Session) leave() {
 // Allocate takes a range of the heap, from the tenants' idle data if need be.
 func (s *Session) Allocate(size int64, what string) (device.Range, error) {
 	return s.Heap.Allocate(size, what, func() bool {
-		for _, tenant := range s.node.tenants {
-			if tenant.Reclaim(s) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(s.node.tenants, func(t Tenant) bool { return t.Hoards != nil && t.Hoards(s) && t.Reclaim(s) }) || s.Reclaim()
 	})
+}
+
+// Reclaim frees an idle range of the earliest tenant that has one.
+func (s *Session) Reclaim() bool {
+	return slices.ContainsFunc(s.node.tenants, func(t Tenant) bool { return t.Reclaim(s) })
 }
 
 // Report takes the outcome of work on the device: nil, or an error that was the device's fault.

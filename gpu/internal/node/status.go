@@ -21,13 +21,21 @@ type Status struct {
 func (n *Node) Status() Status {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	status := Status{Failure: n.failure, Faults: n.faults, Opens: n.opens}
+	status := Status{Failure: n.failure, Faults: n.faults, Opens: n.opens, Counters: n.past}
 	if s := n.session; s != nil {
-		status.Open, status.Counters = true, s.Device.Counters()
+		status.Open, status.Counters = true, n.counters(s)
 		status.Workspace, status.Staging = s.Workspace.OnDevice.Load(), s.Workspace.OnHost.Load()
 		status.Heap, status.Allocated = s.Heap.Bytes()
 	}
 	return status
+}
+
+// counters carries the totals on from one session to the next.
+func (n *Node) counters(s *Session) device.Counters {
+	c := s.Device.Counters()
+	c.BindGroupHits += n.past.BindGroupHits
+	c.BindGroupMisses += n.past.BindGroupMisses
+	return c
 }
 
 // Profile is device.Device.Profile for the open device, if there is one.
