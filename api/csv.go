@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/jobs"
@@ -19,13 +21,14 @@ import (
 // A table writes items as CSV, with the columns that any of them needs.
 type table struct {
 	*csv.Writer
-	zones, histograms, validations bool
-	percentiles                    []float64
+	kind              string
+	zones, histograms bool
+	percentiles       []float64
 }
 
 // writeCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
-func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job) error {
-	t := &table{Writer: csv.NewWriter(w), validations: job.Kind == jobs.Validate}
+func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job, state string) error {
+	t := &table{Writer: csv.NewWriter(w), kind: job.Kind}
 	if err := s.Store.EachOptions(ctx, job.ID, t.widen); err != nil {
 		return err
 	}
@@ -34,7 +37,7 @@ func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.
 	if err := t.Write(t.header()); err != nil {
 		return err
 	}
-	if err := s.eachItem(ctx, job, t.writeItem); err != nil {
+	if err := s.eachItem(ctx, job, state, t.writeItem); err != nil {
 		return err
 	}
 	t.Flush()
@@ -59,6 +62,12 @@ func (t *table) header() []string {
 }
 
 func (t *table) resultHeader() (columns []string) {
+	switch t.kind {
+	case jobs.Decode:
+		return []string{"format", "dtype", "shape"}
+	case jobs.Validate:
+		return validationColumns
+	}
 	if t.zones {
 		columns = append(columns, "zone", "zone_id", "zone_name")
 	}
@@ -93,6 +102,12 @@ func (t *table) writeItem(item store.Item) error {
 }
 
 func (t *table) resultRows(result *report.Result) (rows [][]string) {
+	switch {
+	case result.Pixels != nil:
+		return [][]string{{result.Pixels.Format, result.Pixels.DType, strings.ReplaceAll(commaList(result.Pixels.Shape), ",", "x")}}
+	case result.Validation != nil:
+		return [][]string{validationCells(result.Validation)}
+	}
 	for _, z := range result.Zones {
 		for _, b := range z.Bands {
 			rows = append(rows, append([]string{strconv.Itoa(z.Index), textCell(z.ID), textCell(z.Name)}, t.bandCells(b)...))
@@ -130,6 +145,27 @@ func (t *table) bandCells(b analysis.Band) []string {
 		histogram, _ = b.Histogram.MarshalJSON() // It came from JSON.
 	}
 	return append(cells, string(histogram))
+}
+
+var validationColumns = []string{"valid", "departures", "damaged_tiles", "first_fault", "first_fault_offset", "sha256",
+	"container", "coder", "width", "height", "frames", "components", "tiles", "levels", "layers", "progression", "reversible"}
+
+func validationCells(v *engine.Validation) []string {
+	var code, offset any = "", ""
+	if len(v.Departures) > 0 {
+		code, offset = v.Departures[0].Code, v.Departures[0].Offset
+	} else if len(v.DamagedTiles) > 0 {
+		code, offset = v.DamagedTiles[0].Code, v.DamagedTiles[0].Offset
+	}
+	values := []any{v.Valid, v.DepartureCount, v.DamagedTileCount, code, offset, v.SHA256}
+	if c := v.Coding; c != nil {
+		values = append(values, c.Container, c.Coder, c.Width, c.Height, c.Frames, len(c.Components), c.Tiles, c.Levels, c.Layers, c.Progression, c.Reversible)
+	}
+	cells := make([]string, len(validationColumns))
+	for i, value := range values {
+		cells[i] = fmt.Sprint(value)
+	}
+	return cells
 }
 
 // textCell puts an apostrophe before text that a spreadsheet would run as a formula.

@@ -62,7 +62,7 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Location", "/v1/images/"+stored[0].ID)
+	w.Header().Set("Location", s.Prefix+"/v1/images/"+stored[0].ID)
 	return writeJSON(w, storedStatus(stored[0].New), imageBody(stored[0].Image))
 }
 

@@ -43,7 +43,7 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 		return err
 	}
 	if o.Format == "" || o.Format == "json" {
-		items, next, err := s.Store.ItemPage(r.Context(), job.ID, o.Cursor, cmp.Or(o.Limit, itemPage))
+		items, next, err := s.Store.ItemPage(r.Context(), job.ID, o.State, o.Cursor, cmp.Or(o.Limit, itemPage))
 		if err != nil {
 			return err
 		}
@@ -53,21 +53,24 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 		return invalid("format=%s streams every item: leave out cursor and limit, or use format=json", o.Format)
 	}
 	if o.Format == "csv" {
-		return s.writeCSV(r.Context(), w, job)
+		return s.writeCSV(r.Context(), w, job, o.State)
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	lines := json.NewEncoder(w)
-	return s.eachItem(r.Context(), job, func(item store.Item) error { return lines.Encode(newItemBody(item)) })
+	return s.eachItem(r.Context(), job, o.State, func(item store.Item) error { return lines.Encode(newItemBody(item)) })
 }
 
-// eachItem reads by pages, so that a slow client holds no database connection.
-func (s *server) eachItem(ctx context.Context, job store.Job, visit func(store.Item) error) error {
+// eachItem visits the items in a state, or all for "". It reads by pages, so that a slow client holds no database connection.
+func (s *server) eachItem(ctx context.Context, job store.Job, state string, visit func(store.Item) error) error {
 	for cursor := "0"; cursor != ""; {
-		items, next, err := s.Store.ItemPage(ctx, job.ID, cursor, itemPage)
+		items, next, err := s.Store.ItemPage(ctx, job.ID, "", cursor, itemPage)
 		if cursor = next; err != nil {
 			return err
 		}
 		for _, item := range items {
+			if state != "" && item.State != state {
+				continue
+			}
 			if err := visit(item); err != nil {
 				return err
 			}
@@ -85,7 +88,7 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 		// POST /v1/decode keeps its question and its file, which together are as good as the output.
 		return s.Runner.AskImage(r.Context(), jobs.Decode, item.Image, item.Options, func(result *report.Result, pixels func(io.Writer) error) error {
 			result.Job = &job.ID
-			return writePixels(w, result, pixels)
+			return replyTo(w)(result, pixels)
 		})
 	}
 	var result report.Result
@@ -95,7 +98,7 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 	output := s.Store.Blobs().Reader(item.OutputKey, item.OutputBytes)
 	defer output.Release()
 	w.Header().Set("Content-Length", strconv.FormatInt(item.OutputBytes, 10))
-	return writePixels(w, &result, func(w io.Writer) error {
+	return replyTo(w)(&result, func(w io.Writer) error {
 		_, err := io.CopyN(w, io.NewSectionReader(output, 0, item.OutputBytes), item.OutputBytes)
 		return err
 	})

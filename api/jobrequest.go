@@ -19,7 +19,6 @@ import (
 
 const (
 	longestJobBody = 256 << 20
-	mostInputs     = 1_000_000
 	jobExample     = `{"kind": "stats", "inputs": [{"image": "ID"}]}`
 )
 
@@ -47,14 +46,14 @@ func (s *server) stageJob(r *http.Request) (*blob.Staged, error) {
 
 // jobText is a job's body. Its members may come in any order, so the inputs wait for a second reading.
 type jobText struct {
-	body     *io.SectionReader
-	members  object // but for the inputs
-	inputsAt int64  // just past the list's opening bracket
-	count    int
+	body        *io.SectionReader
+	members     object // but for the inputs
+	inputsAt    int64  // just past the list's opening bracket
+	count, most int
 }
 
-func readJob(body *io.SectionReader) (request store.Request, err error) {
-	text := jobText{body: body, members: object{}}
+func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err error) {
+	text := jobText{body: body, members: object{}, most: mostInputs}
 	decoder := json.NewDecoder(bufio.NewReaderSize(body, 64<<10))
 	if err := text.survey(decoder); fault.CodeOf(err) != "" {
 		return request, err
@@ -113,7 +112,7 @@ func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
 	known := []string{"kind", "inputs", "options"}
 	var value json.RawMessage
 	switch {
-	case slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name }):
+	case slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name && o.Scope != options.Jobs }):
 		return invalid(`%s is an option: put it in "options", or in an input`, name)
 	case !slices.Contains(known, name):
 		return invalid("unknown member %s: did you mean %q? A job has kind, inputs and options", options.Quote(name), options.Nearest(name, known))
@@ -130,8 +129,8 @@ func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
 		return errNoList
 	}
 	for t.inputsAt = decoder.InputOffset(); decoder.More(); t.count++ {
-		if t.count == mostInputs {
-			return fault.New(fault.TooLarge, "a job takes at most %d inputs: split it", mostInputs)
+		if t.count == t.most {
+			return fault.New(fault.TooLarge, "the job has more inputs than the %d that --max-items allows: split it", t.most)
 		}
 		if err := decoder.Decode(&value); err != nil {
 			return err

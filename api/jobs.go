@@ -58,7 +58,7 @@ func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) 
 		return err
 	}
 	defer body.Discard()
-	request, err := readJob(readStaged(body))
+	request, err := readJob(readStaged(body), s.MaxItems)
 	if err != nil {
 		return err
 	}
@@ -67,12 +67,12 @@ func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) 
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Location", "/v1/jobs/"+job.ID)
+	w.Header().Set("Location", s.Prefix+"/v1/jobs/"+job.ID)
 	return writeJSON(w, http.StatusAccepted, newJobBody(job))
 }
 
 func (s *server) listJobs(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	list, next, err := s.Store.Jobs(r.Context(), o.Cursor, cmp.Or(o.Limit, listPage))
+	list, next, err := s.Store.Jobs(r.Context(), store.JobFilter{Kind: o.Kind, State: o.State}, o.Cursor, cmp.Or(o.Limit, listPage))
 	if err != nil {
 		return err
 	}

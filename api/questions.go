@@ -43,6 +43,9 @@ func (s *server) getPixels(w http.ResponseWriter, r *http.Request, o options.Set
 
 func replyTo(w http.ResponseWriter) jobs.Reply {
 	return func(result *report.Result, pixels func(io.Writer) error) error {
+		if result.Job != nil {
+			w.Header().Set("Subband-Job", *result.Job)
+		}
 		if result.Pixels == nil {
 			return writeJSON(w, http.StatusOK, result)
 		}
@@ -64,6 +67,8 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 		"Subband-Shape":       commaList(result.Pixels.Shape),
 		"Subband-Region":      commaList(result.Region[:]),
 		"Subband-Reduce":      strconv.Itoa(result.Reduce),
+		"Subband-Level":       strconv.Itoa(result.Level),
+		"Subband-Frame":       strconv.Itoa(result.Frame),
 		"Subband-Backend":     result.Backend.Kind,
 		"Subband-Device":      result.Backend.Device,
 		"Subband-Cache":       result.Backend.Cache,
@@ -71,9 +76,6 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 		"Subband-Warnings":    string(warnings),
 		"Server-Timing": fmt.Sprintf("queue;dur=%.3f, prepare;dur=%.3f, execute;dur=%.3f",
 			result.Timings.Queue, result.Timings.Prepare, result.Timings.Execute),
-	}
-	if result.Job != nil {
-		headers["Subband-Job"] = *result.Job
 	}
 	for name, value := range headers {
 		w.Header().Set(name, printable(value))

@@ -23,7 +23,7 @@ var routes = []route{
 	{"GET", "/v1/images/{id}/stats", options.Stats, (*server).getStats},
 	{"GET", "/v1/images/{id}/pixels", options.Pixels, (*server).getPixels},
 	{"POST", "/v1/jobs", 0, (*server).postJob},
-	{"GET", "/v1/jobs", options.Paged, (*server).listJobs},
+	{"GET", "/v1/jobs", options.Paged | options.Jobs, (*server).listJobs},
 	{"GET", "/v1/jobs/{id}", options.Waitable, (*server).getJob},
 	{"GET", "/v1/jobs/{id}/events", 0, (*server).streamEvents},
 	{"POST", "/v1/jobs/{id}/cancel", 0, (*server).cancelJob},

@@ -85,11 +85,22 @@ func (r *Runner) runItems(ctx context.Context, job store.Job, items []store.Item
 }
 
 func (r *Runner) runBatch(ctx context.Context, job store.Job, b batch) error {
+	if job.Kind == Validate {
+		if err := r.validateAll(ctx, b.tasks); err != nil {
+			return err
+		}
+		return r.settle(ctx, job, b)
+	}
 	release, err := r.run(ctx, b.tasks...)
 	if err != nil {
 		return err
 	}
 	defer release()
+	return r.settle(ctx, job, b)
+}
+
+// settle records the outcomes of a batch that has run.
+func (r *Runner) settle(ctx context.Context, job store.Job, b batch) error {
 	outputs := make([]*blob.Staged, len(b.tasks))
 	if job.Kind == Decode {
 		parallel.For(len(outputs), func(i int) { outputs[i] = r.stageOutput(b.tasks[i]) })
@@ -137,7 +148,7 @@ func (r *Runner) outcomeOf(ctx context.Context, job *string, t *task) (store.Out
 	if isTrouble(t.err) {
 		return store.Outcome{}, t.err
 	}
-	return store.Outcome{Error: &fault.Error{Code: fault.CodeOf(t.err), Detail: t.err.Error()}}, nil
+	return store.Outcome{Images: t.Images(), Error: &fault.Error{Code: fault.CodeOf(t.err), Detail: t.err.Error()}}, nil
 }
 
 // isTrouble tells the server's own failures, which may pass, from those of a file or a question.
@@ -155,5 +166,10 @@ func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []stor
 		r.engine.Forget(image)
 	}
 	r.waiters.wake(job)
+	for _, o := range outcomes {
+		if o.Error != nil && err == nil {
+			r.itemFailed(o.Error.Code)
+		}
+	}
 	return err
 }

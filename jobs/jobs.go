@@ -46,6 +46,8 @@ type Config struct {
 	// MaxQueuedItems is the backlog at which Submit refuses.
 	MaxQueuedItems int64
 	Keep           Retention
+	// ItemFailed is told the code of each item that fails.
+	ItemFailed func(fault.Code)
 }
 
 // Runner runs jobs until it is stopped.
@@ -56,6 +58,7 @@ type Runner struct {
 	logger  *slog.Logger
 
 	pixelBudget, maxQueuedItems int64
+	itemFailed                  func(fault.Code)
 
 	river   *river.Client[pgx.Tx]
 	pixels  *semaphore.Weighted
@@ -71,7 +74,8 @@ type Runner struct {
 // Start begins to work on the store's jobs, those left by an earlier run included.
 func Start(ctx context.Context, s *store.Store, e *engine.Engine, c Config) (*Runner, error) {
 	r := &Runner{store: s, engine: e, backend: c.Backend, logger: c.Logger, pixelBudget: c.PixelBytes, maxQueuedItems: c.MaxQueuedItems,
-		pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers)}
+		itemFailed: c.ItemFailed, pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers)}
+	s.SetPassQueue(r.queuePass)
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
 		return nil, fmt.Errorf("starting the queue: %w", err)
@@ -123,10 +127,7 @@ func (r *Runner) Submit(ctx context.Context, request store.Request) (store.Job, 
 		if queued >= r.maxQueuedItems {
 			return fault.New(fault.QueueFull, "%d items are waiting, and --max-queued-items is %d: send the job again later", queued, r.maxQueuedItems)
 		}
-		itemBytes, err := store.TypicalBytes(ctx, tx, job)
-		if err == nil {
-			_, err = r.river.InsertManyFastTx(ctx, tx, chunks(job, request.Kind, request.Total, itemBytes))
-		}
+		_, err := r.enqueue(ctx, tx, job, request.Kind, 0, request.Total)
 		return err
 	})
 }

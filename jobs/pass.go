@@ -3,6 +3,8 @@ package jobs
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
@@ -17,19 +19,23 @@ const (
 	passSkipping = passLastTry + 1 // for an item that takes the process down
 )
 
-// runPass counts, for the pooled distributions, the good items of a job from from up to to.
-func (r *Runner) runPass(ctx context.Context, id string, number, from, to, attempt int) error {
-	job, err := r.store.Job(ctx, id)
+func (r *Runner) queuePass(ctx context.Context, tx pgx.Tx, job string, pass, total int) ([]int, error) {
+	return r.enqueue(ctx, tx, job, Stats, pass, total)
+}
+
+// runPass counts a chunk's good items for the pooled distributions.
+func (r *Runner) runPass(ctx context.Context, c chunk, attempt int) error {
+	job, err := r.store.Job(ctx, c.Job)
 	if fault.CodeOf(err) == fault.NotFound {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	pass, err := r.store.Pass(ctx, id, number, from)
+	pass, err := r.store.Pass(ctx, c.Job, c.Pass, c.From)
 	if pass == nil {
 		return err
 	}
-	items, err := r.store.PooledItems(ctx, id, from, to)
+	items, err := r.store.PooledItems(ctx, c.Job, c.From, c.To)
 	if err != nil {
 		return err
 	}
@@ -39,8 +45,8 @@ func (r *Runner) runPass(ctx context.Context, id string, number, from, to, attem
 			return err
 		}
 	}
-	defer r.waiters.wake(id)
-	return r.store.RecordCounts(ctx, id, number, from, total)
+	defer r.waiters.wake(c.Job)
+	return r.store.RecordCounts(ctx, c.Job, c.Pass, c.From, total)
 }
 
 func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, pass *analysis.Pass, attempt int) (total analysis.Counts, err error) {

@@ -130,7 +130,7 @@ func (t *task) take(from *engine.Result) error {
 	result := &report.Result{
 		Image: t.Image, Images: t.Options.ImageIDs(),
 		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
-		Reduce: s.Reduce, Level: s.Level, Frames: [2]int{s.Frames[0], len(s.Frames)},
+		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: len(s.Frames),
 		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
 		Backend:  report.Backend{Kind: string(from.Backend), Device: from.Device, Cache: from.Cache},
 		Warnings: append([]fault.Warning{}, from.Warnings...),

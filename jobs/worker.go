@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
 	"github.com/subband-dev/subband/internal/fault"
@@ -29,26 +29,36 @@ const (
 )
 
 // chunk is the argument of a River job: the items of Job from From up to To.
+// With a Pass, it counts those items for the pooled distributions.
 type chunk struct {
 	Job  string `json:"job"`
 	From int    `json:"from"`
 	To   int    `json:"to"`
+	Pass int    `json:"pass,omitempty"`
 }
 
 func (chunk) Kind() string { return "subband_chunk" }
 
-func chunks(job, kind string, total int, itemBytes int64) (list []river.InsertManyParams) {
-	size := statsChunk
-	if kind == Decode {
-		size = decodeChunk
+// enqueue cuts a job into chunks, and returns the first index of each.
+func (r *Runner) enqueue(ctx context.Context, tx pgx.Tx, job, kind string, pass, total int) (starts []int, err error) {
+	itemBytes, err := store.TypicalBytes(ctx, tx, job)
+	if err != nil {
+		return nil, err
+	}
+	size := decodeChunk
+	if kind == Stats {
+		size = statsChunk
 	}
 	size = min(size, 1+int(chunkBytes/max(itemBytes, 1)))
+	var list []river.InsertManyParams
 	for from := 0; from < total; from += size {
 		// First chunks go first, so that a small job does not wait for all of a large one.
 		options := &river.InsertOpts{Priority: 1 + min(from, 1)}
-		list = append(list, river.InsertManyParams{Args: chunk{job, from, min(from+size, total)}, InsertOpts: options})
+		list = append(list, river.InsertManyParams{Args: chunk{job, from, min(from+size, total), pass}, InsertOpts: options})
+		starts = append(starts, from)
 	}
-	return list
+	_, err = r.river.InsertManyFastTx(ctx, tx, list)
+	return starts, err
 }
 
 type worker struct {
@@ -62,7 +72,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
 	r := w.runner
 	r.working.Store(job.ID, true)
 	defer r.working.Delete(job.ID)
-	err := r.runChunk(ctx, job.Args, job.Attempt > sharedAttempts)
+	err := r.runChunk(ctx, job.Args, job.Attempt)
 	switch {
 	case err == nil:
 		r.logger.Debug("chunk done", "job", job.Args.Job, "from", job.Args.From, "to", job.Args.To, "attempt", job.Attempt)
@@ -77,22 +87,24 @@ func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
 	return err
 }
 
-func (r *Runner) runChunk(ctx context.Context, c chunk, oneByOne bool) error {
+func (r *Runner) runChunk(ctx context.Context, c chunk, attempt int) error {
+	if c.Pass > 0 {
+		return r.runPass(ctx, c, attempt)
+	}
 	job, err := r.store.StartJob(ctx, c.Job)
 	if fault.CodeOf(err) == fault.NotFound || job.Finished != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	items, err := r.store.Items(ctx, c.Job, c.From, c.To)
+	items, err := r.store.QueuedItems(ctx, c.Job, c.From, c.To)
 	if err != nil {
 		return err
 	}
-	items = slices.DeleteFunc(items, func(item store.Item) bool { return item.State != "queued" })
 
 	ctx, stop := r.untilFinal(ctx, c.Job)
 	defer stop()
-	if oneByOne {
+	if attempt > sharedAttempts {
 		err = r.runOneByOne(ctx, job, items)
 	} else if err = r.turns.Acquire(ctx, 1); err == nil {
 		defer r.turns.Release(1)

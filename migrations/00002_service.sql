@@ -3,7 +3,7 @@
 -- Bodies are json, not jsonb: their digits and key order must come back as they were written.
 
 CREATE TABLE images (
-    id         text PRIMARY KEY, -- the SHA-256 of the file
+    id         text COLLATE "C" PRIMARY KEY, -- the SHA-256 of the file
     position   bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
     name       text NOT NULL,
     bytes      bigint NOT NULL,
@@ -41,9 +41,9 @@ CREATE UNIQUE INDEX jobs_by_idempotency_key ON jobs (idempotency_key) WHERE idem
 CREATE INDEX jobs_unfinished ON jobs (id) WHERE finished_at IS NULL;
 
 CREATE TABLE items (
-    job          uuid NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    job          uuid NOT NULL, -- no reference, whose check would double the time to create a job: see delete_items
     index        integer NOT NULL,
-    image        text NOT NULL, -- no reference: an item may name an image that is unknown or deleted
+    image        text COLLATE "C" NOT NULL, -- no reference: an item may name an image that is unknown or deleted
     other_images text[], -- of an input that names several
     options      json NOT NULL, -- the input's over the job's
     state        text NOT NULL DEFAULT 'queued',
@@ -60,6 +60,16 @@ CREATE TABLE items (
 CREATE INDEX items_by_image ON items (image);
 CREATE INDEX items_by_output ON items (output_key) WHERE output_key IS NOT NULL;
 CREATE INDEX items_by_other_image ON items USING gin (other_images) WHERE other_images IS NOT NULL;
+
+-- +goose StatementBegin
+CREATE FUNCTION delete_items() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM items WHERE job = OLD.id;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+
+CREATE TRIGGER delete_items AFTER DELETE ON jobs FOR EACH ROW EXECUTE FUNCTION delete_items();
 
 -- Blobs whose rows are gone, noted in the same transaction so that a crash cannot strand them.
 CREATE TABLE discarded_blobs (

@@ -37,7 +37,8 @@ type Upload struct {
 	DType string // of a headerless file
 }
 
-// These lock image $1, whether or not it exists, for the rest of the transaction. Uploads share; deletion excludes.
+// These lock id $1, whether or not it exists, for the rest of the transaction. Uploads share an image,
+// and deletion excludes them. Record shares a job, and cancelling excludes it.
 const (
 	lockShared    = "SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))"
 	lockAllShared = "SELECT pg_advisory_xact_lock_shared(hashtextextended(id, 0)) FROM unnest($1::text[]) AS id"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -32,13 +33,27 @@ type Item struct {
 
 // Items returns the items of a job whose index is at least from and below to, in order.
 func (s *Store) Items(ctx context.Context, job string, from, to int) ([]Item, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, state, result, error, lone_runs,
-			coalesce(name, ''), coalesce(output_key, ''), coalesce(output_bytes, 0)
+	return s.items(ctx, job, "", from, to)
+}
+
+func (s *Store) items(ctx context.Context, job, state string, from, to int) ([]Item, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, state, result, error,
+			coalesce(name, ''), coalesce(output_key, ''), coalesce(output_bytes, 0), lone_runs
 		FROM items LEFT JOIN LATERAL (SELECT name FROM images WHERE id = image LIMIT 1) AS stored ON true
-		WHERE job = $1 AND index >= $2::bigint AND index < $3::bigint ORDER BY index`, job, from, to)
+		WHERE job = $1 AND index >= $2::bigint AND index < $3::bigint AND ($4 = '' OR state = $4) ORDER BY index`, unplanned, job, from, to, state)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
-		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.State, &i.Result, &i.Error, &i.LoneRuns, &i.Name, &i.OutputKey, &i.OutputBytes)
+		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.State, (*[]byte)(&i.Result), &i.Error, &i.Name, &i.OutputKey, &i.OutputBytes, &i.LoneRuns)
 		i.Name = cmp.Or(i.Options.Name, i.Name)
+		return i, err
+	})
+}
+
+// QueuedItems is Items for those that have no outcome yet, with only what it takes to run them.
+func (s *Store) QueuedItems(ctx context.Context, job string, from, to int) ([]Item, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, lone_runs FROM items
+		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'queued' ORDER BY index`, job, from, to)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
+		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.LoneRuns)
 		return i, err
 	})
 }
@@ -46,27 +61,35 @@ func (s *Store) Items(ctx context.Context, job string, from, to int) ([]Item, er
 // pageBytes of rows, as Postgres has compressed them, end a page early: a result with zones can take megabytes.
 const pageBytes = 4 << 20
 
-// ItemPage lists a page of a job's items, in order.
-func (s *Store) ItemPage(ctx context.Context, job, cursor string, limit int) (items []Item, next string, err error) {
+// ItemPage lists a page of a job's items, in order. A state other than "" picks those that are in it.
+func (s *Store) ItemPage(ctx context.Context, job, state, cursor string, limit int) (items []Item, next string, err error) {
 	var from uint64
 	if cursor != "" {
 		if from, err = strconv.ParseUint(cursor, 10, 31); err != nil {
 			return nil, "", badCursor(cursor)
 		}
 	}
-	var fitting, found int
-	err = s.pool.QueryRow(ctx, `SELECT count(*) FILTER (WHERE coalesce(before, 0) < $4), count(*) FROM (
-			SELECT sum(pg_column_size(options) + coalesce(pg_column_size(result), 0))
-				OVER (ORDER BY index ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS before
-			FROM items WHERE job = $1 AND index BETWEEN $2::bigint AND $3::bigint
-		) AS sizes`, job, from, int(from)+limit, pageBytes).Scan(&fitting, &found)
+	// The bound keeps the plan to this page's rows, however stale the table's statistics are.
+	last := int(from) + limit
+	if state != "" {
+		last = math.MaxInt32
+	}
+	var beyond *int
+	err = s.pool.QueryRow(ctx, `SELECT min(index) FILTER (WHERE place > $5 OR bytes >= $6) FROM (
+			SELECT index, row_number() OVER earlier AS place, sum(pg_column_size(options) + coalesce(pg_column_size(result), 0)) OVER earlier AS bytes
+			FROM items WHERE job = $1 AND index BETWEEN $2::bigint AND $3::bigint AND ($4 = '' OR state = $4)
+			WINDOW earlier AS (ORDER BY index ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) ORDER BY index LIMIT $5 + 1
+		) AS sizes`, unplanned, job, from, last, state, limit, pageBytes).Scan(&beyond)
 	if err != nil {
 		return nil, "", err
 	}
-	if limit = min(limit, fitting); found > limit {
-		next = strconv.Itoa(int(from) + limit)
+	if beyond != nil {
+		last, next = *beyond, strconv.Itoa(*beyond)
 	}
-	items, err = s.Items(ctx, job, int(from), int(from)+limit)
+	items, err = s.items(ctx, job, state, int(from), last)
+	if len(items) > limit { // More have reached the state meanwhile.
+		items, next = items[:limit], strconv.Itoa(items[limit].Index)
+	}
 	return items, next, err
 }
 

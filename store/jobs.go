@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -23,8 +24,7 @@ type Job struct {
 	Total, Done, Failed int
 	Options             options.Set // without their zones
 	Pooled              Pooled
-	Passing             bool   // a further pass is under way, for the pooled distributions
-	Name                string // of the first item's image; only Jobs sets it
+	Passing             bool // a further pass is under way, for the pooled distributions
 
 	Created           time.Time
 	Started, Finished *time.Time // Finished is set in every final state
@@ -79,36 +79,31 @@ type Request struct {
 	IdempotencyKey string
 }
 
-// digest reads all the inputs, so a bad one is found before a transaction begins.
-func (r Request) digest() ([]byte, error) {
+// digests hashes the idempotency key, if there is one, and what the request means.
+func (r Request) digests() (key, request []byte, err error) {
+	if r.IdempotencyKey == "" {
+		return nil, nil, nil
+	}
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
 	if err := encoder.Encode([]any{r.Kind, r.Options}); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for input, err := range r.Inputs {
-		if err == nil && r.IdempotencyKey != "" {
-			err = encoder.Encode(input)
-		}
-		if err != nil {
-			return nil, err
+		if err = cmp.Or(err, encoder.Encode(input)); err != nil {
+			return nil, nil, err
 		}
 	}
-	return hash.Sum(nil), nil
+	keyHash := sha256.Sum256([]byte(r.IdempotencyKey))
+	return keyHash[:], hash.Sum(nil), nil
 }
 
 // CreateJob records a job with its items, and calls enqueue in the same transaction. If a job was
 // created with the same idempotency key, it returns that one instead.
 func (s *Store) CreateJob(ctx context.Context, r Request, enqueue func(tx pgx.Tx, job string) error) (job Job, err error) {
-	digest, err := r.digest()
+	key, digest, err := r.digests()
 	if err != nil {
 		return Job{}, err
-	}
-	var key []byte
-	if hash := sha256.Sum256([]byte(r.IdempotencyKey)); r.IdempotencyKey != "" {
-		key = hash[:]
-	} else {
-		digest = nil
 	}
 	id, zones := NewJobID(), r.Options.Zones
 	r.Options.Zones = nil
@@ -149,15 +144,16 @@ func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs iter.Seq2[In
 	id, index := [16]byte(uuid.MustParse(job)), -1
 	next, stop := iter.Pull2(inputs)
 	defer stop()
+	var refusal error // Postgres would only echo its text.
 	_, err := tx.CopyFrom(ctx, pgx.Identifier{"items"}, []string{"job", "index", "image", "other_images", "options"},
 		pgx.CopyFromFunc(func() ([]any, error) {
 			input, err, ok := next()
-			if index++; !ok || err != nil {
+			if index, refusal = index+1, err; !ok || err != nil {
 				return nil, err
 			}
 			return []any{id, index, cleanText(input.Image), cleanTexts(input.Images()[1:]), input.Options}, nil
 		}))
-	return err
+	return cmp.Or(refusal, err)
 }
 
 // Zones returns the zones in a job's options, which Job leaves out for their size.
@@ -178,18 +174,20 @@ func (s *Store) Job(ctx context.Context, id string) (job Job, err error) {
 	return job, err
 }
 
+// JobFilter picks the jobs that have those of its fields that are not empty.
+type JobFilter struct{ Kind, State string }
+
 // Jobs lists a page of jobs, the newest first.
-func (s *Store) Jobs(ctx context.Context, cursor string, limit int) (jobs []Job, next string, err error) {
+func (s *Store) Jobs(ctx context.Context, filter JobFilter, cursor string, limit int) (jobs []Job, next string, err error) {
 	if cursor == "" {
 		cursor = uuid.Max.String()
 	} else if !isJobID(cursor) {
 		return nil, "", badCursor(cursor)
 	}
-	rows, _ := s.pool.Query(ctx, "SELECT "+jobColumns+`,
-			coalesce((SELECT name FROM items JOIN images ON images.id = image WHERE job = jobs.id AND index = 0), '')
-		FROM jobs WHERE id < $1 ORDER BY id DESC LIMIT $2`, cursor, limit+1)
+	rows, _ := s.pool.Query(ctx, "SELECT "+jobColumns+` FROM jobs WHERE id < $1 AND ($3 = '' OR kind = $3) AND ($4 = '' OR state = $4)
+		ORDER BY id DESC LIMIT $2`, unplanned, cursor, limit+1, filter.Kind, filter.State)
 	jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (j Job, err error) {
-		err = row.Scan(append(j.fields(), &j.Name)...)
+		err = row.Scan(j.fields()...)
 		return j, err
 	})
 	jobs, next = page(jobs, limit, func(j Job) string { return j.ID })
@@ -210,6 +208,7 @@ func (s *Store) CancelJob(ctx context.Context, id string) (Job, error) {
 		return Job{}, unknownJob(id)
 	}
 	var batch pgx.Batch // A batch is one transaction.
+	batch.Queue(lockExclusive, id)
 	batch.Queue("UPDATE jobs SET state = 'cancelled', finished_at = now(), pass_waiting = NULL WHERE id = $1 AND finished_at IS NULL", id)
 	batch.Queue("UPDATE items SET state = 'cancelled' WHERE job = $1 AND state = 'queued'", id)
 	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,13 +15,14 @@ import (
 	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/report"
 )
 
 // Outcome is what came of running an item: an Error, or a Result with its Tally or Output.
 type Outcome struct {
 	Index  int
-	Images []string // all that the result was computed from
+	Images []string // all that the item reads
 	Error  *fault.Error
 	Result *report.Result
 	Tally  analysis.Pool
@@ -29,14 +31,23 @@ type Outcome struct {
 
 // Record writes the outcomes of those items that have none yet, so that a second run never counts
 // twice. It returns the images that were deleted meanwhile, whose items fail instead.
+//
+// Chunks write their items side by side, and take turns only at the job's row. Those who lock a job
+// before its items, to cancel it or to delete an image, are held off by admit.
 func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (deleted []string, err error) {
 	keys, err := publishOutputs(job, outcomes)
 	if err == nil {
-		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-			if outcomes, deleted, err = failDeleted(ctx, tx, outcomes); err != nil {
+		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+			total, present, err := admit(ctx, tx, job, outcomes)
+			if err != nil {
 				return err
 			}
-			return s.settle(ctx, tx, job, outcomes, keys)
+			outcomes, deleted = failDeleted(outcomes, present)
+			written, err := writeItems(ctx, tx, job, outcomes, keys, total <= countedItems)
+			if err != nil || len(written) == 0 {
+				return err
+			}
+			return s.settle(ctx, tx, job, written)
 		})
 	}
 	if len(keys) > 0 {
@@ -82,50 +93,55 @@ func (s *Store) removeUnrecorded(ctx context.Context, job string, keys map[int]s
 	return errors.Join(errs...)
 }
 
-// failDeleted holds off the deletion of the outcomes' images, and fails the outcomes of those that are gone.
-func failDeleted(ctx context.Context, tx pgx.Tx, outcomes []Outcome) (checked []Outcome, deleted []string, err error) {
-	var images []string
+// admit holds off the job's cancellation and the deletion of the outcomes' images. It returns the
+// number of the job's items, and which of those images are stored.
+func admit(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome) (total int, present map[string]bool, err error) {
+	images := make([]string, 0, len(outcomes))
 	for _, o := range outcomes {
-		if o.Error == nil {
-			images = append(images, o.Images...)
-		}
+		images = append(images, cleanTexts(o.Images)...)
 	}
-	rows, _ := tx.Query(ctx, "SELECT id FROM images WHERE id = ANY($1) FOR KEY SHARE", images)
-	present, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, nil, err
-	}
+	present = make(map[string]bool, len(images))
+	var batch pgx.Batch
+	batch.Queue(lockShared, job)
+	batch.Queue("SELECT total FROM jobs WHERE id = $1", job).QueryRow(func(row pgx.Row) error { return row.Scan(&total) })
+	batch.Queue("SELECT id FROM images WHERE id = ANY($1) FOR KEY SHARE", images).Query(func(rows pgx.Rows) error {
+		var id string
+		_, err := pgx.ForEachRow(rows, []any{&id}, func() error { present[id] = true; return nil })
+		return err
+	})
+	err = tx.SendBatch(ctx, &batch).Close()
+	return total, present, err
+}
+
+func failDeleted(outcomes []Outcome, present map[string]bool) (checked []Outcome, deleted []string) {
 	checked = slices.Clone(outcomes)
-	for i, o := range checked {
+	for i, o := range outcomes {
 		for _, image := range o.Images {
-			if o.Error == nil && !slices.Contains(present, image) {
+			if o.Error == nil && !present[image] {
 				checked[i], deleted = Outcome{Index: o.Index, Error: errDeleted}, append(deleted, image)
 			}
 		}
 	}
-	return checked, deleted, nil
+	return checked, deleted
 }
 
-func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) error {
-	l, err := lockLedger(ctx, tx, job)
-	if err != nil {
-		return err
-	}
-	written, err := writeItems(ctx, tx, l, outcomes, keys)
-	if err != nil || len(written) == 0 {
-		return err
-	}
+func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome) error {
+	var pool analysis.Pool
 	done := 0
-	for _, o := range outcomes {
-		if o.Error == nil && slices.Contains(written, o.Index) {
+	for _, o := range written {
+		if o.Error == nil {
 			done++
-			l.pool.Merge(o.Tally)
+			pool.Merge(o.Tally)
 		}
 	}
 	if _, err := tx.Exec(ctx, "UPDATE jobs SET done = done + $2, failed = failed + $3 WHERE id = $1", job, done, len(written)-done); err != nil {
 		return err
 	}
-	l.open -= len(written)
+	l, err := lockLedger(ctx, tx, job)
+	if err != nil {
+		return err
+	}
+	l.pool.Merge(pool)
 	return s.conclude(ctx, tx, l)
 }
 
@@ -133,46 +149,49 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, outcomes []Ou
 // to pool again after a deletion, for which a larger job takes further passes instead.
 const countedItems = 1000
 
-// writeItems returns the indexes of the items that were still waiting for an outcome.
-func writeItems(ctx context.Context, tx pgx.Tx, l *ledger, outcomes []Outcome, keys map[int]string) ([]int, error) {
+// writeItems returns the outcomes of the items that were still waiting for one.
+func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string, withCounts bool) ([]Outcome, error) {
 	n := len(outcomes)
-	indexes, sizes, outputs, backends := make([]int, n), make([]*int64, n), make([]*string, n), make([]*string, n)
-	results, tallies, failures := make([][]byte, n), make([][]byte, n), make([][]byte, n)
-	for i, o := range outcomes {
-		var errs [3]error
-		indexes[i] = o.Index
-		results[i], errs[0] = jsonOrNull(o.Result)
-		if l.total > countedItems {
-			o.Tally = o.Tally.WithoutCounts()
-		}
-		if o.Result != nil && o.Result.Bands != nil {
-			tallies[i], errs[1] = json.Marshal(o.Tally)
+	indexes, sizes, outputs, backends := make([]int32, n), make([]*int64, n), make([]*string, n), make([]*string, n)
+	results, tallies, failures, errs := make([][]byte, n), make([][]byte, n), make([][]byte, n), make([]error, n)
+	parallel.For(n, func(i int) {
+		o := &outcomes[i]
+		indexes[i] = int32(o.Index)
+		if results[i], tallies[i], failures[i], errs[i] = o.marshal(withCounts); tallies[i] != nil {
 			backends[i] = &o.Result.Backend.Kind
-		}
-		failures[i], errs[2] = jsonOrNull(o.Error)
-		if err := errors.Join(errs[:]...); err != nil {
-			return nil, err
 		}
 		if o.Output != nil {
 			outputs[i], sizes[i] = new(keys[o.Index]), &o.Output.Size
 		}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	// The bounds keep the plan to this chunk's rows, however stale the table's statistics are.
 	rows, _ := tx.Query(ctx, `UPDATE items SET state = CASE WHEN o.error IS NULL THEN 'succeeded' ELSE 'failed' END,
 			result = o.result, tally = o.tally, backend = o.backend, error = o.error, output_key = o.output_key, output_bytes = o.output_bytes
-		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[])
-			AS o (index, result, tally, error, output_key, output_bytes, backend)
-		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING items.index`,
-		l.job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
-	return pgx.CollectRows(rows, pgx.RowTo[int])
+		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[]) WITH ORDINALITY
+			AS o (index, result, tally, error, output_key, output_bytes, backend, place)
+		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING place`,
+		job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
+	written, place := make([]Outcome, 0, n), 0
+	_, err := pgx.ForEachRow(rows, []any{&place}, func() error { written = append(written, outcomes[place-1]); return nil })
+	return written, err
 }
 
-func jsonOrNull(value any) ([]byte, error) {
-	text, err := json.Marshal(value)
-	if string(text) == "null" {
-		return nil, err
+func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err error) {
+	if o.Error != nil {
+		failure, err = json.Marshal(o.Error)
+		return nil, nil, failure, err
 	}
-	return text, err
+	if result, err = json.Marshal(o.Result); err != nil || o.Result.Bands == nil {
+		return result, nil, nil, err
+	}
+	if !withCounts {
+		o.Tally = o.Tally.WithoutCounts()
+	}
+	tally, err = o.Tally.MarshalJSON()
+	return result, tally, nil, err
 }
 
 // RecordFinished records a job of one item that has succeeded already, having taken elapsed. With

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"encoding/json"
 	"io"
 	"math"
 	"path/filepath"
@@ -9,8 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/postgres/postgrestest"
 	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/internal/stats"
@@ -83,8 +86,14 @@ func (h harness) wantJob(id, state string, done, failed int) store.Job {
 
 // flat is the outcome for count pixels of one value.
 func flat(index int, image string, count, value int64) store.Outcome {
-	return store.Outcome{Index: index, Images: []string{image}, Result: &report.Result{Image: image},
-		Tally: report.Tally{"b1": stats.Moments{Count: count}.Shifted(value)}}
+	findings := analysis.FromMoments(nil, &plan.Selection{Bands: []plan.Band{{Name: "b1"}}}, []stats.Moments{stats.Moments{Count: count}.Shifted(value)})
+	return store.Outcome{Index: index, Images: []string{image}, Result: &report.Result{Image: image, Statistics: findings.Statistics()}, Tally: findings.Pool()}
+}
+
+func (h harness) pooled(job store.Job) analysis.Band {
+	var bands []analysis.Band
+	h.must(json.Unmarshal(job.Pooled.Bands, &bands))
+	return bands[0]
 }
 
 func TestAnItemCountsOnce(t *testing.T) {
@@ -98,9 +107,9 @@ func TestAnItemCountsOnce(t *testing.T) {
 		finishers.Go(func() error { _, err := h.Record(t.Context(), id, outcomes); return err })
 	}
 	h.must(finishers.Wait())
-	band := h.wantJob(id, "succeeded", 2, 0).Tally.Bands()[0]
-	if band.Count != 1<<41 || band.SumExact != "-4722366481770133585920" || *band.Var != 0.25 {
-		t.Errorf("pooled count %d, sum %s, variance %v", band.Count, band.SumExact, *band.Var)
+	band := h.pooled(h.wantJob(id, "succeeded", 2, 0))
+	if band.Count != 1<<41 || band.Sum != "-4722366481770133585920" || band.Var != "0.25" {
+		t.Errorf("pooled count %d, sum %s, variance %v", band.Count, band.Sum, band.Var)
 	}
 	if n := h.blobs("outputs"); n != 1 {
 		t.Errorf("%d outputs are kept, want the first finisher's alone", n)
@@ -117,8 +126,8 @@ func TestCancelledItemsTakeNoOutcome(t *testing.T) {
 	h.must(err)
 	_, err = h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
 	h.must(err)
-	if band := h.wantJob(id, "cancelled", 1, 0).Tally.Bands()[0]; band.SumExact != "5" {
-		t.Errorf("pooled sum %s, want 5", band.SumExact)
+	if band := h.pooled(h.wantJob(id, "cancelled", 1, 0)); band.Sum != "5" {
+		t.Errorf("pooled sum %s, want 5", band.Sum)
 	}
 }
 
@@ -134,8 +143,8 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	h.must(h.Sweep(t.Context()))
 
 	h.wantJob(pending, "failed", 0, 1)
-	if band := h.wantJob(mixed, "succeeded", 1, 2).Tally.Bands()[0]; band.Count != 10 || *band.Min != 9 {
-		t.Errorf("pooled count %d and minimum %d still hold the deleted image", band.Count, *band.Min)
+	if band := h.pooled(h.wantJob(mixed, "succeeded", 1, 2)); band.Count != 10 || band.Min != "9" {
+		t.Errorf("pooled count %d and minimum %s still hold the deleted image", band.Count, band.Min)
 	}
 	items, err := h.Items(t.Context(), mixed, 0, 3)
 	h.must(err)

@@ -41,6 +41,8 @@ type Set struct {
 	// These concern one HTTP request, not the question that it asks.
 	Transient bool          `json:"-"`
 	Wait      time.Duration `json:"-"`
+	State     string        `json:"-"`
+	Kind      string        `json:"-"`
 	Cursor    string        `json:"-"`
 	Limit     int           `json:"-"`
 }

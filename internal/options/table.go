@@ -19,6 +19,7 @@ const (
 	Upload                       // has a file in its body
 	OneShot                      // asks about the file in its body
 	Paged                        // lists
+	Jobs                         // lists jobs
 	Items                        // lists a job's items
 	Waitable                     // reads one job
 
@@ -65,10 +66,10 @@ var Table = []Option{
 	{Name: "layers", Scope: question, Type: "integer", Example: "1",
 		Meaning: "Quality layers to read. The default is all.",
 		set:     whole(1, unbounded, func(s *Set) *int { return &s.Layers })},
-	{Name: "bands", Scope: question, Type: "array", Element: "integer", Example: "1,3",
-		Meaning: "The bands to read, counted from 1.",
+	{Name: "bands", Scope: question | NamedImage, Type: "array", Element: "integer", Example: "1,3",
+		Meaning: "The bands to read, counted from 1. For one of several images, the band that its name stands for.",
 		set:     setBands},
-	{Name: "frame", Scope: question, Type: "integer", Example: "0",
+	{Name: "frame", Scope: question | NamedImage, Type: "integer", Example: "0",
 		Meaning: "The frame of a multi-frame file, from 0. Statistics default to all frames, and pixels to the first.",
 		set:     whole(0, unbounded, func(s *Set) *int { s.Frame = new(int); return s.Frame })},
 	{Name: "level", Scope: question, Type: "integer", Example: "0",
@@ -156,6 +157,15 @@ var Table = []Option{
 	{Name: "format", Scope: Items, Type: "string", Choices: []string{"json", "ndjson", "csv"}, Example: "csv",
 		Meaning: "`json` is paged; the others stream every item.",
 		set:     text(func(s *Set) *string { return &s.Format })},
+	{Name: "state", Scope: Items, Type: "string", Choices: []string{"queued", "succeeded", "failed", "cancelled"}, Example: "failed",
+		Meaning: "Lists only the items in this state.",
+		set:     text(func(s *Set) *string { return &s.State })},
+	{Name: "state", Scope: Jobs, Type: "string", Choices: []string{"queued", "running", "succeeded", "failed", "cancelled"}, Example: "running",
+		Meaning: "Lists only the jobs in this state.",
+		set:     text(func(s *Set) *string { return &s.State })},
+	{Name: "kind", Scope: Jobs, Type: "string", Choices: []string{"stats", "decode", "validate"}, Example: "stats",
+		Meaning: "Lists only the jobs of this kind.",
+		set:     text(func(s *Set) *string { return &s.Kind })},
 	{Name: "cursor", Scope: Paged, Type: "string", Example: "1000",
 		Meaning: "The `next` of the page before.",
 		set:     text(func(s *Set) *string { return &s.Cursor })},

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// Result answers one question about one image: with Bands for statistics, and Pixels for a decode.
+// Result answers one question about one image: with Statistics, Pixels or a Validation.
 type Result struct {
 	Job     *string           `json:"job"` // nil when nothing was kept
 	Image   string            `json:"image"`
@@ -16,13 +17,15 @@ type Result struct {
 	Region  [4]int            `json:"region"`           // x, y, width, height
 	Reduce  int               `json:"reduce"`
 	Level   int               `json:"level"`
-	Frames  [2]int            `json:"frames"`            // the first, and how many
+	Frame   int               `json:"frame"`             // the first that was read
+	Frames  int               `json:"frames"`            // how many were
 	Partial bool              `json:"partial,omitempty"` // the file lacks some of its data
 	analysis.Statistics
-	Pixels   *Pixels         `json:"pixels,omitempty"`
-	Backend  Backend         `json:"backend"`
-	Warnings []fault.Warning `json:"warnings"`
-	Timings  Timings         `json:"timings_ms"`
+	Pixels     *Pixels            `json:"pixels,omitempty"`
+	Validation *engine.Validation `json:"validation,omitempty"`
+	Backend    Backend            `json:"backend"`
+	Warnings   []fault.Warning    `json:"warnings"`
+	Timings    Timings            `json:"timings_ms"`
 }
 
 // Pixels describes a decode's output, with numpy's names.
