@@ -8,6 +8,8 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/work"
 )
 
 func (s *station) dispatchAll() {
@@ -18,22 +20,23 @@ func (s *station) dispatchAll() {
 
 func (s *station) dispatch(items []*item) {
 	var batch execute.Batch
+	blocks := 0
 	for _, it := range items {
 		it.joinBatch(&batch)
+		blocks += it.size.Blocks
 	}
-	blocks := 0
-	for _, member := range batch.Members {
-		blocks += len(member.Layout.BlockAt)
-	}
-	s.batches.Add(1)
 	s.blocks.Add(int64(blocks))
-	session := items[0].session
+	s.batches.Add(1)
+	session, start := items[0].session, time.Now()
 	batchErr := blameDevice(session.Workspace.Run(batch, s.pool.limits))
+	s.node.Stopwatch.Add(work.Executing, start)
 
 	errs := make([]error, len(items))
 	for i, it := range items {
 		errs[i] = cmp.Or(batchErr, it.blockError())
-		it.letGo()
+	}
+	s.letGo(items...)
+	for range items {
 		session.Release()
 	}
 	s.holding.Add(-int64(len(items)))
@@ -78,10 +81,19 @@ func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
 		s.pool.log.Warn("a device failed", "device", s.node.Adapter.Name, "cause", cause)
 		s.node.Report(cause)
 	}
+	parallel.Spans(len(items), tasksAtOnce, func(first, end int) { s.conclude(items[first:end], errs[first:end]) })
+	return cause != nil
+}
+
+func (s *station) conclude(items []*item, errs []error) {
 	var again []*item
+	var samples int64
+	for _, it := range items {
+		samples += it.samples
+	}
+	s.load.Add(-samples)
 	now := time.Now()
 	for i, it := range items {
-		s.load.Add(-it.samples)
 		_, failed := errors.AsType[deviceError](errs[i])
 		switch {
 		case errs[i] == nil:
@@ -96,5 +108,4 @@ func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
 	if len(again) > 0 {
 		s.pool.route(again)
 	}
-	return cause != nil
 }

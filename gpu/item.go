@@ -62,12 +62,21 @@ func (it *item) joinBatch(batch *execute.Batch) {
 	}
 }
 
-// letGo ends the item's leases and loans.
-func (it *item) letGo() {
-	for i := range it.units {
-		it.units[i].lease.Release()
-	}
-	if it.window != nil {
-		it.window.returnLoans()
+// turn is one holding of a station's cache.
+type turn = cache.Turn[key, *prepared]
+
+// letGo ends the items' leases and loans.
+func (s *station) letGo(items ...*item) {
+	s.cache.Turn(func(t turn) {
+		for _, it := range items {
+			for i := range it.units {
+				t.Release(it.units[i].lease)
+			}
+		}
+	})
+	for _, it := range items {
+		if it.window != nil {
+			it.window.returnLoans()
+		}
 	}
 }

@@ -130,23 +130,27 @@ func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
 		return outcomes
 	}
 	partSamples := p.partSamples()
-	for i, j := range p.runTasks(ctx, tasks, partSamples) {
-		for smaller := partSamples / 4; j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
-			j = p.runTasks(ctx, tasks[i:i+1], smaller)[0]
+	jobs := p.runTasks(ctx, tasks, partSamples)
+	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			j := jobs[i]
+			for smaller := partSamples / 4; j.err != nil && j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
+				j = p.runTasks(ctx, tasks[i:i+1], smaller)[0]
+			}
+			outcomes[i] = j.outcome()
 		}
-		outcomes[i] = j.outcome()
-	}
+	})
 	return outcomes
 }
 
-// Tasks are queued this many at a time, so that the first run while the last are being cut.
+// A core takes this many tasks at a time, so that the first run while the last are being cut.
 const tasksAtOnce = 128
 
 func (p *Pool) runTasks(ctx context.Context, tasks []work.Task, partSamples int64) []*job {
 	c, jobs := p.newCall(ctx), make([]*job, len(tasks))
-	parallel.For((len(tasks)+tasksAtOnce-1)/tasksAtOnce, func(group int) {
-		var items []*item
-		for i := group * tasksAtOnce; i < min((group+1)*tasksAtOnce, len(tasks)); i++ {
+	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
+		items := make([]*item, 0, end-first)
+		for i := first; i < end; i++ {
 			jobs[i] = c.newJob()
 			items = p.appendParts(items, jobs[i], &tasks[i], partSamples)
 		}

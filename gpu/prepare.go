@@ -11,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/work"
 )
 
 // prepared is all of a part's execution that does not change between runs. It is immutable and shared.
@@ -25,9 +26,10 @@ func (p *prepared) free() { p.session.Heap.Free(p.at) }
 // build is a prepared execution in the making.
 type build struct {
 	prepared
-	unit    *unit
-	content pack.Content
-	err     error
+	unit      *unit
+	content   pack.Content
+	hostBytes int64
+	err       error
 }
 
 func (s *station) prepareAll() {
@@ -96,32 +98,42 @@ func (s *station) prepare(items []*item) []error {
 	}
 	defer session.Release()
 
-	var builds []*build
 	now := time.Now()
 	for i, it := range items {
-		if errs[i] = it.obsolete(now); errs[i] != nil {
-			continue
-		}
-		for k := range it.units {
-			u := &it.units[k]
-			if u.lease = s.cache.Acquire(u.key, u.key.id != ""); u.lease.MustBuild {
-				builds = append(builds, &build{unit: u, prepared: prepared{session: session}})
-			}
-		}
+		errs[i] = it.obsolete(now)
 	}
-	s.buildAll(session, builds)
+	s.buildAll(session, s.lease(items, errs))
+	enlisted := 0
 	for i, it := range items {
 		if errs[i] != nil {
 			continue
 		}
 		if errs[i] = s.enlist(it, session); errs[i] != nil {
-			it.letGo()
+			s.letGo(it)
 			continue
 		}
-		session.Retain()
-		s.holding.Add(1)
+		enlisted++
 	}
+	for range enlisted {
+		session.Retain()
+	}
+	s.holding.Add(int64(enlisted))
 	return errs
+}
+
+// lease gives the units of the items without an error their leases, and returns those that have to be built.
+func (s *station) lease(items []*item, errs []error) (builds []*build) {
+	s.cache.Turn(func(t turn) {
+		for i, it := range items {
+			for k := 0; k < len(it.units) && errs[i] == nil; k++ {
+				u := &it.units[k]
+				if u.lease = t.Acquire(u.key, u.key.id != ""); u.lease.MustBuild {
+					builds = append(builds, &build{unit: u})
+				}
+			}
+		}
+	})
+	return builds
 }
 
 // enlist waits for the item's prepared executions, which another preparer may be building, and borrows its arrays.
@@ -154,10 +166,16 @@ func (s *station) enlist(it *item, session *node.Session) error {
 
 // buildAll fills the builds' leases.
 func (s *station) buildAll(session *node.Session, builds []*build) {
+	if len(builds) == 0 {
+		return
+	}
+	start := time.Now()
 	parallel.For(len(builds), func(i int) { builds[i].err = parallel.Guard(builds[i].lay) })
+	s.node.Stopwatch.Add(work.Planning, start)
 	var placed []*build
 	for _, b := range builds {
 		if b.err == nil {
+			b.session = session
 			b.at, b.err = session.Allocate(b.layout.Bytes, "coded bytes")
 			b.err = blameDevice(b.err)
 		}
@@ -171,13 +189,11 @@ func (s *station) buildAll(session *node.Session, builds []*build) {
 			b.free()
 		}
 	}
-	for _, b := range builds {
-		if b.err != nil {
-			b.unit.lease.Fill(nil, cache.Cost{}, b.err)
-		} else {
-			b.unit.lease.Fill(new(b.prepared), cache.Cost{Host: b.layout.HostBytes(), Device: b.at.Size}, nil)
+	s.cache.Turn(func(t turn) {
+		for _, b := range builds {
+			t.Fill(b.unit.lease, new(b.prepared), cache.Cost{Host: b.hostBytes, Device: b.at.Size}, b.err)
 		}
-	}
+	})
 }
 
 func (b *build) lay() error {
@@ -186,6 +202,8 @@ func (b *build) lay() error {
 	if err != nil {
 		return err
 	}
-	b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, b.unit.key.limits)
+	if b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, b.unit.key.limits); err == nil {
+		b.hostBytes = b.layout.HostBytes()
+	}
 	return err
 }

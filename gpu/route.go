@@ -14,9 +14,11 @@ func (p *Pool) route(items []*item) {
 		stations = p.stations()
 	}
 	if len(stations) == 1 {
+		var samples int64
 		for _, it := range items {
-			stations[0].load.Add(it.samples)
+			samples += it.samples
 		}
+		stations[0].load.Add(samples)
 		stations[0].accept(items)
 		return
 	}

@@ -15,19 +15,6 @@ func (c Cost) within(used, budget Cost) bool {
 	return c.Host >= 0 && c.Device >= 0 && c.Host <= budget.Host-used.Host && c.Device <= budget.Device-used.Device
 }
 
-// Stats counts leases by Outcome since the start, and tells what is held now.
-type Stats struct {
-	Hits         int64 `json:"hits"`
-	Misses       int64 `json:"misses"`
-	Evictions    int64 `json:"evictions"`
-	Bypasses     int64 `json:"bypasses"`
-	Entries      int64 `json:"entries"`
-	HostBytes    int64 `json:"host_bytes"`
-	DeviceBytes  int64 `json:"device_bytes"`
-	HostBudget   int64 `json:"host_budget"`
-	DeviceBudget int64 `json:"device_budget"`
-}
-
 // Cache is safe for concurrent use.
 type Cache[K comparable, V any] struct {
 	budget Cost
@@ -40,17 +27,18 @@ type Cache[K comparable, V any] struct {
 	idleCost  Cost
 	kept      int64
 	evictions int64
-	outcomes  [Bypass + 1]int64
+
+	outcomes outcomes
 }
 
 type entry[K comparable, V any] struct {
-	key    K
-	built  chan struct{} // closed once value, err and admitted are set
-	value  V
-	err    error
-	cost   Cost
-	leases int
-	place  *list.Element // in idle
+	key      K
+	building sync.WaitGroup // until value, err and admitted are set
+	value    V
+	err      error
+	cost     Cost
+	leases   int
+	place    *list.Element // in idle
 
 	listed   bool // in entries, so that later requests find it
 	kept     bool // counted in used
@@ -91,11 +79,10 @@ func (c *Cache[K, V]) Evict() bool {
 func (c *Cache[K, V]) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Stats{
-		Hits: c.outcomes[Hit], Misses: c.outcomes[Miss], Bypasses: c.outcomes[Bypass], Evictions: c.evictions,
-		Entries: c.kept, HostBytes: c.used.Host, DeviceBytes: c.used.Device,
-		HostBudget: c.budget.Host, DeviceBudget: c.budget.Device,
-	}
+	s := c.outcomes.stats()
+	s.Evictions, s.Entries = c.evictions, c.kept
+	s.HostBytes, s.DeviceBytes, s.HostBudget, s.DeviceBudget = c.used.Host, c.used.Device, c.budget.Host, c.budget.Device
+	return s
 }
 
 func (c *Cache[K, V]) evict() bool {

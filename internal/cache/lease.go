@@ -1,19 +1,5 @@
 package cache
 
-import "errors"
-
-// Outcome tells how a lease was served. A request of several leases reports the greatest.
-type Outcome uint8
-
-// A value that is used but not kept is a Bypass for all who share it.
-const (
-	Hit Outcome = iota
-	Miss
-	Bypass
-)
-
-func (o Outcome) String() string { return [...]string{"hit", "miss", "bypass"}[o] }
-
 // Lease keeps a value alive until Release.
 type Lease[K comparable, V any] struct {
 	// MustBuild is set for the one holder who has to call Fill. To avoid deadlock, fill
@@ -24,16 +10,26 @@ type Lease[K comparable, V any] struct {
 	entry *entry[K, V]
 }
 
-// Acquire leases key's value. Without keep, the value is the caller's alone and bypasses the cache.
-func (c *Cache[K, V]) Acquire(key K, keep bool) Lease[K, V] {
+// Turn is one holding of the cache's lock, in which to deal with many leases.
+type Turn[K comparable, V any] struct{ cache *Cache[K, V] }
+
+// Turn calls do under the lock. do must not wait, nor use the cache but through its Turn.
+func (c *Cache[K, V]) Turn(do func(Turn[K, V])) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	do(Turn[K, V]{c})
+}
+
+// Acquire leases key's value. Without keep, the value is the caller's alone and bypasses the cache.
+func (t Turn[K, V]) Acquire(key K, keep bool) Lease[K, V] {
+	c := t.cache
 	if e := c.entries[key]; e != nil && keep {
 		c.wake(e)
 		e.leases++
 		return Lease[K, V]{cache: c, entry: e}
 	}
-	e := &entry[K, V]{key: key, built: make(chan struct{}), leases: 1, listed: keep}
+	e := &entry[K, V]{key: key, leases: 1, listed: keep}
+	e.building.Add(1)
 	if keep {
 		c.entries[key] = e
 	}
@@ -41,86 +37,53 @@ func (c *Cache[K, V]) Acquire(key K, keep bool) Lease[K, V] {
 }
 
 // Fill publishes the value, or the error that the present holders all get. An error is not kept.
-func (l Lease[K, V]) Fill(value V, cost Cost, err error) {
-	c, e := l.cache, l.entry
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t Turn[K, V]) Fill(l Lease[K, V], value V, cost Cost, err error) {
+	e := l.entry
 	e.value, e.cost, e.err = value, cost, err
 	if err != nil {
-		c.drop(e)
+		t.cache.drop(e)
 	} else {
-		e.admitted = c.admit(e)
+		e.admitted = t.cache.admit(e)
 	}
-	close(e.built)
-}
-
-// Wait returns the value once it is built, and counts the outcome. Call it once.
-func (l Lease[K, V]) Wait() (V, Outcome, error) {
-	c, e := l.cache, l.entry
-	<-e.built
-	if e.err != nil {
-		return e.value, Miss, e.err
-	}
-	outcome := Hit
-	if !e.admitted {
-		outcome = Bypass
-	} else if l.MustBuild {
-		outcome = Miss
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.outcomes[outcome]++
-	return e.value, outcome, nil
+	e.building.Done()
 }
 
 // Release ends the lease.
-func (l Lease[K, V]) Release() {
-	c, e := l.cache, l.entry
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (t Turn[K, V]) Release(l Lease[K, V]) {
+	e := l.entry
 	if e.leases--; e.leases > 0 {
 		return
 	}
 	if e.kept {
-		c.rest(e)
+		t.cache.rest(e)
 	} else {
-		c.drop(e)
+		t.cache.drop(e)
 	}
 }
 
-var errBuildPanicked = errors.New("building the cached value panicked")
+// Wait returns the value once it is built, and counts the outcome. Call it once, outside any Turn.
+func (l Lease[K, V]) Wait() (V, Outcome, error) {
+	e, outcome := l.entry, Hit
+	e.building.Wait()
+	switch {
+	case e.err != nil:
+		return e.value, Miss, e.err
+	case !e.admitted:
+		outcome = Bypass
+	case l.MustBuild:
+		outcome = Miss
+	}
+	return e.value, l.cache.outcomes.count(outcome), nil
+}
 
-// Get returns key's value, building it if need be. It holds no lease afterwards, so it suits
-// values that the garbage collector frees.
+// Get goes once its callers use Memo.
 func (c *Cache[K, V]) Get(key K, keep bool, build func() (V, Cost, error)) (V, Outcome, error) {
-	if keep {
-		if value, found := c.touch(key); found {
-			return value, Hit, nil
-		}
+	var l Lease[K, V]
+	c.Turn(func(t Turn[K, V]) { l = t.Acquire(key, keep) })
+	defer c.Turn(func(t Turn[K, V]) { t.Release(l) })
+	if l.MustBuild {
+		value, cost, err := build()
+		c.Turn(func(t Turn[K, V]) { t.Fill(l, value, cost, err) })
 	}
-	lease := c.Acquire(key, keep)
-	defer lease.Release()
-	if lease.MustBuild {
-		func() {
-			var value V
-			var cost Cost
-			err := errBuildPanicked
-			defer func() { lease.Fill(value, cost, err) }()
-			value, cost, err = build()
-		}()
-	}
-	return lease.Wait()
-}
-
-// touch is a whole hit under one lock, which matters when all cores look up at once.
-func (c *Cache[K, V]) touch(key K) (value V, found bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e := c.entries[key]
-	if e == nil || e.place == nil {
-		return value, false
-	}
-	c.idle.MoveToBack(e.place)
-	c.outcomes[Hit]++
-	return e.value, true
+	return l.Wait()
 }

@@ -11,6 +11,10 @@ import (
 
 // For calls do for each of 0 to n-1, and returns when all are done.
 func For(n int, do func(i int)) {
+	if n == 1 {
+		do(0)
+		return
+	}
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
@@ -33,4 +37,10 @@ func Guard(do func() error) (err error) {
 		}
 	}()
 	return do()
+}
+
+// Spans calls do for consecutive spans of 0 to n-1, each grain long or the last. It suits steps too short
+// to be worth a core each.
+func Spans(n, grain int, do func(first, end int)) {
+	For((n+grain-1)/grain, func(i int) { do(i*grain, min((i+1)*grain, n)) })
 }

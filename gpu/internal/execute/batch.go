@@ -43,8 +43,11 @@ type Batch struct {
 	Scans   []*Scan
 }
 
-// Size is what members take of the workspace, in bytes.
-type Size struct{ Arena, Tasks, Results int64 }
+// Size is what members take of the workspace.
+type Size struct {
+	Arena, Tasks, Results int64 // bytes
+	Blocks                int
+}
 
 // Size returns what the member takes.
 func (m *Member) Size() Size {
@@ -53,12 +56,13 @@ func (m *Member) Size() Size {
 		Arena:   4 * int64(program.ArenaWords),
 		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups+1),
 		Results: 4 * int64(program.ResultWords),
+		Blocks:  len(m.Layout.BlockAt),
 	}
 }
 
 // Plus returns the size of both.
 func (s Size) Plus(other Size) Size {
-	return Size{s.Arena + other.Arena, s.Tasks + other.Tasks, s.Results + other.Results}
+	return Size{s.Arena + other.Arena, s.Tasks + other.Tasks, s.Results + other.Results, s.Blocks + other.Blocks}
 }
 
 // Check returns a *mem.ExceededError if a batch of this size does not fit the shares.
@@ -161,8 +165,9 @@ func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
 	}
 	commands.Copy(download, words(b.results, 0, s.resultWords))
 	for _, m := range s.Members {
-		program := m.program()
-		commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+program.FirstPixelWord, program.PixelWords))
+		if program := &m.Layout.Pixels; m.Pixels != nil {
+			commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+program.FirstPixelWord, program.PixelWords))
+		}
 	}
 	for _, scan := range s.Scans {
 		if pixels := scan.Layout.PixelWords; pixels > 0 {

@@ -1,10 +1,12 @@
 package execute
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/stats"
 )
 
@@ -13,21 +15,26 @@ func collect(s *schedule, download []uint32) error {
 	if int(download[0]) != s.workgroups {
 		return fmt.Errorf("%d of %d workgroups ran", download[0], s.workgroups)
 	}
-	for _, m := range s.Members {
-		results := download[m.results:]
-		if m.Err = blockError(m.Layout, results); m.Err != nil || m.Planes != nil {
-			continue
+	errs := make([]error, len(s.Members))
+	parallel.Spans(len(s.Members), s.membersAtOnce(), func(first, end int) {
+		for i := first; i < end; i++ {
+			errs[i] = s.Members[i].collect(download)
 		}
-		if m.Pixels != nil {
-			collectPixels(m, download[m.download:])
-		} else if err := collectMoments(m, results); err != nil {
-			return err
-		}
+	})
+	parallel.For(len(s.Scans), func(i int) { s.Scans[i].collect(download) })
+	return cmp.Or(errs...)
+}
+
+func (m *Member) collect(download []uint32) error {
+	results := download[m.results:]
+	if m.Err = blockError(m.Layout, results); m.Err != nil || m.Planes != nil {
+		return nil
 	}
-	for _, scan := range s.Scans {
-		scan.collect(download)
+	if m.Pixels != nil {
+		collectPixels(m, download[m.download:])
+		return nil
 	}
-	return nil
+	return collectMoments(m, results)
 }
 
 // wideSums reads a signed sum of two words, and a sum of squares of three.

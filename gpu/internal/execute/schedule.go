@@ -1,12 +1,14 @@
 package execute
 
 import (
+	"runtime"
 	"slices"
 	"unsafe"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/parallel"
 )
 
 const taskBytes = int64(unsafe.Sizeof(task{}))
@@ -26,9 +28,10 @@ type schedule struct {
 	descriptorsEnd                         int64
 }
 
+// placedRun has all that writing a run's tasks takes, and no pointers.
 type placedRun struct {
-	*pack.Run
-	member *Member
+	pack.Run                 // with the addresses that the batch gives it
+	arena, member, firstTask uint32
 }
 
 type dispatch struct {
@@ -38,7 +41,6 @@ type dispatch struct {
 }
 
 func (s *schedule) reset() {
-	clear(s.runs)
 	*s = schedule{runs: s.runs[:0], dispatches: s.dispatches[:0]}
 }
 
@@ -54,7 +56,7 @@ func (s *schedule) build(batch Batch, limits pack.Limits, passesPerDispatch int)
 	}
 	for _, slab := range slabs {
 		for runs := s.sortRuns(slab); len(runs) > 0; {
-			chunk, n := nextChunk(runs, limits)
+			chunk, n := nextChunk(runs, uint32(s.tasks), limits)
 			s.addDispatches(chunk, slab, passesPerDispatch)
 			runs = runs[n:]
 		}
@@ -121,43 +123,66 @@ func (s *schedule) place() {
 	}
 }
 
-// sortRuns appends the runs of the slab's members in the order that they run in, and returns them.
-func (s *schedule) sortRuns(slab *device.Buffer) []placedRun {
-	each := func(visit func(*Member, *pack.Run)) {
-		for _, m := range s.Members {
-			if m.At.Buffer != slab {
-				continue
-			}
-			for _, runs := range [][]pack.Run{m.Layout.Blocks, m.program().Runs} {
-				for i := range runs {
-					visit(m, &runs[i])
-				}
+// A core is woken for about this many words of results, tasks or pixels.
+const wordsAtOnce = 16 << 10
+
+// membersAtOnce is how many members make a share of work for one core.
+func (s *schedule) membersAtOnce() int {
+	return max(len(s.Members)/min(1+s.downloadWords/wordsAtOnce, runtime.GOMAXPROCS(0)), 1)
+}
+
+// eachRun visits the runs of those of the members that lie in the slab.
+func eachRun(members []*Member, slab *device.Buffer, visit func(*Member, *pack.Run)) {
+	for _, m := range members {
+		if m.At.Buffer != slab {
+			continue
+		}
+		for _, runs := range [...][]pack.Run{m.Layout.Blocks, m.program().Runs} {
+			for i := range runs {
+				visit(m, &runs[i])
 			}
 		}
 	}
-	var next [pack.Orders + 1]int
-	each(func(_ *Member, run *pack.Run) { next[run.Order+1]++ })
-	for order := 1; order < len(next); order++ {
-		next[order] += next[order-1]
-	}
-	before, count := len(s.runs), next[pack.Orders]
-	s.runs = slices.Grow(s.runs, count)[:before+count]
-	sorted := s.runs[before:]
-	each(func(m *Member, run *pack.Run) {
-		sorted[next[run.Order]] = placedRun{run, m}
-		next[run.Order]++
-	})
-	return sorted
 }
 
-// nextChunk sums up the first n runs, which share their dispatches: blocks of one bucket within
-// the limits, or workgroups that do not depend on each other.
-func nextChunk(runs []placedRun, limits pack.Limits) (chunk pack.Run, n int) {
-	chunk = *runs[0].Run
+// sortRuns appends the runs of the slab's members in the order that they run in, and returns them.
+// It is a counting sort, with counts for each core's share of the members.
+func (s *schedule) sortRuns(slab *device.Buffer) []placedRun {
+	grain := s.membersAtOnce()
+	next := make([][pack.Orders]int, (len(s.Members)+grain-1)/grain)
+	parallel.Spans(len(s.Members), grain, func(first, end int) {
+		counts := &next[first/grain]
+		eachRun(s.Members[first:end], slab, func(_ *Member, run *pack.Run) { counts[run.Order]++ })
+	})
+	before, total := len(s.runs), len(s.runs)
+	for order := range pack.Orders {
+		for share := range next {
+			next[share][order], total = total, total+next[share][order]
+		}
+	}
+	s.runs = slices.Grow(s.runs, total-before)[:total]
+	parallel.Spans(len(s.Members), grain, func(first, end int) {
+		places := &next[first/grain]
+		eachRun(s.Members[first:end], slab, func(m *Member, run *pack.Run) {
+			placed := placedRun{Run: *run, arena: uint32(m.arena), member: uint32(m.index)}
+			placed.Descriptor += uint32(m.At.Offset / 4)
+			placed.Result += uint32(m.results)
+			s.runs[places[run.Order]] = placed
+			places[run.Order]++
+		})
+	})
+	return s.runs[before:]
+}
+
+// nextChunk numbers and sums up the first n runs, which share their dispatches: blocks of one bucket
+// within the limits, or workgroups that do not depend on each other.
+func nextChunk(runs []placedRun, firstTask uint32, limits pack.Limits) (chunk pack.Run, n int) {
+	chunk, runs[0].firstTask = runs[0].Run, firstTask
 	for n = 1; n < len(runs); n++ {
-		run := runs[n].Run
+		run := &runs[n]
+		run.firstTask = firstTask + chunk.Count
 		if chunk.Kind.IsBucket() {
-			if run.Kind != chunk.Kind || !chunk.Absorb(run, limits) {
+			if run.Kind != chunk.Kind || !chunk.Absorb(&run.Run, limits) {
 				break
 			}
 		} else if run.Order == chunk.Order {
@@ -188,24 +213,14 @@ func (s *schedule) tableBytes() int64 { return s.parametersAt(len(s.dispatches))
 
 func (s *schedule) write(tables []byte) {
 	tasks := pack.View[task](tables)
-	for _, run := range s.runs {
-		m := run.member
-		next := task{Descriptor: uint32(m.At.Offset/4) + run.Descriptor, Arena: uint32(m.arena), Result: uint32(m.results) + run.Result}
-		if run.Kind.FillsPlanes() {
-			next.Result = uint32(s.tasks + m.index)
+	shares := min(1+s.tasks/wordsAtOnce, runtime.GOMAXPROCS(0))
+	parallel.Spans(len(s.runs), 1+len(s.runs)/shares, func(first, end int) {
+		for i := first; i < end; i++ {
+			s.writeTasks(&s.runs[i], tasks)
 		}
-		for i := range run.Count {
-			tasks[i] = next
-			if run.Kind.IsBucket() {
-				next.Descriptor += pack.BlockWords
-				next.Result++
-			} else {
-				next.Index++
-			}
-		}
-		tasks = tasks[run.Count:]
-	}
-	tasks = tasks[copy(tasks, s.pieces):]
+	})
+	copy(tasks[s.tasks-len(s.pieces):], s.pieces)
+	tasks = tasks[s.tasks:]
 	for i, m := range s.Members {
 		if p := m.Planes; p != nil { // as destination.wgsl reads it
 			origin := p.Scan.arena + p.Origin - p.Rect.Min.Y*p.Stride - p.Rect.Min.X
@@ -217,5 +232,22 @@ func (s *schedule) write(tables []byte) {
 	}
 	for i, d := range s.dispatches {
 		pack.View[params](tables[s.parametersAt(i):])[0] = d.params
+	}
+}
+
+func (s *schedule) writeTasks(run *placedRun, tasks []task) {
+	next := task{Descriptor: run.Descriptor, Arena: run.arena, Result: run.Result}
+	if run.Kind.FillsPlanes() {
+		next.Result = uint32(s.tasks) + run.member
+	}
+	tasks = tasks[run.firstTask:][:run.Count]
+	for i := range tasks {
+		tasks[i] = next
+		if run.Kind.IsBucket() {
+			next.Descriptor += pack.BlockWords
+			next.Result++
+		} else {
+			next.Index++
+		}
 	}
 }
