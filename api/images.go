@@ -74,7 +74,7 @@ func storedStatus(anyNew bool) int {
 }
 
 func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	images, next, err := s.Store.Images(r.Context(), o.Cursor, cmp.Or(o.Limit, listPage))
+	images, next, err := s.Store.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ var routes = []route{
 	{"POST", "/v1/stats", options.Stats | options.Upload | options.OneShot, (*server).postStats},
 	{"POST", "/v1/decode", options.Pixels | options.Upload | options.OneShot, (*server).postDecode},
 	{"POST", "/v1/images", options.Upload, (*server).postImages},
-	{"GET", "/v1/images", options.Paged, (*server).listImages},
+	{"GET", "/v1/images", options.Paged | options.Images, (*server).listImages},
 	{"GET", "/v1/images/{id}", 0, (*server).getImage},
 	{"DELETE", "/v1/images/{id}", 0, (*server).deleteImage},
 	{"GET", "/v1/images/{id}/stats", options.Stats, (*server).getStats},

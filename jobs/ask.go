@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"time"
 
@@ -37,8 +36,15 @@ func (r *Runner) AskUpload(ctx context.Context, kind string, file *blob.Staged, 
 		}
 	}()
 	return r.ask(ctx, t, func(elapsed time.Duration) error {
+		info, err := r.engine.Inspect(t.input)
 		// A clean decode of everything has seen every packet already.
-		upload, err := r.describe(t.input, file, o.Name, !o.Whole() || len(t.result.Warnings) > 0)
+		if err == nil && (!o.Whole() || len(t.result.Warnings) > 0 || t.result.Frames < info.Frames || len(info.Pyramid) > 1) {
+			info, err = r.engine.Verify(t.input)
+		}
+		if err != nil {
+			return err
+		}
+		upload, err := newUpload(file, o, info)
 		if err != nil {
 			return err
 		}
@@ -100,20 +106,6 @@ func (r *Runner) ask(ctx context.Context, t *task, keep func(elapsed time.Durati
 func (r *Runner) record(ctx context.Context, t *task, elapsed time.Duration, upload *store.Upload) error {
 	t.result.Job = new(store.NewJobID())
 	return r.store.RecordFinished(ctx, *t.result.Job, t.kind, elapsed, t.Input, t.result, upload)
-}
-
-func (r *Runner) describe(input engine.Input, file *blob.Staged, name string, everyPacket bool) (store.Upload, error) {
-	read := r.engine.Inspect
-	if everyPacket {
-		read = r.engine.Verify
-	}
-	info, err := read(input)
-	if err != nil {
-		return store.Upload{}, err
-	}
-	info.Warnings = append([]fault.Warning{}, info.Warnings...)
-	text, err := json.Marshal(info)
-	return store.Upload{File: file, Name: name, Info: text, DType: input.Hints.DType}, err
 }
 
 // forgetUnstored empties the caches of an image that the store lacks, and reports whether it does.

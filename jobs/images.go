@@ -2,9 +2,13 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 
 	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/store"
@@ -33,8 +37,7 @@ func (r *Runner) PutImages(ctx context.Context, files []File, o options.Set) ([]
 		if f := files[i]; f.Refusal != nil {
 			stored[i].Refusal = f.Refusal
 		} else {
-			// Without an id, a data set does not push what is in use out of the caches.
-			described[i], stored[i].Refusal = r.describe(engine.Input{Source: f.Source(), Hints: hints(o)}, f.Staged, f.Name, true)
+			described[i], stored[i].Refusal = r.describe(f, o)
 		}
 	})
 	var uploads []store.Upload
@@ -55,4 +58,29 @@ func (r *Runner) PutImages(ctx context.Context, files []File, o options.Set) ([]
 		}
 	}
 	return stored, nil
+}
+
+// describe reads every packet header. With Partial, it takes a file that is damaged beyond its main headers.
+func (r *Runner) describe(f File, o options.Set) (store.Upload, error) {
+	// Without an id, a data set does not push what is in use out of the caches.
+	input := engine.Input{Source: f.Source(), Hints: hints(o)}
+	o.Name = f.Name
+	info, damage := r.engine.Verify(input)
+	if damage == nil {
+		return newUpload(f.Staged, o, info)
+	}
+	info, err := r.engine.Inspect(input)
+	switch {
+	case err != nil || fault.CodeOf(damage) != fault.Malformed:
+		return store.Upload{}, damage
+	case !o.Partial:
+		return store.Upload{}, fmt.Errorf("%w; or store it as it is with partial=true, for a validate job", damage)
+	}
+	info.Warnings = fault.AddWarnings(info.Warnings, fault.Warning{Code: string(fault.Malformed), Detail: damage.Error()})
+	return newUpload(f.Staged, o, info)
+}
+
+func newUpload(file *blob.Staged, o options.Set, info container.Info) (store.Upload, error) {
+	text, err := json.Marshal(info)
+	return store.Upload{File: file, Name: o.Name, Info: text, DType: o.DType}, err
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -132,20 +130,6 @@ func (s *Store) Image(ctx context.Context, id string) (image Image, err error) {
 		err = UnknownImage(id)
 	}
 	return image, err
-}
-
-// Images lists a page of images, the newest first.
-func (s *Store) Images(ctx context.Context, cursor string, limit int) (images []Image, next string, err error) {
-	before := int64(math.MaxInt64)
-	if cursor != "" {
-		if before, err = strconv.ParseInt(cursor, 10, 64); err != nil {
-			return nil, "", badCursor(cursor)
-		}
-	}
-	rows, _ := s.pool.Query(ctx, "SELECT "+imageColumns+" FROM images WHERE position < $1 ORDER BY position DESC LIMIT $2", before, limit+1)
-	images, err = pgx.CollectRows(rows, scanImage)
-	images, next = page(images, limit, func(i Image) string { return strconv.FormatInt(i.position, 10) })
-	return images, next, err
 }
 
 // ReadImage reads the file of a stored image of that size.

@@ -43,6 +43,7 @@ type Set struct {
 	Wait      time.Duration `json:"-"`
 	State     string        `json:"-"`
 	Kind      string        `json:"-"`
+	Search    string        `json:"-"`
 	Cursor    string        `json:"-"`
 	Limit     int           `json:"-"`
 }

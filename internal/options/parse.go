@@ -14,27 +14,43 @@ import (
 
 // FromQuery reads a URL's raw query. Only & separates options: a semicolon belongs to its value.
 func FromQuery(query string, scope Scope) (s Set, err error) {
-	given := map[string]string{}
-	for pair := range strings.SplitSeq(query, "&") {
+	var names []string
+	given := map[string][]string{}
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		rawName, raw, _ := strings.Cut(pair, "=")
 		name, nameErr := url.QueryUnescape(rawName)
 		value, err := url.QueryUnescape(raw)
 		if err = cmp.Or(nameErr, err); err != nil {
 			return Set{}, invalid("the query does not parse (%v): separate options with & and escape other signs, %% as %%25", err)
 		}
-		if earlier, again := given[name]; pair == "" || again && earlier == value {
-			continue
-		} else if again {
-			return Set{}, invalid("%s is given more than once: give it once, and a list with commas", name)
-		}
-		if given[name] = value; name == "expression" || name == "mask" {
+		if name == "expression" || name == "mask" {
 			value = restorePluses(name, value, raw)
 		}
-		if err := s.Apply(name, value, scope); err != nil {
+		if given[name] == nil {
+			names = append(names, name)
+		}
+		given[name] = append(given[name], value)
+	}
+	for _, name := range names {
+		if err := s.applyAll(name, given[name], scope); err != nil {
 			return Set{}, err
 		}
 	}
 	return s, s.Check()
+}
+
+// applyAll takes a list an element at a time too, as in bands=1&bands=3, which is how many clients write one.
+func (s *Set) applyAll(name string, values []string, scope Scope) error {
+	option, err := find(name, scope)
+	switch {
+	case err != nil:
+		return err
+	case option.Type == "array" && !slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, ",") }):
+		return option.apply(s, strings.Join(values, ","))
+	case len(slices.Compact(values)) > 1:
+		return invalid("%s is given more than once: give it once, and a list with commas", name)
+	}
+	return option.apply(s, values[0])
 }
 
 // restorePluses reads the pluses of a formula as they were typed, if it does not parse with them as spaces.

@@ -19,6 +19,7 @@ const (
 	Upload                       // has a file in its body
 	OneShot                      // asks about the file in its body
 	Paged                        // lists
+	Images                       // lists images
 	Jobs                         // lists jobs
 	Items                        // lists a job's items
 	Waitable                     // reads one job
@@ -79,7 +80,7 @@ var Table = []Option{
 		Meaning: "`auto` applies what the container declares; `raw` gives the codestream's components.",
 		set:     text(func(s *Set) *string { return &s.Color })},
 	{Name: "partial", Scope: question | Upload, Type: "boolean", Example: "true",
-		Meaning: "Take what a cut-short file holds, with a warning.",
+		Meaning: "Take what a cut-short file holds, with a warning. `POST /v1/images` then also keeps a damaged file, for a `validate` job.",
 		set:     flag(func(s *Set) *bool { return &s.Partial })},
 	{Name: "dtype", Scope: question | Upload, Type: "string", Choices: []string{"float32"}, Example: "float32",
 		Meaning: "The file is nothing but little-endian samples of this type, in one row. A stored image remembers it.",
@@ -166,6 +167,9 @@ var Table = []Option{
 	{Name: "kind", Scope: Jobs, Type: "string", Choices: []string{"stats", "decode", "validate"}, Example: "stats",
 		Meaning: "Lists only the jobs of this kind.",
 		set:     text(func(s *Set) *string { return &s.Kind })},
+	{Name: "q", Scope: Images, Type: "string", Example: "B04",
+		Meaning: "Lists only the images whose name holds each of these words, in any case, or whose id begins with it.",
+		set:     text(func(s *Set) *string { return &s.Search })},
 	{Name: "cursor", Scope: Paged, Type: "string", Example: "1000",
 		Meaning: "The `next` of the page before.",
 		set:     text(func(s *Set) *string { return &s.Cursor })},
