@@ -67,11 +67,14 @@ func floatScan(t testing.TB, values []float32) *scan.Scan {
 	return momentsOf(t, source.FromBytes(pack.View[byte](values)), container.Hints{DType: "float32"})
 }
 
+func npyHeader(dtype, shape string, fortran bool) []byte {
+	order := map[bool]string{false: "False", true: "True"}[fortran]
+	return fmt.Appendf(nil, "\x93NUMPY\x01\x00\x76\x00%-117s\n", fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': (%s), }", dtype, order, shape))
+}
+
 // npyOf is a file of float32 values with that shape.
 func npyOf(values []float32, shape string, fortran bool) *source.File {
-	order := map[bool]string{false: "False", true: "True"}[fortran]
-	header := fmt.Sprintf("\x93NUMPY\x01\x00\x76\x00%-117s\n", fmt.Sprintf("{'descr': '<f4', 'fortran_order': %s, 'shape': (%s), }", order, shape))
-	return source.FromBytes(append([]byte(header), pack.View[byte](values)...))
+	return source.FromBytes(append(npyHeader("<f4", shape, fortran), pack.View[byte](values)...))
 }
 
 func within(s *scan.Scan, r image.Rectangle) *scan.Scan {
@@ -267,13 +270,6 @@ func TestOnlyPlainRunsOfFloatsTakeTheFastWay(t *testing.T) {
 	}
 }
 
-func uploaded(pool *Pool) (total int64) {
-	for _, d := range pool.Devices() {
-		total += d.UploadedBytes
-	}
-	return total
-}
-
 func TestAQuestionUploadsOnlyWhatIsMissing(t *testing.T) {
 	for _, devices := range []int{1, 3} {
 		pool, values := newPool(t, Config{DeviceMemory: 16 << 20, DevicesPerAdapter: devices}), generate(6*chunkValues+5, noise)
@@ -292,13 +288,13 @@ func TestAQuestionUploadsOnlyWhatIsMissing(t *testing.T) {
 }
 
 func TestFloatDigitsDependOnNeitherDevicesNorBudget(t *testing.T) {
-	const budget = 5 << 20
-	values := generate(10*budget/4, func(i int, r *rand.Rand) float32 { return float32(i%1000) + r.Float32() })
+	budget := smallBudget()
+	values := generate(int(10*budget/4), func(i int, r *rand.Rand) float32 { return float32(i%1000) + r.Float32() })
 	s := momentsOf(t, npyOf(values, fmt.Sprint(len(values), ","), false), container.Hints{})
 	want := reduceFast(t, newPool(t, Config{}), s).Tallies[0]
 	requireClose(t, want, values)
 
-	three := newPool(t, Config{DeviceMemory: 64 << 20, DevicesPerAdapter: 3})
+	three := newPool(t, Config{DeviceMemory: 12 * budget, DevicesPerAdapter: 3})
 	small := newPool(t, Config{DeviceMemory: budget, SpillBytes: 2 * budget})
 	for _, pool := range []*Pool{three, small, small} {
 		if got := reduceFast(t, pool, s).Tallies[0]; digits(got) != digits(want) {

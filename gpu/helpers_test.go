@@ -2,15 +2,17 @@ package gpu
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/devicetest"
 	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/cpu"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/source"
@@ -19,9 +21,7 @@ import (
 
 func newPool(t testing.TB, config Config) *Pool {
 	t.Helper()
-	if len(device.Adapters()) == 0 {
-		fixture.Need(t, "a Vulkan or Metal adapter", errors.New("none found"))
-	}
+	devicetest.Adapter(t)
 	config.Logger = slog.New(slog.DiscardHandler)
 	pool := New(config)
 	t.Cleanup(pool.Close)
@@ -47,6 +47,12 @@ func taskOf(t testing.TB, name string) work.Task {
 	return taskWith(t, fixture.Read(t, name), plan.Options{})
 }
 
+// renamed makes a task stand for another file with the same bytes.
+func renamed(task work.Task, number int) work.Task {
+	task.ID = fmt.Sprint(task.ID, " ", number)
+	return task
+}
+
 func forPixels(task work.Task) work.Task {
 	task.Pixels = task.Selection.NewImage()
 	return task
@@ -69,5 +75,46 @@ func requireExact(t testing.TB, task work.Task, got work.Outcome) {
 	}
 	if !reflect.DeepEqual(got.Moments, want.Moments) {
 		t.Fatalf("moments are %+v, and the CPU's %+v", got.Moments, want.Moments)
+	}
+}
+
+// runExact runs reversible files in one call, and checks them all.
+func runExact(t testing.TB, pool *Pool, tasks ...work.Task) []work.Outcome {
+	t.Helper()
+	outcomes := pool.Run(t.Context(), tasks)
+	for i, task := range tasks {
+		requireExact(t, task, outcomes[i])
+	}
+	return outcomes
+}
+
+// requireCode checks an error's code, and that its detail has all the phrases.
+func requireCode(t testing.TB, err error, code fault.Code, phrases ...string) {
+	t.Helper()
+	if fault.CodeOf(err) != code || slices.ContainsFunc(phrases, func(p string) bool { return !strings.Contains(err.Error(), p) }) {
+		t.Fatalf("got %q: %v; want %q with %q", fault.CodeOf(err), err, code, phrases)
+	}
+}
+
+// total adds up a figure over the pool's devices.
+func total(pool *Pool, figure func(work.Device) int64) (sum int64) {
+	for _, d := range pool.Devices() {
+		sum += figure(d)
+	}
+	return sum
+}
+
+func uploaded(pool *Pool) int64 {
+	return total(pool, func(d work.Device) int64 { return d.UploadedBytes })
+}
+
+// requireEmptied forgets all inputs, after which whatever the heaps still hold has leaked.
+func requireEmptied(t testing.TB, pool *Pool) {
+	t.Helper()
+	pool.Forget(func(string) bool { return true })
+	for _, d := range pool.Devices() {
+		if m := d.Memory; m.Prepared+m.Slots+m.Spilled+d.Cache.Entries+d.Cache.HostBytes+d.Cache.DeviceBytes != 0 || m.Used > m.Budget {
+			t.Errorf("an emptied device has %+v and %+v", m, d.Cache)
+		}
 	}
 }

@@ -15,7 +15,7 @@ func (p *Pool) Devices() []work.Device {
 			Name: adapter.Name, Kind: "gpu", Health: "idle",
 			Cache: s.cache.Stats(), Largest: work.Largest(s.cache, func(k key) string { return k.id }), Stages: s.node.Stopwatch.Stages(),
 			Memory: work.Memory{
-				Budget: s.node.Shares.Budget, Used: status.Workspace + status.Heap,
+				Budget: s.node.Shares.Budget, Used: status.StorageBytes,
 				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes,
 				Spilled: slots.SpilledBytes, HostStaging: status.Staging,
 			},

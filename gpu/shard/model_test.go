@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/devicetest"
 	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/source"
 )
 
@@ -23,12 +23,9 @@ const tinyBudget = 76 << 10
 
 func newManager(t *testing.T, devices int, hostBytes int64, faults device.Faults) *Manager {
 	t.Helper()
-	if len(device.Adapters()) == 0 {
-		fixture.Need(t, "a Vulkan or Metal adapter", errors.New("none found"))
-	}
 	nodes := make([]*node.Node, devices)
 	for i := range nodes {
-		nodes[i] = node.New(device.Adapters()[0], tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
+		nodes[i] = node.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
 		t.Cleanup(nodes[i].Close)
 	}
 	m := New(nodes, hostBytes)

@@ -33,7 +33,6 @@ type bindGroup struct {
 
 // bindGroups is an LRU. The device's lock guards it.
 type bindGroups struct {
-	limit        int
 	byKey        map[bindKey]*list.Element
 	order        list.List // least recently used first
 	hits, misses int64
@@ -58,7 +57,7 @@ func (g *bindGroups) get(device *wgpu.Device, key bindKey) (*wgpu.BindGroup, err
 	if err != nil {
 		return nil, err
 	}
-	if g.order.Len() >= g.limit {
+	if g.order.Len() >= maxBindGroups {
 		g.remove(g.order.Front())
 	}
 	if g.byKey == nil {

@@ -68,7 +68,6 @@ func Open(adapter Adapter, options Options) (*Device, error) {
 	return &Device{
 		Adapter: adapter, options: options, handle: handle, queue: handle.GetQueue(),
 		buffers: map[*Buffer]struct{}{}, kernels: map[string]*Kernel{}, layouts: map[signature]*layout{},
-		bindGroups: bindGroups{limit: maxBindGroups},
 	}, nil
 }
 
@@ -81,7 +80,8 @@ func (d *Device) Broken() error {
 
 // Counters tells what a device holds and has done.
 type Counters struct {
-	Buffers, Kernels, BindGroups   int
+	StorageBytes                   int64
+	BindGroups                     int
 	BindGroupHits, BindGroupMisses int64
 }
 
@@ -89,10 +89,13 @@ type Counters struct {
 func (d *Device) Counters() Counters {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return Counters{
-		Buffers: len(d.buffers), Kernels: len(d.kernels), BindGroups: d.bindGroups.order.Len(),
-		BindGroupHits: d.bindGroups.hits, BindGroupMisses: d.bindGroups.misses,
+	c := Counters{BindGroups: d.bindGroups.order.Len(), BindGroupHits: d.bindGroups.hits, BindGroupMisses: d.bindGroups.misses}
+	for buffer := range d.buffers {
+		if buffer.usage == Storage {
+			c.StorageBytes += buffer.size
+		}
 	}
+	return c
 }
 
 // WaitIdle returns when all submitted work is done and the memory of closed buffers is free.
@@ -104,6 +107,9 @@ func (d *Device) WaitIdle() error {
 // goroutines' submissions, and gives up silently after five seconds.
 func (d *Device) wait(spin time.Duration, done func(idle bool) bool) error {
 	start, hung := time.Now(), happens(d.options.Faults.Hang)
+	if hung { // a timeout short enough to wait out would also cut off honest work
+		start = start.Add(-d.options.Timeout)
+	}
 	for {
 		waited := time.Since(start)
 		d.mu.Lock()

@@ -86,11 +86,11 @@ func (h *Heap) Free(r device.Range) {
 	h.allocated -= r.Size
 }
 
-// Bytes returns the size of the slabs, and of the ranges given out.
-func (h *Heap) Bytes() (held, allocated int64) {
+// Allocated returns the size of the ranges given out.
+func (h *Heap) Allocated() int64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return int64(len(h.slabs)) * h.shares.Slab, h.allocated
+	return h.allocated
 }
 
 func (s *slab) take(size int64) (offset int64, ok bool) {

@@ -136,7 +136,7 @@ func (n *Node) retire() {
 	n.session = nil
 	s.retired.Store(true)
 	n.past = n.counters(s)
-	n.past.Buffers, n.past.Kernels, n.past.BindGroups = 0, 0, 0
+	n.past.StorageBytes, n.past.BindGroups = 0, 0
 	for _, tenant := range n.tenants {
 		tenant.Evacuate(s)
 	}

@@ -12,8 +12,8 @@ type Status struct {
 	Failure       error // why it was last set aside, until work succeeds again
 	Faults, Opens int64
 
-	// Bytes of buffers. Allocated is the part of Heap that is in use, and Staging is host memory.
-	Workspace, Heap, Allocated, Staging int64
+	// In bytes. Allocated is the part of the heap that is in use, and Staging is host memory.
+	Workspace, Allocated, Staging int64
 	device.Counters
 }
 
@@ -25,7 +25,7 @@ func (n *Node) Status() Status {
 	if s := n.session; s != nil {
 		status.Open, status.Counters = true, n.counters(s)
 		status.Workspace, status.Staging = s.Workspace.OnDevice.Load(), s.Workspace.OnHost.Load()
-		status.Heap, status.Allocated = s.Heap.Bytes()
+		status.Allocated = s.Heap.Allocated()
 	}
 	return status
 }
