@@ -4,44 +4,83 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/options"
 )
+
+// Access says who may call the server, and by what address.
+type Access struct {
+	Token       string   // empty lets everyone in
+	CORSOrigins []string // as browsers spell them, or "*"
+	Hosts       []string // the names, beside localhost, of a server without a token
+	Prefix      string   // begins every URL that we write: empty, or such as "/subband"
+}
 
 // isToken compares digests, so that the time taken tells nothing of the token, not even its length.
 func (s *server) isToken(offered string) bool {
-	have, want := sha256.Sum256([]byte(offered)), sha256.Sum256([]byte(s.Token))
+	have, want := sha256.Sum256([]byte(strings.TrimSpace(offered))), sha256.Sum256([]byte(s.Token))
 	return subtle.ConstantTimeCompare(have[:], want[:]) == 1
 }
 
-func (s *server) authorize(w http.ResponseWriter, r *http.Request) error {
+func (s *server) isAuthorized(r *http.Request) bool {
 	scheme, offered, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if s.Token == "" || strings.EqualFold(scheme, "Bearer") && s.isToken(strings.TrimSpace(offered)) {
+	return s.Token == "" || strings.EqualFold(scheme, "Bearer") && s.isToken(offered) || s.isSignedIn(r)
+}
+
+func (s *server) authorize(w http.ResponseWriter, r *http.Request) error {
+	if s.isAuthorized(r) {
 		return nil
 	}
 	w.Header().Set("WWW-Authenticate", `Bearer realm="Subband"`)
 	return fault.New(fault.Unauthorized, "the token is missing or wrong: send the server's --token as the header `Authorization: Bearer TOKEN`")
 }
 
-// authorizeBrowser also takes the token as a password, which a browser can ask for. Browsers then
-// send it unasked, so it opens nothing but the dashboard and its pictures.
-func (s *server) authorizeBrowser(w http.ResponseWriter, r *http.Request) error {
-	if _, password, ok := r.BasicAuth(); ok && s.isToken(password) || s.authorize(w, r) == nil {
-		return nil
-	}
-	w.Header().Set("WWW-Authenticate", `Basic realm="Subband", charset="UTF-8"`)
-	return fault.New(fault.Unauthorized, "sign in with any user name, and the server's --token as the password")
+// refuseOtherSites keeps the pages that a user visits away from the server.
+func (s *server) refuseOtherSites(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var refusal error
+		switch {
+		case !s.isOurHost(r.Host):
+			refusal = fault.New(fault.Forbidden, "a server without a token answers only as localhost or by its address, not as %s: "+
+				"start it with --token, or add the name with --allow-host", options.Quote(r.Host))
+		case !s.isWelcome(r):
+			refusal = fault.New(fault.Forbidden, "a page of another origin may not use this server: name the origin with --cors-origin")
+		default:
+			next.ServeHTTP(w, r)
+			return
+		}
+		s.serve(func(http.ResponseWriter, *http.Request) error { return refusal })(w, r)
+	})
 }
 
-// refuseOtherSites keeps the pages that a user visits from posting to a server on their machine.
-func (s *server) refuseOtherSites(next http.Handler) http.Handler {
-	protection := http.NewCrossOriginProtection()
-	protection.SetDenyHandler(s.serve(func(http.ResponseWriter, *http.Request) error {
-		return fault.New(fault.Forbidden, "a page of another origin may not change anything here: call the API from a program, or from the same origin")
-	}))
-	for _, origin := range s.CORSOrigins {
-		_ = protection.AddTrustedOrigin(origin) // It refuses "*", which is to open only IIIF.
+// isOurHost stops a site that points its own name at this machine. Such a site has no token.
+func (s *server) isOurHost(host string) bool {
+	name := strings.ToLower(strings.TrimSuffix((&url.URL{Host: host}).Hostname(), "."))
+	_, notAddress := netip.ParseAddr(name)
+	return s.Token != "" || notAddress == nil || name == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") || slices.Contains(s.Hosts, name)
+}
+
+// isWelcome holds for programs, our own pages, the pages that --cors-origin names, and links that a user follows.
+func (s *server) isWelcome(r *http.Request) bool {
+	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
+	reading := r.Method == http.MethodGet || r.Method == http.MethodHead
+	switch {
+	case site == "same-origin", site == "none", site == "" && origin == "":
+		return true
+	case reading && (r.Header.Get("Sec-Fetch-Dest") == "document" || s.allowedOrigin(r) == "*"):
+		return true
+	case origin == "": // An <img> says only where it is.
+		page, err := url.Parse(r.Referer())
+		return err == nil && reading && slices.Contains(s.CORSOrigins, page.Scheme+"://"+page.Host)
+	case site == "": // Browsers leave it out over plain HTTP, except to loopback.
+		if _, host, _ := strings.Cut(origin, "://"); host != "" && (host == r.Host || host == r.Header.Get("X-Forwarded-Host")) {
+			return true
+		}
 	}
-	return protection.Handler(next)
+	return origin != "*" && slices.Contains(s.CORSOrigins, origin)
 }

@@ -14,7 +14,9 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/history"
 	"github.com/subband-dev/subband/internal/intake"
+	"github.com/subband-dev/subband/internal/metrics"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
@@ -22,49 +24,88 @@ import (
 
 // Config is what the routes need.
 type Config struct {
-	Store  *store.Store
-	Runner *jobs.Runner
-	Engine *engine.Engine
-	Logger *slog.Logger
+	Store   *store.Store
+	Runner  *jobs.Runner
+	Engine  *engine.Engine
+	Metrics *metrics.Metrics
+	History *history.Recorder
+	Logger  *slog.Logger
 
-	Backend        engine.Backend // of IIIF
-	CORSOrigins    []string       // as browsers spell them, or "*"
-	Token          string         // empty lets everyone in
-	Prefix         string         // begins every URL that we write: empty, or such as "/subband"
-	MaxUploadBytes int64
-	MaxItems       int         // of one job
-	ImportRoot     intake.Root // nil refuses imports
+	Backend    engine.Backend // of IIIF
+	ImportRoot intake.Root    // nil refuses imports
+	ProbesOnly bool           // a worker serves only what tells of itself
+	Access
+	Limits
 
 	// Draining ends when the server begins to stop, and with it long waits.
 	Draining context.Context
 }
 
-type server struct{ Config }
+type server struct {
+	Config
+	uploads, reads *lane
+}
 
 // Handler serves the API, the probes and the dashboard.
 func Handler(config Config) http.Handler {
-	s := &server{config}
+	s := &server{Config: config}
+	s.openLanes()
+	return s.withoutPrefix(s.router())
+}
+
+func (s *server) router() chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.allowOrigins, s.refuseOtherSites, middleware.GetHead)
+	router.Use(s.observe, s.allowOrigins, s.refuseOtherSites, middleware.GetHead)
 	router.Get("/healthz", s.serve(s.healthz))
 	router.Get("/readyz", s.serve(s.readyz))
+	router.Get("/metrics", s.serve(s.scrape))
 	for _, route := range routes {
-		router.Method(route.method, route.pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
-			if err := s.authorize(w, r); err != nil {
-				return err
-			}
-			o, err := options.FromQuery(r.URL.RawQuery, route.scope)
-			if err != nil {
-				return err
-			}
-			return route.handle(s, w, r, o)
-		}))
+		if !s.ProbesOnly || route.pattern == "/v1/devices" {
+			router.Method(route.method, route.pattern, s.serve(s.withOptions(route)))
+		}
 	}
+	router.MethodNotAllowed(s.serve(methodNotAllowed(router)))
+	if s.ProbesOnly {
+		router.NotFound(s.serve(notOnAWorker))
+		return router
+	}
+	s.mountSignIn(router)
 	s.mountIIIF(router)
 	s.mountDashboard(router)
 	router.NotFound(s.serve(notFound))
-	router.MethodNotAllowed(s.serve(methodNotAllowed(router)))
 	return router
+}
+
+func (s *server) withOptions(route route) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.authorize(w, r); err != nil {
+			return err
+		}
+		o, err := options.FromQuery(r.URL.RawQuery, route.scope)
+		if err != nil {
+			return err
+		}
+		return route.handle(s, w, r, o)
+	}
+}
+
+// withoutPrefix takes paths with the prefix and without, since some proxies strip it and probes lack it.
+func (s *server) withoutPrefix(next http.Handler) http.Handler {
+	stripping := http.StripPrefix(s.Prefix, next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.EscapedPath(); {
+		case s.Prefix != "" && path == s.Prefix:
+			http.Redirect(w, r, s.Prefix+"/", http.StatusSeeOther)
+		case strings.HasPrefix(path, s.Prefix+"/"):
+			stripping.ServeHTTP(w, r)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func notOnAWorker(http.ResponseWriter, *http.Request) error {
+	return fault.New(fault.NotFound, "this node has --role worker, and serves only /healthz, /readyz, /metrics and /v1/devices: ask one with --role api or all")
 }
 
 func notFound(_ http.ResponseWriter, r *http.Request) error {
@@ -116,7 +157,7 @@ func writePage[T, Body any](w http.ResponseWriter, r *http.Request, name string,
 		query := r.URL.Query()
 		query.Set("cursor", next)
 		page["next"] = next
-		w.Header().Set("Link", "<"+r.URL.EscapedPath()+"?"+query.Encode()+`>; rel="next"`)
+		w.Header().Set("Link", "<"+exchangeOf(w).prefix+r.URL.EscapedPath()+"?"+query.Encode()+`>; rel="next"`)
 	}
 	return writeJSON(w, http.StatusOK, page)
 }

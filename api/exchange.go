@@ -1,17 +1,19 @@
 package api
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"net/http"
+	"os"
 	"time"
 )
 
 const (
-	// stallLimit is how long a client may send or take nothing in the middle of a body.
-	stallLimit = time.Minute
+	// leastProgress is what a client must send or take of a body in each ClientTimeout.
+	leastProgress = 32 << 10
 	// lingerLimit is how long the rest of a refused upload is read and dropped.
 	lingerLimit = 10 * time.Second
-	writeBytes  = 256 << 10
 )
 
 // An exchange watches both bodies of one request: how far they have got, and that they keep moving.
@@ -19,61 +21,106 @@ const (
 type exchange struct {
 	http.ResponseWriter
 	control *http.ResponseController
-	request *http.Request // reads its body through the exchange
 	body    io.Reader
+	prefix  string
+	timeout time.Duration
+	end     time.Time // of the whole request, if it has a limit
 
-	reading, readAll, answering bool
+	waited   time.Duration // for the bytes in progress
+	progress int
+
+	reading, readAll bool
+	stalled, left    bool // the client
+
+	status  int
+	failure error
+	problem *problem // that tells of the failure
 }
 
-func newExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{ResponseWriter: w, control: http.NewResponseController(w), body: r.Body, readAll: r.ContentLength == 0}
-	x.request = r.WithContext(r.Context())
-	x.request.Body = io.NopCloser(x)
-	return x
+// exchangeOf finds the exchange that observe put beneath every handler's writer.
+func exchangeOf(w http.ResponseWriter) *exchange {
+	for {
+		if x, ok := w.(*exchange); ok {
+			return x
+		}
+		w = w.(interface{ Unwrap() http.ResponseWriter }).Unwrap()
+	}
 }
 
 func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
+
+func (x *exchange) deadline(patience time.Duration) time.Time {
+	if t := time.Now().Add(patience); x.end.IsZero() || t.Before(x.end) {
+		return t
+	}
+	return x.end
+}
 
 func (x *exchange) Read(p []byte) (int, error) {
 	if x.readAll {
 		return 0, io.EOF
 	}
 	x.reading = true
-	_ = x.control.SetReadDeadline(time.Now().Add(stallLimit))
+	start := time.Now()
+	_ = x.control.SetReadDeadline(x.deadline(x.timeout - x.waited))
 	n, err := x.body.Read(p)
+	if x.waited, x.progress = x.waited+time.Since(start), x.progress+n; x.progress >= leastProgress {
+		x.waited, x.progress = 0, 0
+	}
 	if x.readAll = err == io.EOF; x.readAll {
 		_ = x.control.SetReadDeadline(time.Time{})
 	}
+	x.stalled = x.stalled || errors.Is(err, os.ErrDeadlineExceeded)
 	return n, err
 }
 
 func (x *exchange) WriteHeader(status int) {
-	x.answering = true
+	x.status = cmp.Or(x.status, status)
+	if !x.readAll && !x.reading {
+		// The server reads what a handler leaves of a body, and would wait for it for ever.
+		_ = x.control.SetReadDeadline(time.Now().Add(x.timeout))
+	}
 	x.ResponseWriter.WriteHeader(status)
 }
 
 func (x *exchange) Write(p []byte) (written int, err error) {
-	x.answering = true
+	if x.status == 0 {
+		x.WriteHeader(http.StatusOK)
+	}
 	for written < len(p) && err == nil {
-		_ = x.control.SetWriteDeadline(time.Now().Add(stallLimit))
+		_ = x.control.SetWriteDeadline(x.deadline(x.timeout))
 		var n int
-		n, err = x.ResponseWriter.Write(p[written:min(written+writeBytes, len(p))])
+		n, err = x.ResponseWriter.Write(p[written:min(written+8*leastProgress, len(p))])
 		written += n
 	}
+	// Over HTTP/2 a deadline ends even a stream that is idle. What is buffered leaves at the next flush.
+	_ = x.control.SetWriteDeadline(time.Time{})
 	return written, err
 }
 
-// refuse answers with a problem at once. Many clients read no answer until they have sent their
+// FlushError is what http.ResponseController calls.
+func (x *exchange) FlushError() error {
+	_, _ = x.Write(nil)
+	_ = x.control.SetWriteDeadline(x.deadline(x.timeout))
+	defer func() { _ = x.control.SetWriteDeadline(time.Time{}) }()
+	return x.control.Flush()
+}
+
+// finish bounds the server's own last flush.
+func (x *exchange) finish() { _ = x.control.SetWriteDeadline(time.Now().Add(x.timeout)) }
+
+// refuse answers with the problem at once. Many clients read no answer until they have sent their
 // whole body, and would see only a broken pipe if it were not taken off their hands.
-func (x *exchange) refuse(p *problem) {
-	sending := !x.readAll && (x.reading || x.request.Header.Get("Expect") == "")
-	if sending {
+func (x *exchange) refuse(r *http.Request) {
+	x.end = time.Time{}
+	sending := !x.readAll && (x.reading || r.Header.Get("Expect") == "")
+	if sending && r.ProtoMajor == 1 {
 		x.Header().Set("Connection", "close")
 		_ = x.control.EnableFullDuplex()
 	}
 	x.Header().Del("Content-Disposition")
-	if writeBody(x, p.Status, "application/problem+json", p) == nil && sending && x.control.Flush() == nil {
-		_ = x.control.SetReadDeadline(time.Now().Add(lingerLimit))
+	if writeBody(x, x.problem.Status, "application/problem+json", x.problem) == nil && sending && !x.stalled && x.FlushError() == nil {
+		_ = x.control.SetReadDeadline(time.Now().Add(min(lingerLimit, x.timeout)))
 		_, _ = io.Copy(io.Discard, x.body)
 	}
 }

@@ -2,8 +2,10 @@ package api
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/subband-dev/subband/internal/fault"
 )
@@ -51,7 +53,9 @@ func (e statusError) Unwrap() error { return e.error }
 // and its text is for the log alone.
 func problemOf(err error) *problem {
 	known, ok := errors.AsType[*fault.Error](err)
-	if !ok {
+	if !ok && errors.Is(err, syscall.ENOSPC) {
+		return newProblem(http.StatusServiceUnavailable, fault.Unavailable, "the server's disk is full: try again once room is made")
+	} else if !ok {
 		return newProblem(http.StatusServiceUnavailable, fault.Unavailable,
 			"the trouble is the server's, most often its database or storage: try again shortly, and see /readyz and its log")
 	}
@@ -65,35 +69,32 @@ func problemOf(err error) *problem {
 	return newProblem(status, known.Code, detail)
 }
 
-// serve turns a handler's error into a problem.
+// serve holds a handler to the limits, and turns its error into a problem.
 func (s *server) serve(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		x := newExchange(w, r)
-		err := s.catchingPanics(func() error { return handle(x, x.request) })
-		if err == nil {
+		x := exchangeOf(w)
+		if x.failure = catchingPanics(func() error { return s.withinLimits(w, r, handle) }); x.failure == nil {
 			return
 		}
-		p := problemOf(err)
-		if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
-			s.Logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
-		}
-		if x.answering {
+		x.problem = problemOf(x.failure)
+		x.left = r.Context().Err() != nil && !x.stalled
+		if x.status != 0 {
 			panic(http.ErrAbortHandler) // Only a broken connection can now say that the body is not whole.
 		}
-		if p.Code == fault.Unavailable || p.Code == fault.QueueFull {
+		if x.problem.Code == fault.Unavailable || x.problem.Code == fault.QueueFull {
 			w.Header().Set("Retry-After", "1")
 		}
-		x.refuse(p)
+		x.refuse(r)
 	}
 }
 
-func (s *server) catchingPanics(handle func() error) (err error) {
+func catchingPanics(handle func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			s.Logger.Error("panic", "cause", cause, "stack", string(debug.Stack()))
-			err = statusError{http.StatusInternalServerError,
-				fault.New(fault.Unavailable, "the server met a bug, which its log describes: please report it")}
+		if cause := recover(); cause == http.ErrAbortHandler {
+			panic(cause)
+		} else if cause != nil {
+			bug := fault.New(fault.Unavailable, "the server met a bug, which its log describes: please report it")
+			err = statusError{http.StatusInternalServerError, fmt.Errorf("%w: %v\n%s", bug, cause, debug.Stack())}
 		}
 	}()
 	return handle()

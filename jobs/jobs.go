@@ -69,12 +69,13 @@ type Runner struct {
 	stopUpkeep context.CancelFunc
 	upkeep     sync.WaitGroup
 	lease      lease
+	deletions  deletions
 }
 
 // Start begins to work on the store's jobs, those left by an earlier run included.
 func Start(ctx context.Context, s *store.Store, e *engine.Engine, c Config) (*Runner, error) {
 	r := &Runner{store: s, engine: e, backend: c.Backend, logger: c.Logger, pixelBudget: c.PixelBytes, maxQueuedItems: c.MaxQueuedItems,
-		itemFailed: c.ItemFailed, pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers)}
+		itemFailed: c.ItemFailed, pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
 	s.SetPassQueue(r.queuePass)
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
@@ -87,7 +88,7 @@ func Start(ctx context.Context, s *store.Store, e *engine.Engine, c Config) (*Ru
 
 func (r *Runner) startQueue(ctx context.Context, leaveJobs bool) (err error) {
 	config := &river.Config{
-		ID:                   r.store.Pool().Config().ConnConfig.RuntimeParams["application_name"],
+		ID:                   r.store.Node(),
 		Workers:              river.NewWorkers(),
 		FetchCooldown:        river.FetchCooldownMin,
 		FetchPollInterval:    pollInterval,

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/store"
 )
 
 // A node's lease is a connection of its own, used every beatInterval. Postgres notes when each
@@ -19,14 +20,17 @@ const (
 	leaseTime    = 15 * time.Second
 	leaseSuffix  = " lease"
 
+	mostSilentBeats = 2
+
 	// calmTime lets every node reconnect after an outage, before any is taken for dead.
 	calmTime = 6 * time.Second
 )
 
 // lease is this node's, and its view of the database.
 type lease struct {
-	conn   *pgx.Conn
-	silent atomic.Bool // the database let the last beat time out
+	conn        *pgx.Conn
+	silentBeats int // in a row
+	answering   atomic.Pointer[spell]
 }
 
 // keepLease renews this node's lease until ctx ends, and frees the chunks of those who have lost theirs.
@@ -48,20 +52,29 @@ func (r *Runner) keepLease(ctx context.Context) {
 		if last = time.Now(); last.After(calm) {
 			err = r.takeOver(ctx)
 		}
-		r.lease.silent.Store(errors.Is(err, context.DeadlineExceeded))
+		r.lease.note(err)
 		return err
 	})
 }
 
-func (r *Runner) beat(ctx context.Context) (err error) {
+func (r *Runner) beat(ctx context.Context) error {
 	if r.lease.conn == nil || r.lease.conn.IsClosed() {
 		config := r.store.Pool().Config().ConnConfig
 		config.RuntimeParams["application_name"] += leaseSuffix
-		if r.lease.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+		config.OnNotification = r.hear
+		conn, err := pgx.ConnectConfig(ctx, config)
+		if err != nil {
 			return err
 		}
+		if r.lease.conn != nil {
+			defer r.deletions.miss()
+		}
+		r.lease.conn = conn
+		if _, err := conn.Exec(ctx, store.ListenForDeletions); err != nil {
+			return errors.Join(err, conn.Close(ctx))
+		}
 	}
-	_, err = r.lease.conn.Exec(ctx, "SELECT")
+	_, err := r.lease.conn.Exec(ctx, "SELECT")
 	return err
 }
 
@@ -96,10 +109,33 @@ func (r *Runner) takeOver(ctx context.Context) error {
 	return err
 }
 
-// CheckDatabase refuses at once while the database neither answers nor refuses, so that requests do not pile up on it.
-func (r *Runner) CheckDatabase() error {
-	if r.lease.silent.Load() {
-		return fault.New(fault.Unavailable, "the database does not answer")
+// WhileDatabaseAnswers returns a context that ends, or has ended, once the database has neither
+// answered nor refused for some time, so that requests do not pile up on it.
+func (r *Runner) WhileDatabaseAnswers(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(r.lease.answering.Load().Context, func() { cancel(errSilent) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+var errSilent = fault.New(fault.Unavailable, "the database does not answer")
+
+// A spell lasts for as long as the database answers or refuses.
+type spell struct {
+	context.Context
+	end context.CancelFunc
+}
+
+// note takes in how a beat went.
+func (l *lease) note(err error) {
+	if errors.Is(err, context.DeadlineExceeded) {
+		if l.silentBeats++; l.silentBeats >= mostSilentBeats {
+			l.answering.Load().end()
+		}
+		return
 	}
-	return nil
+	if now := l.answering.Load(); now == nil || now.Err() != nil {
+		ctx, end := context.WithCancel(context.Background())
+		l.answering.Store(&spell{ctx, end})
+	}
+	l.silentBeats = 0
 }

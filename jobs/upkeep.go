@@ -32,7 +32,9 @@ func (r *Runner) startUpkeep(ctx context.Context, keep Retention) {
 	chore := func(name string, interval time.Duration, do func(context.Context) error) {
 		r.upkeep.Go(func() { r.repeat(ctx, name, interval, func() error { return do(ctx) }) })
 	}
+	r.lease.note(nil)
 	r.upkeep.Go(func() { r.keepLease(ctx) })
+	r.upkeep.Go(func() { r.forgetDeleted(ctx) })
 	chore("removing deleted files", time.Second, r.store.Sweep)
 	chore("removing what crashes left", time.Minute, r.sweepLeftovers)
 	chore("applying retention", keep.interval(), func(ctx context.Context) error { return r.expire(ctx, keep) })

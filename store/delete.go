@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,6 +36,7 @@ func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...a
 		}
 		var batch pgx.Batch
 		batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE "+readsImage+") ORDER BY id FOR NO KEY UPDATE", id)
+		batch.Queue("SELECT pg_notify('subband_deleted', $1)", id+" "+s.node)
 		batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2)", imageKey(id), id)
 		batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE "+readsImage+" AND output_key IS NOT NULL", id)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
@@ -42,6 +45,18 @@ func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...a
 		return s.failItemsOf(ctx, tx, id)
 	})
 }
+
+// ListenForDeletions has a connection told of each image that is deleted. See DeletedElsewhere.
+const ListenForDeletions = "LISTEN subband_deleted"
+
+// DeletedElsewhere returns the image that a notification tells of, unless this Store deleted it.
+func (s *Store) DeletedElsewhere(payload string) (id string, ok bool) {
+	id, node, _ := strings.Cut(payload, " ")
+	return id, node != s.node && len(id) == 2*sha256.Size
+}
+
+// ForgetImage drops what this node holds in memory of an image's file.
+func (s *Store) ForgetImage(id string) { s.blobs.Forget(imageKey(id)) }
 
 func (s *Store) failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 	rows, _ := tx.Query(ctx, `

@@ -1,7 +1,8 @@
 // Package store keeps images, jobs and results: their rows in Postgres and their bytes as blobs.
 //
-// A blob is durable before its row commits, and is removed only after its row is gone. A
-// transaction that locks both takes images before jobs, and jobs before their items.
+// A blob is durable before its row commits, and is removed only after its row is gone. Record
+// locks a job's id (shared), then images, then items, and the job's row last. Whoever locks a job's
+// row before its items must first hold the image's row, or the job's id exclusively.
 package store
 
 import (
@@ -26,6 +27,7 @@ import (
 type Store struct {
 	pool  *pgxpool.Pool
 	blobs *blob.Store
+	node  string
 
 	passQueue PassQueue
 	line      commitLine
@@ -50,7 +52,7 @@ func Open(ctx context.Context, databaseURL string, blobs *blob.Store) (*Store, e
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool, blobs: blobs}, nil
+	return &Store{pool: pool, blobs: blobs, node: config.ConnConfig.RuntimeParams["application_name"]}, nil
 }
 
 func poolConfig(databaseURL string) (*pgxpool.Config, error) {
@@ -75,10 +77,26 @@ func poolConfig(databaseURL string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
+// ServerVersion connects to Postgres and asks its version, changing nothing.
+func ServerVersion(ctx context.Context, databaseURL string) (version string, err error) {
+	config, err := poolConfig(databaseURL)
+	if err != nil {
+		return "", err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return "", err
+	}
+	return conn.PgConn().ParameterStatus("server_version"), conn.Close(ctx)
+}
+
 // Close ends the connections.
 func (s *Store) Close() { s.pool.Close() }
 
-// Pool gives the queue its connections. Their application_name is unique to this Store.
+// Node is the application_name of this Store's connections, which no other shares.
+func (s *Store) Node() string { return s.node }
+
+// Pool gives the queue its connections.
 func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 
 // Blobs is where files are staged and read.

@@ -17,7 +17,7 @@ func TestFlagsWinOverTheirTwins(t *testing.T) {
 		"SUBBAND_DEVICE_MEMORY": "8GiB", "SUBBAND_TOKEN": "secret\n"}
 	s, err := parse("--backend cpu --max-samples 2G --blob-url file:///my%20blobs", env)
 	if err != nil || s.Backend != "cpu" || s.Engine.DeviceMemory != 8<<30 || s.Engine.Limits.Samples != 2e9 || s.Token != "secret" ||
-		s.DatabaseURL != "plain" || s.BlobFolder != "/my blobs" || s.listen != "127.0.0.1:8080" {
+		s.DatabaseURL != "plain" || s.Blobs.Folder != "/my blobs" || s.listen != "127.0.0.1:8080" {
 		t.Errorf("got %+v, %v", s, err)
 	}
 	env["SUBBAND_DATABASE_URL"] = "own"
@@ -32,7 +32,7 @@ func TestBadSettings(t *testing.T) {
 		"--device-memory lots":   "8GiB",
 		"--device-memory 1,5GiB": "8GiB",
 		"--max-upload-bytes -1":  "positive",
-		"--blob-url s3://bucket": "cannot store in s3://",
+		"--blob-url s3://bucket": "endpoint",
 		"--blob-url file://here": "file:///",
 		"--port 80":              "--help",
 		"serve":                  "unexpected argument",

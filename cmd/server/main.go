@@ -11,10 +11,18 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/subband-dev/subband/internal/service"
 )
+
+// assumedMemory stands in for a machine's that cannot be read.
+const assumedMemory = 8 << 30
+
+// release is set by scripts/release. Other builds go by what Go recorded.
+var release string
 
 func main() {
 	s, err := parseSettings(os.Args[1:], os.Getenv, os.Stdout)
@@ -31,21 +39,46 @@ func main() {
 	}
 }
 
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return build.Main.Version
+	}
+	return release
+}
+
 func run(s settings) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
+	s.Version, s.Logger = version(), s.logger()
+	switch {
+	case s.version:
+		_, err := fmt.Printf("subband %s (%s, %s/%s)\n", s.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		return err
+	case s.doctor:
+		return doctor(ctx, s, os.Stdout)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(s.memory / 4 * 3) // The rest is for drivers, which Go does not see.
+	}
 	listener, err := listen(s.listen, s.Token)
 	if err != nil {
 		return err
 	}
-	s.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	err = service.Run(ctx, listener, s.Config)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil // stopped during start-up
 	}
 	return err
+}
+
+func (s *settings) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.logLevel}
+	if s.logFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 func listen(address, token string) (net.Listener, error) {

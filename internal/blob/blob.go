@@ -100,6 +100,13 @@ func (s *Store) Reader(key string, size int64) Reader { return s.shelf.reader(ke
 // Remove deletes a blob, if it is there.
 func (s *Store) Remove(key string) error { return s.shelf.remove(key) }
 
+// Forget drops what is held in memory of a blob that another process has removed.
+func (s *Store) Forget(key string) {
+	if r, ok := s.shelf.(*remote); ok {
+		r.forget(key)
+	}
+}
+
 // List visits the blobs below a folder of keys.
 func (s *Store) List(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error {
 	return s.shelf.list(ctx, folder, visit)

@@ -24,7 +24,7 @@ const (
 // remote is a shelf in a bucket. The bucket's connections bound the time of each request.
 type remote struct {
 	*bucket.Bucket
-	pages *cache.Cache[page, []byte]
+	pages *cache.Memo[page, []byte]
 }
 
 // A page is the unit of reading, since a parser makes many small reads and each request is slow.
@@ -34,7 +34,7 @@ type page struct {
 }
 
 func newRemote(b *bucket.Bucket, cacheBytes int64) *remote {
-	return &remote{b, cache.New[page, []byte](cache.Cost{Host: cacheBytes}, nil)}
+	return &remote{b, cache.NewMemo[page, []byte](cacheBytes)}
 }
 
 func (r *remote) size(key string) (int64, error) { return r.Size(context.Background(), key) }
@@ -53,8 +53,10 @@ func (r *remote) publish(f *Staged, key string) error {
 	return f.read(func(content *io.SectionReader) error { return r.Put(context.Background(), key, content) })
 }
 
+func (r *remote) forget(key string) { r.pages.Forget(func(p page) bool { return p.key == key }) }
+
 func (r *remote) remove(key string) error {
-	r.pages.Forget(func(p page) bool { return p.key == key })
+	r.forget(key)
 	return r.Remove(context.Background(), key)
 }
 
@@ -108,10 +110,10 @@ func (r pageReader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (r pageReader) fetch(start int64) ([]byte, error) {
-	data, _, err := r.pages.Get(page{r.key, r.total, start}, true, func() ([]byte, cache.Cost, error) {
+	data, _, err := r.pages.Get(page{r.key, r.total, start}, true, func() ([]byte, int64, error) {
 		data := make([]byte, min(pageBytes, r.total-start))
 		// A small blob costs its entry more than its bytes.
-		return data, cache.Cost{Host: int64(len(data)) + 512}, r.Bucket.ReadAt(context.Background(), r.key, r.total, data, start)
+		return data, int64(len(data)) + 512, r.Bucket.ReadAt(context.Background(), r.key, r.total, data, start)
 	})
 	return data, err
 }

@@ -133,3 +133,11 @@ func (f *Staged) Discard() {
 	}
 	f.memory, f.path, f.readers = nil, "", nil
 }
+
+// StagingMemory is the most memory that staging a file of this size holds. A negative size is unknown.
+func StagingMemory(size int64) int64 {
+	if size < 0 || size > memoryBytes {
+		return 2 * memoryBytes
+	}
+	return 2 * size
+}

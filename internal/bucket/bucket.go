@@ -75,6 +75,12 @@ func (b *Bucket) describe(key string, err error) error {
 	return fmt.Errorf("%s%s at %s: %w", b.URL(), key, b.endpoint.Host, err)
 }
 
+// Exists asks the server whether it has the bucket.
+func (b *Bucket) Exists(ctx context.Context) (bool, error) {
+	exists, err := b.client.BucketExists(ctx, b.name)
+	return exists, b.describe("", err)
+}
+
 // Create makes the bucket, unless it exists.
 func (b *Bucket) Create(ctx context.Context) error {
 	exists, err := b.client.BucketExists(ctx, b.name)

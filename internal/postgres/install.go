@@ -53,6 +53,19 @@ func candidateFolders() []string {
 	return folders
 }
 
+// Find tells which programs Start would run for dir, and changes nothing.
+func Find(ctx context.Context, dir string) (folder string, major int, err error) {
+	if major, err = (&Server{dir: dir}).clusterVersion(); err != nil {
+		return "", 0, err
+	}
+	var owner *syscall.Credential
+	if os.Geteuid() == 0 {
+		owner = unprivilegedUser()
+	}
+	found, err := findInstallation(ctx, candidateFolders(), major, owner)
+	return found.folder, found.major, err
+}
+
 // findInstallation returns one of the given major version, or the newest when major is 0.
 // Only those that owner can run count: root's own conda prefix is closed to other users.
 func findInstallation(ctx context.Context, folders []string, major int, owner *syscall.Credential) (installation, error) {

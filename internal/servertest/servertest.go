@@ -29,6 +29,10 @@ type Config struct {
 	Token          string
 	CORSOrigins    []string
 	ImportRoot     string
+	Prefix         string
+
+	// Adjust sets whatever has no field here.
+	Adjust func(*service.Config)
 
 	// A test that names these can look inside them, or share them between servers.
 	DatabaseURL, BlobFolder string
@@ -37,24 +41,29 @@ type Config struct {
 // Main runs a package's tests, and then stops their Postgres.
 func Main(m *testing.M) { postgrestest.Main(m) }
 
-// Start returns the base URL of a server that has an empty database, and that stops with the test.
+func (c Config) service(t testing.TB) service.Config {
+	s := service.Defaults()
+	s.DatabaseURL, s.Blobs.Folder, s.ImportRoot.Folder = c.DatabaseURL, cmp.Or(c.BlobFolder, t.TempDir()), c.ImportRoot
+	s.Backend = cmp.Or(engine.Backend(c.Backend), s.Backend)
+	s.Token, s.CORSOrigins, s.Prefix = c.Token, c.CORSOrigins, c.Prefix
+	s.MaxUploadBytes = cmp.Or(c.MaxUploadBytes, s.MaxUploadBytes)
+	s.Engine = engine.Config{DeviceMemory: c.DeviceMemory, HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes}
+	s.Engine.Limits.Samples = c.MaxSamples
+	s.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	if c.Adjust != nil {
+		c.Adjust(&s)
+	}
+	s.Share(16 << 30)
+	return s
+}
+
+// Start returns the base URL, without the prefix, of a server that has an empty database, and that stops with the test.
 func Start(t testing.TB, c Config) (baseURL string) {
 	t.Helper()
 	if c.DatabaseURL == "" {
 		c.DatabaseURL = postgrestest.Database(t)
 	}
-	config := service.Config{
-		DatabaseURL:    c.DatabaseURL,
-		BlobFolder:     cmp.Or(c.BlobFolder, t.TempDir()),
-		Backend:        cmp.Or(engine.Backend(c.Backend), engine.Auto),
-		Token:          c.Token,
-		CORSOrigins:    c.CORSOrigins,
-		ImportRoot:     c.ImportRoot,
-		MaxUploadBytes: cmp.Or(c.MaxUploadBytes, service.DefaultMaxUploadBytes),
-		Engine:         engine.Config{DeviceMemory: c.DeviceMemory, HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes},
-		Logger:         slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-	}
-	config.Engine.Limits.Samples = c.MaxSamples
+	config := c.service(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"github.com/subband-dev/subband/gpu"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/postgres"
+	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/store"
+)
+
+// A checkup gathers doctor's lines.
+type checkup struct {
+	text     []byte
+	problems int
+}
+
+// note adds what was found, or else the problem.
+func (c *checkup) note(topic, found string, problem error) {
+	if problem != nil {
+		c.problems++
+		found = "PROBLEM: " + problem.Error()
+	}
+	c.text = fmt.Appendf(c.text, "%-9s %s\n", topic, strings.ReplaceAll(found, "\n", "\n          "))
+}
+
+// doctor says what a server with these settings would find. It changes nothing, so it may run beside one.
+func doctor(ctx context.Context, s settings, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	c := &checkup{}
+	c.note("Subband", s.Version, nil)
+	c.note("CPU", fmt.Sprintf("%s/%s, %d threads, %s of memory", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), inBytes(s.memory)), nil)
+	c.adapters(gpu.Adapters(), s)
+	c.postgres(ctx, s)
+	if s.Data != "" {
+		c.place(ctx, "Data", service.Place{Folder: s.Data}, true)
+	}
+	c.place(ctx, "Blobs", s.Blobs, true)
+	c.place(ctx, "Imports", s.ImportRoot, false)
+	if _, err := out.Write(c.text); err != nil || c.problems == 0 {
+		return err
+	}
+	return errors.New("the server needs what is marked PROBLEM")
+}
+
+func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
+
+func (c *checkup) adapters(adapters []work.Adapter, s settings) {
+	hardware := false
+	for _, a := range adapters {
+		found := fmt.Sprintf("%s, through %s", a.Name, a.API)
+		if a.Driver != "" {
+			found += ", driver " + a.Driver
+		}
+		if a.Memory > 0 {
+			found += fmt.Sprintf(", %s (says %s)", inBytes(a.Memory), a.MemorySource)
+		}
+		found += ", budget " + inBytes(cmp.Or(s.Engine.DeviceMemory, a.Budget))
+		if hardware = hardware || !a.Software; a.Software {
+			found += "\nThis is a software adapter: only backend=gpu uses it, and only where there is no hardware."
+		}
+		c.note("Adapter", found, nil)
+	}
+	switch {
+	case hardware:
+	case len(adapters) == 0 && s.Backend == engine.GPU:
+		c.note("GPU", "", errors.New("--backend is gpu, and there is no adapter.\n"+driverAdvice()))
+	default:
+		c.note("GPU", "none found, so the CPU answers.\n"+driverAdvice(), nil)
+	}
+}
+
+func driverAdvice() string {
+	has := func(patterns ...string) bool {
+		for _, pattern := range patterns {
+			if matches, _ := filepath.Glob(pattern); len(matches) > 0 {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case runtime.GOOS == "darwin":
+		return "Metal comes with macOS, but a virtual machine may not offer it."
+	case !has("/usr/lib*/libvulkan.so.1", "/usr/lib/*/libvulkan.so.1"):
+		return "The Vulkan loader is missing: sudo apt-get install libvulkan1 mesa-vulkan-drivers (dnf: vulkan-loader)."
+	case has("/dev/nvidiactl"):
+		return "NVIDIA's kernel driver is loaded, but not its Vulkan driver: install the package of the same version (Ubuntu: libnvidia-gl-VERSION,\n" +
+			"Debian: nvidia-vulkan-icd) and libegl1. In a container, set NVIDIA_DRIVER_CAPABILITIES=graphics,utility."
+	case has("/dev/dri/renderD*"):
+		return "A render device exists: for AMD and Intel, sudo apt-get install mesa-vulkan-drivers, and join the group that owns /dev/dri/renderD*."
+	}
+	return "The system shows no GPU device. If there is a card, install its driver; in a container, pass it in with --gpus all or --device /dev/dri."
+}
+
+func (c *checkup) postgres(ctx context.Context, s settings) {
+	if s.DatabaseURL != "" {
+		version, err := store.ServerVersion(ctx, s.DatabaseURL)
+		if err != nil {
+			err = fmt.Errorf("%w\nStart that Postgres, or correct --database-url, or leave it out to have one managed", err)
+		}
+		c.note("Postgres", "version "+version+", at --database-url", err)
+		return
+	}
+	folder, major, err := postgres.Find(ctx, filepath.Join(s.Data, "postgres"))
+	c.note("Postgres", fmt.Sprintf("version %d, managed, from %s", major, folder), err)
+}
+
+func (c *checkup) place(ctx context.Context, topic string, p service.Place, written bool) {
+	switch {
+	case p.Bucket != nil:
+		b, err := p.Bucket.Open()
+		exists := false
+		if err == nil {
+			exists, err = b.Exists(ctx)
+		}
+		if err == nil && !exists && !written {
+			err = fmt.Errorf("the bucket of %s does not exist", b.URL())
+		}
+		c.note(topic, p.Bucket.URL()+map[bool]string{false: ", to be created"}[exists], err)
+	case p.Folder != "" && written:
+		free, err := roomIn(p.Folder)
+		c.note(topic, fmt.Sprintf("%s, %s free", p.Folder, inBytes(free)), err)
+	case p.Folder != "":
+		_, err := os.ReadDir(p.Folder)
+		c.note(topic, p.Folder, err)
+	}
+}
+
+// roomIn looks at the nearest folder that exists, where the rest would be made.
+func roomIn(folder string) (int64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(folder+"/.", &disk)
+	if parent := filepath.Dir(folder); errors.Is(err, fs.ErrNotExist) && parent != folder {
+		return roomIn(parent)
+	}
+	if err = cmp.Or(err, unix.Access(folder, unix.W_OK)); err != nil {
+		return 0, fmt.Errorf("cannot write in %s (%w): choose another folder", folder, err)
+	}
+	return int64(disk.Bavail) * int64(disk.Bsize), nil
+}
