@@ -9,10 +9,12 @@ import (
 type fieldType struct{ code, size int }
 
 var (
+	typeText     = fieldType{2, 1}
 	typeShort    = fieldType{3, 2}
 	typeLong     = fieldType{4, 4}
 	typeRational = fieldType{5, 8}
 	typeBytes    = fieldType{7, 1}
+	typeDouble   = fieldType{12, 8}
 	typeLong8    = fieldType{16, 8}
 )
 
@@ -20,6 +22,14 @@ type field struct {
 	tag    uint64
 	kind   fieldType
 	values []uint64
+}
+
+func widened[T byte | uint16](values []T) []uint64 {
+	wide := make([]uint64, len(values))
+	for i, v := range values {
+		wide[i] = uint64(v)
+	}
+	return wide
 }
 
 // tiffDialect holds what differs between TIFF and BigTIFF.

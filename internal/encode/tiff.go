@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/subband-dev/subband/internal/geo"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -14,7 +15,7 @@ const (
 	stripBytes       = 256 << 10
 )
 
-// The tags of TIFF 6.0, and the ICC's.
+// The tags of TIFF 6.0, the ICC's and GDAL's.
 const (
 	tagWidth           = 256
 	tagHeight          = 257
@@ -32,6 +33,7 @@ const (
 	tagExtraSamples    = 338
 	tagSampleFormat    = 339
 	tagICCProfile      = 34675
+	tagNodata          = 42113
 )
 
 // writeTIFF writes uncompressed strips, whose places are known beforehand, so the directory can lead.
@@ -52,7 +54,7 @@ func tiffHead(img *raster.Image, planar bool, dialect tiffDialect) (head []byte,
 	sample := commonType(shapesOf(img))
 	rows, lengths := strips(img, planar, sample.bytes)
 	offsets := make([]uint64, len(lengths))
-	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), []field{
+	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), []field{
 		{tagRowsPerStrip, typeLong, []uint64{uint64(rows)}},
 		{tagStripOffsets, dialect.offset, offsets},
 		{tagStripByteCounts, dialect.offset, lengths},
@@ -77,8 +79,8 @@ func strips(img *raster.Image, planar bool, size int) (rows int, lengths []uint6
 	return rows, slices.Repeat(lengths, planes)
 }
 
-func layoutFields(img *raster.Image, planar bool, sample sampleType) []field {
-	const uncompressed, chunky, separate, unsigned, signed = 1, 1, 2, 1, 2
+func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []field) {
+	const uncompressed, chunky, separate, unsigned, signed, float = 1, 1, 2, 1, 2, 3
 	bands, layout, format := len(img.Bands), uint64(chunky), uint64(unsigned)
 	if planar && bands > 1 {
 		layout = separate
@@ -86,7 +88,10 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) []field {
 	if sample.signed {
 		format = signed
 	}
-	return []field{
+	if slices.ContainsFunc(img.Bands, func(b raster.Band) bool { return b.Float }) {
+		format, fields = float, []field{{tagNodata, typeText, widened([]byte("nan\x00"))}}
+	}
+	return append(fields, []field{
 		{tagWidth, typeLong, []uint64{uint64(img.Bands[0].Width)}},
 		{tagHeight, typeLong, []uint64{uint64(img.Bands[0].Height)}},
 		{tagSamplesPerPixel, typeShort, []uint64{uint64(bands)}},
@@ -94,7 +99,7 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) []field {
 		{tagSampleFormat, typeShort, slices.Repeat([]uint64{format}, bands)},
 		{tagCompression, typeShort, []uint64{uncompressed}},
 		{tagPlanar, typeShort, []uint64{layout}},
-	}
+	}...)
 }
 
 // colorFields takes three unsigned bands of no known space for RGB, as PNG and JPEG must.
@@ -121,11 +126,21 @@ func colorFields(img *raster.Image, sample sampleType) []field {
 		fields = append(fields, field{tagExtraSamples, typeShort, extra})
 	}
 	if icc := profile(img, signature); icc != nil {
-		values := make([]uint64, len(icc))
-		for i, b := range icc {
-			values[i] = uint64(b)
+		fields = append(fields, field{tagICCProfile, typeBytes, widened(icc)})
+	}
+	return fields
+}
+
+func geoFields(place *geo.Reference) (fields []field) {
+	for _, tag := range place.Tags() {
+		f := field{uint64(tag.Number), typeText, widened([]byte(tag.Text))}
+		if tag.Shorts != nil {
+			f.kind, f.values = typeShort, widened(tag.Shorts)
 		}
-		fields = append(fields, field{tagICCProfile, typeBytes, values})
+		for _, v := range tag.Doubles {
+			f.kind, f.values = typeDouble, append(f.values, math.Float64bits(v))
+		}
+		fields = append(fields, f)
 	}
 	return fields
 }

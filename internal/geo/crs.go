@@ -59,9 +59,9 @@ func (r *Reference) projectionFrom(crs string) (projection, error) {
 		return nil, fault.New(fault.InvalidRequest, "coordinates in %.60q cannot be placed: give them in the image's own CRS (%s), or as longitude and latitude (EPSG:4326)",
 			crs, cmp.Or(r.CRS, "image"))
 	}
-	if project := fromDegrees(own); project != nil && r.keys.hasUsualUnits() {
+	if project := fromDegrees(cmp.Or(own, r.keys.utmCode())); project != nil && r.keys.hasUsualUnits() {
 		return project, nil
 	}
-	return nil, fault.New(fault.UnsupportedFeature, "longitude and latitude are placed only on UTM, Web Mercator and geographic images of WGS 84, ETRS89 or NAD83, "+
-		"and this image's CRS is %s: give the coordinates in the image's own CRS", cmp.Or(r.CRS, "not stated"))
+	return nil, fault.New(fault.UnsupportedFeature, "longitude and latitude are placed only on UTM, Web Mercator and geographic images whose datum is WGS 84 or near it, "+
+		"and this image's CRS is %s: give the coordinates in the image's own CRS, with zones_crs=image", cmp.Or(r.CRS, "not stated"))
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/subband-dev/subband/internal/fixture"
@@ -19,7 +20,10 @@ var askGDAL = flag.Bool("gdal", false, "check the recorded answers against gdali
 
 // jp2With returns a file of 97x61 pixels that has the boxes.
 func jp2With(t *testing.T, tiff, gml []byte) []byte {
-	file := fixture.Read(t, fixture.ClassicLossless)
+	return withBoxes(fixture.Read(t, fixture.ClassicLossless), tiff, gml)
+}
+
+func withBoxes(file, tiff, gml []byte) []byte {
 	var boxes []byte
 	if tiff != nil {
 		boxes = fixture.Box("uuid", []byte("\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03"), tiff)
@@ -31,14 +35,18 @@ func jp2With(t *testing.T, tiff, gml []byte) []byte {
 	return slices.Insert(file, bytes.Index(file, []byte("jp2c"))-4, boxes...)
 }
 
-// checkWithGDAL does nothing without -gdal.
-func checkWithGDAL(t *testing.T, file []byte, crs string, transform [6]float64) {
+// checkWithGDAL does nothing without -gdal. With arguments, it asks about what gdal_translate makes of the file.
+func checkWithGDAL(t *testing.T, file []byte, crs string, transform [6]float64, arguments ...string) {
 	t.Helper()
 	if !*askGDAL {
 		return
 	}
 	path := filepath.Join(t.TempDir(), "image")
 	must(t, os.WriteFile(path, file, 0o600))
+	for _, list := range arguments {
+		must(t, exec.Command("gdal_translate", append(strings.Fields(list), path, path+".tif")...).Run())
+		path += ".tif"
+	}
 	text, err := exec.Command("gdalinfo", "-json", path).Output()
 	must(t, err)
 	var info struct {
@@ -61,11 +69,5 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func TestX(t *testing.T) {
-	for _, p := range placements {
-		t.Run(p.name, func(t *testing.T) { checkWithGDAL(t, jp2With(t, p.geoJP2, p.gml), p.crs, p.transform) })
 	}
 }

@@ -86,17 +86,18 @@ func (r *Reference) agrees(other *Reference) bool {
 	return true
 }
 
-// View returns the reference of a picture whose first pixel's corner is at origin, and whose pixels
-// are stepX by stepY, all in r's pixels. The view of nil is nil.
-func (r *Reference) View(origin image.Point, stepX, stepY float64) *Reference {
-	return r.ViewAt(float64(origin.X), float64(origin.Y), stepX, stepY)
-}
-
-// ViewAt is View for a corner that lies between r's pixels, as in a pyramid's level.
-func (r *Reference) ViewAt(column, row, stepX, stepY float64) *Reference {
-	if r == nil {
+// Part returns the reference of part of a grid that spans the whole image of the given size. As with GDAL's
+// overviews, a reduced grid's pixels divide the extent evenly, though its size was rounded. The part of nil is nil.
+func (r *Reference) Part(size image.Point, grid, part image.Rectangle) *Reference {
+	if r == nil || grid.Empty() {
 		return nil
 	}
+	stepX, stepY, first := float64(size.X)/float64(grid.Dx()), float64(size.Y)/float64(grid.Dy()), part.Min.Sub(grid.Min)
+	return r.viewAt(float64(first.X)*stepX, float64(first.Y)*stepY, stepX, stepY)
+}
+
+// viewAt moves the first pixel's corner, and makes pixels stepX by stepY, all in r's pixels.
+func (r *Reference) viewAt(column, row, stepX, stepY float64) *Reference {
 	view, t := *r, &r.Transform
 	view.Transform = [6]float64{
 		t[0] + column*t[1] + row*t[2], t[1] * stepX, t[2] * stepY,

@@ -62,6 +62,7 @@ func near(got, want [6]float64) bool {
 
 func TestParse(t *testing.T) {
 	for _, p := range placements {
+		checkWithGDAL(t, jp2With(t, p.geoJP2, p.gml), p.crs, p.transform)
 		r, warnings := geo.Parse(p.geoJP2, p.gml)
 		if r == nil || r.CRS != p.crs || !near(r.Transform, p.transform) {
 			t.Errorf("%s: got %+v, want %s %v", p.name, r, p.crs, p.transform)
@@ -91,7 +92,7 @@ func TestAMatrixOfPoints(t *testing.T) {
 func TestUserDefinedKeysAreWrittenBack(t *testing.T) {
 	r, _ := geo.Parse(geoJP2(albers...), nil)
 	want := slices.Concat([]geo.Tag{scale(60, 120), tie(0, 0, -1700, 4400)}, albers[2:])
-	if got := r.View(image.Pt(10, 20), 2, 4).Tags(); !reflect.DeepEqual(got, want) {
+	if got := r.Part(image.Pt(100, 100), image.Rect(1, 1, 51, 26), image.Rect(6, 6, 9, 9)).Tags(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -137,6 +138,16 @@ func TestProjections(t *testing.T) {
 		{"EPSG:32631", 38, 1, 4663561.08820618, 135149.31238591},
 		{"EPSG:25832", 6.1, 50.7, 295215.95424586, 5620476.61397074},
 		{"EPSG:26911", -117.6, 33.9, 444526.070371292, 3751230.27267369},
+		{"EPSG:3043", 3.9, 52, 561784.878065726, 5761420.61431212},
+		{"EPSG:3717", -122.1, 40, 576824.28530695, 4428145.07904416},
+		{"EPSG:6346", -81, 30, 500000, 3318785.35248588},
+		{"EPSG:6348", -70, 44, 419825.74015692, 4872358.88531078},
+		{"EPSG:31965", -116, 30, 596450.152567384, 3319206.22266139},
+		{"EPSG:31976", -50, 2, 611213.301271288, 221094.866831213},
+		{"EPSG:31983", -46.6, -23.5, 336625.131856923, 7400218.86025481},
+		{"EPSG:28356", 151.2, -33.9, 333568.941010702, 6247473.33694763},
+		{"EPSG:7850", 115.9, -32, 396096.300826661, 6459035.72328392},
+		{"EPSG:6691", 139.7, 35.7, 382388.694058349, 3951453.57363744},
 		{"EPSG:3857", -122.4, 37.8, -13625505.6730967, 4551210.91969189},
 		{"EPSG:3857", 179, -85, 19926188.851996, -19971868.8804086},
 		{"EPSG:4258", 6.1, 50.7, 6.1, 50.7},
@@ -148,6 +159,15 @@ func TestProjections(t *testing.T) {
 		if x, y := toPixels(c.longitude, c.latitude); !(math.Hypot(x-c.x, y-c.y) < 1e-4) {
 			t.Errorf("%+v: got %f, %f", c, x, y)
 		}
+	}
+}
+
+func TestAZoneSpelledOutTakesDegrees(t *testing.T) {
+	r, _ := geo.Parse(geoJP2(scale(1, 1), tie(0, 0, 197432, 5899722), keys(1024, 1, 2048, 4326, 3072, 32767, 3074, 16122, 3076, 9001)), nil)
+	toPixels, err := r.ToPixels("")
+	must(t, err)
+	if x, y := toPixels(-54.4, -37); r.CRS != geo.UserDefined || !(math.Hypot(x-0.010065, y-0.729433) < 1e-4) {
+		t.Errorf("got %v, %v in %s", x, y, r.CRS)
 	}
 }
 
@@ -186,24 +206,32 @@ func TestToPixels(t *testing.T) {
 	}
 }
 
-func FuzzParse(f *testing.F) {
+func FuzzGeoTIFF(f *testing.F) {
 	for _, p := range placements {
-		f.Add(p.geoJP2, p.gml)
+		f.Add(p.geoJP2)
 	}
-	f.Fuzz(func(t *testing.T, tiff, gml []byte) {
-		r, _ := geo.Parse(tiff, gml)
-		if r == nil {
-			return
-		}
-		toPixels, err := r.ToPixels("image")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if x, y := toPixels(r.Transform[0], r.Transform[3]); x != 0 || y != 0 {
-			t.Errorf("%+v: the corner is at %v, %v", r, x, y)
-		}
-		if again, _ := geo.Parse(geoJP2(r.Tags()...), nil); again == nil || again.Transform != r.Transform {
-			t.Errorf("%+v reads back as %+v", r, again)
-		}
-	})
+	f.Fuzz(func(t *testing.T, tiff []byte) { checkUsable(t, tiff, nil) })
+}
+
+func FuzzGML(f *testing.F) {
+	for _, p := range placements {
+		f.Add(p.gml)
+	}
+	f.Fuzz(func(t *testing.T, gml []byte) { checkUsable(t, nil, gml) })
+}
+
+// checkUsable requires that whatever is accepted can be inverted, and written as GeoTIFF.
+func checkUsable(t *testing.T, tiff, gml []byte) {
+	r, _ := geo.Parse(tiff, gml)
+	if r == nil {
+		return
+	}
+	toPixels, err := r.ToPixels("image")
+	must(t, err)
+	if x, y := toPixels(r.Transform[0], r.Transform[3]); x != 0 || y != 0 {
+		t.Errorf("%+v: the corner is at %v, %v", r, x, y)
+	}
+	if again, _ := geo.Parse(geoJP2(r.Tags()...), nil); again == nil || again.Transform != r.Transform {
+		t.Errorf("%+v reads back as %+v", r, again)
+	}
 }

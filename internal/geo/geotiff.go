@@ -72,7 +72,7 @@ func parseGeoTIFF(file []byte) (*Reference, error) {
 		return nil, nil
 	}
 	if keys.value(keyRasterType) == pixelIsPoint {
-		r = r.ViewAt(-0.5, -0.5, 1, 1)
+		r = r.viewAt(-0.5, -0.5, 1, 1)
 	}
 	return r, nil
 }

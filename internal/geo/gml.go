@@ -51,7 +51,7 @@ func parseGML(text []byte) (*Reference, error) {
 		r.CRS = nameOf(code)
 	}
 	// The origin is the first pixel's centre, whether the grid's limits count from 0 or, as Sentinel-2's do, from 1.
-	return r.ViewAt(-0.5, -0.5, 1, 1), nil
+	return r.viewAt(-0.5, -0.5, 1, 1), nil
 }
 
 // findGrid returns the first grid, and the CRS of the first envelope before it.

@@ -13,6 +13,7 @@ const (
 	keyGeographic   = 2048
 	keyAngularUnits = 2054
 	keyProjected    = 3072
+	keyProjection   = 3074
 	keyLinearUnits  = 3076
 
 	modelProjected, modelGeographic = 1, 2
@@ -85,6 +86,16 @@ func (k *keySet) crs() string {
 		return ""
 	}
 	return UserDefined
+}
+
+// utmCode returns the EPSG code of a user-defined CRS that is a UTM zone of WGS 84, or 0.
+// The zones' projections are 16001 to 16060 in the north, and 16101 to 16160 in the south.
+func (k *keySet) utmCode() int {
+	zone := k.value(keyProjection) - 16000
+	if k.crs() != UserDefined || k.value(keyGeographic) != wgs84 || zone > 160 || zone%100 < 1 || zone%100 > 60 {
+		return 0
+	}
+	return 32600 + zone
 }
 
 // hasUsualUnits is false when a key replaces the metres or degrees of the named CRS.

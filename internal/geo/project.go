@@ -12,20 +12,37 @@ const (
 	grs80Flattening  = 1 / 298.257222101
 )
 
-// fromDegrees returns the projection of an EPSG code, or nil. ETRS89 and NAD83 are taken
-// for WGS 84, from which they differ by a metre or two.
+// utmRuns lists UTM's CRSs on WGS 84 and on the datums that lie within a metre or two of it, which are taken for it.
+// Codes from first to last have the zones from zone on. Southern zones are negative.
+var utmRuns = []struct{ first, last, zone int }{
+	{32601, 32660, 1}, {32701, 32760, -1}, // WGS 84
+	{25828, 25838, 28}, {3040, 3049, 28}, // ETRS89
+	{26901, 26923, 1}, {3708, 3726, 1}, {6330, 6348, 1}, // NAD83, NAD83(NSRS2007), NAD83(2011)
+	{31965, 31976, 11}, {31977, 31985, -17}, // SIRGAS 2000
+	{28348, 28358, -48}, {7846, 7859, -46}, // GDA94, GDA2020
+	{6688, 6692, 51}, // JGD2011
+}
+
+// fromDegrees returns the projection of an EPSG code, or nil.
 func fromDegrees(code int) projection {
-	switch {
-	case code == wgs84, code == 4979, code == 4258, code == 4269:
+	switch code {
+	case wgs84, 4979, 4258, 4269, 6318, 4674, 4283, 7844, 6668: // the same datums
 		return unchanged
-	case code == 3857, code == 3785, code == 900913:
+	case 3857, 3785, 900913:
 		return webMercator
-	case 32601 <= code && code <= 32660:
-		return utm(code%100, wgs84Flattening, 0)
-	case 32701 <= code && code <= 32760:
-		return utm(code%100, wgs84Flattening, 10_000_000)
-	case 25828 <= code && code <= 25838, 26901 <= code && code <= 26923:
-		return utm(code%100, grs80Flattening, 0)
+	}
+	flattening := grs80Flattening
+	if code > 32600 {
+		flattening = wgs84Flattening
+	}
+	for _, run := range utmRuns {
+		switch {
+		case code < run.first || code > run.last:
+		case run.zone < 0:
+			return utm(code-run.first-run.zone, flattening, 10_000_000)
+		default:
+			return utm(code-run.first+run.zone, flattening, 0)
+		}
 	}
 	return nil
 }
