@@ -15,7 +15,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/service"
 )
 
@@ -33,10 +32,10 @@ func startService(ctx context.Context, data string) (*client, error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
-	go func() {
-		stopped <- service.Run(ctx, listener, service.Config{Data: data, Backend: engine.Auto,
-			Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})), MaxUploadBytes: service.DefaultMaxUploadBytes})
-	}()
+	config := service.Defaults()
+	config.Data, config.Logger = data, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config.Share(16 << 30)
+	go func() { stopped <- service.Run(ctx, listener, config) }()
 	c := &client{url: "http://" + listener.Addr().String()}
 	c.Transport = &http.Transport{MaxIdleConnsPerHost: crowd}
 	c.stop = func() error { c.CloseIdleConnections(); cancel(); return <-stopped }
