@@ -56,7 +56,9 @@ func (p *arenaPool) get(ctx context.Context, words int) ([]int32, error) {
 	if arena := p.reuseOrReserve(size); arena != nil {
 		return arena[:words], nil
 	}
-	return make([]int32, words, size), nil
+	arena := make([]int32, size)
+	preferHugePages(arena)
+	return arena[:words], nil
 }
 
 func (p *arenaPool) reuseOrReserve(size int) []int32 {

@@ -91,7 +91,7 @@ func (e *execution) runInnerLevels(ctx context.Context) error {
 
 func (e *execution) runInnerLevel(w *workspace, p piece) {
 	level, wavelet := &e.unit.Levels[p.index], &w.wavelets[0]
-	wavelet.start(e.arena, level, p.rect)
+	wavelet.start(kernels, e.arena, level, p.rect)
 	for y := p.rect.Min.Y; y < p.rect.Max.Y; y++ {
 		copy(e.arena[level.Out.At(p.rect.Min.X, y):], wavelet.nextRow())
 	}
@@ -148,6 +148,7 @@ type workspace struct {
 	coded    []byte
 	copies   []source.Copy
 	wavelets [3]wavelet
+	colour   colour
 	taps     [3][pieceWidth]int32
 	mapped   [pieceWidth]int32
 }

@@ -11,16 +11,14 @@ func wholeVectors(words int) int { return (words + lanes - 1) &^ (lanes - 1) }
 
 // kernelSet holds the loops that touch every sample. All sets give the same bits.
 type kernelSet struct {
-	wavelet53, wavelet97       filter
-	invertRCT, invertICT       func(y, cb, cr []int32)
-	clampIntegers, roundFloats func(row []int32, half, shift int32)
-	reduce                     func(row []int32) stats.Moments
+	wavelet53, wavelet97 filter
+	integers, floats     finishing
+	reduce               func(row []int32) stats.Moments
 }
 
 var portableKernels = kernelSet{
 	wavelet53: wavelet53, wavelet97: wavelet97,
-	invertRCT: invertRCT, invertICT: invertICT,
-	clampIntegers: clampIntegers, roundFloats: roundFloats,
+	integers: finishingOf(invertRCT, clampIntegers), floats: finishingOf(invertICT, roundFloats),
 	reduce: reduceInOrder,
 }
 

@@ -13,47 +13,36 @@ func fastestKernels() *kernelSet {
 		return &portableKernels
 	}
 	return &kernelSet{
-		wavelet53:     vectorFilter(wavelet53, across53AVX2, down53AVX2),
-		wavelet97:     vectorFilter(wavelet97, across97AVX2, down97AVX2),
-		invertRCT:     vectorColour(invertRCTAVX2, invertRCT),
-		invertICT:     vectorColour(invertICTAVX2, invertICT),
-		clampIntegers: vectorClamp(clampIntegersAVX2, clampIntegers),
-		roundFloats:   vectorClamp(roundFloatsAVX2, roundFloats),
-		reduce:        vectorReduce,
+		wavelet53: withFused(wavelet53, sweep53AVX2),
+		wavelet97: withFused(wavelet97, sweep97AVX2),
+		integers:  vectorFinishing(finishing{clampIntegersAVX2, invertRCTAVX2}, portableKernels.integers),
+		floats:    vectorFinishing(finishing{roundFloatsAVX2, invertICTAVX2}, portableKernels.floats),
+		reduce:    vectorReduce,
 	}
+}
+
+func withFused(f filter, fused func(s *sweep, state, odd, even *int32)) filter {
+	f.fused = fused
+	return f
 }
 
 // The assembly works on the whole vectors of its first slice, and trusts the others to be as long.
 // So the functions here slice those first, and leave what remains of a row to the portable twin.
 
-func vectorFilter(
-	f filter,
-	across func(low, high, out []int32, ahead *[2]*int32),
-	down func(state *int32, stride int, low, high, odd, even []int32),
-) filter {
-	f.across = func(low, high, out []int32, ahead *[2]*int32) { across(low, high[:len(low)], out[:2*len(low)], ahead) }
-	f.down = func(state *filterState, low, high, odd, even []int32) {
-		n := len(state[0][:len(low)])
-		down(&state[0][0], len(state[0]), low, high[:n], odd[:n], even[:n])
-	}
-	return f
-}
-
-func vectorColour(vector, portable func(y, cb, cr []int32)) func(y, cb, cr []int32) {
-	return func(y, cb, cr []int32) {
-		vector(y, cb[:len(y)], cr[:len(y)])
-		if n := len(y) &^ (lanes - 1); n < len(y) {
-			portable(y[n:], cb[n:], cr[n:])
-		}
-	}
-}
-
-func vectorClamp(vector, portable func(row []int32, half, shift int32)) func(row []int32, half, shift int32) {
-	return func(row []int32, half, shift int32) {
-		vector(row, half, shift)
-		if n := len(row) &^ (lanes - 1); n < len(row) {
-			portable(row[n:], half, shift)
-		}
+func vectorFinishing(vector, portable finishing) finishing {
+	return finishing{
+		one: func(row []int32, r *sampleRange) {
+			vector.one(row, r)
+			if n := len(row) &^ (lanes - 1); n < len(row) {
+				portable.one(row[n:], r)
+			}
+		},
+		three: func(y, cb, cr []int32, r *sampleRanges) {
+			vector.three(y, cb[:len(y)], cr[:len(y)], r)
+			if n := len(y) &^ (lanes - 1); n < len(y) {
+				portable.three(y[n:], cb[n:], cr[n:], r)
+			}
+		},
 	}
 }
 
@@ -71,12 +60,10 @@ func vectorReduce(row []int32) stats.Moments {
 	return m
 }
 
-func across53AVX2(low, high, out []int32, ahead *[2]*int32)
-func across97AVX2(low, high, out []int32, ahead *[2]*int32)
-func down53AVX2(state *int32, stride int, low, high, odd, even []int32)
-func down97AVX2(state *int32, stride int, low, high, odd, even []int32)
-func invertRCTAVX2(y, cb, cr []int32)
-func invertICTAVX2(y, cb, cr []int32)
-func clampIntegersAVX2(row []int32, half, shift int32)
-func roundFloatsAVX2(row []int32, half, shift int32)
+func sweep53AVX2(s *sweep, state, odd, even *int32)
+func sweep97AVX2(s *sweep, state, odd, even *int32)
+func invertRCTAVX2(y, cb, cr []int32, r *sampleRanges)
+func invertICTAVX2(y, cb, cr []int32, r *sampleRanges)
+func clampIntegersAVX2(row []int32, r *sampleRange)
+func roundFloatsAVX2(row []int32, r *sampleRange)
 func reduceAVX2(row []int32) (lowest, highest, sum int32, squares uint64)

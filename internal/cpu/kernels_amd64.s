@@ -2,62 +2,273 @@
 
 //go:build amd64 && !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
-// func across53AVX2(low []int32, high []int32, out []int32, ahead *[2]*int32)
+// func sweep53AVX2(s *byte, state *int32, odd *int32, even *int32)
 // Requires: AVX, AVX2, MMX+
-TEXT ·across53AVX2(SB), NOSPLIT, $0-80
-	MOVQ    low_base+0(FP), AX
-	MOVQ    high_base+24(FP), CX
-	MOVQ    out_base+48(FP), DX
-	MOVQ    ahead+72(FP), BX
-	MOVQ    (BX), SI
-	MOVQ    8(BX), BX
-	VMOVDQU rotation<>+0(SB), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	MOVQ    low_len+8(FP), R8
-	XORQ    DI, DI
-	ANDQ    $-8, R8
-	JZ      done
+TEXT ·sweep53AVX2(SB), NOSPLIT, $0-32
+	MOVQ  s+0(FP), AX
+	MOVQ  $0x00000000, CX
+	MOVQ  state+8(FP), DX
+	MOVQ  odd+16(FP), BX
+	MOVQ  even+24(FP), SI
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	MOVQ  sweep_rows+0(AX), DI
+	MOVQ  sweep_rows+8(AX), R8
+	MOVQ  sweep_rows+16(AX), R9
+	MOVQ  sweep_rows+24(AX), R10
+	MOVQ  sweep_edges+0(AX), R11
 
-next:
-	PREFETCHT1  (SI)(DI*4)
-	PREFETCHT1  (BX)(DI*4)
-	VMOVDQU     (AX)(DI*4), Y3
-	VMOVDQU     (CX)(DI*4), Y4
-	VPERMD      Y4, Y0, Y5
-	VPBLENDD    $0x01, Y1, Y5, Y6
-	VMOVDQA     Y5, Y1
-	VPADDD      Y4, Y6, Y4
-	VPADDD      every2<>+0(SB), Y4, Y4
-	VPSRAD      $0x02, Y4, Y4
-	VPSUBD      Y4, Y3, Y3
-	VPERMD      Y3, Y0, Y4
-	VPBLENDD    $0x01, Y2, Y4, Y5
-	VMOVDQA     Y4, Y2
-	VPADDD      Y3, Y5, Y4
-	VPSRAD      $0x01, Y4, Y4
-	VPADDD      Y4, Y6, Y4
-	VPUNPCKLDQ  Y3, Y4, Y5
-	VPUNPCKHDQ  Y3, Y4, Y3
-	VINSERTI128 $0x01, X3, Y5, Y4
-	VPERM2I128  $0x31, Y3, Y5, Y3
-	VMOVDQU     Y4, (DX)(DI*8)
-	VMOVDQU     Y3, 32(DX)(DI*8)
-	ADDQ        $0x08, DI
-	CMPQ        DI, R8
-	JB          next
+group:
+	CMPQ CX, sweep_runStart+0(AX)
+	JNE  edge
+	ADDQ sweep_runOffsets+0(AX), DI
+	ADDQ sweep_runOffsets+8(AX), R8
+	ADDQ sweep_runOffsets+16(AX), R9
+	ADDQ sweep_runOffsets+24(AX), R10
+
+run:
+	LEAQ         64(CX), R12
+	CMPQ         R12, sweep_runEnd+0(AX)
+	JA           single
+	MOVQ         sweep_ahead+0(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+8(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+16(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+24(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	VMOVDQU      (DI)(CX*1), X2
+	VINSERTI128  $0x01, (R9)(CX*1), Y2, Y2
+	VMOVDQU      (R8)(CX*1), X3
+	VINSERTI128  $0x01, (R10)(CX*1), Y3, Y3
+	VMOVDQU      16(DI)(CX*1), X4
+	VINSERTI128  $0x01, 16(R9)(CX*1), Y4, Y4
+	VMOVDQU      16(R8)(CX*1), X5
+	VINSERTI128  $0x01, 16(R10)(CX*1), Y5, Y5
+	VMOVDQU      32(DI)(CX*1), X6
+	VINSERTI128  $0x01, 32(R9)(CX*1), Y6, Y6
+	VMOVDQU      32(R8)(CX*1), X7
+	VINSERTI128  $0x01, 32(R10)(CX*1), Y7, Y7
+	VMOVDQU      48(DI)(CX*1), X8
+	VINSERTI128  $0x01, 48(R9)(CX*1), Y8, Y8
+	VMOVDQU      48(R8)(CX*1), X9
+	VINSERTI128  $0x01, 48(R10)(CX*1), Y9, Y9
+	VPALIGNR     $0x0c, Y10, Y3, Y0
+	VMOVDQA      Y3, Y10
+	VPADDD       Y3, Y0, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y2, Y2
+	VPALIGNR     $0x0c, Y10, Y5, Y3
+	VMOVDQA      Y5, Y10
+	VPADDD       Y5, Y3, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y4, Y4
+	VPALIGNR     $0x0c, Y10, Y7, Y5
+	VMOVDQA      Y7, Y10
+	VPADDD       Y7, Y5, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y6, Y6
+	VPALIGNR     $0x0c, Y10, Y9, Y7
+	VMOVDQA      Y9, Y10
+	VPADDD       Y9, Y7, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y8, Y8
+	VPALIGNR     $0x0c, Y11, Y2, Y9
+	VMOVDQA      Y2, Y11
+	VPADDD       Y2, Y9, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPALIGNR     $0x0c, Y11, Y4, Y9
+	VMOVDQA      Y4, Y11
+	VPADDD       Y4, Y9, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y3, Y3
+	VPALIGNR     $0x0c, Y11, Y6, Y9
+	VMOVDQA      Y6, Y11
+	VPADDD       Y6, Y9, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y5, Y5
+	VPALIGNR     $0x0c, Y11, Y8, Y9
+	VMOVDQA      Y8, Y11
+	VPADDD       Y8, Y9, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y7, Y7
+	VPUNPCKLDQ   Y2, Y0, Y9
+	VPUNPCKHDQ   Y2, Y0, Y1
+	VINSERTI128  $0x01, X1, Y9, Y0
+	VEXTRACTI128 $0x01, Y9, X2
+	VPBLENDD     $0xf0, Y1, Y2, Y2
+	VPUNPCKLDQ   Y4, Y3, Y9
+	VPUNPCKHDQ   Y4, Y3, Y1
+	VINSERTI128  $0x01, X1, Y9, Y3
+	VEXTRACTI128 $0x01, Y9, X4
+	VPBLENDD     $0xf0, Y1, Y4, Y4
+	VPUNPCKLDQ   Y6, Y5, Y9
+	VPUNPCKHDQ   Y6, Y5, Y1
+	VINSERTI128  $0x01, X1, Y9, Y5
+	VEXTRACTI128 $0x01, Y9, X6
+	VPBLENDD     $0xf0, Y1, Y6, Y6
+	VPUNPCKLDQ   Y8, Y7, Y9
+	VPUNPCKHDQ   Y8, Y7, Y1
+	VINSERTI128  $0x01, X1, Y9, Y7
+	VEXTRACTI128 $0x01, Y9, X8
+	VPBLENDD     $0xf0, Y1, Y8, Y8
+	VMOVDQU      (DX)(CX*4), Y9
+	VMOVDQU      Y2, (DX)(CX*4)
+	VPADDD       Y2, Y9, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVDQU      64(DX)(CX*4), Y2
+	VMOVDQU      Y4, 64(DX)(CX*4)
+	VPADDD       Y4, Y2, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y3, Y3
+	VMOVDQU      128(DX)(CX*4), Y4
+	VMOVDQU      Y6, 128(DX)(CX*4)
+	VPADDD       Y6, Y4, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y5, Y5
+	VMOVDQU      192(DX)(CX*4), Y6
+	VMOVDQU      Y8, 192(DX)(CX*4)
+	VPADDD       Y8, Y6, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y7, Y7
+	VMOVDQU      32(DX)(CX*4), Y8
+	VMOVDQU      Y0, 32(DX)(CX*4)
+	VPADDD       Y0, Y8, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y9, Y9
+	VMOVDQU      96(DX)(CX*4), Y8
+	VMOVDQU      Y3, 96(DX)(CX*4)
+	VPADDD       Y3, Y8, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y2, Y2
+	VMOVDQU      160(DX)(CX*4), Y8
+	VMOVDQU      Y5, 160(DX)(CX*4)
+	VPADDD       Y5, Y8, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y4, Y4
+	VMOVDQU      224(DX)(CX*4), Y8
+	VMOVDQU      Y7, 224(DX)(CX*4)
+	VPADDD       Y7, Y8, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VMOVDQU      Y9, (BX)(CX*2)
+	VMOVDQU      Y0, (SI)(CX*2)
+	VMOVDQU      Y2, 32(BX)(CX*2)
+	VMOVDQU      Y3, 32(SI)(CX*2)
+	VMOVDQU      Y4, 64(BX)(CX*2)
+	VMOVDQU      Y5, 64(SI)(CX*2)
+	VMOVDQU      Y6, 96(BX)(CX*2)
+	VMOVDQU      Y7, 96(SI)(CX*2)
+	ADDQ         $0x40, CX
+	JMP          more
+
+single:
+	VMOVDQU      (DI)(CX*1), X9
+	VINSERTI128  $0x01, (R9)(CX*1), Y9, Y9
+	VMOVDQU      (R8)(CX*1), X0
+	VINSERTI128  $0x01, (R10)(CX*1), Y0, Y0
+	VPALIGNR     $0x0c, Y10, Y0, Y8
+	VMOVDQA      Y0, Y10
+	VPADDD       Y0, Y8, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y9, Y9
+	VPALIGNR     $0x0c, Y11, Y9, Y0
+	VMOVDQA      Y9, Y11
+	VPADDD       Y9, Y0, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y8, Y8
+	VPUNPCKLDQ   Y9, Y8, Y0
+	VPUNPCKHDQ   Y9, Y8, Y1
+	VINSERTI128  $0x01, X1, Y0, Y8
+	VEXTRACTI128 $0x01, Y0, X9
+	VPBLENDD     $0xf0, Y1, Y9, Y9
+	VMOVDQU      (DX)(CX*4), Y0
+	VMOVDQU      Y9, (DX)(CX*4)
+	VPADDD       Y9, Y0, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y8, Y8
+	VMOVDQU      32(DX)(CX*4), Y9
+	VMOVDQU      Y8, 32(DX)(CX*4)
+	VPADDD       Y8, Y9, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      Y0, (BX)(CX*2)
+	VMOVDQU      Y8, (SI)(CX*2)
+	ADDQ         $0x10, CX
+
+more:
+	CMPQ CX, sweep_runEnd+0(AX)
+	JB   run
+	SUBQ sweep_runOffsets+0(AX), DI
+	SUBQ sweep_runOffsets+8(AX), R8
+	SUBQ sweep_runOffsets+16(AX), R9
+	SUBQ sweep_runOffsets+24(AX), R10
+
+edge:
+	CMPQ         CX, sweep_end+0(AX)
+	JAE          done
+	MOVQ         edgeGroup_first+0(R11), R12
+	MOVQ         edgeGroup_first+16(R11), R13
+	VMOVDQU      (DI)(R12*4), X0
+	VINSERTI128  $0x01, (R9)(R13*4), Y0, Y0
+	VPERMILPS    edgeGroup_order+0(R11), Y0, Y0
+	MOVQ         edgeGroup_first+8(R11), R12
+	MOVQ         edgeGroup_first+24(R11), R13
+	VMOVDQU      (R8)(R12*4), X8
+	VINSERTI128  $0x01, (R10)(R13*4), Y8, Y8
+	VPERMILPS    edgeGroup_order+32(R11), Y8, Y8
+	VPALIGNR     $0x0c, Y10, Y8, Y9
+	VMOVDQA      Y8, Y10
+	VPADDD       Y8, Y9, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VPALIGNR     $0x0c, Y11, Y0, Y8
+	VMOVDQA      Y0, Y11
+	VPADDD       Y0, Y8, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y9, Y9
+	VPUNPCKLDQ   Y0, Y9, Y8
+	VPUNPCKHDQ   Y0, Y9, Y1
+	VINSERTI128  $0x01, X1, Y8, Y9
+	VEXTRACTI128 $0x01, Y8, X0
+	VPBLENDD     $0xf0, Y1, Y0, Y0
+	VMOVDQU      (DX)(CX*4), Y8
+	VMOVDQU      Y0, (DX)(CX*4)
+	VPADDD       Y0, Y8, Y1
+	VPADDD       every2<>+0(SB), Y1, Y1
+	VPSRAD       $0x02, Y1, Y1
+	VPSUBD       Y1, Y9, Y9
+	VMOVDQU      32(DX)(CX*4), Y0
+	VMOVDQU      Y9, 32(DX)(CX*4)
+	VPADDD       Y9, Y0, Y1
+	VPSRAD       $0x01, Y1, Y1
+	VPADDD       Y1, Y8, Y8
+	VMOVDQU      Y8, (BX)(CX*2)
+	VMOVDQU      Y9, (SI)(CX*2)
+	ADDQ         $0x10, CX
+	LEAQ         edgeGroup__size+0(R11), R11
+	JMP          group
 
 done:
 	VZEROUPPER
 	RET
-
-DATA rotation<>+0(SB)/8, $0x0000000000000007
-DATA rotation<>+8(SB)/8, $0x0000000200000001
-DATA rotation<>+16(SB)/8, $0x0000000400000003
-DATA rotation<>+24(SB)/8, $0x0000000600000005
-GLOBL rotation<>(SB), RODATA|NOPTR, $32
 
 DATA every2<>+0(SB)/8, $0x0000000200000002
 DATA every2<>+8(SB)/8, $0x0000000200000002
@@ -65,65 +276,400 @@ DATA every2<>+16(SB)/8, $0x0000000200000002
 DATA every2<>+24(SB)/8, $0x0000000200000002
 GLOBL every2<>(SB), RODATA|NOPTR, $32
 
-// func across97AVX2(low []int32, high []int32, out []int32, ahead *[2]*int32)
+// func sweep97AVX2(s *byte, state *int32, odd *int32, even *int32)
 // Requires: AVX, AVX2, MMX+
-TEXT ·across97AVX2(SB), NOSPLIT, $0-80
-	MOVQ    low_base+0(FP), AX
-	MOVQ    high_base+24(FP), CX
-	MOVQ    out_base+48(FP), DX
-	MOVQ    ahead+72(FP), BX
-	MOVQ    (BX), SI
-	MOVQ    8(BX), BX
-	VMOVDQU rotation<>+0(SB), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
-	VPXOR   Y4, Y4, Y4
-	MOVQ    low_len+8(FP), R8
-	XORQ    DI, DI
-	ANDQ    $-8, R8
-	JZ      done
+TEXT ·sweep97AVX2(SB), NOSPLIT, $0-32
+	MOVQ  s+0(FP), AX
+	MOVQ  $0x00000000, CX
+	MOVQ  state+8(FP), DX
+	MOVQ  odd+16(FP), BX
+	MOVQ  even+24(FP), SI
+	VPXOR Y10, Y10, Y10
+	VPXOR Y11, Y11, Y11
+	VPXOR Y12, Y12, Y12
+	VPXOR Y13, Y13, Y13
+	MOVQ  sweep_rows+0(AX), DI
+	MOVQ  sweep_rows+8(AX), R8
+	MOVQ  sweep_rows+16(AX), R9
+	MOVQ  sweep_rows+24(AX), R10
+	MOVQ  sweep_edges+0(AX), R11
 
-next:
-	PREFETCHT1  (SI)(DI*4)
-	PREFETCHT1  (BX)(DI*4)
-	VMOVDQU     (AX)(DI*4), Y5
-	VMOVDQU     (CX)(DI*4), Y6
-	VMULPS      every3F9D7658<>+0(SB), Y5, Y5
-	VMULPS      every3F5019C3<>+0(SB), Y6, Y6
-	VPERMD      Y6, Y0, Y7
-	VPBLENDD    $0x01, Y1, Y7, Y8
-	VMOVDQA     Y7, Y1
-	VADDPS      Y6, Y8, Y6
-	VMULPS      every3EE31355<>+0(SB), Y6, Y6
-	VSUBPS      Y6, Y5, Y5
-	VPERMD      Y5, Y0, Y6
-	VPBLENDD    $0x01, Y2, Y6, Y7
-	VMOVDQA     Y6, Y2
-	VADDPS      Y5, Y7, Y5
-	VMULPS      every3F620676<>+0(SB), Y5, Y5
-	VSUBPS      Y5, Y8, Y5
-	VPERMD      Y5, Y0, Y6
-	VPBLENDD    $0x01, Y3, Y6, Y8
-	VMOVDQA     Y6, Y3
-	VADDPS      Y5, Y8, Y5
-	VMULPS      everyBD5901AE<>+0(SB), Y5, Y5
-	VSUBPS      Y5, Y7, Y5
-	VPERMD      Y5, Y0, Y6
-	VPBLENDD    $0x01, Y4, Y6, Y7
-	VMOVDQA     Y6, Y4
-	VADDPS      Y5, Y7, Y6
-	VMULPS      everyBFCB0673<>+0(SB), Y6, Y6
-	VSUBPS      Y6, Y8, Y6
-	VPUNPCKLDQ  Y5, Y6, Y7
-	VPUNPCKHDQ  Y5, Y6, Y5
-	VINSERTI128 $0x01, X5, Y7, Y6
-	VPERM2I128  $0x31, Y5, Y7, Y5
-	VMOVDQU     Y6, (DX)(DI*8)
-	VMOVDQU     Y5, 32(DX)(DI*8)
-	ADDQ        $0x08, DI
-	CMPQ        DI, R8
-	JB          next
+group:
+	CMPQ CX, sweep_runStart+0(AX)
+	JNE  edge
+	ADDQ sweep_runOffsets+0(AX), DI
+	ADDQ sweep_runOffsets+8(AX), R8
+	ADDQ sweep_runOffsets+16(AX), R9
+	ADDQ sweep_runOffsets+24(AX), R10
+
+run:
+	LEAQ         64(CX), R12
+	CMPQ         R12, sweep_runEnd+0(AX)
+	JA           single
+	MOVQ         sweep_ahead+0(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+8(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+16(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	MOVQ         sweep_ahead+24(AX), R12
+	PREFETCHT1   (R12)(CX*1)
+	VMOVDQU      (DI)(CX*1), X2
+	VINSERTI128  $0x01, (R9)(CX*1), Y2, Y2
+	VMOVDQU      (R8)(CX*1), X3
+	VINSERTI128  $0x01, (R10)(CX*1), Y3, Y3
+	VMOVDQU      16(DI)(CX*1), X4
+	VINSERTI128  $0x01, 16(R9)(CX*1), Y4, Y4
+	VMOVDQU      16(R8)(CX*1), X5
+	VINSERTI128  $0x01, 16(R10)(CX*1), Y5, Y5
+	VMOVDQU      32(DI)(CX*1), X6
+	VINSERTI128  $0x01, 32(R9)(CX*1), Y6, Y6
+	VMOVDQU      32(R8)(CX*1), X7
+	VINSERTI128  $0x01, 32(R10)(CX*1), Y7, Y7
+	VMOVDQU      48(DI)(CX*1), X8
+	VINSERTI128  $0x01, 48(R9)(CX*1), Y8, Y8
+	VMOVDQU      48(R8)(CX*1), X9
+	VINSERTI128  $0x01, 48(R10)(CX*1), Y9, Y9
+	VMULPS       every3F9D7658<>+0(SB), Y2, Y2
+	VMULPS       every3F5019C3<>+0(SB), Y3, Y3
+	VMULPS       every3F9D7658<>+0(SB), Y4, Y4
+	VMULPS       every3F5019C3<>+0(SB), Y5, Y5
+	VMULPS       every3F9D7658<>+0(SB), Y6, Y6
+	VMULPS       every3F5019C3<>+0(SB), Y7, Y7
+	VMULPS       every3F9D7658<>+0(SB), Y8, Y8
+	VMULPS       every3F5019C3<>+0(SB), Y9, Y9
+	VPALIGNR     $0x0c, Y10, Y3, Y0
+	VMOVDQA      Y3, Y10
+	VADDPS       Y3, Y0, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y2, Y2
+	VPALIGNR     $0x0c, Y10, Y5, Y3
+	VMOVDQA      Y5, Y10
+	VADDPS       Y5, Y3, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VPALIGNR     $0x0c, Y10, Y7, Y5
+	VMOVDQA      Y7, Y10
+	VADDPS       Y7, Y5, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VPALIGNR     $0x0c, Y10, Y9, Y7
+	VMOVDQA      Y9, Y10
+	VADDPS       Y9, Y7, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y8, Y8
+	VPALIGNR     $0x0c, Y11, Y2, Y9
+	VMOVDQA      Y2, Y11
+	VADDPS       Y2, Y9, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VPALIGNR     $0x0c, Y11, Y4, Y2
+	VMOVDQA      Y4, Y11
+	VADDPS       Y4, Y2, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y3, Y3
+	VPALIGNR     $0x0c, Y11, Y6, Y4
+	VMOVDQA      Y6, Y11
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPALIGNR     $0x0c, Y11, Y8, Y6
+	VMOVDQA      Y8, Y11
+	VADDPS       Y8, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y7, Y7
+	VPALIGNR     $0x0c, Y12, Y0, Y8
+	VMOVDQA      Y0, Y12
+	VADDPS       Y0, Y8, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y9, Y9
+	VPALIGNR     $0x0c, Y12, Y3, Y0
+	VMOVDQA      Y3, Y12
+	VADDPS       Y3, Y0, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y2, Y2
+	VPALIGNR     $0x0c, Y12, Y5, Y3
+	VMOVDQA      Y5, Y12
+	VADDPS       Y5, Y3, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VPALIGNR     $0x0c, Y12, Y7, Y5
+	VMOVDQA      Y7, Y12
+	VADDPS       Y7, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VPALIGNR     $0x0c, Y13, Y9, Y7
+	VMOVDQA      Y9, Y13
+	VADDPS       Y9, Y7, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y8, Y8
+	VPALIGNR     $0x0c, Y13, Y2, Y7
+	VMOVDQA      Y2, Y13
+	VADDPS       Y2, Y7, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VPALIGNR     $0x0c, Y13, Y4, Y7
+	VMOVDQA      Y4, Y13
+	VADDPS       Y4, Y7, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y3, Y3
+	VPALIGNR     $0x0c, Y13, Y6, Y7
+	VMOVDQA      Y6, Y13
+	VADDPS       Y6, Y7, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y7
+	VPUNPCKHDQ   Y9, Y8, Y1
+	VINSERTI128  $0x01, X1, Y7, Y8
+	VEXTRACTI128 $0x01, Y7, X9
+	VPBLENDD     $0xf0, Y1, Y9, Y9
+	VPUNPCKLDQ   Y2, Y0, Y7
+	VPUNPCKHDQ   Y2, Y0, Y1
+	VINSERTI128  $0x01, X1, Y7, Y0
+	VEXTRACTI128 $0x01, Y7, X2
+	VPBLENDD     $0xf0, Y1, Y2, Y2
+	VPUNPCKLDQ   Y4, Y3, Y7
+	VPUNPCKHDQ   Y4, Y3, Y1
+	VINSERTI128  $0x01, X1, Y7, Y3
+	VEXTRACTI128 $0x01, Y7, X4
+	VPBLENDD     $0xf0, Y1, Y4, Y4
+	VPUNPCKLDQ   Y6, Y5, Y7
+	VPUNPCKHDQ   Y6, Y5, Y1
+	VINSERTI128  $0x01, X1, Y7, Y5
+	VEXTRACTI128 $0x01, Y7, X6
+	VPBLENDD     $0xf0, Y1, Y6, Y6
+	VMULPS       every3F9D7658<>+0(SB), Y8, Y8
+	VMULPS       every3F5019C3<>+0(SB), Y9, Y9
+	VMULPS       every3F9D7658<>+0(SB), Y0, Y0
+	VMULPS       every3F5019C3<>+0(SB), Y2, Y2
+	VMULPS       every3F9D7658<>+0(SB), Y3, Y3
+	VMULPS       every3F5019C3<>+0(SB), Y4, Y4
+	VMULPS       every3F9D7658<>+0(SB), Y5, Y5
+	VMULPS       every3F5019C3<>+0(SB), Y6, Y6
+	VMOVDQU      (DX)(CX*8), Y7
+	VMOVDQU      Y9, (DX)(CX*8)
+	VADDPS       Y9, Y7, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y8, Y8
+	VMOVDQU      128(DX)(CX*8), Y9
+	VMOVDQU      Y2, 128(DX)(CX*8)
+	VADDPS       Y2, Y9, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVDQU      256(DX)(CX*8), Y2
+	VMOVDQU      Y4, 256(DX)(CX*8)
+	VADDPS       Y4, Y2, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y3, Y3
+	VMOVDQU      384(DX)(CX*8), Y4
+	VMOVDQU      Y6, 384(DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      32(DX)(CX*8), Y6
+	VMOVDQU      Y8, 32(DX)(CX*8)
+	VADDPS       Y8, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y7, Y7
+	VMOVDQU      160(DX)(CX*8), Y8
+	VMOVDQU      Y0, 160(DX)(CX*8)
+	VADDPS       Y0, Y8, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y9, Y9
+	VMOVDQU      288(DX)(CX*8), Y0
+	VMOVDQU      Y3, 288(DX)(CX*8)
+	VADDPS       Y3, Y0, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y2, Y2
+	VMOVDQU      416(DX)(CX*8), Y3
+	VMOVDQU      Y5, 416(DX)(CX*8)
+	VADDPS       Y5, Y3, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VMOVDQU      64(DX)(CX*8), Y5
+	VMOVDQU      Y7, 64(DX)(CX*8)
+	VADDPS       Y7, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VMOVDQU      192(DX)(CX*8), Y7
+	VMOVDQU      Y9, 192(DX)(CX*8)
+	VADDPS       Y9, Y7, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y8, Y8
+	VMOVDQU      320(DX)(CX*8), Y9
+	VMOVDQU      Y2, 320(DX)(CX*8)
+	VADDPS       Y2, Y9, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VMOVDQU      448(DX)(CX*8), Y2
+	VMOVDQU      Y4, 448(DX)(CX*8)
+	VADDPS       Y4, Y2, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y3, Y3
+	VMOVDQU      96(DX)(CX*8), Y4
+	VMOVDQU      Y6, 96(DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      224(DX)(CX*8), Y4
+	VMOVDQU      Y8, 224(DX)(CX*8)
+	VADDPS       Y8, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y7, Y7
+	VMOVDQU      352(DX)(CX*8), Y4
+	VMOVDQU      Y0, 352(DX)(CX*8)
+	VADDPS       Y0, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y9, Y9
+	VMOVDQU      480(DX)(CX*8), Y4
+	VMOVDQU      Y3, 480(DX)(CX*8)
+	VADDPS       Y3, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y2, Y2
+	VMOVDQU      Y5, (BX)(CX*2)
+	VMOVDQU      Y6, (SI)(CX*2)
+	VMOVDQU      Y7, 32(BX)(CX*2)
+	VMOVDQU      Y8, 32(SI)(CX*2)
+	VMOVDQU      Y9, 64(BX)(CX*2)
+	VMOVDQU      Y0, 64(SI)(CX*2)
+	VMOVDQU      Y2, 96(BX)(CX*2)
+	VMOVDQU      Y3, 96(SI)(CX*2)
+	ADDQ         $0x40, CX
+	JMP          more
+
+single:
+	VMOVDQU      (DI)(CX*1), X5
+	VINSERTI128  $0x01, (R9)(CX*1), Y5, Y5
+	VMOVDQU      (R8)(CX*1), X6
+	VINSERTI128  $0x01, (R10)(CX*1), Y6, Y6
+	VMULPS       every3F9D7658<>+0(SB), Y5, Y5
+	VMULPS       every3F5019C3<>+0(SB), Y6, Y6
+	VPALIGNR     $0x0c, Y10, Y6, Y4
+	VMOVDQA      Y6, Y10
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPALIGNR     $0x0c, Y11, Y5, Y6
+	VMOVDQA      Y5, Y11
+	VADDPS       Y5, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VPALIGNR     $0x0c, Y12, Y4, Y5
+	VMOVDQA      Y4, Y12
+	VADDPS       Y4, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VPALIGNR     $0x0c, Y13, Y6, Y4
+	VMOVDQA      Y6, Y13
+	VADDPS       Y6, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPUNPCKLDQ   Y6, Y5, Y4
+	VPUNPCKHDQ   Y6, Y5, Y1
+	VINSERTI128  $0x01, X1, Y4, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VPBLENDD     $0xf0, Y1, Y6, Y6
+	VMULPS       every3F9D7658<>+0(SB), Y5, Y5
+	VMULPS       every3F5019C3<>+0(SB), Y6, Y6
+	VMOVDQU      (DX)(CX*8), Y4
+	VMOVDQU      Y6, (DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      32(DX)(CX*8), Y6
+	VMOVDQU      Y5, 32(DX)(CX*8)
+	VADDPS       Y5, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VMOVDQU      64(DX)(CX*8), Y5
+	VMOVDQU      Y4, 64(DX)(CX*8)
+	VADDPS       Y4, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VMOVDQU      96(DX)(CX*8), Y4
+	VMOVDQU      Y6, 96(DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      Y5, (BX)(CX*2)
+	VMOVDQU      Y6, (SI)(CX*2)
+	ADDQ         $0x10, CX
+
+more:
+	CMPQ CX, sweep_runEnd+0(AX)
+	JB   run
+	SUBQ sweep_runOffsets+0(AX), DI
+	SUBQ sweep_runOffsets+8(AX), R8
+	SUBQ sweep_runOffsets+16(AX), R9
+	SUBQ sweep_runOffsets+24(AX), R10
+
+edge:
+	CMPQ         CX, sweep_end+0(AX)
+	JAE          done
+	MOVQ         edgeGroup_first+0(R11), R12
+	MOVQ         edgeGroup_first+16(R11), R13
+	VMOVDQU      (DI)(R12*4), X5
+	VINSERTI128  $0x01, (R9)(R13*4), Y5, Y5
+	VPERMILPS    edgeGroup_order+0(R11), Y5, Y5
+	MOVQ         edgeGroup_first+8(R11), R12
+	MOVQ         edgeGroup_first+24(R11), R13
+	VMOVDQU      (R8)(R12*4), X6
+	VINSERTI128  $0x01, (R10)(R13*4), Y6, Y6
+	VPERMILPS    edgeGroup_order+32(R11), Y6, Y6
+	VMULPS       every3F9D7658<>+0(SB), Y5, Y5
+	VMULPS       every3F5019C3<>+0(SB), Y6, Y6
+	VPALIGNR     $0x0c, Y10, Y6, Y4
+	VMOVDQA      Y6, Y10
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPALIGNR     $0x0c, Y11, Y5, Y6
+	VMOVDQA      Y5, Y11
+	VADDPS       Y5, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VPALIGNR     $0x0c, Y12, Y4, Y5
+	VMOVDQA      Y4, Y12
+	VADDPS       Y4, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VPALIGNR     $0x0c, Y13, Y6, Y4
+	VMOVDQA      Y6, Y13
+	VADDPS       Y6, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VPUNPCKLDQ   Y6, Y5, Y4
+	VPUNPCKHDQ   Y6, Y5, Y1
+	VINSERTI128  $0x01, X1, Y4, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VPBLENDD     $0xf0, Y1, Y6, Y6
+	VMULPS       every3F9D7658<>+0(SB), Y5, Y5
+	VMULPS       every3F5019C3<>+0(SB), Y6, Y6
+	VMOVDQU      (DX)(CX*8), Y4
+	VMOVDQU      Y6, (DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       every3EE31355<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      32(DX)(CX*8), Y6
+	VMOVDQU      Y5, 32(DX)(CX*8)
+	VADDPS       Y5, Y6, Y1
+	VMULPS       every3F620676<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y4, Y4
+	VMOVDQU      64(DX)(CX*8), Y5
+	VMOVDQU      Y4, 64(DX)(CX*8)
+	VADDPS       Y4, Y5, Y1
+	VMULPS       everyBD5901AE<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y6, Y6
+	VMOVDQU      96(DX)(CX*8), Y4
+	VMOVDQU      Y6, 96(DX)(CX*8)
+	VADDPS       Y6, Y4, Y1
+	VMULPS       everyBFCB0673<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y5, Y5
+	VMOVDQU      Y5, (BX)(CX*2)
+	VMOVDQU      Y6, (SI)(CX*2)
+	ADDQ         $0x10, CX
+	LEAQ         edgeGroup__size+0(R11), R11
+	JMP          group
 
 done:
 	VZEROUPPER
@@ -165,157 +711,176 @@ DATA everyBFCB0673<>+16(SB)/8, $0xbfcb0673bfcb0673
 DATA everyBFCB0673<>+24(SB)/8, $0xbfcb0673bfcb0673
 GLOBL everyBFCB0673<>(SB), RODATA|NOPTR, $32
 
-// func down53AVX2(state *int32, stride int, low []int32, high []int32, odd []int32, even []int32)
+// func clampIntegersAVX2(row []int32, r *byte)
 // Requires: AVX, AVX2
-TEXT ·down53AVX2(SB), NOSPLIT, $0-112
-	MOVQ low_base+16(FP), AX
-	MOVQ high_base+40(FP), CX
-	MOVQ odd_base+64(FP), DX
-	MOVQ even_base+88(FP), BX
-	MOVQ state+0(FP), SI
-	MOVQ stride+8(FP), DI
-	LEAQ (SI)(DI*4), DI
-	MOVQ low_len+24(FP), R9
-	XORQ R8, R8
-	ANDQ $-8, R9
-	JZ   done
+TEXT ·clampIntegersAVX2(SB), NOSPLIT, $0-32
+	MOVQ         r+24(FP), AX
+	MOVQ         row_base+0(FP), CX
+	VPBROADCASTD (0*sampleRange__size+sampleRange_lowest)+0(AX), Y0
+	VPBROADCASTD (0*sampleRange__size+sampleRange_highest)+0(AX), Y1
+	VPBROADCASTD (0*sampleRange__size+sampleRange_shift)+0(AX), Y2
+	MOVQ         row_len+8(FP), DX
+	XORQ         AX, AX
+	ANDQ         $-8, DX
+	JZ           done
 
 next:
-	VMOVDQU (AX)(R8*4), Y0
-	VMOVDQU (CX)(R8*4), Y1
-	VMOVDQU (SI)(R8*4), Y2
-	VMOVDQU Y1, (SI)(R8*4)
-	VPADDD  Y1, Y2, Y1
-	VPADDD  every2<>+0(SB), Y1, Y1
-	VPSRAD  $0x02, Y1, Y1
-	VPSUBD  Y1, Y0, Y0
-	VMOVDQU (DI)(R8*4), Y1
-	VMOVDQU Y0, (DI)(R8*4)
-	VPADDD  Y0, Y1, Y1
-	VPSRAD  $0x01, Y1, Y1
-	VPADDD  Y1, Y2, Y1
-	VMOVDQU Y1, (DX)(R8*4)
-	VMOVDQU Y0, (BX)(R8*4)
-	ADDQ    $0x08, R8
-	CMPQ    R8, R9
+	VMOVDQU (CX)(AX*4), Y3
+	VPMAXSD Y0, Y3, Y3
+	VPMINSD Y1, Y3, Y3
+	VPADDD  Y2, Y3, Y3
+	VMOVDQU Y3, (CX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, DX
 	JB      next
 
 done:
 	VZEROUPPER
 	RET
 
-// func down97AVX2(state *int32, stride int, low []int32, high []int32, odd []int32, even []int32)
-// Requires: AVX
-TEXT ·down97AVX2(SB), NOSPLIT, $0-112
-	MOVQ low_base+16(FP), AX
-	MOVQ high_base+40(FP), CX
-	MOVQ odd_base+64(FP), DX
-	MOVQ even_base+88(FP), BX
-	MOVQ state+0(FP), SI
-	MOVQ stride+8(FP), DI
-	LEAQ (SI)(DI*4), R8
-	LEAQ (R8)(DI*4), R9
-	LEAQ (R9)(DI*4), DI
-	MOVQ low_len+24(FP), R11
-	XORQ R10, R10
-	ANDQ $-8, R11
-	JZ   done
-
-next:
-	VMOVDQU (AX)(R10*4), Y0
-	VMOVDQU (CX)(R10*4), Y1
-	VMULPS  every3F9D7658<>+0(SB), Y0, Y0
-	VMULPS  every3F5019C3<>+0(SB), Y1, Y1
-	VMOVDQU (SI)(R10*4), Y2
-	VMOVDQU Y1, (SI)(R10*4)
-	VADDPS  Y1, Y2, Y1
-	VMULPS  every3EE31355<>+0(SB), Y1, Y1
-	VSUBPS  Y1, Y0, Y0
-	VMOVDQU (R8)(R10*4), Y1
-	VMOVDQU Y0, (R8)(R10*4)
-	VADDPS  Y0, Y1, Y0
-	VMULPS  every3F620676<>+0(SB), Y0, Y0
-	VSUBPS  Y0, Y2, Y0
-	VMOVDQU (R9)(R10*4), Y2
-	VMOVDQU Y0, (R9)(R10*4)
-	VADDPS  Y0, Y2, Y0
-	VMULPS  everyBD5901AE<>+0(SB), Y0, Y0
-	VSUBPS  Y0, Y1, Y0
-	VMOVDQU (DI)(R10*4), Y1
-	VMOVDQU Y0, (DI)(R10*4)
-	VADDPS  Y0, Y1, Y1
-	VMULPS  everyBFCB0673<>+0(SB), Y1, Y1
-	VSUBPS  Y1, Y2, Y1
-	VMOVDQU Y1, (DX)(R10*4)
-	VMOVDQU Y0, (BX)(R10*4)
-	ADDQ    $0x08, R10
-	CMPQ    R10, R11
-	JB      next
-
-done:
-	VZEROUPPER
-	RET
-
-// func invertRCTAVX2(y []int32, cb []int32, cr []int32)
+// func roundFloatsAVX2(row []int32, r *byte)
 // Requires: AVX, AVX2
-TEXT ·invertRCTAVX2(SB), NOSPLIT, $0-72
-	MOVQ y_base+0(FP), AX
-	MOVQ cb_base+24(FP), CX
-	MOVQ cr_base+48(FP), DX
-	MOVQ y_len+8(FP), SI
-	XORQ BX, BX
-	ANDQ $-8, SI
-	JZ   done
+TEXT ·roundFloatsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         r+24(FP), AX
+	MOVQ         row_base+0(FP), CX
+	VPBROADCASTD (0*sampleRange__size+sampleRange_lowest)+0(AX), Y0
+	VPBROADCASTD (0*sampleRange__size+sampleRange_highest)+0(AX), Y1
+	VPBROADCASTD (0*sampleRange__size+sampleRange_shift)+0(AX), Y2
+	MOVQ         row_len+8(FP), DX
+	XORQ         AX, AX
+	ANDQ         $-8, DX
+	JZ           done
 
 next:
-	VMOVDQU (AX)(BX*4), Y0
-	VMOVDQU (CX)(BX*4), Y1
-	VMOVDQU (DX)(BX*4), Y2
-	VPADDD  Y2, Y1, Y3
-	VPSRAD  $0x02, Y3, Y3
-	VPSUBD  Y3, Y0, Y0
-	VPADDD  Y0, Y2, Y2
-	VPADDD  Y0, Y1, Y1
-	VMOVDQU Y2, (AX)(BX*4)
-	VMOVDQU Y0, (CX)(BX*4)
-	VMOVDQU Y1, (DX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, SI
+	VMOVDQU   (CX)(AX*4), Y3
+	VMOVDQU   every4E800000<>+0(SB), Y4
+	VMINPS    Y3, Y4, Y3
+	VCVTPS2DQ Y3, Y3
+	VPMAXSD   Y0, Y3, Y3
+	VPMINSD   Y1, Y3, Y3
+	VPADDD    Y2, Y3, Y3
+	VMOVDQU   Y3, (CX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, DX
+	JB        next
+
+done:
+	VZEROUPPER
+	RET
+
+DATA every4E800000<>+0(SB)/8, $0x4e8000004e800000
+DATA every4E800000<>+8(SB)/8, $0x4e8000004e800000
+DATA every4E800000<>+16(SB)/8, $0x4e8000004e800000
+DATA every4E800000<>+24(SB)/8, $0x4e8000004e800000
+GLOBL every4E800000<>(SB), RODATA|NOPTR, $32
+
+// func invertRCTAVX2(y []int32, cb []int32, cr []int32, r *byte)
+// Requires: AVX, AVX2
+TEXT ·invertRCTAVX2(SB), NOSPLIT, $0-80
+	MOVQ         r+72(FP), AX
+	MOVQ         y_base+0(FP), CX
+	VPBROADCASTD (0*sampleRange__size+sampleRange_lowest)+0(AX), Y0
+	VPBROADCASTD (0*sampleRange__size+sampleRange_highest)+0(AX), Y1
+	VPBROADCASTD (0*sampleRange__size+sampleRange_shift)+0(AX), Y2
+	MOVQ         cb_base+24(FP), DX
+	VPBROADCASTD (1*sampleRange__size+sampleRange_lowest)+0(AX), Y3
+	VPBROADCASTD (1*sampleRange__size+sampleRange_highest)+0(AX), Y4
+	VPBROADCASTD (1*sampleRange__size+sampleRange_shift)+0(AX), Y5
+	MOVQ         cr_base+48(FP), BX
+	VPBROADCASTD (2*sampleRange__size+sampleRange_lowest)+0(AX), Y6
+	VPBROADCASTD (2*sampleRange__size+sampleRange_highest)+0(AX), Y7
+	VPBROADCASTD (2*sampleRange__size+sampleRange_shift)+0(AX), Y8
+	MOVQ         y_len+8(FP), SI
+	XORQ         AX, AX
+	ANDQ         $-8, SI
+	JZ           done
+
+next:
+	VMOVDQU (CX)(AX*4), Y9
+	VMOVDQU (DX)(AX*4), Y10
+	VMOVDQU (BX)(AX*4), Y11
+	VPADDD  Y11, Y10, Y12
+	VPSRAD  $0x02, Y12, Y12
+	VPSUBD  Y12, Y9, Y9
+	VPADDD  Y9, Y11, Y11
+	VPADDD  Y9, Y10, Y10
+	VPMAXSD Y0, Y11, Y11
+	VPMINSD Y1, Y11, Y11
+	VPADDD  Y2, Y11, Y11
+	VMOVDQU Y11, (CX)(AX*4)
+	VPMAXSD Y3, Y9, Y9
+	VPMINSD Y4, Y9, Y9
+	VPADDD  Y5, Y9, Y9
+	VMOVDQU Y9, (DX)(AX*4)
+	VPMAXSD Y6, Y10, Y10
+	VPMINSD Y7, Y10, Y10
+	VPADDD  Y8, Y10, Y10
+	VMOVDQU Y10, (BX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, SI
 	JB      next
 
 done:
 	VZEROUPPER
 	RET
 
-// func invertICTAVX2(y []int32, cb []int32, cr []int32)
-// Requires: AVX
-TEXT ·invertICTAVX2(SB), NOSPLIT, $0-72
-	MOVQ y_base+0(FP), AX
-	MOVQ cb_base+24(FP), CX
-	MOVQ cr_base+48(FP), DX
-	MOVQ y_len+8(FP), SI
-	XORQ BX, BX
-	ANDQ $-8, SI
-	JZ   done
+// func invertICTAVX2(y []int32, cb []int32, cr []int32, r *byte)
+// Requires: AVX, AVX2
+TEXT ·invertICTAVX2(SB), NOSPLIT, $0-80
+	MOVQ         r+72(FP), AX
+	MOVQ         y_base+0(FP), CX
+	VPBROADCASTD (0*sampleRange__size+sampleRange_lowest)+0(AX), Y0
+	VPBROADCASTD (0*sampleRange__size+sampleRange_highest)+0(AX), Y1
+	VPBROADCASTD (0*sampleRange__size+sampleRange_shift)+0(AX), Y2
+	MOVQ         cb_base+24(FP), DX
+	VPBROADCASTD (1*sampleRange__size+sampleRange_lowest)+0(AX), Y3
+	VPBROADCASTD (1*sampleRange__size+sampleRange_highest)+0(AX), Y4
+	VPBROADCASTD (1*sampleRange__size+sampleRange_shift)+0(AX), Y5
+	MOVQ         cr_base+48(FP), BX
+	VPBROADCASTD (2*sampleRange__size+sampleRange_lowest)+0(AX), Y6
+	VPBROADCASTD (2*sampleRange__size+sampleRange_highest)+0(AX), Y7
+	VPBROADCASTD (2*sampleRange__size+sampleRange_shift)+0(AX), Y8
+	MOVQ         y_len+8(FP), SI
+	XORQ         AX, AX
+	ANDQ         $-8, SI
+	JZ           done
 
 next:
-	VMOVDQU (AX)(BX*4), Y0
-	VMOVDQU (CX)(BX*4), Y1
-	VMOVDQU (DX)(BX*4), Y2
-	VMULPS  every3FB374BC<>+0(SB), Y2, Y3
-	VADDPS  Y3, Y0, Y3
-	VMULPS  every3EB031CF<>+0(SB), Y1, Y4
-	VSUBPS  Y4, Y0, Y4
-	VMULPS  every3F36D1E1<>+0(SB), Y2, Y2
-	VSUBPS  Y2, Y4, Y2
-	VMULPS  every3FE2D0E5<>+0(SB), Y1, Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVDQU Y3, (AX)(BX*4)
-	VMOVDQU Y2, (CX)(BX*4)
-	VMOVDQU Y0, (DX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, SI
-	JB      next
+	VMOVDQU   (CX)(AX*4), Y9
+	VMOVDQU   (DX)(AX*4), Y10
+	VMOVDQU   (BX)(AX*4), Y11
+	VMULPS    every3FB374BC<>+0(SB), Y11, Y12
+	VADDPS    Y12, Y9, Y12
+	VMULPS    every3EB031CF<>+0(SB), Y10, Y13
+	VSUBPS    Y13, Y9, Y13
+	VMULPS    every3F36D1E1<>+0(SB), Y11, Y11
+	VSUBPS    Y11, Y13, Y11
+	VMULPS    every3FE2D0E5<>+0(SB), Y10, Y10
+	VADDPS    Y10, Y9, Y9
+	VMOVDQU   every4E800000<>+0(SB), Y10
+	VMINPS    Y12, Y10, Y10
+	VCVTPS2DQ Y10, Y10
+	VPMAXSD   Y0, Y10, Y10
+	VPMINSD   Y1, Y10, Y10
+	VPADDD    Y2, Y10, Y10
+	VMOVDQU   Y10, (CX)(AX*4)
+	VMOVDQU   every4E800000<>+0(SB), Y10
+	VMINPS    Y11, Y10, Y10
+	VCVTPS2DQ Y10, Y10
+	VPMAXSD   Y3, Y10, Y10
+	VPMINSD   Y4, Y10, Y10
+	VPADDD    Y5, Y10, Y10
+	VMOVDQU   Y10, (DX)(AX*4)
+	VMOVDQU   every4E800000<>+0(SB), Y10
+	VMINPS    Y9, Y10, Y9
+	VCVTPS2DQ Y9, Y9
+	VPMAXSD   Y6, Y9, Y9
+	VPMINSD   Y7, Y9, Y9
+	VPADDD    Y8, Y9, Y9
+	VMOVDQU   Y9, (BX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JB        next
 
 done:
 	VZEROUPPER
@@ -344,85 +909,6 @@ DATA every3FE2D0E5<>+8(SB)/8, $0x3fe2d0e53fe2d0e5
 DATA every3FE2D0E5<>+16(SB)/8, $0x3fe2d0e53fe2d0e5
 DATA every3FE2D0E5<>+24(SB)/8, $0x3fe2d0e53fe2d0e5
 GLOBL every3FE2D0E5<>(SB), RODATA|NOPTR, $32
-
-// func clampIntegersAVX2(row []int32, half int32, shift int32)
-// Requires: AVX, AVX2
-TEXT ·clampIntegersAVX2(SB), NOSPLIT, $0-32
-	MOVQ         row_base+0(FP), AX
-	MOVL         half+24(FP), CX
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	MOVL         shift+28(FP), CX
-	VMOVD        CX, X1
-	VPBROADCASTD X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPSUBD       Y0, Y2, Y2
-	VPSUBD       every1<>+0(SB), Y0, Y0
-	MOVQ         row_len+8(FP), DX
-	XORQ         CX, CX
-	ANDQ         $-8, DX
-	JZ           done
-
-next:
-	VMOVDQU (AX)(CX*4), Y3
-	VPMAXSD Y2, Y3, Y3
-	VPMINSD Y0, Y3, Y3
-	VPADDD  Y1, Y3, Y3
-	VMOVDQU Y3, (AX)(CX*4)
-	ADDQ    $0x08, CX
-	CMPQ    CX, DX
-	JB      next
-
-done:
-	VZEROUPPER
-	RET
-
-DATA every1<>+0(SB)/8, $0x0000000100000001
-DATA every1<>+8(SB)/8, $0x0000000100000001
-DATA every1<>+16(SB)/8, $0x0000000100000001
-DATA every1<>+24(SB)/8, $0x0000000100000001
-GLOBL every1<>(SB), RODATA|NOPTR, $32
-
-// func roundFloatsAVX2(row []int32, half int32, shift int32)
-// Requires: AVX, AVX2
-TEXT ·roundFloatsAVX2(SB), NOSPLIT, $0-32
-	MOVQ         row_base+0(FP), AX
-	MOVL         half+24(FP), CX
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Y0
-	MOVL         shift+28(FP), CX
-	VMOVD        CX, X1
-	VPBROADCASTD X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPSUBD       Y0, Y2, Y2
-	VPSUBD       every1<>+0(SB), Y0, Y0
-	MOVQ         row_len+8(FP), DX
-	XORQ         CX, CX
-	ANDQ         $-8, DX
-	JZ           done
-
-next:
-	VMOVDQU   (AX)(CX*4), Y3
-	VMOVDQU   every4E800000<>+0(SB), Y4
-	VMINPS    Y3, Y4, Y3
-	VCVTPS2DQ Y3, Y3
-	VPMAXSD   Y2, Y3, Y3
-	VPMINSD   Y0, Y3, Y3
-	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(CX*4)
-	ADDQ      $0x08, CX
-	CMPQ      CX, DX
-	JB        next
-
-done:
-	VZEROUPPER
-	RET
-
-DATA every4E800000<>+0(SB)/8, $0x4e8000004e800000
-DATA every4E800000<>+8(SB)/8, $0x4e8000004e800000
-DATA every4E800000<>+16(SB)/8, $0x4e8000004e800000
-DATA every4E800000<>+24(SB)/8, $0x4e8000004e800000
-GLOBL every4E800000<>(SB), RODATA|NOPTR, $32
 
 // func reduceAVX2(row []int32) (lowest int32, highest int32, sum int32, squares uint64)
 // Requires: AVX, AVX2

@@ -1,10 +1,13 @@
 package cpu
 
 import (
+	"image"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/subband-dev/subband/internal/plan"
 )
 
 // randomWords gives integers, or floats that are never NaN, of every size for some seeds.
@@ -26,61 +29,80 @@ func randomWords(r *rand.Rand, n int, asFloats bool) []int32 {
 	return words
 }
 
-// agree runs both sets of kernels on the same rows, which have guard words round them, and on the
-// same state. It wants the same bits everywhere.
-func agree(t *testing.T, r *rand.Rand, name string, asFloats bool, lengths []int, run func(*kernelSet, *filterState, [][]int32)) {
+// agree runs both sets of kernels on the same rows, which have guard words round them. It wants
+// the same bits everywhere.
+func agree(t *testing.T, r *rand.Rand, name string, asFloats bool, lengths []int, run func(*kernelSet, [][]int32)) {
 	t.Helper()
 	const margin = 2*lanes + 1
 	size := margin
 	for _, n := range lengths {
 		size += n + margin
 	}
-	start, startState := randomWords(r, size, asFloats), new(filterState)
-	for i := range startState {
-		copy(startState[i][:], randomWords(r, min(lengths[0]+margin, rowRoom), asFloats))
-	}
-	outcome := func(k *kernelSet) ([]int32, filterState) {
-		memory, state, at := slices.Clone(start), *startState, margin
+	start := randomWords(r, size, asFloats)
+	outcome := func(k *kernelSet) []int32 {
+		memory, at := slices.Clone(start), margin
 		var rows [][]int32
 		for _, n := range lengths {
 			rows, at = append(rows, memory[at:at+n:at+n]), at+n+margin
 		}
-		run(k, &state, rows)
-		return memory, state
+		run(k, rows)
+		return memory
 	}
-	want, wantState := outcome(&portableKernels)
-	if got, state := outcome(kernels); !slices.Equal(got, want) || state != wantState {
+	if !slices.Equal(outcome(kernels), outcome(&portableKernels)) {
 		t.Fatalf("%s of %d words differs from its portable twin", name, lengths[0])
 	}
 }
 
+// waveletsAgree runs a level whose subbands have other words between them. The two runs differ in
+// those, so that reading one would show.
+func waveletsAgree(t *testing.T, r *rand.Rand, width int, irreversible bool) {
+	t.Helper()
+	corner := image.Pt(r.IntN(8), r.IntN(8))
+	level := plan.Level{Reversible: !irreversible, Bounds: image.Rect(0, 0, width, 1+r.IntN(12)).Add(corner)}
+	if level.Out.Rect = level.Bounds; r.IntN(2) == 0 {
+		level.Out.Rect = randomWindow(r, level.Bounds)
+	}
+	var memory [2][]int32
+	for o := range level.In {
+		rect := neededOf(&level, o)
+		values, gap := randomWords(r, rect.Dx()*rect.Dy(), irreversible), r.IntN(2)*lanes
+		level.In[o] = plan.Plane{Offset: len(memory[0]) + gap, Rect: rect}
+		for i := range memory {
+			memory[i] = slices.Concat(memory[i], randomWords(r, gap, false), values)
+		}
+	}
+	var got, want wavelet
+	got.start(kernels, memory[0], &level, level.Out.Rect)
+	want.start(&portableKernels, memory[1], &level, level.Out.Rect)
+	// Which NaN comes of two depends on the order of the operands.
+	same := func(a, b int32) bool { return a == b || irreversible && isNaN(a) && isNaN(b) }
+	for y := range level.Out.Rect.Dy() {
+		if !slices.EqualFunc(got.nextRow(), want.nextRow(), same) {
+			t.Fatalf("%+v: row %d differs from its portable twin", level, y)
+		}
+	}
+}
+
+func isNaN(word int32) bool { return math.IsNaN(float64(math.Float32frombits(uint32(word)))) }
+
 func kernelsAgree(t *testing.T, seed uint64, length uint16) {
 	r, n := rand.New(rand.NewPCG(seed, 7)), 1+int(length)%pieceWidth
-	whole, half, shift := wholeVectors(n), int32(1)<<r.IntN(31), r.Int32()
+	var ranges sampleRanges
+	for i := range ranges {
+		ranges[i] = rangeOf(1+r.IntN(31), r.IntN(2) == 0)
+	}
 	for _, irreversible := range []bool{false, true} {
-		pick := func(k *kernelSet) (*filter, func(y, cb, cr []int32), func([]int32, int32, int32)) {
+		waveletsAgree(t, r, n, irreversible)
+		pick := func(k *kernelSet) *finishing {
 			if irreversible {
-				return &k.wavelet97, k.invertICT, k.roundFloats
+				return &k.floats
 			}
-			return &k.wavelet53, k.invertRCT, k.clampIntegers
+			return &k.integers
 		}
-		agree(t, r, "across", irreversible, []int{whole, whole, 2 * whole}, func(k *kernelSet, _ *filterState, rows [][]int32) {
-			f, _, _ := pick(k)
-			f.across(rows[0], rows[1], rows[2], new([2]*int32))
-		})
-		agree(t, r, "down", irreversible, []int{whole, whole, whole, whole}, func(k *kernelSet, state *filterState, rows [][]int32) {
-			f, _, _ := pick(k)
-			f.down(state, rows[0], rows[1], rows[2], rows[3])
-		})
-		agree(t, r, "colour", irreversible, []int{n, n, n}, func(k *kernelSet, _ *filterState, rows [][]int32) {
-			_, invert, _ := pick(k)
-			invert(rows[0], rows[1], rows[2])
-		})
 		// Integers, seen as floats, have NaNs of both signs among them.
-		agree(t, r, "clamp", irreversible && seed%2 == 0, []int{n}, func(k *kernelSet, _ *filterState, rows [][]int32) {
-			_, _, clamp := pick(k)
-			clamp(rows[0], half, shift)
-		})
+		asFloats := irreversible && seed%2 == 0
+		agree(t, r, "three", asFloats, []int{n, n, n}, func(k *kernelSet, rows [][]int32) { pick(k).three(rows[0], rows[1], rows[2], &ranges) })
+		agree(t, r, "one", asFloats, []int{n}, func(k *kernelSet, rows [][]int32) { pick(k).one(rows[0], &ranges[0]) })
 	}
 	row := randomWords(r, n+lanes, false)[:n]
 	if got, want := kernels.reduce(row), reduceInOrder(row); got != want {

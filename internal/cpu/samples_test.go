@@ -9,6 +9,12 @@ import (
 	"github.com/subband-dev/subband/internal/stats"
 )
 
+func finish(group plan.Group, row []int32) {
+	var c colour
+	c.start(&group)
+	c.toSamples(&[3][]int32{row})
+}
+
 func TestFloatsRoundToEvenAndSaturate(t *testing.T) {
 	inf := float32(math.Inf(1))
 	values := []float32{0.5, 1.5, -0.5, -1.5, 2.51, 1<<24 + 2, 1e10, -1e10, 1e16, -1e16, 3e38, -3e38, inf, -inf}
@@ -20,7 +26,7 @@ func TestFloatsRoundToEvenAndSaturate(t *testing.T) {
 	} {
 		row := make([]int32, len(values))
 		copy(floats(row), values)
-		toSamples(&plan.Group{Components: []plan.Component{c}}, &[3][]int32{row})
+		finish(plan.Group{Components: []plan.Component{c}}, row)
 		if !slices.Equal(row, want) {
 			t.Errorf("depth %d: got %v, want %v", c.Depth, row, want)
 		}
@@ -29,7 +35,7 @@ func TestFloatsRoundToEvenAndSaturate(t *testing.T) {
 
 func TestIntegersClampBeforeTheyShift(t *testing.T) {
 	row := []int32{math.MinInt32, -1, math.MaxInt32}
-	toSamples(&plan.Group{Reversible: true, Components: []plan.Component{{Depth: 31}}}, &[3][]int32{row})
+	finish(plan.Group{Reversible: true, Components: []plan.Component{{Depth: 31}}}, row)
 	if want := []int32{0, 1<<30 - 1, math.MaxInt32}; !slices.Equal(row, want) {
 		t.Errorf("got %v, want %v", row, want)
 	}

@@ -3,7 +3,7 @@ package cpu
 // wavelet53 is the reversible filter (T.800 F.3.8.1).
 var wavelet53 = filter{lag: 1, across: across53, down: down53, halve: halveIntegers}
 
-func across53(low, high, out []int32, _ *[2]*int32) {
+func across53(low, high, out []int32) {
 	high = high[:len(low)]
 	var lastHigh, lastEven int32
 	for i, l := range low {
@@ -18,7 +18,7 @@ func across53(low, high, out []int32, _ *[2]*int32) {
 func down53(state *filterState, low, high, odd, even []int32) {
 	n := len(low)
 	high, odd, even = high[:n], odd[:n], even[:n]
-	lastHigh, lastEven := state[0][:n], state[1][:n]
+	lastHigh, lastEven := state.place(0, n), state.place(1, n)
 	for x, l := range low {
 		h := lastHigh[x]
 		e := l - (h+high[x]+2)>>2

@@ -26,7 +26,7 @@ func lift97(low, high, last0, last1, last2, last3 float32) (next0, next1, next2,
 	return next0, next1, next2, next3, last2 - times(last3+next3, alpha)
 }
 
-func across97(lowWords, highWords, outWords []int32, _ *[2]*int32) {
+func across97(lowWords, highWords, outWords []int32) {
 	low, out := floats(lowWords), floats(outWords)
 	high := floats(highWords)[:len(low)]
 	var s0, s1, s2, s3 float32
@@ -41,7 +41,7 @@ func down97(state *filterState, lowWords, highWords, oddWords, evenWords []int32
 	low := floats(lowWords)
 	n := len(low)
 	high, odd := floats(highWords)[:n], floats(oddWords)[:n]
-	s0, s1, s2, s3 := floats(state[0][:])[:n], floats(state[1][:])[:n], floats(state[2][:])[:n], floats(state[3][:])[:n]
+	s0, s1, s2, s3 := floats(state.place(0, n))[:n], floats(state.place(1, n))[:n], floats(state.place(2, n))[:n], floats(state.place(3, n))[:n]
 	for x, l := range low {
 		s0[x], s1[x], s2[x], s3[x], odd[x] = lift97(l, high[x], s0[x], s1[x], s2[x], s3[x])
 	}

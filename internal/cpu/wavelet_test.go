@@ -52,16 +52,20 @@ func textbook2D(rows [][]float64, bounds image.Rectangle, reversible bool) {
 	}
 }
 
-// subbands fills level.In with no more of the interleaved rows than the plan promises.
-func subbands(level *plan.Level, rows [][]float64) (arena []int32) {
+// neededOf is no more of a subband than the plan promises.
+func neededOf(level *plan.Level, o int) image.Rectangle {
 	reach := 4
 	if level.Reversible {
 		reach = 2
 	}
-	needed := level.Out.Rect.Inset(-reach).Intersect(level.Bounds)
+	needed, up := level.Out.Rect.Inset(-reach).Intersect(level.Bounds), image.Pt(1-o%2, 1-o/2)
+	return image.Rectangle{needed.Min.Add(up).Div(2), needed.Max.Add(up).Div(2)}
+}
+
+// subbands fills level.In from the interleaved rows.
+func subbands(level *plan.Level, rows [][]float64) (arena []int32) {
 	for o := range level.In {
-		up := image.Pt(1-o%2, 1-o/2)
-		rect := image.Rectangle{needed.Min.Add(up).Div(2), needed.Max.Add(up).Div(2)}
+		rect := neededOf(level, o)
 		level.In[o] = plan.Plane{Offset: len(arena), Rect: rect}
 		for y := rect.Min.Y; y < rect.Max.Y; y++ {
 			for x := rect.Min.X; x < rect.Max.X; x++ {
@@ -98,7 +102,7 @@ func TestWaveletsAgreeWithTheTextbook(t *testing.T) {
 				rows[y] = append(rows[y], float64(r.IntN(2001)-1000))
 			}
 		}
-		w.start(subbands(&level, rows), &level, level.Out.Rect)
+		w.start(kernels, subbands(&level, rows), &level, level.Out.Rect)
 		textbook2D(rows, level.Bounds, level.Reversible)
 		out := level.Out.Rect.Sub(level.Bounds.Min)
 		for y := out.Min.Y; y < out.Max.Y; y++ {

@@ -34,46 +34,42 @@ type magSgnKernel struct {
 	samples [2][2]VecVirtual // by row, then the first eight and the next
 }
 
-func (k *magSgnKernel) option(name string) Mem { return field(k.job, "magSgnJob_"+name) }
+func (k *magSgnKernel) option(name string) Mem { return Field(k.job, "magSgnJob_"+name) }
 
-func (k *magSgnKernel) inEveryLane(name string) VecVirtual {
-	v := YMM()
-	VPBROADCASTD(k.option(name), v)
-	return v
-}
+func (k *magSgnKernel) inEveryLane(name string) VecVirtual { return Broadcast(k.option(name)) }
 
-func (k *magSgnKernel) above() Mem { return field(k.h, "htDecoder_above").Idx(k.x, 1) }
+func (k *magSgnKernel) above() Mem { return Field(k.h, "htDecoder_above").Idx(k.x, 1) }
 
 func magSgn(name string, floats bool) {
 	TEXT(name, NOSPLIT, "func(h, job *byte) (done bool)")
-	k := magSgnKernel{floats: floats, h: parameter("h"), job: parameter("job"), position: Zero()}
+	k := magSgnKernel{floats: floats, h: Parameter("h"), job: Parameter("job"), position: Zero()}
 	k.samples = [2][2]VecVirtual{{YMM(), YMM()}, {YMM(), YMM()}}
-	k.quads, k.top = address(field(k.h, "htDecoder_quads").Offset(4)), value(k.option("out"))
-	rows, stride := value(k.option("height")), value(k.option("stride"))
+	k.quads, k.top = Address(Field(k.h, "htDecoder_quads").Offset(4)), Value(k.option("out"))
+	rows, stride := Value(k.option("height")), Value(k.option("stride"))
 
 	Label("row")
-	k.bottom = address(Mem{Base: k.top, Index: stride, Scale: 4})
+	k.bottom = Address(Mem{Base: k.top, Index: stride, Scale: 4})
 	CMPQ(rows, U8(1))
 	CMOVQEQ(k.top, k.bottom) // a row that the block lacks goes where the top row then overwrites it
-	k.x, k.remaining, k.carry = value(U32(0)), value(k.option("width")), Zero()
+	k.x, k.remaining, k.carry = Value(U32(0)), Value(k.option("width")), Zero()
 
 	Label("quads")
 	k.decodeQuads()
 	k.storeSamples()
-	ADDQ(U8(vectorBytes), k.x)
+	ADDQ(U8(VectorBytes), k.x)
 	SUBQ(U8(2*Lanes), k.remaining)
 	JG(LabelRef("quads"))
 
 	VMOVD(k.carry.AsX(), k.above())
-	LEAQ(Mem{Base: k.quads, Index: value(field(k.h, "htDecoder_quadStride")), Scale: 4}, k.quads)
+	LEAQ(Mem{Base: k.quads, Index: Value(Field(k.h, "htDecoder_quadStride")), Scale: 4}, k.quads)
 	LEAQ(Mem{Base: k.top, Index: stride, Scale: 8}, k.top)
 	SUBQ(U8(2), rows)
 	JG(LabelRef("row"))
-	Store(value(U32(1)).As8(), Return("done"))
+	Store(Value(U32(1)).As8(), Return("done"))
 	Leave()
 
 	Label("refuse")
-	Store(value(U32(0)).As8(), Return("done"))
+	Store(Value(U32(0)).As8(), Return("done"))
 	Leave()
 }
 
@@ -142,7 +138,7 @@ func (k *magSgnKernel) advance(counts VecVirtual) VecVirtual {
 func (k *magSgnKernel) fetch(position VecVirtual) VecVirtual {
 	at := Do(VPMINUD, Do(VPSRLD, position, U8(3)), k.inEveryLane("streamEnd"))
 	bits, all := Zero(), Read(Every(0xFFFFFFFF))
-	VPGATHERDD(all, field(k.h, "(htDecoder_stream+bitStream_bytes)").Idx(at, 1), bits)
+	VPGATHERDD(all, Field(k.h, "(htDecoder_stream+bitStream_bytes)").Idx(at, 1), bits)
 	return Do(VPSRLVD, bits, Do(And, position, Every(7)))
 }
 
@@ -207,12 +203,12 @@ func (k *magSgnKernel) leaveForNextRow(left, right VecVirtual) {
 }
 
 func (k *magSgnKernel) storeSamples() {
-	factor, width := k.inEveryLane("factor"), value(k.option("width"))
+	factor, width := k.inEveryLane("factor"), Value(k.option("width"))
 	rows := [2]Mem{{Base: k.top, Index: k.x, Scale: 2}, {Base: k.bottom, Index: k.x, Scale: 2}}
 	each := func(do func(v VecVirtual, half int, to Mem)) {
 		for _, y := range []int{1, 0} {
 			for half, v := range k.samples[y] {
-				do(v, half, rows[y].Offset(half*vectorBytes))
+				do(v, half, rows[y].Offset(half*VectorBytes))
 			}
 		}
 	}
@@ -225,7 +221,7 @@ func (k *magSgnKernel) storeSamples() {
 		}
 	})
 	for _, row := range rows {
-		PREFETCHT1(Mem{Base: address(row), Index: width, Scale: 4}) // for the block to the right, which is most often next
+		PREFETCHT1(Mem{Base: Address(row), Index: width, Scale: 4}) // for the block to the right, which is most often next
 	}
 	CMPQ(k.remaining, U8(2*Lanes))
 	JGE(LabelRef("whole"))

@@ -8,8 +8,6 @@ import (
 	. "github.com/subband-dev/subband/internal/asmgen/emit"
 )
 
-const vectorBytes = 4 * Lanes
-
 // unstuff copies 32 bytes at a time to a bit position, as if none were short (of seven bits).
 // If one is, it goes on just after that one, a bit further back.
 //
@@ -17,17 +15,17 @@ const vectorBytes = 4 * Lanes
 // they are not read back: each 64-bit word comes from its own bytes and those one place before.
 func unstuff(name string, readVector func(data, lastStart, read Register) (bytes, before, areShort VecVirtual)) {
 	TEXT(name, NOSPLIT, "func(out *byte, data []byte, at *struct{ read, position, short uint })")
-	out, data, length := parameter("out"), Base("data"), Load(Param("data").Len(), GP64())
+	out, data, length := Parameter("out"), Base("data"), Load(Param("data").Len(), GP64())
 	at := Dereference(Param("at"))
 	read, position, short := Load(at.Field("read"), GP64()), Load(at.Field("position"), GP64()), GP64()
 	Load(at.Field("short"), short)
 	shortMask := YMM() // covers the byte read last, if that was short
 	IMUL3Q(U32(0xFF), short, short)
 	VMOVQ(short, shortMask.AsX())
-	lastStart := address(Mem{Base: length, Disp: -vectorBytes})
+	lastStart := Address(Mem{Base: length, Disp: -VectorBytes})
 
 	Label("realign")
-	up, down := masked(position, 7), value(U32(8))
+	up, down := masked(position, 7), Value(U32(8))
 	SUBQ(up, down)
 	upShift, downShift := everyQuadword(up), everyQuadword(down)
 
@@ -43,8 +41,8 @@ func unstuff(name string, readVector func(data, lastStart, read Register) (bytes
 	VPMOVMSKB(areShort, shorts.As32())
 	TZCNTL(shorts.As32(), shorts.As32())
 	JCC(LabelRef("short"))
-	ADDQ(U8(vectorBytes), read)
-	ADDQ(U32(8*vectorBytes), position)
+	ADDQ(U8(VectorBytes), read)
+	ADDQ(U32(8*VectorBytes), position)
 	VPXOR(shortMask, shortMask, shortMask)
 	JMP(LabelRef("next"))
 
@@ -76,7 +74,7 @@ func readForward(data, _, read Register) (bytes, before, areShort VecVirtual) {
 }
 
 func readBackward(data, lastStart, read Register) (bytes, before, areShort VecVirtual) {
-	start := value(lastStart)
+	start := Value(lastStart)
 	SUBQ(read, start)
 	reversed := func(offset int) VecVirtual {
 		v := Read(Mem{Base: data, Index: start, Scale: 1, Disp: offset})

@@ -17,7 +17,7 @@ type vlcBlock struct {
 }
 
 func (b *vlcBlock) field(base Register, name string) Mem {
-	return field(base, fmt.Sprintf("(%d*htDecoder__size+htDecoder_%s)", b.index, name))
+	return Field(base, fmt.Sprintf("(%d*htDecoder__size+htDecoder_%s)", b.index, name))
 }
 
 type vlcKernel struct {
@@ -29,11 +29,11 @@ type vlcKernel struct {
 // looked up before the next one can be found; a second block gives the core work in the meantime.
 func vlcRow(name string, count int) {
 	TEXT(name, NOSPLIT, "func(h *byte, first uint)")
-	k := vlcKernel{h: parameter("h"), table: global("vlcTable"), uCodes: global("uCodes")}
+	k := vlcKernel{h: Parameter("h"), table: global("vlcTable"), uCodes: global("uCodes")}
 	ADDQ(U32(2*1024), k.table)
-	k.at = address(Mem{Base: k.h, Index: parameter("first"), Scale: 4})
+	k.at = Address(Mem{Base: k.h, Index: Parameter("first"), Scale: 4})
 	lastQuad := AllocLocal(8)
-	MOVQ(address(Mem{Base: k.at, Index: value(field(k.h, "htDecoder_quadWidth")), Scale: 4, Disp: -4}), lastQuad)
+	MOVQ(Address(Mem{Base: k.at, Index: Value(Field(k.h, "htDecoder_quadWidth")), Scale: 4, Disp: -4}), lastQuad)
 	blocks := make([]vlcBlock, count)
 	for i := range blocks {
 		blocks[i].index = i
@@ -41,7 +41,7 @@ func vlcRow(name string, count int) {
 	k.storeContextsFromAbove(blocks, lastQuad)
 	for i := range blocks {
 		b := &blocks[i]
-		b.position, b.melSymbol, b.left = value(b.field(k.h, "vlcPosition")), value(b.field(k.h, "melSymbol")), value(U32(0))
+		b.position, b.melSymbol, b.left = Value(b.field(k.h, "vlcPosition")), Value(b.field(k.h, "melSymbol")), Value(U32(0))
 	}
 	step := func(quads int) {
 		for i := range blocks {
@@ -71,7 +71,7 @@ func vlcRow(name string, count int) {
 // storeContextsFromAbove puts in each quad's place the part of its context, times 128, that comes
 // from the row above. It writes whole vectors, so also over what follows the row.
 func (k *vlcKernel) storeContextsFromAbove(blocks []vlcBlock, lastQuad Mem) {
-	at, up := value(k.at), value(field(k.h, "htDecoder_quadStride"))
+	at, up := Value(k.at), Value(Field(k.h, "htDecoder_quadStride"))
 	NEGQ(up)
 	Label("contexts")
 	for _, b := range blocks {
@@ -81,14 +81,14 @@ func (k *vlcKernel) storeContextsFromAbove(blocks []vlcBlock, lastQuad Mem) {
 		}
 		VMOVDQU(Do(Or, edge(0), Do(VPSLLD, edge(4), U8(2))), b.field(at, "quads"))
 	}
-	ADDQ(U8(vectorBytes), at)
+	ADDQ(U8(VectorBytes), at)
 	CMPQ(at, lastQuad)
 	JBE(LabelRef("contexts"))
 }
 
 // pair decodes two quads, or one and its absent partner. It takes at most 30 bits.
 func (k *vlcKernel) pair(b *vlcBlock, quads int) {
-	next, place := value(b.position), b.field(k.at, "quads")
+	next, place := Value(b.position), b.field(k.at, "quads")
 	SHRQ(U8(3), next)
 	SHRXQ(masked(b.position, 7), b.field(k.h, "stream+bitStream_bytes").Idx(next, 1), next)
 
@@ -104,10 +104,10 @@ func (k *vlcKernel) pair(b *vlcBlock, quads int) {
 	ORQ(first, both)
 
 	const uOff = 8
-	code := address(Mem{Base: masked(first, uOff), Index: masked(b.left, uOff), Scale: 2})
+	code := Address(Mem{Base: masked(first, uOff), Index: masked(b.left, uOff), Scale: 2})
 	LEAQ(Mem{Base: masked(next, 63), Index: code, Scale: 8}, code)
 	SHLQ(U8(5), code) // the size of a uCode
-	entry := func(name string) Mem { return field(k.uCodes, "uCode_"+name).Idx(code, 1) }
+	entry := func(name string) Mem { return Field(k.uCodes, "uCode_"+name).Idx(code, 1) }
 	ADDQ(entry("length"), b.position)
 	MOVWLZX(next.As16(), next.As32())
 	IMULQ(entry("spread"), next)
@@ -122,7 +122,7 @@ func (k *vlcKernel) codeword(b *vlcBlock, fromAbove Mem, next, left, q GPVirtual
 	const quadRight, quadLength = 0xC0, 7
 	context := GP64()
 	MOVL(fromAbove, context.As32())
-	withLeft := address(Mem{Base: context, Disp: 0x100})
+	withLeft := Address(Mem{Base: context, Disp: 0x100})
 	TESTB(U8(quadRight), left.As8())
 	CMOVQNE(withLeft, context)
 

@@ -12,16 +12,14 @@ import (
 
 func main() {
 	ConstraintExpr(Builds)
-	across("across53AVX2", 2, lift53)
-	across("across97AVX2", 4, lift97)
-	down("down53AVX2", 2, lift53)
-	down("down97AVX2", 4, lift97)
-	colour("invertRCTAVX2", invertRCT)
-	colour("invertICTAVX2", invertICT)
-	clamp("clampIntegersAVX2", func(v VecVirtual) VecVirtual { return v })
-	clamp("roundFloatsAVX2", round)
+	sweep("sweep53AVX2", filter53)
+	sweep("sweep97AVX2", filter97)
+	finish("clampIntegersAVX2", unchanged, nil)
+	finish("roundFloatsAVX2", round, nil)
+	finish("invertRCTAVX2", unchanged, invertRCT)
+	finish("invertICTAVX2", round, invertICT)
 	reduce()
-	Generate()
+	Write()
 }
 
 // eachVector runs body for each whole vector of a slice parameter, with the index of its first word.

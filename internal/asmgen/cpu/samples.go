@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -8,16 +11,44 @@ import (
 	. "github.com/subband-dev/subband/internal/asmgen/emit"
 )
 
-func colour(name string, invert func(luma, blue, red VecVirtual) [3]VecVirtual) {
-	TEXT(name, NOSPLIT, "func(y, cb, cr []int32)")
-	rows := [3]Register{Base("y"), Base("cb"), Base("cr")}
-	eachVector("y", func(x Register) {
-		for i, v := range invert(Read(word(rows[0], x)), Read(word(rows[1], x)), Read(word(rows[2], x))) {
-			VMOVDQU(v, word(rows[i], x))
+// finish turns rows into samples: one, or with a colour transform three.
+func finish(name string, toInteger func(VecVirtual) VecVirtual, invert func(luma, blue, red VecVirtual) [3]VecVirtual) {
+	names := []string{"y", "cb", "cr"}
+	if invert == nil {
+		names = []string{"row"}
+	}
+	TEXT(name, NOSPLIT, "func("+strings.Join(names, ", ")+" []int32, r *byte)")
+	type component struct {
+		row                    Register
+		lowest, highest, shift VecVirtual
+	}
+	ranges, components := Parameter("r"), make([]component, len(names))
+	for i, row := range names {
+		limit := func(name string) VecVirtual {
+			return Broadcast(Field(ranges, fmt.Sprintf("(%d*sampleRange__size+sampleRange_%s)", i, name)))
+		}
+		components[i] = component{Base(row), limit("lowest"), limit("highest"), limit("shift")}
+	}
+	eachVector(names[0], func(x Register) {
+		var values [3]VecVirtual
+		for i, c := range components {
+			values[i] = Read(word(c.row, x))
+		}
+		if invert != nil {
+			values = invert(values[0], values[1], values[2])
+		}
+		for i, c := range components {
+			v := toInteger(values[i])
+			VPMAXSD(c.lowest, v, v)
+			VPMINSD(c.highest, v, v)
+			VPADDD(c.shift, v, v)
+			VMOVDQU(v, word(c.row, x))
 		}
 	})
 	Leave()
 }
+
+func unchanged(v VecVirtual) VecVirtual { return v }
 
 func invertRCT(luma, blue, red VecVirtual) [3]VecVirtual {
 	green := Do(VPSUBD, luma, Do(VPSRAD, Do(VPADDD, blue, red), U8(2)))
@@ -30,18 +61,6 @@ func invertICT(luma, blue, red VecVirtual) [3]VecVirtual {
 		Do(VSUBPS, Do(VSUBPS, luma, times(blue, 0.34413)), times(red, 0.71414)),
 		Do(VADDPS, luma, times(blue, 1.772)),
 	}
-}
-
-func clamp(name string, toInteger func(VecVirtual) VecVirtual) {
-	TEXT(name, NOSPLIT, "func(row []int32, half, shift int32)")
-	row := Base("row")
-	half, shift := Spread(Load(Param("half"), GP32())), Spread(Load(Param("shift"), GP32()))
-	lowest, highest := Do(VPSUBD, Zero(), half), Do(VPSUBD, half, Every(1))
-	eachVector("row", func(x Register) {
-		v := toInteger(Read(word(row, x)))
-		VMOVDQU(Do(VPADDD, Do(VPMINSD, Do(VPMAXSD, v, lowest), highest), shift), word(row, x))
-	})
-	Leave()
 }
 
 // round relies on the conversion giving the lowest integer for all that is out of range, and on

@@ -5,8 +5,13 @@
 package emit
 
 import (
+	"bytes"
+	"flag"
 	"fmt"
+	"log"
 	"math"
+	"os"
+	"regexp"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -15,6 +20,9 @@ import (
 
 // Lanes counts the 32-bit words of a vector.
 const Lanes = 8
+
+// VectorBytes is the size of a vector.
+const VectorBytes = 4 * Lanes
 
 // Builds selects the builds that have the assembly.
 const Builds = "amd64,!purego"
@@ -56,6 +64,13 @@ func Spread(r Register) VecVirtual {
 	return v
 }
 
+// Broadcast returns a vector with 32 bits of memory in every lane.
+func Broadcast(from Mem) VecVirtual {
+	v := YMM()
+	VPBROADCASTD(from, v)
+	return v
+}
+
 var constants = map[string]Mem{}
 
 // Table is constant data with a name.
@@ -91,4 +106,48 @@ func Interleave(a, b VecVirtual) (first, second VecVirtual) {
 func Leave() {
 	VZEROUPPER()
 	RET()
+}
+
+// Field addresses memory by an expression in the names of go_asm.h, in which the compiler gives
+// the offset of each field as type_field. So the assembly follows a change to a struct.
+func Field(base Register, offset string) Mem { return Mem{Symbol: Symbol{Name: offset}, Base: base} }
+
+// Address returns a new register that points to m.
+func Address(m Mem) GPVirtual {
+	r := GP64()
+	LEAQ(m, r)
+	return r
+}
+
+// Value returns a new register with a constant, or the contents of a register or of 64 bits of memory.
+func Value(from Op) GPVirtual {
+	r := GP64()
+	MOVQ(from, r)
+	return r
+}
+
+// Parameter returns a new register with a parameter of 64 bits.
+func Parameter(name string) GPVirtual {
+	r := GP64()
+	Load(Param(name), r)
+	return r
+}
+
+// beyondAVX2 matches the registers that only AVX-512 has, which avo hands out too.
+var beyondAVX2 = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
+
+// Write writes the file that the flag -out names, and includes go_asm.h, for which avo has no call.
+func Write() {
+	Generate()
+	path := flag.Lookup("out").Value.String()
+	text, err := os.ReadFile(path)
+	if name := beyondAVX2.Find(text); name != nil {
+		log.Fatalf("%s: a kernel ran out of registers and uses %s", path, name)
+	}
+	if err == nil {
+		err = os.WriteFile(path, bytes.Replace(text, []byte("#include"), []byte("#include \"go_asm.h\"\n#include"), 1), 0o644)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
 }
