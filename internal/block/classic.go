@@ -34,7 +34,7 @@ type classicDecoder struct {
 // classicPlanes counts the bit-planes that a block's passes touch.
 func classicPlanes(c *Coding) int { return 1 + (int(c.Passes)+1)/3 }
 
-func (d *classicDecoder) decode(c *Coding, data []byte, segments []uint32, halves *[maxSamples]int32) Status {
+func (d *classicDecoder) decode(c *Coding, data []byte, segments []uint32, halves *[maxSamples]int32, vectors bool) Status {
 	d.start(c, halves)
 	segmentEnd := 0
 	for pass := range int(c.Passes) {
@@ -48,9 +48,16 @@ func (d *classicDecoder) decode(c *Coding, data []byte, segments []uint32, halve
 			data, segments = data[segments[0]:], segments[1:]
 			segmentEnd += SegmentPasses(c.Style, pass)
 		}
-		d.runPass(pass, raw)
+		if raw || !vectors {
+			d.runPass(pass, raw)
+		} else {
+			d.vectorPass(pass)
+		}
+		if pass%3 == 0 {
+			d.half >>= 1
+		}
 		// Encoders cut a block's bytes for its samples, and may leave too few for the last symbols.
-		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 && (len(segments) > 0 || len(d.mq.data) > 0) {
+		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 && (len(segments) > 0 || d.mq.hasBytes()) {
 			return BadSegmentationSymbol
 		}
 		if c.Style&Reset != 0 {
@@ -89,9 +96,6 @@ func (d *classicDecoder) runPass(pass int, raw bool) {
 	}
 	for i := d.firstPatch; i < d.endPatch; i++ {
 		run(d, i)
-	}
-	if pass%3 == 0 {
-		d.half >>= 1
 	}
 }
 

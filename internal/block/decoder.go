@@ -57,10 +57,10 @@ func (d *Decoder) DecodeAll(jobs []Job) (failed int, status Status) {
 }
 
 func (d *Decoder) decodeClassic(job *Job, vectors bool) Status {
-	if status := d.classic.decode(job.Coding, job.Data, job.Segments, &d.halves); status != OK {
+	if status := d.classic.decode(job.Coding, job.Data, job.Segments, &d.halves, vectors); status != OK {
 		return status
 	}
-	dequantize(job.Coding, int(job.Skipped)+classicPlanes(job.Coding), grid{d.halves[:], int(job.Width)}, grid{job.Out, job.Stride})
+	dequantize(job.Coding, int(job.Skipped)+classicPlanes(job.Coding), grid{d.halves[:], int(job.Width)}, grid{job.Out, job.Stride}, vectors)
 	return OK
 }
 
@@ -109,7 +109,7 @@ func (d *Decoder) finishHT(h *htDecoder, job *Job) Status {
 	if c.Passes > 1 {
 		h.refine(c, job.Data[job.Segments[0]:], halves)
 	}
-	dequantize(c, planes, halves, out)
+	dequantize(c, planes, halves, out, h.stream.vectors)
 	return OK
 }
 

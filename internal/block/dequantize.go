@@ -10,7 +10,10 @@ import (
 //
 // Halves count in units of half the deepest of those planes. A significant sample lies at the
 // midpoint of what its bits leave open, so its lowest 1 is just below its last decoded bit.
-func dequantize(c *Coding, planes int, halves, out grid) {
+func dequantize(c *Coding, planes int, halves, out grid, vectors bool) {
+	if vectors && c.ROIShift == 0 && vectorDequantize(c, scalingOf(c, planes), halves, out) {
+		return
+	}
 	missing := int(c.Planes) - planes
 	scale := halfStep(c, missing)
 	for y := range int(c.Height) {

@@ -30,12 +30,12 @@ func TestDequantize(t *testing.T) {
 		for _, sign := range []int32{1, -1} {
 			c := Coding{Width: 1, Height: 1, Planes: uint8(test.planes), ROIShift: uint8(test.shift)}
 			halves, out := grid{[]int32{sign * test.halves}, 1}, grid{[]int32{guard}, 1}
-			dequantize(&c, test.reached, halves, out)
+			dequantize(&c, test.reached, halves, out, hasVectors)
 			if got, want := out.values[0], sign*test.integer; got != want {
 				t.Errorf("%s, reversible: got %d, want %d", test.name, got, want)
 			}
 			c.Step = 0.25
-			dequantize(&c, test.reached, halves, out)
+			dequantize(&c, test.reached, halves, out, hasVectors)
 			if got, want := math.Float32frombits(uint32(out.values[0])), float32(sign)*test.steps/4; got != want {
 				t.Errorf("%s, irreversible: got %v, want %v", test.name, got, want)
 			}

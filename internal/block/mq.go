@@ -14,15 +14,17 @@ func contextOf(state, probable uint8) mqContext {
 
 func (cx mqContext) qe() uint64 { return uint64(cx) >> 48 << 48 }
 
-// mqSuccessors is indexed by a context's low byte.
-var mqSuccessors = func() (table [256]struct{ mps, lps mqContext }) {
+// mqTransitions is indexed by a context's low byte.
+type mqTransitions struct{ mps, lps [256]mqContext }
+
+var mqSuccessors = func() (table mqTransitions) {
 	for i := range 2 * len(mqStates) {
 		state, probable := mqStates[i/2], uint8(i%2)
-		table[i].mps = contextOf(state.NextMPS, probable)
+		table.mps[i] = contextOf(state.NextMPS, probable)
 		if state.Switch {
 			probable ^= 1
 		}
-		table[i].lps = contextOf(state.NextLPS, probable)
+		table.lps[i] = contextOf(state.NextLPS, probable)
 	}
 	return table
 }()
@@ -32,7 +34,8 @@ var mqSuccessors = func() (table [256]struct{ mps, lps mqContext }) {
 // ahead, then a 1 that marks their end.
 type mqDecoder struct {
 	a, c     uint64
-	data     []byte // the bytes not yet read
+	data     []byte
+	next     int // the first byte not yet read
 	previous byte
 }
 
@@ -41,12 +44,13 @@ func (m *mqDecoder) start(segment []byte) {
 	m.refill()
 }
 
+func (m *mqDecoder) hasBytes() bool { return m.next < len(m.data) }
+
 // decode returns the next decision, 0 or 1. Few decisions can be foreseen, so the procedures of
 // the standard's figures C.15 to C.18 are written as selections, which compile without branches.
 func (m *mqDecoder) decode(context *mqContext) uint64 {
 	cx := *context
-	successors := &mqSuccessors[uint8(cx)]
-	afterMPS, afterLPS := successors.mps, successors.lps
+	afterMPS, afterLPS := mqSuccessors.mps[uint8(cx)], mqSuccessors.lps[uint8(cx)]
 	qe := cx.qe()
 	a := m.a - qe
 	c, lower := bits.Sub64(m.c, qe, 0)
@@ -85,20 +89,20 @@ func (m *mqDecoder) skipZeros(cx mqContext, count uint64) bool {
 func (m *mqDecoder) refill() {
 	marker := bits.TrailingZeros64(m.c)
 	m.c &= m.c - 1
-	if len(m.data) >= 8 && m.previous != 0xFF {
-		if word := binary.BigEndian.Uint64(m.data) >> 16; !hasFF(word) {
+	if m.next+8 <= len(m.data) && m.previous != 0xFF {
+		if word := binary.BigEndian.Uint64(m.data[m.next:]) >> 16; !hasFF(word) {
 			m.c += (word<<1 | 1) << ((marker - 48) & 63)
-			m.data = m.data[6:]
+			m.next += 6
 			return
 		}
 	}
 	for marker >= 8 {
 		b := byte(0xFF)
-		if len(m.data) > 0 {
-			b = m.data[0]
+		if m.hasBytes() {
+			b = m.data[m.next]
 		}
 		switch {
-		case len(m.data) == 0 || m.previous == 0xFF && b > 0x8F:
+		case !m.hasBytes() || m.previous == 0xFF && b > 0x8F:
 			marker -= 8
 			m.c += 0xFF << (marker + 1)
 			continue
@@ -112,7 +116,7 @@ func (m *mqDecoder) refill() {
 			marker -= 7
 		}
 		m.c += uint64(b) << (marker + 1)
-		m.previous, m.data = b, m.data[1:]
+		m.previous, m.next = b, m.next+1
 	}
 	m.c |= 1 << marker
 }

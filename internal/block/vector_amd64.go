@@ -106,6 +106,50 @@ func (h *htDecoder) vectorMagSgn(c *Coding, s scaling, out grid) (done bool) {
 	return magSgnIntegersAVX2(h, &job)
 }
 
+// vectorPass is runPass for a pass that is not raw. It touches the ring of patches round the block's.
+func (d *classicDecoder) vectorPass(pass int) {
+	_, _ = d.patches[d.firstPatch-d.patchStride-1], d.patches[d.endPatch+d.patchStride]
+	switch first, last := &d.patches[d.firstPatch], &d.patches[d.endPatch-1]; pass % 3 {
+	case 0:
+		cleanUpAVX2(d, first, last)
+	case 1:
+		propagateAVX2(d, first, last)
+	default:
+		refineAVX2(d, first, last)
+	}
+}
+
+// vectorDequantize does a block without an ROI, if its rows are whole vectors.
+func vectorDequantize(c *Coding, s scaling, halves, out grid) (done bool) {
+	width, height := int(c.Width), int(c.Height)
+	if width%vectorLanes != 0 {
+		return false
+	}
+	_ = out.row(height-1, width)
+	from, to := &halves.values[:width*height][0], &out.row(0, width)[0]
+	if s.floats {
+		dequantizeFloatsAVX2(from, to, out.stride, width, height, s.down, s.factor)
+	} else {
+		dequantizeIntegersAVX2(from, to, out.stride, width, height, s.down, s.factor)
+	}
+	return true
+}
+
+//go:noescape
+func propagateAVX2(d *classicDecoder, first, last *patch)
+
+//go:noescape
+func refineAVX2(d *classicDecoder, first, last *patch)
+
+//go:noescape
+func cleanUpAVX2(d *classicDecoder, first, last *patch)
+
+//go:noescape
+func dequantizeIntegersAVX2(from, to *int32, stride, width, height int, down, factor uint32)
+
+//go:noescape
+func dequantizeFloatsAVX2(from, to *int32, stride, width, height int, down, factor uint32)
+
 //go:noescape
 func unstuffForwardAVX2(out *byte, data []byte, at *streamCursor)
 

@@ -1494,3 +1494,1164 @@ refuse:
 	MOVB AL, done+16(FP)
 	VZEROUPPER
 	RET
+
+// func propagateAVX2(d *byte, first *byte, last *byte)
+// Requires: AVX, BMI, BMI2, CMOV, LZCNT
+TEXT ·propagateAVX2(SB), NOSPLIT, $16-24
+	MOVQ d+0(FP), DI
+	LEAQ ·mqSuccessors+0(SB), R14
+	MOVQ classicDecoder_mq+mqDecoder_a+0(DI), R8
+	MOVQ classicDecoder_mq+mqDecoder_c+0(DI), R9
+	MOVQ first+8(FP), SI
+
+patch:
+	MOVQ  patch_significant+0(SI), R10
+	ANDNQ patch_inside+0(SI), R10, CX
+	LEAQ  (R10)(R10*1), R12
+	RORXQ $0x01, R10, R15
+	ORQ   R15, R12
+	MOVQ  R10, DX
+	ORQ   R12, DX
+	RORXQ $0x06, DX, R15
+	ORQ   R15, R12
+	RORXQ $0x3a, DX, R15
+	ORQ   R15, R12
+	ANDQ  CX, R12
+	MOVQ  R12, patch_visited+0(SI)
+	JZ    skip
+	SHRQ  $0x07, R12
+	MOVQ  CX, (SP)
+	MOVQ  patch_negative+0(SI), R11
+
+sample:
+	TZCNTQ  R12, R13
+	BLSRQ   R12, R12
+	SHRXQ   R13, R10, DX
+	ANDL    $0x00007147, DX
+	MOVQ    classicDecoder_zeroContexts+0(DI), CX
+	RORXL   $0x09, DX, BX
+	ORL     DX, BX
+	ANDL    $0x000001ff, BX
+	MOVBLZX (CX)(BX*1), BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill0
+
+decided0:
+	TESTB   $0x01, AL
+	JZ      more
+	SHRXQ   R13, R10, DX
+	ANDL    $0x00002142, DX
+	SHRXQ   R13, R11, CX
+	ANDL    $0x00002142, CX
+	SHRL    $0x01, CX
+	ORL     CX, DX
+	LEAQ    ·signContexts+0(SB), CX
+	RORXL   $0x09, DX, BX
+	ORL     DX, BX
+	ANDL    $0x000001ff, BX
+	MOVBLZX (CX)(BX*1), BX
+	MOVL    BX, 8(SP)
+	SHRL    $0x01, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill1
+
+decided1:
+	XORL    8(SP), AX
+	ANDL    $0x01, AX
+	LEAL    7(R13), CX
+	BTSQ    CX, R10
+	SHLXQ   CX, AX, CX
+	ORQ     CX, R11
+	IMUL3L  $-6, AX, AX
+	ADDL    $0x03, AX
+	IMULL   classicDecoder_half+0(DI), AX
+	MOVWLZX classicDecoder_offsets+0(DI)(R13*2), BX
+	ADDL    patch_origin+0(SI), BX
+	ANDL    $0x00000fff, BX
+	MOVQ    classicDecoder_halves+0(DI), DX
+	MOVL    AX, (DX)(BX*4)
+	MOVL    $0x00007100, DX
+	SHLXQ   R13, DX, DX
+	ANDQ    (SP), DX
+	ORQ     DX, patch_visited+0(SI)
+	SHRQ    $0x07, DX
+	ORQ     DX, R12
+
+more:
+	TESTQ   R12, R12
+	JNZ     sample
+	VMOVQ   R10, X2
+	VPINSRQ $0x01, R11, X2, X2
+	VPAND   innerBits<>+0(SB), X2, X3
+	VPOR    patch_significant+0(SI), X3, X4
+	VMOVDQU X4, patch_significant+0(SI)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(SI), X4, X4
+	VMOVDQU X4, patch_significant-48(SI)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(SI), X4, X4
+	VMOVDQU X4, patch_significant+48(SI)
+	MOVQ    classicDecoder_patchStride+0(DI), DX
+	IMUL3Q  $0x30, DX, DX
+	LEAQ    (SI)(DX*1), CX
+	VPAND   bottomRow<>+0(SB), X2, X3
+	VPSRLQ  $0x04, X3, X3
+	VPOR    patch_significant+0(CX), X3, X4
+	VMOVDQU X4, patch_significant+0(CX)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(CX), X4, X4
+	VMOVDQU X4, patch_significant-48(CX)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(CX), X4, X4
+	VMOVDQU X4, patch_significant+48(CX)
+	CMPB    classicDecoder_causal+0(DI), $0x00
+	JNE     skip
+	MOVQ    SI, CX
+	SUBQ    DX, CX
+	VPAND   topRow<>+0(SB), X2, X3
+	VPSLLQ  $0x04, X3, X3
+	VPOR    patch_significant+0(CX), X3, X4
+	VMOVDQU X4, patch_significant+0(CX)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(CX), X4, X4
+	VMOVDQU X4, patch_significant-48(CX)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(CX), X4, X4
+	VMOVDQU X4, patch_significant+48(CX)
+
+skip:
+	ADDQ $0x30, SI
+	MOVQ last+16(FP), DX
+	CMPQ SI, DX
+	JBE  patch
+	MOVQ R8, classicDecoder_mq+mqDecoder_a+0(DI)
+	MOVQ R9, classicDecoder_mq+mqDecoder_c+0(DI)
+	RET
+
+refill0:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte0
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte0
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte0
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided0
+
+byte0:
+	CMPL    CX, $0x08
+	JB      mark0
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill0
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take0
+	CMPB    DL, $0x8f
+	JA      fill0
+	CMPB    DL, $0x80
+	JB      stuffed0
+	CMPL    CX, $0x30
+	JB      mark0
+
+stuffed0:
+	INCL CX
+
+take0:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add0
+
+fill0:
+	MOVL $0x000000ff, DX
+
+add0:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte0
+
+mark0:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided0
+
+refill1:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte1
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte1
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte1
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided1
+
+byte1:
+	CMPL    CX, $0x08
+	JB      mark1
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill1
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take1
+	CMPB    DL, $0x8f
+	JA      fill1
+	CMPB    DL, $0x80
+	JB      stuffed1
+	CMPL    CX, $0x30
+	JB      mark1
+
+stuffed1:
+	INCL CX
+
+take1:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add1
+
+fill1:
+	MOVL $0x000000ff, DX
+
+add1:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte1
+
+mark1:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided1
+
+DATA innerBits<>+0(SB)/8, $0x001e79e79e79e780
+DATA innerBits<>+8(SB)/8, $0x001e79e79e79e780
+GLOBL innerBits<>(SB), RODATA|NOPTR, $16
+
+DATA usedBits<>+0(SB)/8, $0x0fffffffffffffff
+DATA usedBits<>+8(SB)/8, $0x0fffffffffffffff
+GLOBL usedBits<>(SB), RODATA|NOPTR, $16
+
+DATA bottomRow<>+0(SB)/8, $0x0010410410410400
+DATA bottomRow<>+8(SB)/8, $0x0010410410410400
+GLOBL bottomRow<>(SB), RODATA|NOPTR, $16
+
+DATA topRow<>+0(SB)/8, $0x0002082082082080
+DATA topRow<>+8(SB)/8, $0x0002082082082080
+GLOBL topRow<>(SB), RODATA|NOPTR, $16
+
+// func refineAVX2(d *byte, first *byte, last *byte)
+// Requires: AVX, BMI, BMI2, CMOV, LZCNT
+TEXT ·refineAVX2(SB), NOSPLIT, $0-24
+	MOVQ d+0(FP), DI
+	LEAQ ·mqSuccessors+0(SB), R14
+	MOVQ classicDecoder_mq+mqDecoder_a+0(DI), R8
+	MOVQ classicDecoder_mq+mqDecoder_c+0(DI), R9
+	MOVQ first+8(FP), SI
+
+patch:
+	MOVQ  patch_visited+0(SI), R12
+	ANDNQ patch_inside+0(SI), R12, R12
+	MOVQ  patch_significant+0(SI), R10
+	ANDQ  R10, R12
+	JZ    skip
+	LEAQ  (R10)(R10*1), R11
+	RORXQ $0x01, R10, R15
+	ORQ   R15, R11
+	MOVQ  R10, DX
+	ORQ   R11, DX
+	RORXQ $0x06, DX, R15
+	ORQ   R15, R11
+	RORXQ $0x3a, DX, R15
+	ORQ   R15, R11
+	MOVQ  patch_refined+0(SI), R10
+	ORQ   R10, R11
+	ORQ   R12, patch_refined+0(SI)
+	SHRQ  $0x07, R12
+	SHRQ  $0x07, R11
+	SHRQ  $0x07, R10
+
+sample:
+	TZCNTQ  R12, R13
+	MOVL    $0x0000000e, BX
+	BTQ     R13, R11
+	ADCL    $0x00, BX
+	BTQ     R13, R10
+	ADCL    $0x00, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill0
+
+decided0:
+	MOVWLZX classicDecoder_offsets+0(DI)(R13*2), BX
+	ADDL    patch_origin+0(SI), BX
+	ANDL    $0x00000fff, BX
+	MOVQ    classicDecoder_halves+0(DI), DX
+	MOVL    classicDecoder_half+0(DI), CX
+	NEGL    CX
+	SHLL    $0x1f, AX
+	XORL    (DX)(BX*4), AX
+	CMOVLMI classicDecoder_half+0(DI), CX
+	ADDL    CX, (DX)(BX*4)
+	BLSRQ   R12, R12
+	JNZ     sample
+
+skip:
+	ADDQ $0x30, SI
+	MOVQ last+16(FP), DX
+	CMPQ SI, DX
+	JBE  patch
+	MOVQ R8, classicDecoder_mq+mqDecoder_a+0(DI)
+	MOVQ R9, classicDecoder_mq+mqDecoder_c+0(DI)
+	RET
+
+refill0:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte0
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte0
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte0
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided0
+
+byte0:
+	CMPL    CX, $0x08
+	JB      mark0
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill0
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take0
+	CMPB    DL, $0x8f
+	JA      fill0
+	CMPB    DL, $0x80
+	JB      stuffed0
+	CMPL    CX, $0x30
+	JB      mark0
+
+stuffed0:
+	INCL CX
+
+take0:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add0
+
+fill0:
+	MOVL $0x000000ff, DX
+
+add0:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte0
+
+mark0:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided0
+
+// func cleanUpAVX2(d *byte, first *byte, last *byte)
+// Requires: AVX, BMI, BMI2, CMOV, LZCNT
+TEXT ·cleanUpAVX2(SB), NOSPLIT, $8-24
+	MOVQ d+0(FP), DI
+	LEAQ ·mqSuccessors+0(SB), R14
+	MOVQ classicDecoder_mq+mqDecoder_a+0(DI), R8
+	MOVQ classicDecoder_mq+mqDecoder_c+0(DI), R9
+	MOVQ first+8(FP), SI
+
+patch:
+	MOVQ   patch_significant+0(SI), R10
+	MOVQ   patch_visited+0(SI), R12
+	ORQ    R10, R12
+	ANDNQ  patch_inside+0(SI), R12, R12
+	JZ     skip
+	MOVQ   $0x001e79e79e79e780, DX
+	XORQ   R12, DX
+	ORQ    R10, DX
+	JNZ    columns
+	MOVQ   classicDecoder_contexts+136(DI), CX
+	TESTQ  CX, largeOrOne<>+0(SB)
+	JNZ    columns
+	ANDQ   $-256, CX
+	IMUL3Q $0x08, CX, CX
+	MOVQ   R9, R15
+	SUBQ   CX, R15
+	JCS    columns
+	MOVQ   R8, DX
+	SUBQ   CX, DX
+	JCS    columns
+	JPL    columns
+	MOVQ   DX, R8
+	MOVQ   R15, R9
+	JMP    skip
+
+columns:
+	SHRQ $0x07, R12
+	MOVQ patch_negative+0(SI), R11
+
+sample:
+	TZCNTQ  R12, R13
+	SHRXQ   R13, R10, DX
+	ANDL    $0x0003ffff, DX
+	SHRXQ   R13, R12, CX
+	NOTL    CX
+	ANDL    $0x0f, CX
+	ORL     CX, DX
+	JZ      run
+	BLSRQ   R12, R12
+	SHRXQ   R13, R10, DX
+	ANDL    $0x00007147, DX
+	MOVQ    classicDecoder_zeroContexts+0(DI), CX
+	RORXL   $0x09, DX, BX
+	ORL     DX, BX
+	ANDL    $0x000001ff, BX
+	MOVBLZX (CX)(BX*1), BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill0
+
+decided0:
+	TESTB $0x01, AL
+	JZ    more
+
+sign:
+	SHRXQ   R13, R10, DX
+	ANDL    $0x00002142, DX
+	SHRXQ   R13, R11, CX
+	ANDL    $0x00002142, CX
+	SHRL    $0x01, CX
+	ORL     CX, DX
+	LEAQ    ·signContexts+0(SB), CX
+	RORXL   $0x09, DX, BX
+	ORL     DX, BX
+	ANDL    $0x000001ff, BX
+	MOVBLZX (CX)(BX*1), BX
+	MOVL    BX, (SP)
+	SHRL    $0x01, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill1
+
+decided1:
+	XORL    (SP), AX
+	ANDL    $0x01, AX
+	LEAL    7(R13), CX
+	BTSQ    CX, R10
+	SHLXQ   CX, AX, CX
+	ORQ     CX, R11
+	IMUL3L  $-6, AX, AX
+	ADDL    $0x03, AX
+	IMULL   classicDecoder_half+0(DI), AX
+	MOVWLZX classicDecoder_offsets+0(DI)(R13*2), BX
+	ADDL    patch_origin+0(SI), BX
+	ANDL    $0x00000fff, BX
+	MOVQ    classicDecoder_halves+0(DI), DX
+	MOVL    AX, (DX)(BX*4)
+	JMP     more
+
+broken:
+	MOVL    $0x00000012, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill2
+
+decided2:
+	ANDL    $0x01, AX
+	LEAL    (R13)(AX*2), R13
+	MOVL    $0x00000012, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill3
+
+decided3:
+	ANDL  $0x01, AX
+	LEAL  (R13)(AX*1), R13
+	MOVQ  $-2, DX
+	SHLXQ R13, DX, DX
+	ANDQ  DX, R12
+	JMP   sign
+
+run:
+	MOVL    $0x00000011, BX
+	MOVQ    classicDecoder_contexts+0(DI)(BX*8), CX
+	MOVQ    CX, R15
+	ANDQ    $-256, R15
+	SUBQ    R15, R8
+	XORL    AX, AX
+	CMPQ    R8, R15
+	SETCS   AL
+	MOVQ    R9, DX
+	SUBQ    R15, DX
+	CMOVQCC DX, R9
+	CMOVQCS R15, R8
+	SBBL    $0x00, AX
+	MOVBLZX CL, DX
+	MOVQ    mqTransitions_mps+0(R14)(DX*8), R15
+	CMOVQNE mqTransitions_lps+0(R14)(DX*8), R15
+	XORL    CX, AX
+	TESTQ   R8, R8
+	CMOVQMI CX, R15
+	MOVQ    R15, classicDecoder_contexts+0(DI)(BX*8)
+	LZCNTQ  R8, DX
+	SHLXQ   DX, R8, R8
+	SHLXQ   DX, R9, R9
+	MOVQ    R9, DX
+	SHLQ    $0x10, DX
+	JZ      refill4
+
+decided4:
+	TESTB $0x01, AL
+	JNZ   broken
+	MOVQ  $-16, DX
+	SHLXQ R13, DX, DX
+	ANDQ  DX, R12
+
+more:
+	TESTQ   R12, R12
+	JNZ     sample
+	CMPQ    R10, patch_significant+0(SI)
+	JE      skip
+	VMOVQ   R10, X2
+	VPINSRQ $0x01, R11, X2, X2
+	VPAND   innerBits<>+0(SB), X2, X3
+	VPOR    patch_significant+0(SI), X3, X4
+	VMOVDQU X4, patch_significant+0(SI)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(SI), X4, X4
+	VMOVDQU X4, patch_significant-48(SI)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(SI), X4, X4
+	VMOVDQU X4, patch_significant+48(SI)
+	MOVQ    classicDecoder_patchStride+0(DI), DX
+	IMUL3Q  $0x30, DX, DX
+	LEAQ    (SI)(DX*1), CX
+	VPAND   bottomRow<>+0(SB), X2, X3
+	VPSRLQ  $0x04, X3, X3
+	VPOR    patch_significant+0(CX), X3, X4
+	VMOVDQU X4, patch_significant+0(CX)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(CX), X4, X4
+	VMOVDQU X4, patch_significant-48(CX)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(CX), X4, X4
+	VMOVDQU X4, patch_significant+48(CX)
+	CMPB    classicDecoder_causal+0(DI), $0x00
+	JNE     skip
+	MOVQ    SI, CX
+	SUBQ    DX, CX
+	VPAND   topRow<>+0(SB), X2, X3
+	VPSLLQ  $0x04, X3, X3
+	VPOR    patch_significant+0(CX), X3, X4
+	VMOVDQU X4, patch_significant+0(CX)
+	VPSLLQ  $0x30, X3, X4
+	VPAND   usedBits<>+0(SB), X4, X4
+	VPOR    patch_significant-48(CX), X4, X4
+	VMOVDQU X4, patch_significant-48(CX)
+	VPSRLQ  $0x30, X3, X4
+	VPOR    patch_significant+48(CX), X4, X4
+	VMOVDQU X4, patch_significant+48(CX)
+
+skip:
+	ADDQ $0x30, SI
+	MOVQ last+16(FP), DX
+	CMPQ SI, DX
+	JBE  patch
+	MOVQ R8, classicDecoder_mq+mqDecoder_a+0(DI)
+	MOVQ R9, classicDecoder_mq+mqDecoder_c+0(DI)
+	RET
+
+refill0:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte0
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte0
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte0
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided0
+
+byte0:
+	CMPL    CX, $0x08
+	JB      mark0
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill0
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take0
+	CMPB    DL, $0x8f
+	JA      fill0
+	CMPB    DL, $0x80
+	JB      stuffed0
+	CMPL    CX, $0x30
+	JB      mark0
+
+stuffed0:
+	INCL CX
+
+take0:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add0
+
+fill0:
+	MOVL $0x000000ff, DX
+
+add0:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte0
+
+mark0:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided0
+
+refill1:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte1
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte1
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte1
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided1
+
+byte1:
+	CMPL    CX, $0x08
+	JB      mark1
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill1
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take1
+	CMPB    DL, $0x8f
+	JA      fill1
+	CMPB    DL, $0x80
+	JB      stuffed1
+	CMPL    CX, $0x30
+	JB      mark1
+
+stuffed1:
+	INCL CX
+
+take1:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add1
+
+fill1:
+	MOVL $0x000000ff, DX
+
+add1:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte1
+
+mark1:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided1
+
+refill2:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte2
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte2
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte2
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided2
+
+byte2:
+	CMPL    CX, $0x08
+	JB      mark2
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill2
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take2
+	CMPB    DL, $0x8f
+	JA      fill2
+	CMPB    DL, $0x80
+	JB      stuffed2
+	CMPL    CX, $0x30
+	JB      mark2
+
+stuffed2:
+	INCL CX
+
+take2:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add2
+
+fill2:
+	MOVL $0x000000ff, DX
+
+add2:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte2
+
+mark2:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided2
+
+refill3:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte3
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte3
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte3
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided3
+
+byte3:
+	CMPL    CX, $0x08
+	JB      mark3
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill3
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take3
+	CMPB    DL, $0x8f
+	JA      fill3
+	CMPB    DL, $0x80
+	JB      stuffed3
+	CMPL    CX, $0x30
+	JB      mark3
+
+stuffed3:
+	INCL CX
+
+take3:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add3
+
+fill3:
+	MOVL $0x000000ff, DX
+
+add3:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte3
+
+mark3:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided3
+
+refill4:
+	TZCNTQ    R9, CX
+	BLSRQ     R9, R9
+	MOVQ      classicDecoder_mq+mqDecoder_data+0(DI), R15
+	MOVQ      classicDecoder_mq+mqDecoder_next+0(DI), BX
+	LEAQ      8(BX), DX
+	CMPQ      DX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JA        byte4
+	CMPB      classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JE        byte4
+	VMOVQ     (R15)(BX*1), X0
+	VPCMPEQB  X1, X1, X1
+	VPCMPEQB  X1, X0, X0
+	VPMOVMSKB X0, DX
+	TESTB     $0x3f, DL
+	JNZ       byte4
+	MOVQ      (R15)(BX*1), DX
+	BSWAPQ    DX
+	SHRQ      $0x0f, DX
+	ORQ       $0x01, DX
+	SUBL      $0x30, CX
+	SHLXQ     CX, DX, DX
+	ADDQ      DX, R9
+	ADDQ      $0x06, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP       decided4
+
+byte4:
+	CMPL    CX, $0x08
+	JB      mark4
+	CMPQ    BX, classicDecoder_mq+mqDecoder_data+8(DI)
+	JAE     fill4
+	MOVBLZX (R15)(BX*1), DX
+	CMPB    classicDecoder_mq+mqDecoder_previous+0(DI), $0xff
+	JNE     take4
+	CMPB    DL, $0x8f
+	JA      fill4
+	CMPB    DL, $0x80
+	JB      stuffed4
+	CMPL    CX, $0x30
+	JB      mark4
+
+stuffed4:
+	INCL CX
+
+take4:
+	MOVB DL, classicDecoder_mq+mqDecoder_previous+0(DI)
+	INCQ BX
+	JMP  add4
+
+fill4:
+	MOVL $0x000000ff, DX
+
+add4:
+	SUBL  $0x08, CX
+	SHLXQ CX, DX, DX
+	LEAQ  (R9)(DX*2), R9
+	JMP   byte4
+
+mark4:
+	BTSQ CX, R9
+	MOVQ BX, classicDecoder_mq+mqDecoder_next+0(DI)
+	JMP  decided4
+
+DATA largeOrOne<>+0(SB)/8, $0xe000000000000001
+DATA largeOrOne<>+8(SB)/8, $0xe000000000000001
+GLOBL largeOrOne<>(SB), RODATA|NOPTR, $16
+
+// func dequantizeIntegersAVX2(from *int32, to *int32, stride int, width int, height int, down uint32, factor uint32)
+// Requires: AVX, AVX2
+TEXT ·dequantizeIntegersAVX2(SB), NOSPLIT, $0-48
+	MOVQ         from+0(FP), AX
+	MOVQ         to+8(FP), CX
+	MOVQ         stride+16(FP), DX
+	MOVQ         width+24(FP), BX
+	MOVQ         height+32(FP), SI
+	MOVL         down+40(FP), DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVL         factor+44(FP), DI
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+
+row:
+	MOVQ $0x00000000, DI
+
+vector:
+	VMOVDQU (AX), Y2
+	VPABSD  Y2, Y3
+	VPSRLVD Y0, Y3, Y3
+	VPSLLVD Y1, Y3, Y3
+	VPSIGND Y2, Y3, Y2
+	VMOVDQU Y2, (CX)(DI*4)
+	ADDQ    $0x20, AX
+	ADDQ    $0x08, DI
+	CMPQ    DI, BX
+	JB      vector
+	LEAQ    (CX)(DX*4), CX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func dequantizeFloatsAVX2(from *int32, to *int32, stride int, width int, height int, down uint32, factor uint32)
+// Requires: AVX, AVX2
+TEXT ·dequantizeFloatsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         from+0(FP), AX
+	MOVQ         to+8(FP), CX
+	MOVQ         stride+16(FP), DX
+	MOVQ         width+24(FP), BX
+	MOVQ         height+32(FP), SI
+	MOVL         down+40(FP), DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVL         factor+44(FP), DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+
+row:
+	MOVQ $0x00000000, DI
+
+vector:
+	VMOVDQU   (AX), Y1
+	VCVTDQ2PS Y1, Y1
+	VMULPS    Y0, Y1, Y1
+	VMOVDQU   Y1, (CX)(DI*4)
+	ADDQ      $0x20, AX
+	ADDQ      $0x08, DI
+	CMPQ      DI, BX
+	JB        vector
+	LEAQ      (CX)(DX*4), CX
+	DECQ      SI
+	JNZ       row
+	VZEROUPPER
+	RET

@@ -169,7 +169,7 @@ func TestVectorUnstuffingAgreesWithPortable(t *testing.T) {
 
 // The assembly cannot name these sizes.
 func TestSizesThatTheAssemblyAssumes(t *testing.T) {
-	if got := [...]uintptr{unsafe.Sizeof(uCode{}), unsafe.Sizeof(quad(0)), unsafe.Sizeof(vlcTable[0])}; got != [...]uintptr{32, 4, 2048} {
+	if got := [...]uintptr{unsafe.Sizeof(uCode{}), unsafe.Sizeof(quad(0)), unsafe.Sizeof(vlcTable[0]), unsafe.Sizeof(patch{}), unsafe.Offsetof(patch{}.negative)}; got != [...]uintptr{32, 4, 2048, 48, 8} {
 		t.Errorf("got %v", got)
 	}
 }

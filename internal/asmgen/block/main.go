@@ -18,10 +18,17 @@ func main() {
 	vlcRow("decodeRowOfTwoAVX2", 2)
 	magSgn("magSgnIntegersAVX2", false)
 	magSgn("magSgnFloatsAVX2", true)
+	pass("propagateAVX2", (*passKernel).propagate)
+	pass("refineAVX2", (*passKernel).refine)
+	pass("cleanUpAVX2", (*passKernel).cleanUp)
+	dequantize("dequantizeIntegersAVX2", scaleIntegers)
+	dequantize("dequantizeFloatsAVX2", scaleFloats)
 	Write()
 }
 
-func global(name string) GPVirtual { return Address(NewDataAddr(Symbol{Name: "·" + name}, 0)) }
+func symbol(name string) Mem { return NewDataAddr(Symbol{Name: "·" + name}, 0) }
+
+func global(name string) GPVirtual { return Address(symbol(name)) }
 
 // masked returns a new register with some of the low 31 bits of another.
 func masked(from Register, mask uint32) GPVirtual {

@@ -87,6 +87,11 @@ func Table(name string, words ...uint32) Mem {
 // Every is a constant vector with one word in every lane.
 func Every(w uint32) Mem { return Table(fmt.Sprintf("every%X", w), w, w, w, w, w, w, w, w) }
 
+// Quadwords is a constant that has 64 bits twice.
+func Quadwords(name string, q uint64) Mem {
+	return Table(name, uint32(q), uint32(q>>32), uint32(q), uint32(q>>32))
+}
+
 // EveryFloat is Every for a float.
 func EveryFloat(f float32) Mem { return Every(math.Float32bits(f)) }
 
