@@ -37,10 +37,10 @@ func NewHeap(d *device.Device, shares Shares) *Heap { return &Heap{device: d, sh
 // reclaim, which frees some idle range or reports that there is none. Consecutive calls tend to give
 // adjacent ranges, which one copy can fill.
 func (h *Heap) Allocate(size int64, what string, reclaim func() bool) (device.Range, error) {
-	size = Align(max(size, 1))
 	if size > h.shares.Slab {
 		return device.Range{}, &ExceededError{What: what, Needed: size, Available: h.shares.Slab}
 	}
+	size = Align(max(size, 1))
 	for {
 		r, err := h.take(size)
 		full := errors.Is(err, ErrBusy) || errors.Is(err, device.ErrOutOfMemory)

@@ -1,0 +1,139 @@
+package device_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/devicetest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// adder adds one to the first word of its binding, in each workgroup.
+func adder(name string) *device.Spec {
+	return &device.Spec{Name: name, Entry: "main", Bindings: []device.Access{device.ReadWrite}, WGSL: `
+		@group(0) @binding(0) var<storage, read_write> total: atomic<u32>;
+		@compute @workgroup_size(1) fn main() { atomicAdd(&total, 1u); }`}
+}
+
+func newBuffer(t *testing.T, d *device.Device, usage device.Usage, size int64) *device.Buffer {
+	t.Helper()
+	buffer, err := d.NewBuffer(usage, size)
+	must(t, err)
+	return buffer
+}
+
+func firstWord(t *testing.T, d *device.Device, buffer *device.Buffer) uint32 {
+	t.Helper()
+	host := newBuffer(t, d, device.Download, 4)
+	defer host.Close()
+	var commands device.Commands
+	commands.Copy(host.Whole(), buffer.Whole().Slice(0, 4))
+	must(t, d.Submit(&commands))
+	data, err := host.Map()
+	must(t, err)
+	return binary.LittleEndian.Uint32(data)
+}
+
+func TestBindGroupsAreCappedAndGoWithTheirBuffer(t *testing.T) {
+	const limit, more = 8192, 10
+	d := devicetest.Open(t, device.Faults{})
+	kernel, err := d.Kernel(adder("add"))
+	must(t, err)
+	large, small := newBuffer(t, d, device.Storage, 4*(limit+more)), newBuffer(t, d, device.Storage, 512)
+	add := func(ranges ...device.Range) device.Counters {
+		var commands device.Commands
+		for _, r := range ranges {
+			commands.Dispatch(kernel, 1, r)
+		}
+		must(t, d.Submit(&commands))
+		c := d.Counters()
+		c.StorageBytes = 0
+		return c
+	}
+	check := func(when string, got device.Counters, held int, hits, misses int64) {
+		t.Helper()
+		if want := (device.Counters{BindGroups: held, BindGroupHits: hits, BindGroupMisses: misses}); got != want {
+			t.Fatalf("%s: got %+v, want %+v", when, got, want)
+		}
+	}
+
+	// The first groups are evicted while the submission that uses them is still being recorded.
+	var sizes []device.Range
+	for i := range int64(limit + more) {
+		sizes = append(sizes, large.Whole().Slice(0, 4*(i+1)))
+	}
+	check("past the limit", add(sizes...), limit, 0, limit+more)
+	check("the oldest that is held", add(sizes[more]), limit, 1, limit+more)
+	check("an evicted one", add(sizes[0], sizes[more]), limit, 2, limit+more+1)
+	if got := firstWord(t, d, large); got != limit+more+3 {
+		t.Errorf("%d dispatches ran", got)
+	}
+
+	low, high := small.Whole().Slice(0, 4), small.Whole().Slice(256, 4)
+	check("two offsets", add(low, high, low), limit, 3, limit+more+3)
+	large.Close()
+	check("with the large buffer closed", add(), 2, 3, limit+more+3)
+	if got := firstWord(t, d, small); got != 2 {
+		t.Errorf("%d dispatches ran at the lower offset", got)
+	}
+
+	var stale device.Commands
+	stale.Dispatch(kernel, 1, sizes[0])
+	if err := d.Submit(&stale); err == nil {
+		t.Error("a closed buffer was bound")
+	}
+}
+
+func TestAKernelIsBuiltOnceAndGeneratedOnesAreBounded(t *testing.T) {
+	d := devicetest.Open(t, device.Faults{})
+	build := func(name string, transient bool) *device.Kernel {
+		spec := adder(name)
+		spec.Transient = transient
+		kernel, err := d.Kernel(spec)
+		must(t, err)
+		d.TrimKernels()
+		return kernel
+	}
+	fixed, stale, used := build("fixed", false), build("stale", true), build("used", true)
+	for i := range 256 {
+		build(fmt.Sprint(i), true)
+		build("used", true)
+	}
+	if build("fixed", false) != fixed || build("used", true) != used || build("stale", true) == stale {
+		t.Error("only the stale kernel should have been built again")
+	}
+}
+
+func TestADispatchFoldsIntoRows(t *testing.T) {
+	d := devicetest.Open(t, device.Faults{})
+	kernel, err := d.Kernel(adder("add"))
+	must(t, err)
+	buffer := newBuffer(t, d, device.Storage, 4)
+	var commands device.Commands
+	commands.Dispatch(kernel, 1<<16+1, buffer.Whole())
+	must(t, d.Submit(&commands))
+	if got := firstWord(t, d, buffer); got != 1<<16+device.DispatchRow {
+		t.Errorf("%d workgroups ran", got)
+	}
+}
+
+func TestAHungDeviceTakesNoMoreWork(t *testing.T) {
+	d := devicetest.Open(t, device.Faults{Hang: func() bool { return true }})
+	_, mapErr := newBuffer(t, d, device.Download, 4).Map()
+	_, bufferErr := d.NewBuffer(device.Storage, 4)
+	_, kernelErr := d.Kernel(adder("add"))
+	for i, err := range []error{mapErr, bufferErr, kernelErr, d.Submit(new(device.Commands)), d.WaitIdle(), d.Broken()} {
+		if !errors.Is(err, device.ErrHung) {
+			t.Errorf("call %d gave %v", i, err)
+		}
+	}
+}

@@ -1,0 +1,259 @@
+package execute
+
+import (
+	"encoding/binary"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/devicetest"
+	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/source"
+)
+
+var (
+	mutatedBlocks = flag.Int("mutated-blocks", 1000, "how many blocks TestMutatedBlocks sends through the shaders")
+	mutationSeed  = flag.Uint64("mutation-seed", 1, "the seed of TestMutatedBlocks")
+)
+
+// codedBlock keeps within what the parser proves of a block.Coding, and within nothing else.
+type codedBlock struct {
+	block.Coding
+	segments [][]byte
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func blocksOf(t *testing.T, name string) (blocks []codedBlock) {
+	data := fixture.Read(t, name)
+	src := source.FromBytes(data)
+	file, err := container.Open(src, container.Limits{})
+	must(t, err)
+	selection, err := plan.Select(file, plan.Options{})
+	must(t, err)
+	for _, part := range selection.Parts(1 << 30) {
+		unit, err := selection.Plan(src, part)
+		must(t, err)
+		for _, b := range unit.Blocks {
+			var coded []byte
+			for _, r := range unit.Ranges[b.Ranges.First:][:b.Ranges.Count] {
+				coded = append(coded, data[r.Offset:r.End()]...)
+			}
+			blocks = append(blocks, codedBlock{b.Coding, [][]byte{coded}})
+		}
+	}
+	return blocks
+}
+
+type mutator struct{ *rand.Rand }
+
+func (m mutator) oneIn(n int) bool { return m.IntN(n) == 0 }
+
+// noise is rich, at times, in the values that bit stuffing treats specially.
+func (m mutator) noise(n int) []byte {
+	data, special := make([]byte, n), m.IntN(5)
+	for i := range data {
+		if data[i] = byte(m.Uint32()); m.IntN(4) < special {
+			data[i] = []byte{0xFF, 0xFF, 0x7F, 0x8F, 0x90, 0}[m.IntN(6)]
+		}
+	}
+	return data
+}
+
+func (m mutator) damage(original []byte) []byte {
+	data := slices.Clone(original)
+	for range m.IntN(3) {
+		at := m.IntN(len(data) + 1)
+		switch m.IntN(6) {
+		case 0:
+			data = slices.Insert(data, at, m.noise(m.IntN(40))...)
+		case 1:
+			data = slices.Delete(data, at, at+m.IntN(len(data)-at+1))
+		case 2:
+			data = slices.Insert(data, 0, m.noise(m.IntN(1<<m.IntN(15)))...)
+		default:
+			copy(data[at:], m.noise(1+m.IntN(3)))
+		}
+	}
+	return data
+}
+
+func (m mutator) mutate(original codedBlock) codedBlock {
+	b, data := codedBlock{Coding: original.Coding}, m.damage(original.segments[0])
+	if m.oneIn(3) {
+		nominal := 4 << m.IntN(9)
+		b.Width, b.Height = uint16(nominal-m.IntN(nominal)*m.IntN(2)), uint16(4096/nominal-m.IntN(4096/nominal)*m.IntN(2))
+	}
+	b.Orientation, b.Style = block.Orientation(m.IntN(4)), block.Style(m.IntN(64))
+	if b.Coder == block.HT {
+		m.recodeHT(&b, data)
+	} else {
+		m.recodeClassic(&b, data)
+	}
+	if m.oneIn(4) {
+		b.ROIShift = uint8(m.IntN(int(b.Planes)))
+	}
+	return b
+}
+
+func (m mutator) recodeHT(b *codedBlock, cleanup []byte) {
+	b.Style &= block.Causal
+	b.Passes = uint8(1 + m.IntN(3))
+	if m.oneIn(2) {
+		b.Skipped = uint8(m.IntN(block.MaxBits - 1))
+	}
+	least := int(b.Skipped + min(b.Passes, 2))
+	b.Planes = uint8(least + m.IntN(block.MaxBits-least+1))
+	b.segments = [][]byte{append(m.noise(max(2-len(cleanup), 0)), cleanup...)}
+	if b.Passes > 1 {
+		b.segments = append(b.segments, m.noise(1+m.IntN(2046)>>m.IntN(8)))
+	}
+}
+
+func (m mutator) recodeClassic(b *codedBlock, data []byte) {
+	if !m.oneIn(8) { // hardly any mutated block gets these right
+		b.Style &^= block.SegmentationSymbols
+	}
+	if m.oneIn(2) {
+		b.Passes = uint8(1 + m.IntN(3*block.MaxBits-2)>>m.IntN(4))
+	}
+	touched := 1 + (int(b.Passes)+1)/3
+	b.Planes = uint8(touched + m.IntN(block.MaxBits-touched+1))
+	b.Skipped = uint8(m.IntN(int(b.Planes) - touched + 1))
+	for pass := 0; pass < int(b.Passes); {
+		pass += block.SegmentPasses(b.Style, pass)
+		length := len(data)
+		if pass < int(b.Passes) {
+			length = m.IntN(length/2 + 1)
+		}
+		b.segments, data = append(b.segments, data[:length]), data[length:]
+	}
+}
+
+// unitAround is a unit of the one block, with margins on all sides.
+func (m mutator) unitAround(b codedBlock) *plan.Unit {
+	stride := int(b.Width) + m.IntN(4)
+	offset := 2*stride + m.IntN(4)
+	unit := &plan.Unit{CoefficientWords: offset + (int(b.Height)+4)*stride}
+	unit.InnerWords, unit.Words = unit.CoefficientWords, unit.CoefficientWords
+	placed := plan.Block{Coding: b.Coding, Offset: uint32(offset), Stride: uint32(stride), Segments: plan.Span{Count: uint32(len(b.segments))}}
+	for _, segment := range b.segments {
+		unit.Segments = append(unit.Segments, uint32(len(segment)))
+		placed.Bytes += uint32(len(segment))
+	}
+	if placed.Bytes > 0 {
+		unit.Ranges, placed.Ranges.Count = []source.Range{{Length: int64(placed.Bytes)}}, 1
+	}
+	unit.Blocks = []plan.Block{placed}
+	return unit
+}
+
+// Each block is a member, so the margins of the next one guard its scratch too.
+func TestMutatedBlocks(t *testing.T) {
+	const batchBlocks = 500
+	var originals [2][]codedBlock
+	for _, name := range []string{fixture.HTLossless, fixture.HTLossy, fixture.HTTiled, fixture.Checkerboard, fixture.ClassicLossless, fixture.ClassicLayers} {
+		blocks := blocksOf(t, name)
+		originals[blocks[0].Coder] = append(originals[blocks[0].Coder], blocks...)
+	}
+	d, m := devicetest.Open(t, device.Faults{}), mutator{rand.New(rand.NewPCG(9, *mutationSeed))}
+	w, verdicts := NewWorkspace(d, mem.Divide(256<<20, d.MaxBinding())), map[string]int{}
+	for done := 0; done < *mutatedBlocks && !t.Failed(); done += batchBlocks {
+		blocks := make([]codedBlock, batchBlocks)
+		for i := range blocks {
+			pool := originals[block.HT]
+			if m.oneIn(4) {
+				pool = originals[block.Classic]
+			}
+			blocks[i] = m.mutate(pool[m.IntN(len(pool))])
+		}
+		members, before, after := m.run(t, w, blocks)
+		for i, member := range members {
+			status, err := compare(blocks[i], member, before[member.arena:], after[member.arena:])
+			if err != nil {
+				t.Errorf("block %d, %+v with segments %v: %v", done+i, blocks[i].Coding, member.Layout.Unit.Segments, err)
+			}
+			verdicts[fmt.Sprintf("coder %d: %v", blocks[i].Coder, status)]++
+		}
+	}
+	if t.Log(verdicts); len(verdicts) != 6 {
+		t.Error("want all four verdicts on HT blocks, and both on classic ones")
+	}
+}
+
+// run decodes the blocks in one batch, among stale bytes in the heap and in the arena.
+func (m mutator) run(t *testing.T, w *Workspace, blocks []codedBlock) (members []*Member, before, after []int32) {
+	limits := pack.Limits{Blocks: 1 + m.IntN(len(blocks)), PayloadBytes: 1 << 30, DescriptorBytes: 1 << 30}
+	var content []byte
+	var size Size
+	for _, b := range blocks {
+		layout, laid, err := pack.Lay(m.unitAround(b), nil, limits)
+		must(t, err)
+		own := m.noise(int(mem.Align(layout.Bytes)))
+		copy(own, laid.Descriptors)
+		must(t, source.FromBytes(slices.Concat(b.segments...)).Gather(own, laid.Copies))
+		member := &Member{Layout: layout, At: device.Range{Offset: int64(len(content)), Size: int64(len(own))}}
+		members, content, size = append(members, member), append(content, own...), size.Plus(member.Size())
+	}
+	slab, err := w.device.NewBuffer(device.Storage, int64(len(content)))
+	must(t, err)
+	defer slab.Close()
+	for _, member := range members {
+		member.At.Buffer = slab
+	}
+	stale := make([]byte, size.Arena)
+	for at := 0; at < len(stale); at += 8 {
+		binary.LittleEndian.PutUint64(stale[at:], m.Uint64())
+	}
+	arena, err := w.arena.Get(size.Arena)
+	must(t, err)
+	for buffer, data := range map[*device.Buffer][]byte{slab: content, arena: stale} {
+		must(t, w.Upload(int64(len(data)), func(to []byte, staging device.Range, copies *device.Commands) {
+			copies.Copy(buffer.Whole(), staging.Slice(0, int64(copy(to, data))))
+		}))
+	}
+	must(t, w.Run(Batch{Members: members}, limits))
+	must(t, w.Download(arena.Whole().Slice(0, size.Arena), func(data []byte) error {
+		after = slices.Clone(pack.View[int32](data))
+		return nil
+	}))
+	return members, pack.View[int32](stale), after
+}
+
+var hostDecoder block.Decoder
+
+// compare sets the device's verdict and plane beside the CPU's. It overwrites want, the plane as it was before.
+func compare(b codedBlock, member *Member, want, got []int32) (block.Status, error) {
+	unit := member.Layout.Unit
+	offset, stride := int(unit.Blocks[0].Offset), int(unit.Blocks[0].Stride)
+	status := hostDecoder.Decode(&b.Coding, slices.Concat(b.segments...), unit.Segments, want[offset:], stride)
+	var verdict error
+	if status != block.OK {
+		verdict = unit.BlockError(0, status)
+		for y := range int(b.Height) { // a failed block's own part is undefined
+			copy(want[offset+y*stride:][:b.Width], got[offset+y*stride:])
+		}
+	}
+	if fmt.Sprint(member.Err) != fmt.Sprint(verdict) {
+		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", fmt.Sprint(member.Err), status)
+	}
+	for at := range unit.CoefficientWords {
+		if got[at] != want[at] {
+			return status, fmt.Errorf("%d words from its first, in rows of %d, is %#x, want %#x", at-offset, stride, got[at], want[at])
+		}
+	}
+	return status, nil
+}
