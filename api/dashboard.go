@@ -1,13 +1,49 @@
 package api
 
 import (
+	"context"
+	"io"
+	"net/http"
+
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/web"
 )
 
 func (s *server) mountDashboard(router chi.Router) {
-	dashboard := s.dashboard(web.Handler(s.snapshot))
-	router.Get("/", dashboard)
-	router.Get("/assets/{name}", dashboard)
+	for _, route := range s.site().Routes() {
+		router.Get(route.Pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
+			if !route.Public && s.authorize(w, r) != nil {
+				web.SignInPage(w, r, web.SignIn{Prefix: s.Prefix, Next: r.URL.RequestURI()})
+				return nil
+			}
+			return route.Handle(w, r)
+		}))
+	}
+}
+
+func (s *server) site() *web.Site {
+	return &web.Site{
+		Store: s.Store, Prefix: s.Prefix, Protected: s.Token != "", Draining: s.Draining,
+		Statistics: s.statistics, Explain: s.explain,
+	}
+}
+
+func (s *server) statistics(ctx context.Context, image string, o options.Set) (result *report.Result, err error) {
+	err = s.Runner.AskImage(ctx, jobs.Stats, image, o, func(answer *report.Result, _ func(io.Writer) error) error {
+		result = answer
+		return nil
+	})
+	return result, err
+}
+
+func (s *server) explain(r *http.Request, err error) (status int, detail string) {
+	p := problemOf(err)
+	if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
+		s.Logger.Error("page failed", "path", r.URL.Path, "error", err)
+	}
+	return p.Status, p.Detail
 }

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 // viewerPage's shows tells whether the canvas has about that colour at a pixel of the image.
 const viewerPage = `<!doctype html><div id="view" style="width: 450px; height: 350px"></div>
-<script src="%[1]s/assets/openseadragon.min.js"></script>
+<script src="%[1]s/assets/lib/openseadragon.min.js"></script>
 <script>
 const viewer = OpenSeadragon({ id: "view", tileSources: "%[1]s/iiif/3/%[2]s/info.json", crossOriginPolicy: "Anonymous",
   drawer: "canvas", showNavigationControl: false, animationTime: 0 });

@@ -1,0 +1,140 @@
+// Package web is the dashboard: pages rendered on the server, and their embedded assets.
+package web
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"github.com/subband-dev/subband/internal/history"
+	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/store"
+)
+
+//go:generate go tool templ generate
+
+// Site holds what the pages show.
+type Site struct {
+	Store   *store.Store
+	History *history.Recorder
+
+	Prefix    string                     // begins every path that a page names
+	Origin    func(*http.Request) string // the scheme and host that the client used
+	Protected bool                       // whether the server has a token
+	Draining  context.Context            // ends the live streams
+
+	// Statistics answers as the API does.
+	Statistics func(ctx context.Context, image string, o options.Set) (*report.Result, error)
+	// Explain gives an error's status, and the words that a client may see.
+	Explain func(*http.Request, error) (status int, detail string)
+}
+
+// Route answers GET. An error from Handle means that its answer broke off, or that it has written nothing.
+type Route struct {
+	Pattern string
+	Public  bool // needs no sign-in
+	Handle  func(http.ResponseWriter, *http.Request) error
+}
+
+// Routes lists the pages, their parts and the assets.
+func (s *Site) Routes() []Route {
+	routes := []Route{
+		{"/assets/*", true, serveAsset},
+		{livePath + connectionPath, false, s.stream(nil)},
+	}
+	for pattern, load := range map[string]loader{} {
+		routes = append(routes, Route{pattern, false, s.page(load, true)}, Route{livePath + pattern, false, s.stream(load)})
+	}
+	return routes
+}
+
+// A screen is what one page shows inside the frame that all share.
+type screen struct {
+	title   string
+	section string // the path of its entry in the navigation
+	content templ.Component
+	scripts []string // the assets that it needs beyond the frame's
+
+	stream string // the path that keeps it current, or watches the connection
+	morphs bool   // whether that stream replaces the content
+}
+
+type loader func(*http.Request) (screen, error)
+
+// page answers with a screen, or with what kept it from loading.
+func (s *Site) page(load loader, live bool) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		status := http.StatusOK
+		shown, err := load(r)
+		if err != nil {
+			var detail string
+			status, detail = s.Explain(r, err)
+			shown = screen{title: http.StatusText(status), content: failure(status, detail)}
+		}
+		shown.stream = livePath + connectionPath
+		if shown.morphs = live && err == nil; shown.morphs {
+			shown.stream = livePath + r.URL.RequestURI()
+		}
+		return s.write(w, r, status, frame(shown))
+	}
+}
+
+// The hash admits the one style sheet that OpenSeadragon adds.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'sha256-9xTiqzfwFaL2SGb1rmr8gysEwVVjIvqWAgmZgqFqpEE='; " +
+	"img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+func (s *Site) write(w http.ResponseWriter, r *http.Request, status int, c templ.Component) error {
+	html, err := s.render(r, c)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, err = w.Write(html)
+	return err
+}
+
+// A visit is what every template may ask about the request that it answers.
+type visit struct {
+	*Site
+	request *http.Request
+}
+
+type visitKey struct{}
+
+func (s *Site) render(r *http.Request, c templ.Component) ([]byte, error) {
+	var html bytes.Buffer
+	err := c.Render(context.WithValue(r.Context(), visitKey{}, visit{s, r}), &html)
+	return html.Bytes(), err
+}
+
+func visitOf(ctx context.Context) visit { return ctx.Value(visitKey{}).(visit) }
+
+// link gives a path its prefix.
+func link(ctx context.Context, path string) string { return visitOf(ctx).Prefix + path }
+
+// theme is the one that the visitor chose, or "" to follow the system.
+func theme(ctx context.Context) string {
+	if cookie, err := visitOf(ctx).request.Cookie("subband_theme"); err == nil && (cookie.Value == "light" || cookie.Value == "dark") {
+		return cookie.Value
+	}
+	return ""
+}
+
+// SignIn is the state of the form that asks for the token.
+type SignIn struct {
+	Prefix  string
+	Next    string // the path to go on to, without the prefix
+	Refused bool   // a wrong token was given
+}
+
+// SignInPage answers 401 with the form.
+func SignInPage(w http.ResponseWriter, r *http.Request, form SignIn) {
+	site := Site{Prefix: form.Prefix}
+	_ = site.write(w, r, http.StatusUnauthorized, frame(screen{title: "Sign in", content: signIn(form)})) // Only a client that left fails it.
+}
