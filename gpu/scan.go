@@ -2,91 +2,110 @@ package gpu
 
 import (
 	"context"
+	"sync"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/internal/work"
 )
 
-// Scan makes one pass over pixels. Its windows share batches with all other work.
+// Scan is ScanAll for one.
 func (p *Pool) Scan(ctx context.Context, s *scan.Scan) (scan.Result, error) {
-	if len(p.stations()) == 0 {
-		return scan.Result{}, errNoDevice
-	}
-	if err := checkReadable(s); err != nil {
-		return scan.Result{}, err
-	}
-	if result, handled, err := p.reduceFloats(ctx, s); handled {
-		return result, err
-	}
-	j := p.runScan(ctx, s, p.partSamples())
-	for smaller := p.partSamples() / 4; j.worthCutting(smaller, s.Images[0].Selection.Samples()); smaller /= 4 {
-		j = p.runScan(ctx, s, smaller)
-	}
-	outcome := j.outcome()
-	if outcome.Err != nil {
-		return scan.Result{}, outcome.Err
-	}
-	return scan.Result{
-		Tallies: j.tallies, Counts: j.counts, Warnings: outcome.Warnings, Device: outcome.Device, Cache: outcome.Cache,
-		Queue: outcome.Queue, Prepare: outcome.Prepare, Execute: outcome.Execute,
-	}, nil
+	result := p.ScanAll(ctx, []*scan.Scan{s})[0]
+	return result, result.Err
 }
 
-func checkReadable(s *scan.Scan) error {
-	for _, input := range s.Inputs {
-		switch band := s.Images[input.Image].Selection.Bands[input.Band].Array; {
-		case input.Domain.Bits() > 32:
-			return fault.New(fault.GPUUnsupportedOp,
-				"the shaders read samples of up to 32 bits, and this array's have 64; use backend=auto, or save it in a 32-bit type")
-		case band != nil && band.Offset%band.Type.Size() != 0:
-			return fault.New(fault.GPUUnsupportedOp,
-				"the array's header is not padded, so the shaders cannot read its samples; use backend=auto, or save it again with numpy")
+// ScanAll makes passes over pixels, whose windows share batches with each other and with all other work.
+// A scan fails alone.
+func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
+	results := make([]scan.Result, len(scans))
+	if len(p.stations()) == 0 {
+		for i := range results {
+			results[i].Err = errNoDevice
+		}
+		return results
+	}
+	var beside sync.WaitGroup
+	var general []*scan.Scan
+	var places []int
+	for i, s := range scans {
+		if _, fast := floatRun(s); fast {
+			beside.Go(func() { results[i] = p.scanFloats(ctx, s) })
+		} else {
+			general, places = append(general, s), append(places, i)
 		}
 	}
-	return nil
+	for k, result := range p.scanWindows(ctx, general) {
+		results[places[k]] = result
+	}
+	beside.Wait()
+	return results
+}
+
+func (p *Pool) scanFloats(ctx context.Context, s *scan.Scan) scan.Result {
+	result, handled, err := p.reduceFloats(ctx, s)
+	if !handled {
+		return p.scanWindows(ctx, []*scan.Scan{s})[0]
+	}
+	result.Err = err
+	return result
 }
 
 // MaxBins is the most bins that one scan should count into: few enough for any window's to fit every device.
 func (p *Pool) MaxBins() int {
-	bins := int64(4 << 20)
+	bins := int64(scan.MaxBins)
 	for _, s := range p.stations() {
 		bins = min(bins, s.node.Shares.Tables/8)
 	}
 	return int(max(bins, 4096))
 }
 
-func (p *Pool) runScan(ctx context.Context, s *scan.Scan, windowSamples int64) *job {
-	c := p.newCall(ctx)
-	j := c.newJob()
-	switch s.Ask {
-	case scan.AskMoments:
-		j.tallies = make([]scan.Tally, len(s.Targets))
-	case scan.AskCounts:
-		j.counts = make([][]int64, len(s.Targets))
-		for i, target := range s.Targets {
-			bins := 0
-			for _, segment := range target.Segments {
-				bins += segment.Bins()
-			}
-			j.counts[i] = make([]int64, bins)
+func (p *Pool) scanWindows(ctx context.Context, scans []*scan.Scan) []scan.Result {
+	results, windowSamples := make([]scan.Result, len(scans)), p.partSamples()
+	for i, j := range p.runScans(ctx, scans, windowSamples) {
+		for smaller := windowSamples / 4; j.worthCutting(smaller, scans[i].Images[0].Selection.Samples()); smaller /= 4 {
+			j = p.runScans(ctx, scans[i:i+1], smaller)[0]
 		}
-	case scan.AskPixels:
+		outcome := j.outcome()
+		if results[i].Err = outcome.Err; outcome.Err == nil {
+			results[i] = scan.Result{
+				Tallies: j.tallies, Counts: j.counts, Warnings: outcome.Warnings, Device: outcome.Device, Cache: outcome.Cache,
+				Queue: outcome.Queue, Prepare: outcome.Prepare, Execute: outcome.Execute,
+			}
+		}
 	}
+	return results
+}
+
+func (p *Pool) runScans(ctx context.Context, scans []*scan.Scan, windowSamples int64) []*job {
+	c, jobs := p.newCall(ctx), make([]*job, len(scans))
+	parallel.Spans(len(scans), tasksAtOnce, func(first, end int) {
+		var items []*item
+		for i := first; i < end; i++ {
+			jobs[i] = c.newJob()
+			items = p.appendWindows(items, jobs[i], scans[i], windowSamples)
+		}
+		c.start(items)
+	})
+	c.pending.Wait()
+	return jobs
+}
+
+func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples int64) []*item {
+	empty := s.NewResult()
+	j.tallies, j.counts = empty.Tallies, empty.Counts
 	tasks := make([]work.Task, len(s.Images))
 	for i, im := range s.Images {
 		tasks[i] = work.Task{ID: im.ID, Source: im.Source, Selection: im.Selection}
 	}
 	kernels, windows := execute.ScanKernels(s), s.Windows(windowSamples)
-	items := make([]*item, len(windows))
 	for i := range windows {
-		items[i] = &item{job: j, index: i, window: &window{Scan: execute.Scan{Scan: s, Window: &windows[i], Kernels: kernels}}}
-		p.placeSamples(items[i], tasks)
+		it := &item{job: j, index: i, window: &window{Scan: execute.Scan{Scan: s, Window: &windows[i], Kernels: kernels}}}
+		p.placeSamples(it, tasks)
+		items = append(items, it)
 	}
-	c.start(items)
-	c.pending.Wait()
-	return j
+	return items
 }
 
 // gather adds a window's findings to its job's.

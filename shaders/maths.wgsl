@@ -21,12 +21,33 @@ fn either(condition: Number, when_true: Number, when_false: Number) -> Number {
     return Number(select(when_false.value, when_true.value, holds), condition.valid && select(when_false.valid, when_true.valid, holds));
 }
 
-fn number_of(input: Input, sample: Sample) -> Number {
-    if input.number == FLOAT {
-        return checked(bitcast<f32>(float_bits(sample.key)), sample.valid);
+// The bits of the float32 that is nearest to size x 2^exponent.
+fn nearest_float(size: Long, exponent: i32) -> u32 {
+    let words = select(size, Long(0u, size.x), size.y == 0u);
+    let zeros = countLeadingZeros(words.y) % 32u;
+    let top = (words.y << zeros) | ((words.x >> 1u) >> (31u - zeros)) | u32((words.x << zeros) != 0u);
+    let field = exponent + select(63, 31, size.y == 0u) - i32(zeros) + 127;
+    let dropped = u32(8 + max(1 - field, 0));
+    if top == 0u || dropped > 31u || field > 254 {
+        return select(0u, INFINITY, field > 254);
     }
-    let value = sample.key ^ input.key_flip;
-    return Number(select(f32(value), f32(bitcast<i32>(value)), input.number == SIGNED), sample.valid);
+    let kept = top >> dropped;
+    return (u32(max(field - 1, 0)) << 23u) + kept + u32(((top << (32u - dropped)) | (kept & 1u)) > TOP_BIT);
+}
+
+// The bits of a stored value as a float32.
+fn as_float(input: Input, key: Long) -> u32 {
+    if WIDE && input.wide != 0u {
+        let size = long_size(key, input.number);
+        let sign = select(~key.y & TOP_BIT, 0u, input.number == UNSIGNED);
+        if input.number == FLOAT {
+            return sign | nearest_float(double_significand(size), i32(max(size.y >> 20u, 1u)) - 1075);
+        }
+        return sign | nearest_float(size, 0);
+    }
+    let value = key.x ^ input.key_flip;
+    let whole = select(f32(value), f32(bitcast<i32>(value)), input.number == SIGNED);
+    return select(bitcast<u32>(whole), float_bits(key.x), input.number == FLOAT);
 }
 
 fn constant_at(at: u32) -> f32 {
@@ -39,7 +60,8 @@ fn offset_at(at: u32) -> vec2<i32> {
 
 // From `at`: the offset, then the scale and what is added.
 fn scaled_input(task: Task, input: Input, position: vec2<i32>, at: u32) -> Number {
-    let stored = number_of(input, read_input(task, input, position - offset_at(at)));
+    let sample = read_input(task, input, position - offset_at(at));
+    let stored = checked(bitcast<f32>(as_float(input, sample.key)), sample.valid);
     let product = checked(stored.value * constant_at(at + 2u), stored.valid);
     return checked(product.value + constant_at(at + 3u), product.valid);
 }
@@ -88,16 +110,15 @@ fn root(a: f32) -> f32 {
 
 fn computed_sample(number: Number) -> Sample {
     let bits = bitcast<u32>(number.value);
-    return Sample(float_sample(bits, bits).key, number.valid, select(NOT_A_NUMBER, bits, number.valid));
+    return Sample(float_sample(bits, bits).key, number.valid, Long(select(NOT_A_NUMBER, bits, number.valid), 0u));
 }
 
 // A masked input's pixel is a float, so that it can be NaN.
 fn float_pixel(input: Input, sample: Sample) -> Sample {
-    let bits = select(bitcast<u32>(number_of(input, sample).value), float_bits(sample.key), input.number == FLOAT);
-    return Sample(sample.key, sample.valid, bits);
+    return Sample(sample.key, sample.valid, Long(as_float(input, sample.key), 0u));
 }
 
 fn masked(sample: Sample, mask: Number) -> Sample {
     let kept = sample.valid && mask.valid && mask.value != 0.0;
-    return Sample(sample.key, kept, select(NOT_A_NUMBER, sample.stored, kept));
+    return Sample(sample.key, kept, select(Long(NOT_A_NUMBER, 0u), sample.stored, kept));
 }

@@ -8,19 +8,23 @@ var<workgroup> near: array<atomic<u32>, NEAR_BINS>;
 var<private> first_near: u32;
 var<private> first_segment: Segment;
 
-fn bin_of(task: Task, piece: Piece, key: u32) -> u32 {
+fn bin_of(task: Task, piece: Piece, key: Long) -> u32 {
     var segment = first_segment;
     if piece.segment_count > 1u {
         let segments = task.descriptor - piece.segments;
         var found = 0u;
         for (var step = 1u << firstLeadingBit(piece.segment_count - 1u); step != 0u; step /= 2u) {
             let probe = min(found + step, piece.segment_count - 1u);
-            found = select(found, probe, load_segment(segments + SEGMENT_WORDS * probe).low <= key);
+            found = select(found, probe, at_most(load_segment(segments + SEGMENT_WORDS * probe).low, key));
         }
         segment = load_segment(segments + SEGMENT_WORDS * found);
     }
-    let within = select((key - segment.low) >> segment.shift, 0u, segment.shift > 31u);
-    return select(NO_BIN, segment.first_bin + within, key >= segment.low && key <= segment.high);
+    let above = long_difference(key, segment.low);
+    var within = select(above.x >> segment.shift, 0u, segment.shift > 31u);
+    if WIDE && segment.shift < 64u {
+        within = select(funnel(above.x, above.y, segment.shift % 32u), above.y >> (segment.shift % 32u), segment.shift > 31u);
+    }
+    return select(NO_BIN, segment.first_bin + within, at_most(segment.low, key) && at_most(key, segment.high));
 }
 
 fn begin(task: Task, piece: Piece) {

@@ -58,12 +58,12 @@ fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
         return;
     }
     running.count++;
-    running.highest = max(running.highest, sample.key);
-    running.lowest_inverted = max(running.lowest_inverted, ~sample.key);
+    running.highest = max(running.highest, sample.key.x);
+    running.lowest_inverted = max(running.lowest_inverted, ~sample.key.x);
     if piece.words == FLOAT_TALLY_WORDS {
-        add_float(float_bits(sample.key));
+        add_float(float_bits(sample.key.x));
     } else {
-        add_value(sample.key, false);
+        add_value(sample.key.x, false);
     }
 }
 

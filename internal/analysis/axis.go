@@ -92,6 +92,17 @@ func probeSegments(target int, segments []scan.Segment) *probe {
 	return &probe{target: target, segments: segments, counts: make([]int64, binsOf(segments))}
 }
 
+// take accepts the counts of the segments' bins from first on.
+func (p *probe) take(first int, counts []int64) {
+	if p.places == nil {
+		copy(p.counts[first:], counts)
+		return
+	}
+	for i, count := range counts {
+		p.counts[p.places[first+i]] = count
+	}
+}
+
 // probeIntervals counts the values in each of the intervals, which ascend and do not overlap.
 func probeIntervals(target int, a axis, intervals []interval) *probe {
 	p := &probe{target: target, counts: make([]int64, len(intervals))}
@@ -107,12 +118,7 @@ func probeIntervals(target int, a axis, intervals []interval) *probe {
 	return p
 }
 
-func binsOf(segments []scan.Segment) (bins int) {
-	for _, s := range segments {
-		bins += s.Bins()
-	}
-	return bins
-}
+func binsOf(segments []scan.Segment) int { return scan.Target{Segments: segments}.Bins() }
 
 // keysOf gives the first and last key of a segment's bin.
 func keysOf(s scan.Segment, bin int) (low, high scan.Key) {

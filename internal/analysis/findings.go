@@ -18,24 +18,35 @@ type Findings struct {
 	bands       int
 	zones       []Zone       // without their Bands
 	populations []population // the bands of the whole, and then those of each zone
+
+	// Without a scan, these stand in for the populations until somebody asks.
+	selection *plan.Selection
+	moments   []stats.Moments
 }
 
 // FromMoments answers a question that does not need a scan.
 func FromMoments(q *Question, s *plan.Selection, moments []stats.Moments) *Findings {
 	q = cmp.Or(q, &plain)
-	reading := q.resolved(s)
-	f := &Findings{question: q, applied: q.applied(reading, nil), bands: len(moments), populations: make([]population, len(moments))}
-	for i, m := range moments {
-		f.populations[i] = population{name: s.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: tallyOf(m)}
+	return &Findings{question: q, applied: q.applied(q.resolved(s), nil), bands: len(moments), selection: s, moments: moments}
+}
+
+func (f *Findings) all() []population {
+	if f.selection == nil {
+		return f.populations
 	}
-	return f
+	reading, all := f.question.resolved(f.selection), make([]population, f.bands)
+	for i, m := range f.moments {
+		all[i] = population{name: f.selection.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: scan.TallyOf(m)}
+	}
+	return all
 }
 
 // Statistics words the findings.
 func (f *Findings) Statistics() Statistics {
-	bands := make([]Band, len(f.populations))
+	all := f.all()
+	bands := make([]Band, len(all))
 	for i := range bands {
-		bands[i] = f.populations[i].band(f.question)
+		bands[i] = all[i].band(f.question)
 	}
 	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
 	for i, z := range f.zones {
@@ -45,9 +56,12 @@ func (f *Findings) Statistics() Statistics {
 	return s
 }
 
+// Warnings tells what the statistics lack, and why.
+func (f *Findings) Warnings() []fault.Warning { return warningsOf(f.question, f.populations) }
+
 // Pool holds the pixels that Statistics' Bands describe.
 func (f *Findings) Pool() (pool Pool) {
-	pool.Merge(Pool{bands: f.populations[:f.bands]})
+	pool.Merge(Pool{bands: f.all()[:f.bands]})
 	return pool
 }
 
@@ -63,12 +77,15 @@ func (r *Reading) axis(domain scan.Domain) axis {
 	return newAxis(domain, *cmp.Or(r.Scale, new(1.0)), *cmp.Or(r.Offset, new(0.0)))
 }
 
-// Warnings tells of options that the selected file makes idle.
-func (r *Reading) Warnings(s *plan.Selection) []fault.Warning {
-	if r.Rescale && r.resolved(s).Scale == nil {
-		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}
+// Suits checks a reading against the selected file, and warns of options that the file makes idle.
+func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
+	switch {
+	case r.Rescale && s.RescaleVaries:
+		return nil, invalid("the frames have different rescales, so rescale=true needs one frame at a time; choose it with frame")
+	case r.Rescale && r.resolved(s).Scale == nil:
+		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}, nil
 	}
-	return nil
+	return nil, nil
 }
 
 func warning(code, format string, args ...any) fault.Warning {

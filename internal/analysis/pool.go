@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -175,7 +174,7 @@ func (b *bandPass) intervals() (intervals []interval) {
 // warningsOf tells what the populations' statistics lack, and why.
 func warningsOf(q *Question, populations []population) (warnings []fault.Warning) {
 	warn := func(code, format string, args ...any) {
-		warnings = fault.AddWarnings(warnings, fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+		warnings = fault.AddWarnings(warnings, warning(code, format, args...))
 	}
 	for i := range populations {
 		p := &populations[i]

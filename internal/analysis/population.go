@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/stats"
 )
 
 // population is what is known of one band's values, in one zone or over a whole pool.
@@ -17,13 +16,6 @@ type population struct {
 	tally  scan.Tally // of the values before axis scales them
 	values valueCounts
 	search *search
-}
-
-func tallyOf(m stats.Moments) scan.Tally {
-	return scan.Tally{
-		Count: m.Count, Min: scan.KeyOfInt32(int32(m.Min)), Max: scan.KeyOfInt32(int32(m.Max)),
-		Sum: scan.Scaled(m.Sum.Big(), 0), Squares: scan.Scaled(m.Squares.Big(), 0),
-	}
 }
 
 // counted reports whether values lists the whole population.

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/zone"
 )
 
 // Limits of one question. Packages expr and zone have their own.
@@ -108,7 +109,13 @@ func (r Reading) over(base Reading) Reading {
 
 // Check finds what is wrong with a question whatever the file, as an invalid_request.
 func (q *Question) Check() error {
-	_, err := cmp.Or(q, &plain).parse()
+	if q == nil {
+		return nil
+	}
+	_, err := q.parse()
+	if err == nil && len(q.Zones) > 0 {
+		_, err = zone.Parse(q.Zones)
+	}
 	return err
 }
 

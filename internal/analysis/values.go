@@ -102,6 +102,6 @@ func (p *population) takeCounts(first scan.Key, counts []int64) {
 		}
 	}
 	m.Sum = stats.WideOf(sum)
-	p.tally = tallyOf(m)
+	p.tally = scan.TallyOf(m)
 	p.tally.Min, p.tally.Max = p.values[0].key, p.values[distinct-1].key
 }

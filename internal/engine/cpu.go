@@ -11,13 +11,16 @@ import (
 	"github.com/subband-dev/subband/internal/cpu"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/source"
 	"github.com/subband-dev/subband/internal/work"
 )
 
 // cpuBackend runs tasks on the host. Its prepared executions are plans: the coded bytes stay in the file.
 type cpuBackend struct {
-	name  string
-	plans *cache.Cache[planKey, *plan.Unit]
+	name      string
+	plans     *cache.Memo[planKey, *plan.Unit]
+	stopwatch work.Stopwatch
 }
 
 type planKey struct {
@@ -28,7 +31,7 @@ type planKey struct {
 func newCPUBackend(cacheBytes int64) *cpuBackend {
 	return &cpuBackend{
 		name:  fmt.Sprintf("%s CPU, %d threads", runtime.GOARCH, runtime.GOMAXPROCS(0)),
-		plans: cache.New[planKey, *plan.Unit](cache.Cost{Host: cacheBytes}, nil),
+		plans: cache.NewMemo[planKey, *plan.Unit](cacheBytes),
 	}
 }
 
@@ -39,37 +42,62 @@ func (b *cpuBackend) run(ctx context.Context, tasks []work.Task) []work.Outcome 
 }
 
 func (b *cpuBackend) runTask(ctx context.Context, task *work.Task, queued time.Time) work.Outcome {
-	start := time.Now()
-	outcome := work.Outcome{Device: b.name, Queue: start.Sub(queued)}
-	var mu sync.Mutex
+	p := planner{backend: b, start: time.Now()}
+	defer b.stopwatch.Add(work.Executing, p.start)
 	result, err := cpu.Run(ctx, cpu.Task{
 		Source: task.Source, Selection: task.Selection, Pixels: task.Pixels,
-		Plan: func(part plan.Part) (*plan.Unit, error) {
-			unit, served, err := b.plan(task, part)
-			mu.Lock()
-			defer mu.Unlock()
-			outcome.Cache = max(outcome.Cache, served)
-			if outcome.Prepare == 0 { // later parts are planned while others run
-				outcome.Prepare = time.Since(start)
-			}
-			return unit, err
-		},
+		Plan: func(part plan.Part) (*plan.Unit, error) { return p.plan(task.ID, task.Source, task.Selection, part) },
 	})
 	if err != nil {
 		return work.Outcome{Err: err}
 	}
-	outcome.Moments, outcome.Warnings, outcome.Execute = result.Moments, result.Warnings, time.Since(start)-outcome.Prepare
-	return outcome
+	return work.Outcome{Moments: result.Moments, Warnings: result.Warnings, Device: b.name, Cache: p.served,
+		Queue: p.start.Sub(queued), Prepare: p.prepare, Execute: time.Since(p.start) - p.prepare}
 }
 
-func (b *cpuBackend) plan(task *work.Task, part plan.Part) (*plan.Unit, cache.Outcome, error) {
-	return b.plans.Get(planKey{task.ID, task.Selection.Key, part}, task.ID != "", func() (*plan.Unit, cache.Cost, error) {
-		unit, err := task.Selection.Plan(task.Source, part)
-		if err != nil {
-			return nil, cache.Cost{}, err
+func (b *cpuBackend) scan(ctx context.Context, scans []*scan.Scan) []scan.Result {
+	results, queued := make([]scan.Result, len(scans)), time.Now()
+	parallel.For(len(scans), func(i int) {
+		p, r := planner{backend: b, start: time.Now()}, &results[i]
+		defer b.stopwatch.Add(work.Executing, p.start)
+		if scans[i].Images[0].Selection.IsArray() { // it is read from its file every time
+			p.served = cache.Bypass
 		}
-		return unit, cache.Cost{Host: unit.HostBytes()}, nil
+		*r = cpu.Scan(ctx, scans[i], func(im *scan.Image, part plan.Part) (*plan.Unit, error) {
+			return p.plan(im.ID, im.Source, im.Selection, part)
+		})
+		if r.Err == nil {
+			r.Device, r.Cache, r.Queue, r.Prepare, r.Execute = b.name, p.served, p.start.Sub(queued), p.prepare, time.Since(p.start)-p.prepare
+		}
 	})
+	return results
+}
+
+// planner serves one task or scan from the backend's plans.
+type planner struct {
+	backend *cpuBackend
+	start   time.Time
+
+	mu      sync.Mutex
+	served  cache.Outcome
+	prepare time.Duration // until the first plan: later parts are planned while others run
+}
+
+func (p *planner) plan(id string, src *source.File, s *plan.Selection, part plan.Part) (*plan.Unit, error) {
+	unit, served, err := p.backend.plans.Get(planKey{id, s.Key, part}, id != "", func() (*plan.Unit, int64, error) {
+		defer p.backend.stopwatch.Add(work.Planning, time.Now())
+		unit, err := s.Plan(src, part)
+		if err != nil {
+			return nil, 0, err
+		}
+		return unit, unit.HostBytes(), nil
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.served = max(p.served, served); p.prepare == 0 {
+		p.prepare = time.Since(p.start)
+	}
+	return unit, err
 }
 
 func (b *cpuBackend) forget(match func(id string) bool) {
@@ -77,5 +105,5 @@ func (b *cpuBackend) forget(match func(id string) bool) {
 }
 
 func (b *cpuBackend) device() work.Device {
-	return work.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats()}
+	return work.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats(), Stages: b.stopwatch.Stages()}
 }

@@ -28,12 +28,15 @@ type Config struct {
 	Limits            container.Limits
 	Profile           bool // keep the devices' timestamps for GPU().Profile
 	Logger            *slog.Logger
+
+	// Observe, if set, sees each Run before it returns. It must not keep the slices.
+	Observe func(requests []Request, results []Result)
 }
 
 // Engine is safe for concurrent use.
 type Engine struct {
 	config  Config
-	indexes *cache.Cache[indexKey, *container.File]
+	indexes *cache.Memo[indexKey, *container.File]
 	gpu     *gpu.Pool
 	cpu     *cpuBackend
 
@@ -47,7 +50,7 @@ func New(config Config) *Engine {
 	quarter := max(config.HostCacheBytes/4, 1)
 	return &Engine{
 		config:  config,
-		indexes: cache.New[indexKey, *container.File](cache.Cost{Host: 2 * quarter}, nil),
+		indexes: cache.NewMemo[indexKey, *container.File](2 * quarter),
 		cpu:     newCPUBackend(quarter),
 		gpu: gpu.New(gpu.Config{
 			DeviceMemory: config.DeviceMemory, DevicesPerAdapter: config.DevicesPerAdapter, HostCacheBytes: quarter,
@@ -68,16 +71,23 @@ type indexKey struct {
 }
 
 func (e *Engine) open(in Input) (*container.File, error) {
-	file, _, err := e.indexes.Get(indexKey{in.ID, in.Hints}, in.ID != "", func() (file *container.File, cost cache.Cost, err error) {
+	file, _, err := e.indexes.Get(indexKey{in.ID, in.Hints}, in.ID != "", func() (file *container.File, bytes int64, err error) {
 		err = parallel.Guard(func() (err error) {
 			if file, err = container.OpenAs(in.Source, e.config.Limits, in.Hints); err == nil {
-				cost.Host = file.HostBytes()
+				bytes = file.HostBytes()
 			}
 			return err
 		})
-		return file, cost, err
+		return file, bytes, err
 	})
 	return file, err
+}
+
+// openFor takes a cut-short file if either the hints or the options say so.
+func (e *Engine) openFor(in Input, options *plan.Options) (*container.File, error) {
+	options.Partial = options.Partial || in.Hints.Partial
+	in.Hints.Partial = options.Partial
+	return e.open(in)
 }
 
 // Inspect describes a file from its headers.
@@ -103,9 +113,7 @@ func (e *Engine) Verify(in Input) (container.Info, error) {
 
 // Select checks options against a file, without decoding it.
 func (e *Engine) Select(in Input, options plan.Options) (*plan.Selection, error) {
-	options.Partial = options.Partial || in.Hints.Partial
-	in.Hints.Partial = options.Partial
-	file, err := e.open(in)
+	file, err := e.openFor(in, &options)
 	if err != nil {
 		return nil, err
 	}

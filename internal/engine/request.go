@@ -36,9 +36,9 @@ type Input struct {
 type Named struct {
 	Name string
 	Input
-	// Of the Options, Bands picks the band that the name stands for. What is left unset follows the request's.
+	// Only Bands, whose first the name stands for, and Frame are its own. If they are unset, the request's hold.
 	Options plan.Options
-	Reading analysis.Reading // likewise
+	Reading analysis.Reading // what it leaves open is the question's
 }
 
 // Request is one question about one file.
@@ -53,11 +53,22 @@ type Request struct {
 	Pass     *analysis.Pass     // a pooled job's further pass, which gives Counts in place of Findings
 }
 
+// bytes is the size of the request's files.
+func (r *Request) bytes() (size int64) {
+	for _, n := range r.Images {
+		size += n.Source.Size()
+	}
+	if len(r.Images) == 0 {
+		return r.Source.Size()
+	}
+	return size
+}
+
 // Result answers a Request. With Err set, the rest is empty.
 type Result struct {
 	Err error
 
-	Selection *plan.Selection    // the region, bands and reduction that were applied
+	Selection *plan.Selection    // the region, bands and reduction that were applied; of the largest of several images
 	Moments   []stats.Moments    // by Selection.Bands, for the plain statistics of a coded file
 	Findings  *analysis.Findings // for all statistics
 	Counts    analysis.Counts    // for a Pass
@@ -68,5 +79,6 @@ type Result struct {
 	Cache    string // "hit", "miss" or "bypass"
 	Warnings []fault.Warning
 
+	Samples, CodedBytes     int64 // of all the request's images
 	Queue, Prepare, Execute time.Duration
 }

@@ -9,112 +9,160 @@ import (
 	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/work"
 )
 
 // The failures of a GPU that Auto answers on the CPU instead.
 var fallsBack = []fault.Code{fault.GPUNoDevice, fault.GPUUnsupportedOp, fault.GPUVRAMExceeded, fault.GPURuntimeError}
 
+// A core takes this many requests at a time, in steps that are short for each.
+const requestsAtOnce = 128
+
+// call is one Run.
+type call struct {
+	*Engine
+	ctx      context.Context
+	requests []Request
+	results  []Result
+	studies  []*analysis.Study // nil for a plain question of a coded file, which is answered as it is decoded
+}
+
 // Run answers the requests. Their blocks share dispatches with each other's and with those of
 // concurrent calls, and each fails alone.
 func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
-	c := call{ctx: ctx, requests: requests, results: make([]Result, len(requests))}
-	parallel.For(len(requests), func(i int) { c.results[i] = e.begin(&requests[i]) })
+	n := len(requests)
+	c := call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Study, n)}
+	parallel.Spans(n, 1+n/requestsAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
+		}
+	})
 
 	var onGPU, onCPU []int
-	for i := range requests {
-		switch {
-		case c.results[i].Err != nil:
-		case e.choose(&requests[i], c.results[i].Selection) == GPU:
+	for i := range c.results {
+		if r := &c.results[i]; r.Err == nil && r.Backend == GPU {
 			onGPU = append(onGPU, i)
-		default:
+		} else if r.Err == nil {
 			onCPU = append(onCPU, i)
 		}
 	}
 	var beside sync.WaitGroup
 	if len(onCPU) > 0 {
-		beside.Go(func() { c.runOn(CPU, e.cpu.run, onCPU) })
+		beside.Go(func() { c.runOn(CPU, onCPU) })
 	}
-	c.runOn(GPU, e.gpu.Run, onGPU)
-	c.runOn(CPU, e.cpu.run, c.fallBack(onGPU))
+	c.runOn(GPU, onGPU)
+	c.runOn(CPU, c.fallBack(onGPU))
 	beside.Wait()
 
-	for i := range c.results {
-		e.finish(&requests[i], &c.results[i])
+	parallel.Spans(n, requestsAtOnce, c.finish)
+	if e.config.Observe != nil {
+		e.config.Observe(requests, c.results)
 	}
 	return c.results
 }
 
-// begin resolves a request's options, and makes room for its pixels.
-func (e *Engine) begin(request *Request) Result {
-	start := time.Now()
-	selection, err := e.Select(request.Input, request.Options)
-	if err != nil {
-		return Result{Err: err}
-	}
-	if selection.IsArray() || request.Question.NeedsScan(request.Pixels) || request.Images != nil || request.Pass != nil {
-		return Result{Err: fault.New(fault.UnsupportedFeature, "this build answers only plain questions of coded files")}
-	}
-	result := Result{Selection: selection, Warnings: slices.Clip(selection.Warnings)}
-	if request.Pixels {
-		if size := pixelBytes(selection); size > e.config.MaxPixelBytes {
-			return Result{Err: fault.New(fault.TooLarge,
-				"the pixels take %d bytes, and --max-output-bytes allows %d; ask for a region, fewer bands or a reduce",
-				size, e.config.MaxPixelBytes)}
+// begin resolves a request's options, and gives it a backend.
+func (c *call) begin(i int) (err error) {
+	start, request, r := time.Now(), &c.requests[i], &c.results[i]
+	if request.Images == nil {
+		if r.Selection, err = c.Select(request.Input, request.Options); err != nil {
+			return err
 		}
-		result.Pixels = selection.NewImage()
 	}
-	result.Prepare = time.Since(start)
-	return result
+	asksMore := request.Images != nil || request.Pass != nil || request.Question.NeedsScan(request.Pixels)
+	if asksMore || r.Selection.IsArray() {
+		c.studies[i], err = c.beginStudy(request, r)
+	} else {
+		err = c.beginPlain(request, r)
+	}
+	if err != nil {
+		return err
+	}
+	if r.Backend = c.choose(request, r.Selection); request.Pixels && !asksMore && r.Selection.IsArray() && request.Backend != GPU {
+		r.Backend = CPU // there is nothing to compute
+	}
+	r.Prepare = time.Since(start)
+	return nil
 }
 
-func pixelBytes(selection *plan.Selection) (size int64) {
-	for _, band := range selection.Bands {
-		size += int64(band.Rect.Dx()) * int64(band.Rect.Dy()) * int64(band.SampleBytes())
-	}
-	return size
-}
-
-func (e *Engine) finish(request *Request, result *Result) {
-	e.items.Add(1)
-	if result.Err != nil {
-		e.failed.Add(1)
-		*result = Result{Err: result.Err}
-		return
+func (e *Engine) beginPlain(request *Request, r *Result) error {
+	r.Warnings = slices.Clip(r.Selection.Warnings)
+	if q := request.Question; q != nil {
+		warnings, err := q.Suits(r.Selection)
+		if r.Warnings = fault.AddWarnings(r.Warnings, warnings...); err != nil {
+			return err
+		}
+		if err := q.Check(); err != nil {
+			return err
+		}
 	}
 	if !request.Pixels {
-		result.Findings = analysis.FromMoments(request.Question, result.Selection, result.Moments)
+		return nil
 	}
-	samples := result.Selection.Samples()
-	e.samples.Add(samples)
-	e.codedBytes.Add(request.Source.Size())
-	if result.Backend == GPU {
-		e.gpuSamples.Add(samples)
+	shapes := make([]raster.Band, len(r.Selection.Bands))
+	for i, b := range r.Selection.Bands {
+		shapes[i] = raster.Band{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
 	}
+	if err := e.checkPixels(shapes); err != nil {
+		return err
+	}
+	r.Pixels = r.Selection.NewImage()
+	return nil
 }
 
-// call is one Run.
-type call struct {
-	ctx      context.Context
-	requests []Request
-	results  []Result
+func (e *Engine) checkPixels(shapes []raster.Band) error {
+	var size int64
+	for _, band := range shapes {
+		size += int64(band.Width) * int64(band.Height) * int64(band.SampleBytes())
+	}
+	if size > e.config.MaxPixelBytes {
+		return fault.New(fault.TooLarge, "the pixels take %d bytes, and --max-output-bytes allows %d; ask for a region, fewer bands or a reduce",
+			size, e.config.MaxPixelBytes)
+	}
+	return nil
 }
 
-func (c *call) runOn(backend Backend, run func(context.Context, []work.Task) []work.Outcome, chosen []int) {
-	if len(chosen) == 0 {
-		return
+func (c *call) runOn(backend Backend, chosen []int) {
+	var plain, studied []int
+	for _, i := range chosen {
+		if c.results[i].Backend = backend; c.studies[i] == nil {
+			plain = append(plain, i)
+		} else {
+			studied = append(studied, i)
+		}
+	}
+	var beside sync.WaitGroup
+	if len(studied) > 0 {
+		beside.Go(func() { c.runStudies(backend, studied) })
+	}
+	if len(plain) > 0 {
+		c.runPlain(backend, plain)
+	}
+	beside.Wait()
+}
+
+func (c *call) runPlain(backend Backend, chosen []int) {
+	run := c.cpu.run
+	if backend == GPU {
+		run = c.gpu.Run
 	}
 	tasks := make([]work.Task, len(chosen))
 	for k, i := range chosen {
 		tasks[k] = work.Task{ID: c.requests[i].ID, Source: c.requests[i].Source, Selection: c.results[i].Selection, Pixels: c.results[i].Pixels}
 	}
-	for k, outcome := range run(c.ctx, tasks) {
-		r := &c.results[chosen[k]]
-		r.Err, r.Moments, r.Warnings = outcome.Err, outcome.Moments, fault.AddWarnings(r.Warnings, outcome.Warnings...)
-		r.Backend, r.Device, r.Cache = backend, outcome.Device, outcome.Cache.String()
-		r.Queue, r.Prepare, r.Execute = outcome.Queue, r.Prepare+outcome.Prepare, outcome.Execute
-	}
+	outcomes := run(c.ctx, tasks)
+	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
+		for k := first; k < end; k++ {
+			request, r, outcome := &c.requests[chosen[k]], &c.results[chosen[k]], &outcomes[k]
+			r.Err, r.Moments, r.Warnings = outcome.Err, outcome.Moments, fault.AddWarnings(r.Warnings, outcome.Warnings...)
+			r.Device, r.Cache, r.Samples = outcome.Device, outcome.Cache.String(), r.Selection.Samples()
+			r.Queue, r.Prepare, r.Execute = outcome.Queue, r.Prepare+outcome.Prepare, outcome.Execute
+			if !request.Pixels {
+				r.Findings = analysis.FromMoments(request.Question, r.Selection, r.Moments)
+			}
+		}
+	})
 }
 
 // fallBack picks the requests that the GPU failed and the CPU may answer, and has their results say why.
@@ -130,4 +178,26 @@ func (c *call) fallBack(tried []int) (chosen []int) {
 		}
 	}
 	return chosen
+}
+
+// finish empties the failed among some results, and counts them all.
+func (c *call) finish(first, end int) {
+	var t Totals
+	for i := first; i < end; i++ {
+		r := &c.results[i]
+		if r.Err != nil {
+			t.Failed, *r = t.Failed+1, Result{Err: r.Err}
+			continue
+		}
+		r.CodedBytes = c.requests[i].bytes()
+		t.Samples, t.CodedBytes = t.Samples+r.Samples, t.CodedBytes+r.CodedBytes
+		if r.Backend == GPU {
+			t.GPUSamples += r.Samples
+		}
+	}
+	c.items.Add(int64(end - first))
+	c.failed.Add(t.Failed)
+	c.samples.Add(t.Samples)
+	c.gpuSamples.Add(t.GPUSamples)
+	c.codedBytes.Add(t.CodedBytes)
 }

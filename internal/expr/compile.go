@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"math"
 	"sort"
 )
@@ -12,7 +13,21 @@ type Binding struct {
 	IntegerBits   int // of the stored values; 0 for floats
 }
 
-// Compile binds each name, in the order of use, and reports whether the result is always a whole number.
+// Program gives the bound value itself.
+func (b Binding) Program() (Program, error) {
+	step := Step{Op: Load, A: b.Input, Value: float32(b.Scale), Offset: float32(b.Offset)}
+	if !isFinite(step.Value) || !isFinite(step.Offset) || step.Value == 0 {
+		return nil, errors.New("the scale or offset is beyond float32, in which expressions and their pixels are computed")
+	}
+	return Program{step}, nil
+}
+
+// float32 holds every whole number up to this.
+const largestExact = 1 << 24
+
+var inexact = math.Inf(1)
+
+// Compile binds each name, in the order of use, and reports whether the result is always an exact whole number.
 // An error from bind is given the name's position.
 func (e *Expression) Compile(bind func(name string) (Binding, error)) (program Program, whole bool, err error) {
 	c := &compiler{origin: e.origin, bind: bind, placed: map[placement]int{}, shared: map[Step]int{}}
@@ -21,7 +36,7 @@ func (e *Expression) Compile(bind func(name string) (Binding, error)) (program P
 		return nil, false, c.err
 	}
 	// Every step serves the result, so it came last.
-	return c.steps, c.whole[result], nil
+	return c.steps, c.bounds[result] <= largestExact, nil
 }
 
 type placement struct {
@@ -33,7 +48,7 @@ type compiler struct {
 	origin
 	bind   func(name string) (Binding, error)
 	steps  Program
-	whole  []bool // by step
+	bounds []float64 // by step, on the size of a whole number; or inexact
 	placed map[placement]int
 	shared map[Step]int
 	at     int // of the last name or shift
@@ -47,7 +62,7 @@ func (c *compiler) fail(format string, args ...any) int {
 	return 0
 }
 
-func (c *compiler) emit(step Step, whole bool) int {
+func (c *compiler) emit(step Step, bound float64) int {
 	if i, ok := c.shared[step]; ok {
 		return i
 	}
@@ -55,7 +70,10 @@ func (c *compiler) emit(step Step, whole bool) int {
 		return c.fail("this takes more than %d distinct operations, which is the limit; simplify it", MaxSteps)
 	}
 	c.shared[step] = len(c.steps)
-	c.steps, c.whole = append(c.steps, step), append(c.whole, whole)
+	if !(bound <= largestExact) {
+		bound = inexact
+	}
+	c.steps, c.bounds = append(c.steps, step), append(c.bounds, bound)
 	return len(c.steps) - 1
 }
 
@@ -81,14 +99,19 @@ func (c *compiler) compile(n *node, dx, dy int) int {
 	return i
 }
 
-func isWhole(v float64) bool { return v == math.Trunc(v) }
+func boundOf(v float64) float64 {
+	if v != math.Trunc(v) {
+		return inexact
+	}
+	return math.Abs(v)
+}
 
 func (c *compiler) constant(value float64) int {
 	if math.IsNaN(value) {
 		zero := c.constant(0)
-		return c.emit(Step{Op: Divide, A: zero, B: zero}, true)
+		return c.emit(Step{Op: Divide, A: zero, B: zero}, 0)
 	}
-	return c.emit(Step{Op: Constant, Value: float32(value)}, isWhole(value))
+	return c.emit(Step{Op: Constant, Value: float32(value)}, boundOf(value))
 }
 
 func (c *compiler) lookUp(n *node) Binding {
@@ -101,11 +124,15 @@ func (c *compiler) lookUp(n *node) Binding {
 }
 
 func (c *compiler) load(b Binding, dx, dy int) int {
-	step := Step{Op: Load, A: b.Input, Value: float32(b.Scale), Offset: float32(b.Offset), DX: dx, DY: dy}
-	if !isFinite(step.Value) || !isFinite(step.Offset) || step.Value == 0 {
-		return c.fail("this band's scale or offset is beyond float32, in which expressions are computed")
+	program, err := b.Program()
+	if err != nil {
+		return c.fail("%v", err)
 	}
-	return c.emit(step, b.IntegerBits > 0 && isWhole(b.Scale) && isWhole(b.Offset))
+	step, bound := program[0], inexact
+	if step.DX, step.DY = dx, dy; b.IntegerBits > 0 {
+		bound = (math.Ldexp(1, b.IntegerBits)-1)*boundOf(b.Scale) + boundOf(b.Offset)
+	}
+	return c.emit(step, bound)
 }
 
 func (c *compiler) shift(n *node, dx, dy int) int {
@@ -113,7 +140,7 @@ func (c *compiler) shift(n *node, dx, dy int) int {
 	if c.at = n.at; max(x, -x, y, -y) > MaxShift {
 		return c.fail("these shifts add up to more than %d pixels, which is the limit", MaxShift)
 	}
-	return c.combine(Where, c.emit(Step{Op: Inside, DX: x, DY: y}, true), c.compile(n.args[0], x, y), c.compile(n.args[1], dx, dy))
+	return c.combine(Where, c.emit(Step{Op: Inside, DX: x, DY: y}, 1), c.compile(n.args[0], x, y), c.compile(n.args[1], dx, dy))
 }
 
 func (c *compiler) operation(n *node, dx, dy int) int {
@@ -130,16 +157,20 @@ func (c *compiler) combine(op Op, operands ...int) int {
 	}
 	var at [3]int
 	copy(at[:], operands)
-	whole := true
+	a, b, bound := c.bounds[at[0]], c.bounds[operands[len(operands)-1]], 1.0
 	switch op {
 	case Sqrt, Log, Divide:
-		whole = false
+		bound = inexact
 	case Where:
-		whole = c.whole[at[1]] && c.whole[at[2]]
-	case Negate, Abs, Add, Subtract, Multiply, Min, Max:
-		whole = c.whole[at[0]] && c.whole[operands[len(operands)-1]]
+		bound = max(c.bounds[at[1]], b)
+	case Negate, Abs, Min, Max:
+		bound = max(a, b)
+	case Add, Subtract:
+		bound = a + b
+	case Multiply:
+		bound = a * b
 	}
-	return c.emit(Step{Op: op, A: at[0], B: at[1], C: at[2]}, whole)
+	return c.emit(Step{Op: op, A: at[0], B: at[1], C: at[2]}, bound)
 }
 
 // comparison compares a band of integers with a constant in the band's stored units, so that a

@@ -13,7 +13,7 @@ type Key uint64
 // Domain tells what keys stand for.
 type Domain uint8
 
-// Coded samples are Int32. Only the CPU has the 64-bit domains.
+// Coded samples are Int32.
 const (
 	Int32 Domain = iota
 	Uint32

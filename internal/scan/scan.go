@@ -73,10 +73,13 @@ const (
 	AskPixels
 )
 
+// MaxBins is the most that one scan counts into.
+const MaxBins = 4 << 20
+
 // Target is one value over one zone.
 type Target struct {
 	Value, Zone int
-	// Segments, for AskCounts, ascend and do not overlap. Their bins, one segment's after another's,
+	// Segments, at least one for AskCounts, ascend and do not overlap. Their bins, one segment's after another's,
 	// are the target's. A key in no segment is not counted.
 	Segments []Segment
 }
@@ -91,8 +94,18 @@ type Segment struct {
 // Bins is how many the segment has.
 func (s Segment) Bins() int { return int((s.High-s.Low)>>s.Shift) + 1 }
 
-// Result is a scan's outcome, by target.
+// Bins is how many the target has.
+func (t Target) Bins() (bins int) {
+	for _, s := range t.Segments {
+		bins += s.Bins()
+	}
+	return bins
+}
+
+// Result is a scan's outcome, by target. With Err set, the rest is empty.
 type Result struct {
+	Err error
+
 	Tallies []Tally   // for AskMoments
 	Counts  [][]int64 // for AskCounts
 
@@ -100,4 +113,19 @@ type Result struct {
 	Device                  string
 	Cache                   cache.Outcome // of prepared executions, and of resident arrays
 	Queue, Prepare, Execute time.Duration
+}
+
+// NewResult returns the result of a scan that has seen no pixel yet.
+func (s *Scan) NewResult() (r Result) {
+	switch s.Ask {
+	case AskMoments:
+		r.Tallies = make([]Tally, len(s.Targets))
+	case AskCounts:
+		r.Counts = make([][]int64, len(s.Targets))
+		for i, target := range s.Targets {
+			r.Counts[i] = make([]int64, target.Bins())
+		}
+	case AskPixels:
+	}
+	return r
 }

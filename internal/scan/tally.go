@@ -1,6 +1,10 @@
 package scan
 
-import "math/big"
+import (
+	"math/big"
+
+	"github.com/subband-dev/subband/internal/stats"
+)
 
 // exactBits holds any sum of squares of scaled float64s without rounding. A big.Float stores only the bits in use.
 const exactBits = 9000
@@ -15,6 +19,14 @@ type Tally struct {
 
 	// Of the finite values themselves, not of their keys. Nil is 0.
 	Sum, Squares *big.Float
+}
+
+// TallyOf converts moments, in the Int32 domain.
+func TallyOf(m stats.Moments) Tally {
+	return Tally{
+		Count: m.Count, Min: KeyOfInt32(int32(m.Min)), Max: KeyOfInt32(int32(m.Max)),
+		Sum: Scaled(m.Sum.Big(), 0), Squares: Scaled(m.Squares.Big(), 0),
+	}
 }
 
 // Scaled returns n * 2^exponent.

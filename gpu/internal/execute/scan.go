@@ -50,16 +50,6 @@ func (s *Scan) Size() Size {
 	}
 }
 
-// ScanKernels returns a kernel for each of the scan's values. Values of one shape share theirs.
-func ScanKernels(s *scan.Scan) []*device.Spec {
-	stage := [...]string{scan.AskMoments: "scan_moments", scan.AskCounts: "scan_counts", scan.AskPixels: "scan_pixels"}[s.Ask]
-	specs := make([]*device.Spec, len(s.Values))
-	for i := range s.Values {
-		specs[i] = scanSpec(stage, &s.Values[i])
-	}
-	return specs
-}
-
 func (s *Scan) collect(download []uint32) {
 	results, outputs := download[s.results:][:s.Layout.ResultWords], s.Layout.Outputs
 	s.Tallies, s.Counts = nil, nil
@@ -83,44 +73,16 @@ func (s *Scan) collect(download []uint32) {
 	}
 }
 
-// tallyOf reads the words that scan_moments.wgsl draws.
-func tallyOf(words []uint32, domain scan.Domain) scan.Tally {
-	if words[0] == 0 {
-		return scan.Tally{}
-	}
-	t := scan.Tally{
-		Count: int64(words[0]), Max: scan.Key(words[1]), Min: scan.Key(^words[2]),
-		PositiveInfinities: int64(words[3]), NegativeInfinities: int64(words[4]),
-	}
-	for power, sums := 0, words[5:]; len(sums) > 0; power, sums = power+1, sums[5:] {
-		if domain == scan.Float32 && sums[2]|sums[3]|sums[4] == 0 {
-			continue
-		}
-		m := wideSums(sums)
-		exponent := 0
-		switch domain {
-		case scan.Float32:
-			exponent = 8*power - 150
-		case scan.Int32:
-			m.Count = t.Count
-			m = m.Shifted(-1 << 31)
-		default:
-		}
-		t.Sum = scan.Add(t.Sum, scan.Scaled(m.Sum.Big(), exponent))
-		t.Squares = scan.Add(t.Squares, scan.Scaled(m.Squares.Big(), 2*exponent))
-	}
-	return t
-}
-
 // storePixels narrows the words of a window's plane to the band's type.
 func (s *Scan) storePixels(piece scan.Piece, plane []uint32) {
 	band, window := &s.Pixels.Bands[piece.Target], s.Window.Rect
 	size := band.SampleBytes()
+	each := (size + 3) / 4
 	for _, rect := range piece.Rects {
 		eachRow(rect, func(y int) {
-			words := plane[(y-window.Min.Y)*window.Dx()+rect.Min.X-window.Min.X:][:rect.Dx()]
+			words := plane[each*((y-window.Min.Y)*window.Dx()+rect.Min.X-window.Min.X):][:each*rect.Dx()]
 			to := band.Bytes(rect.Min.X-s.Origin.X, y-s.Origin.Y, rect.Dx())
-			if size == 4 {
+			if size >= 4 {
 				copy(to, pack.View[byte](words))
 				return
 			}

@@ -23,6 +23,16 @@ const (
 	floatTallyWords   = 5 + 5*32
 )
 
+// The results of a workgroup of scan_moments64.wgsl.
+const (
+	LongHeader     = 7
+	LongSumWords   = 64 + 4
+	LongTallyWords = LongHeader + 2*LongSumWords + 2*64 + 7
+	LongBias       = 16 // is added to exponents, so that the values round 1 share a power
+
+	longPieceShare = 4 // its pieces are this much smaller, as each pixel may take more turns
+)
+
 // How an input's bits are read.
 const (
 	unsignedNumber = iota
@@ -37,7 +47,8 @@ type inputDescriptor struct {
 	Steps, Repeat, Last                 [2]uint32
 	Shift                               [2]int32
 	Number, SpareBits, Swapped, KeyFlip uint32
-	Low, High, Nodata, HasNodata        uint32
+	Wide, HasNodata                     uint32
+	Low, High, Nodata                   [2]uint32
 }
 
 type rectDescriptor struct {
@@ -47,22 +58,25 @@ type rectDescriptor struct {
 }
 
 type segmentDescriptor struct {
-	_                          structs.HostLayout
-	Low, High, Shift, FirstBin uint32
+	_               structs.HostLayout
+	Low, High       [2]uint32
+	Shift, FirstBin uint32
 }
 
 // pieceDescriptor is one workgroup's share of a target. The first three count words back from it.
 type pieceDescriptor struct {
-	_                       structs.HostLayout
-	Value, Rects, Segments  uint32
-	RectCount, SegmentCount uint32
-	Words                   uint32 // of the target's results
-	Pixels, Stride          uint32
+	_                          structs.HostLayout
+	Value, Rects, Segments     uint32
+	RectCount, SegmentCount    uint32
+	Words                      uint32 // of the target's results
+	Pixels, Stride, PixelWords uint32
 }
 
 func scanDeclarations() string {
 	return Constants(map[string]uint32{
-		"SCAN_LANES": scanLanes, "FLOAT_TALLY_WORDS": floatTallyWords, "SIGNED": signedNumber, "FLOAT": floatNumber,
+		"SCAN_LANES": scanLanes, "FLOAT_TALLY_WORDS": floatTallyWords,
+		"UNSIGNED": unsignedNumber, "SIGNED": signedNumber, "FLOAT": floatNumber,
+		"LONG_HEADER": LongHeader, "LONG_SUM_WORDS": LongSumWords, "LONG_TALLY_WORDS": LongTallyWords, "LONG_BIAS": LongBias,
 		"RECT_WORDS": uint32(unsafe.Sizeof(rectDescriptor{}) / 4), "SEGMENT_WORDS": uint32(unsafe.Sizeof(segmentDescriptor{}) / 4),
 	}) + declare[inputDescriptor]() + declare[rectDescriptor]() + declare[segmentDescriptor]() + declare[pieceDescriptor]()
 }
@@ -113,57 +127,57 @@ func LayScan(s *scan.Scan, w *scan.Window, samples []Samples, arenaWords int) *S
 			d.Words = p.segments(target.Segments)
 		case scan.AskPixels:
 			output = uint32(arenaWords + p.PixelWords)
-			d.Pixels = output
-			p.PixelWords += w.Rect.Dx() * w.Rect.Dy()
+			d.Pixels, d.PixelWords = output, uint32(s.Pixels.Bands[piece.Target].SampleBytes()+3)/4
+			p.PixelWords += w.Rect.Dx() * w.Rect.Dy() * int(d.PixelWords)
 		}
-		if s.Ask != scan.AskCounts || d.Words > 0 {
-			p.pieces(d, target.Value, piece.Rects)
-		}
+		p.pieces(d, target.Value, piece)
 		p.Outputs = append(p.Outputs, output)
-		p.ResultWords += int(d.Words)
 	}
 	p.Descriptors, p.ArenaWords = p.descriptors, roundUp4(arenaWords+p.PixelWords)
 	return &p.ScanLayout
 }
 
 func tallyWords(domain scan.Domain) int {
-	if domain == scan.Float32 {
+	switch {
+	case domain.Bits() == 64:
+		return LongTallyWords
+	case domain == scan.Float32:
 		return floatTallyWords
 	}
 	return integerTallyWords
 }
 
+func long(k scan.Key) [2]uint32 { return [2]uint32{uint32(k), uint32(k >> 32)} }
+
 func (p *scanPacker) segments(segments []scan.Segment) (bins uint32) {
 	for _, s := range segments {
-		put(&p.descriptors, segmentDescriptor{Low: uint32(s.Low), High: uint32(min(s.High, math.MaxUint32)), Shift: uint32(s.Shift), FirstBin: bins})
+		put(&p.descriptors, segmentDescriptor{Low: long(s.Low), High: long(s.High), Shift: uint32(s.Shift), FirstBin: bins})
 		bins += uint32(s.Bins())
 	}
 	return bins
 }
 
-// pieces shares a target's rectangles out to workgroups.
-func (p *scanPacker) pieces(d pieceDescriptor, value int, rects []image.Rectangle) {
-	pixels, first := 0, p.next()
-	finish := func() {
-		own := d
-		own.Value, own.Rects, own.Segments = p.next()-d.Value, p.next()-first, p.next()-d.Segments
-		p.Pieces = append(p.Pieces, Piece{Value: value, Descriptor: put(&p.descriptors, own), Result: uint32(p.ResultWords)})
-		pixels, first, d.RectCount = 0, p.next(), 0
+// pieces shares a target's rectangles out to workgroups, and gives them their results.
+func (p *scanPacker) pieces(d pieceDescriptor, value int, piece scan.Piece) {
+	apart := p.scan.Ask == scan.AskMoments && d.Words == LongTallyWords
+	shares := piece.Shares(piecePixels, pieceRects)
+	if apart {
+		shares = piece.Shares(piecePixels/longPieceShare, pieceRects/longPieceShare)
 	}
-	for _, rect := range rects {
-		width := min(rect.Dx(), piecePixels)
-		for y := rect.Min.Y; y < rect.Max.Y; y += piecePixels / width {
-			for x := rect.Min.X; x < rect.Max.X; x += width {
-				part := image.Rect(x, y, x+width, y+piecePixels/width).Intersect(rect)
-				if pixels+part.Dx()*part.Dy() > piecePixels || d.RectCount == pieceRects {
-					finish()
-				}
-				put(&p.descriptors, rectDescriptor{Corner: pair(part.Min.Sub(p.window.Min)), Size: unsignedPair(part.Size())})
-				pixels, d.RectCount = pixels+part.Dx()*part.Dy(), d.RectCount+1
-			}
+	for rects := range shares {
+		own, first := d, p.next()
+		for _, rect := range rects {
+			put(&p.descriptors, rectDescriptor{Corner: pair(rect.Min.Sub(p.window.Min)), Size: unsignedPair(rect.Size())})
+		}
+		own.Value, own.Rects, own.Segments, own.RectCount = p.next()-d.Value, p.next()-first, p.next()-d.Segments, uint32(len(rects))
+		p.Pieces = append(p.Pieces, Piece{Value: value, Descriptor: put(&p.descriptors, own), Result: uint32(p.ResultWords)})
+		if apart {
+			p.ResultWords += int(d.Words)
 		}
 	}
-	finish()
+	if !apart {
+		p.ResultWords += int(d.Words)
+	}
 }
 
 // value describes a value once, as Measure reads it: its inputs, then its steps' constants.
@@ -209,20 +223,15 @@ func (p *scanPacker) input(index int) inputDescriptor {
 	d := inputDescriptor{
 		Base: uint32(samples.At(corner.X, corner.Y)), Steps: [2]uint32{uint32(samples.StepX), uint32(samples.StepY)},
 		Repeat: unsignedPair(im.Repeat), Last: unsignedPair(samples.Rect.Size().Sub(image.Pt(1, 1))), Shift: pair(shift),
-		SpareBits: uint32(32 - 8*samples.Type.Size()),
-		Low:       uint32(input.Low), High: uint32(min(input.High, math.MaxUint32)), Nodata: uint32(input.Nodata),
+		SpareBits: uint32(max(32-8*samples.Type.Size(), 0)), Wide: uint32(input.Domain.Bits() / 64),
+		Low: long(input.Low), High: long(input.High), Nodata: long(input.Nodata),
 	}
-	if input.Low > math.MaxUint32 {
-		d.Low, d.High = 1, 0
-	}
-	switch samples.Type {
-	case array.Float16, array.Float32:
+	if format := samples.Type.Format(); format.Float {
 		d.Number = floatNumber
-	case array.Int8, array.Int16, array.Int32:
+	} else if format.Signed {
 		d.Number = signedNumber
-	default:
 	}
-	if input.Domain == scan.Int32 {
+	if input.Domain == scan.Int32 || input.Domain == scan.Int64 {
 		d.KeyFlip = 1 << 31
 	}
 	if samples.BigEndian {

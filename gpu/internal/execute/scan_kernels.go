@@ -1,0 +1,76 @@
+package execute
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/pack"
+	"github.com/subband-dev/subband/internal/expr"
+	"github.com/subband-dev/subband/internal/scan"
+)
+
+// scanShape is what a scan's kernel depends on, besides its value's programs.
+type scanShape struct {
+	stage, walk string // files
+	wide        bool   // an input has 64 bits
+}
+
+var scanStages = [...]string{scan.AskMoments: "scan_moments", scan.AskCounts: "scan_counts", scan.AskPixels: "scan_pixels"}
+
+// ScanKernels returns a kernel for each of the scan's values. Values of one shape share theirs.
+func ScanKernels(s *scan.Scan) []*device.Spec {
+	wide := slices.ContainsFunc(s.Inputs, func(in scan.Input) bool { return in.Domain.Bits() == 64 })
+	specs := make([]*device.Spec, len(s.Values))
+	for i := range s.Values {
+		v, shape := &s.Values[i], scanShape{scanStages[s.Ask], "scan_walk", wide}
+		if wide && s.Ask == scan.AskMoments && s.Domain(i).Bits() == 64 {
+			shape.stage = "scan_moments64"
+		}
+		if v.Program == nil && v.Mask == nil && len(s.Images) > 0 && s.Inputs[v.Input].Image == 0 && !s.Images[0].Selection.IsArray() {
+			shape.walk = "scan_quads"
+		}
+		specs[i] = shape.kernel(v)
+	}
+	return specs
+}
+
+var plainKernels sync.Map // by scanShape
+
+func (shape scanShape) kernel(v *scan.Value) *device.Spec {
+	if v.Program != nil || v.Mask != nil {
+		return shape.build(v, true)
+	}
+	kept, found := plainKernels.Load(shape)
+	if !found {
+		kept, _ = plainKernels.LoadOrStore(shape, shape.build(v, false))
+	}
+	return kept.(*device.Spec)
+}
+
+func (shape scanShape) build(v *scan.Value, computes bool) *device.Spec {
+	switches, files := fmt.Sprintf("const WIDE = %t;\n%s", shape.wide, pack.Measure(v)), "wide scan "+shape.walk+" "+shape.stage
+	if computes {
+		files += " maths"
+	}
+	s := spec(fmt.Sprintf("%s_%.12x", shape.stage, sha256.Sum256([]byte(switches+files))), switches, files)
+	s.Transient = computes
+	return s
+}
+
+// scanSpecs lists scans of every shape, with a program that has each operation.
+func scanSpecs() (specs []*device.Spec) {
+	var program expr.Program
+	for op := expr.Constant; op <= expr.Where; op++ {
+		program = append(program, expr.Step{Op: op})
+	}
+	for _, stage := range append(scanStages[:], "scan_moments64") {
+		specs = append(specs, scanShape{stage, "scan_quads", false}.kernel(&scan.Value{}))
+		for _, v := range []scan.Value{{}, {Program: program, Mask: program}, {Mask: program}} {
+			specs = append(specs, scanShape{stage, "scan_walk", true}.kernel(&v))
+		}
+	}
+	return specs
+}
