@@ -149,7 +149,7 @@ func (s *station) enlist(it *item, session *node.Session) error {
 			return deviceError{device.ErrLost}
 		}
 		u.member.Layout, u.member.At = p.layout, p.at
-		it.size, it.classic, it.served = it.size.Plus(u.member.Size()), it.classic || p.layout.HasClassic, max(it.served, served)
+		it.size, it.classic, it.served = it.size.Plus(u.member.Measure()), it.classic || p.layout.HasClassic, max(it.served, served)
 	}
 	if it.window == nil {
 		return it.size.Check(s.node.Shares)

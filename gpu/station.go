@@ -158,8 +158,12 @@ func (s *station) addReady(items []*item) {
 // A batch takes at least as long as its slowest block, however few blocks it has. So while more work
 // is being prepared, what is ready waits for about that long.
 const (
-	htPatience      = time.Millisecond
+	htPatience      = 3 * time.Millisecond
 	classicPatience = 15 * time.Millisecond
+
+	// Scheduling this many items costs the host more than another HT batch costs the device,
+	// so they go ahead, and the rest are scheduled while they run.
+	manyItems = 768
 )
 
 // takeBatch returns nil once the station has stopped.
@@ -177,6 +181,8 @@ func (s *station) takeBatch() []*item {
 		patience := htPatience
 		if s.readyClassic {
 			patience = classicPatience
+		} else if len(s.ready) >= manyItems {
+			patience = 0
 		}
 		patience -= time.Since(s.ready[0].readyAt)
 		if patience <= 0 || s.upstreamEmpty() || s.batchIsFull() {

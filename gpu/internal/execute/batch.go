@@ -23,6 +23,9 @@ type Member struct {
 	Moments []stats.Moments // by Layout.Unit.Outputs
 	Err     error
 
+	// Measure sets these, so that the one core that places a batch need not visit its layouts.
+	arenaWords, resultWords, pixelWords, clearedWords, workgroups int
+
 	index                    int // in the batch
 	arena, results, download int // its places, in words
 }
@@ -49,9 +52,13 @@ type Size struct {
 	Blocks                int
 }
 
-// Size returns what the member takes.
-func (m *Member) Size() Size {
+// Measure readies the member for a batch, and returns what it takes.
+func (m *Member) Measure() Size {
 	program := m.program()
+	m.arenaWords, m.resultWords, m.pixelWords, m.workgroups = program.ArenaWords, program.ResultWords, program.PixelWords, program.Workgroups
+	if m.clearedWords = 0; m.Layout.Unit.Sparse {
+		m.clearedWords = m.Layout.Unit.CoefficientWords
+	}
 	return Size{
 		Arena:   4 * int64(program.ArenaWords),
 		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups+1),
@@ -165,8 +172,8 @@ func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
 	}
 	commands.Copy(download, words(b.results, 0, s.resultWords))
 	for _, m := range s.Members {
-		if program := &m.Layout.Pixels; m.Pixels != nil {
-			commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+program.FirstPixelWord, program.PixelWords))
+		if m.pixelWords > 0 {
+			commands.Copy(words(download, m.download, 0), words(b.arena, m.arena+m.Layout.Pixels.FirstPixelWord, m.pixelWords))
 		}
 	}
 	for _, scan := range s.Scans {
@@ -185,14 +192,14 @@ func words(r device.Range, first, count int) device.Range {
 func clearSparse(commands *device.Commands, arena device.Range, members []*Member) {
 	first, end := 0, 0
 	for _, m := range members {
-		if !m.Layout.Unit.Sparse {
+		if m.clearedWords == 0 {
 			continue
 		}
 		if end == 0 || m.arena-end > clearedGap {
 			commands.Clear(words(arena, first, end-first))
 			first = m.arena
 		}
-		end = m.arena + m.Layout.Unit.CoefficientWords
+		end = m.arena + m.clearedWords
 	}
 	commands.Clear(words(arena, first, end-first))
 }

@@ -100,12 +100,11 @@ func (s *schedule) addScans() {
 func (s *schedule) place() {
 	s.resultWords = firstResult
 	for i, m := range s.Members {
-		program := m.program()
 		m.index = i
 		m.arena, m.results = s.arenaWords, s.resultWords
-		s.arenaWords += program.ArenaWords
-		s.resultWords += program.ResultWords
-		s.workgroups += program.Workgroups
+		s.arenaWords += m.arenaWords
+		s.resultWords += m.resultWords
+		s.workgroups += m.workgroups
 	}
 	for _, scan := range s.Scans {
 		scan.arena, scan.results = s.arenaWords, s.resultWords
@@ -115,7 +114,7 @@ func (s *schedule) place() {
 	s.downloadWords = s.resultWords
 	for _, m := range s.Members {
 		m.download = s.downloadWords
-		s.downloadWords += m.program().PixelWords
+		s.downloadWords += m.pixelWords
 	}
 	for _, scan := range s.Scans {
 		scan.download = s.downloadWords
