@@ -186,14 +186,16 @@ func (w *walker) checkLeftover() error {
 	if !w.advance() {
 		return nil
 	}
-	if len(w.bodies) == 0 && w.rest.Length <= longestPadding {
-		data, err := w.window.at(w.rest.Offset, w.rest.Length, w.rest.End())
+	if len(w.bodies) == 0 {
+		data, err := w.window.at(w.rest.Offset, min(w.rest.Length, longestPadding+1), w.rest.End())
 		switch {
 		case err != nil:
 			return err
-		case t.openEnded && string(data) == "\xFF": // half of EOC
+		case t.unbounded && len(data) >= 2 && markerAt(data) == eoc:
 			return nil
-		case !t.mayBeCut && len(bytes.Trim(data, "\x00")) == 0:
+		case t.openEnded && (string(data) == "\xFF" || string(data) == "\x00"): // half of EOC, or DICOM's even length
+			return nil
+		case !t.mayBeCut && len(data) <= longestPadding && len(bytes.Trim(data, "\x00")) == 0:
 			w.warn(w.rest.Offset, "padded_tile", "tile %d has %d zeros after its last packet", t.Number, len(data))
 			return nil
 		}

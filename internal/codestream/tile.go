@@ -24,6 +24,7 @@ type Tile struct {
 	isPacked  bool
 	mayBeCut  bool // the codestream has no EOC
 	openEnded bool // the last body ends with the file, and not by its length
+	unbounded bool // the last body has no length, and may reach to an EOC within the padding
 	warnings  []fault.Warning
 
 	// Precincts and blocks are numbered through the tile: by component, resolution, subband and row.
@@ -81,7 +82,8 @@ func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
 				return nil, err
 			}
 		}
-		t.openEnded = l.open && !l.ended && int(position) == len(l.parts)-1
+		t.unbounded = l.open && int(position) == len(l.parts)-1
+		t.openEnded = t.unbounded && !l.ended
 		if err := r.readTilePart(w, l.parts[position], int(position)); err != nil {
 			return nil, err
 		}

@@ -1,7 +1,10 @@
 package container
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codestream"
@@ -29,15 +32,27 @@ func (r *itemReader) item(offset int64) (value source.Range, last bool, err erro
 	return source.Range{Offset: offset + itemHeaderBytes, Length: int64(length)}, tag == sequenceEndTag, nil
 }
 
-// signature returns the signature that a fragment starts with, or "".
+// signature returns the signature that a fragment starts with, or "". It may run on into the next ones.
 func (r *itemReader) signature(value source.Range) (string, error) {
-	head, err := r.at(value.Offset, min(value.Length, int64(len(boxSignature)), r.src.Size()-value.Offset), "a fragment")
+	head := make([]byte, 0, len(boxSignature))
+	for value.Length > 0 && value.Offset < r.src.Size() {
+		data, err := r.at(value.Offset, min(value.Length, int64(cap(head)-len(head)), r.src.Size()-value.Offset), "a fragment")
+		if err != nil {
+			return "", err
+		}
+		if head = append(head, data...); len(head) == cap(head) {
+			break
+		}
+		if value, _, err = r.item(value.End()); err != nil && !IsDamage(err) { // the walk will come to the damage
+			return "", err
+		}
+	}
 	for _, signature := range [...]string{codestreamSignature, boxSignature} {
-		if len(head) >= len(codestreamSignature) && begins(head, signature) && (signature != boxSignature || len(head) > 4) {
+		if bytes.HasPrefix(head, []byte(signature)) {
 			return signature, nil
 		}
 	}
-	return "", err
+	return "", nil
 }
 
 // frameFinder divides the fragments among the frames.
@@ -103,7 +118,7 @@ func (r *frameFinder) followTable(entries []byte, entryBytes, frames int) bool {
 		if err != nil || last {
 			return false
 		}
-		if signature, _ := r.signature(value); signature == "" && value.Length >= int64(len(boxSignature)) {
+		if signature, _ := r.signature(value); signature == "" {
 			return false
 		}
 	}
@@ -115,6 +130,7 @@ func (r *frameFinder) findEnd() bool {
 	all := r.starts
 	r.starts = nil
 	err := r.walkFrom(all[len(all)-1])
+	r.dropLookalikes(1)
 	ok := err == nil && len(r.starts) == 1
 	r.starts = all
 	return ok
@@ -124,16 +140,29 @@ func (r *frameFinder) findEnd() bool {
 func (r *frameFinder) walk(frames int) error {
 	r.starts = nil
 	err := r.walkFrom(r.first)
+	r.dropLookalikes(max(frames, 1))
 	switch {
 	case len(r.starts) == 0 && err == nil:
 		return codestream.Malformed(r.first, "the pixel data has no fragment")
 	case len(r.starts) == 0 || fault.CodeOf(err) != fault.Truncated:
 		return err
-	case r.end == r.src.Size() && len(r.starts) >= frames: // the last codestream will tell whether it is whole
-		r.file.warn(codestream.Departure(r.end, "missing_delimiter", "the pixel data lacks the delimiter after its last fragment"))
-		return nil
+	case r.end == r.src.Size() && len(r.starts) >= frames:
+		return r.checkLast()
 	}
 	return r.file.tolerate(codestream.Truncated("it ends at byte %d, within or after frame %d of %d", r.src.Size(), len(r.starts)-1, max(frames, 1)))
+}
+
+// checkLast lets the last codestream tell whether a file that ends with a fragment is whole.
+func (r *frameFinder) checkLast() error {
+	c, start := Codestream{name: fmt.Sprint("frame ", len(r.starts)-1)}, r.starts[len(r.starts)-1]
+	extent, err := c.joinItems(r.src, source.Range{Offset: start, Length: r.end - start})
+	if err == nil {
+		err = c.open(c.Source(r.src), extent, r.file, new(boxes))
+	}
+	if err = cmp.Or(c.Locate(err), c.Cut); err == nil {
+		r.file.warn(codestream.Departure(r.end, "missing_delimiter", "the pixel data lacks the delimiter after its last fragment"))
+	}
+	return r.file.tolerate(err)
 }
 
 func (r *frameFinder) walkFrom(offset int64) error {
@@ -156,6 +185,23 @@ func (r *frameFinder) walkFrom(offset int64) error {
 			opening = signature
 		}
 		offset = value.End()
+	}
+}
+
+// dropLookalikes keeps only the starts that follow an EOC marker, if that leaves as many as there should be.
+// A comment or a box may hold a signature where a fragment happens to start.
+func (r *frameFinder) dropLookalikes(frames int) {
+	if len(r.starts) <= frames {
+		return
+	}
+	kept := []int64{r.starts[0]}
+	for _, start := range r.starts[1:] {
+		if tail, err := r.at(start-2, 2, "a fragment"); err != nil || bytes.IndexByte(tail, 0xD9) >= 0 { // padding may follow it
+			kept = append(kept, start)
+		}
+	}
+	if len(kept) == frames {
+		r.starts = kept
 	}
 }
 

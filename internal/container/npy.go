@@ -153,7 +153,7 @@ func (f *File) readBare(src *source.File, head []byte, dtype string) error {
 
 // hasLongSignature reports whether a file starts in a way that samples do not by chance.
 func hasLongSignature(head []byte) bool {
-	return strings.HasPrefix(string(head), npySignature) || strings.HasPrefix(string(head), boxSignature)
+	return strings.HasPrefix(string(head), npySignature) || strings.HasPrefix(string(head), boxSignature) || formatOfFile(head) == dicomFormat
 }
 
 func (f *File) placeArray(a arrayLayout, fileBytes int64) error {

@@ -164,6 +164,9 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	return nil
 }
 
+// mostSharing lets blank tiles share one codestream, but not a small file multiply the work of parsing it.
+const mostSharing = 1024
+
 // addTiles appends the places of a page's tiles or strips.
 func (s *shelf) addTiles(r *tiffReader, d *directory, cells int) error {
 	where, long := cmp.Or(d.fields[tagTileOffsets], d.fields[tagStripOffsets]), cmp.Or(d.fields[tagTileBytes], d.fields[tagStripBytes])
@@ -186,6 +189,9 @@ func (s *shelf) addTiles(r *tiffReader, d *directory, cells int) error {
 			place.Offset = 0
 		}
 		s.places, end = append(s.places, place), max(end, place.End())
+		if r.tileBytes += min(place.Length, max(r.src.Size()-place.Offset, 0)); r.tileBytes/mostSharing > r.src.Size() {
+			return fault.New(fault.TooLarge, "the TIFF file's tiles use each of its bytes more than %d times; write it again without sharing tiles", mostSharing)
+		}
 	}
 	if size := r.src.Size(); end > size {
 		return s.file.tolerate(codestream.Truncated("it ends at byte %d, and the tiles of level %d go on to byte %d", size, s.level, end))

@@ -73,6 +73,7 @@ type tiffReader struct {
 	directories []directory
 	seen        map[int64]int // by offset, a directory's position from 1
 	allowance   int64         // the bytes of directories and lists that may yet be read; overlapping ones would multiply the work
+	tileBytes   int64         // of all the tiles so far
 }
 
 // unsigned decodes an integer, and caps it so that sums cannot overflow.

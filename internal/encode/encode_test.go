@@ -114,7 +114,7 @@ func TestNumpyReadsNPYAndRaw(t *testing.T) {
 for path in sys.argv[1:]:
     a = numpy.load(path)
     print(a.dtype, "[%s]" % " ".join(map(str, a.shape)), "[%s]" % " ".join(map(str, a.ravel())))`
-	args, want := []string{"-c", script}, ""
+	args, want := []string{}, ""
 	for _, a := range arrays {
 		for _, chw := range []bool{false, true} {
 			img, o := picture(7, 4, a.formats...), Options{Format: NPY, ChannelsFirst: chw}
@@ -129,20 +129,9 @@ for path in sys.argv[1:]:
 			args, want = append(args, saved(t, npy)), want+fmt.Sprintln(dtype, shape, ordered(img, chw))
 		}
 	}
-	if got := output(t, pythonWithNumpy(t), args...); got != want {
+	if got := fixture.Numpy(t, script, args...); got != want {
 		t.Errorf("numpy read\n%s\nwant\n%s", got, want)
 	}
-}
-
-func pythonWithNumpy(t *testing.T) string {
-	var err error
-	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if err = exec.Command(python, "-c", "import numpy").Run(); err == nil {
-			return python
-		}
-	}
-	fixture.Need(t, "Python with numpy", err)
-	return ""
 }
 
 // valuesOf makes a row of any type.
@@ -159,7 +148,7 @@ for path in sys.argv[1:]:
     a = numpy.load(path)
     print(a.dtype, a.ravel().tolist())`
 	single := valuesOf(float(32), 0.25, float32(math.NaN()))
-	args, want := []string{"-c", script}, ""
+	args, want := []string{}, ""
 	for text, bands := range map[string][]raster.Band{
 		"float16 [1.0, -2.0]":                   {valuesOf[uint16](float(16), 0x3C00, 0xC000)},
 		"float32 [0.25, -inf, nan, 3.0]":        {single, valuesOf(float(32), float32(math.Inf(-1)), 3)},
@@ -172,7 +161,7 @@ for path in sys.argv[1:]:
 	} {
 		args, want = append(args, saved(t, encoded(t, &raster.Image{Bands: bands}, Options{}))), want+text+"\n"
 	}
-	if got := output(t, pythonWithNumpy(t), args...); got != want {
+	if got := fixture.Numpy(t, script, args...); got != want {
 		t.Errorf("numpy read\n%s\nwant\n%s", got, want)
 	}
 }

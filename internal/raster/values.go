@@ -28,7 +28,7 @@ func (b *Band) Values(x, y int, values []float64) {
 		}
 		switch spare := 64 - 8*size; {
 		case b.Float:
-			values[i] = floatOf(bits, size)
+			values[i] = FloatOf(bits, size)
 		case b.Signed:
 			values[i] = float64(int64(bits) << spare >> spare)
 		default:
@@ -37,7 +37,8 @@ func (b *Band) Values(x, y int, values []float64) {
 	}
 }
 
-func floatOf(bits uint64, size int) float64 {
+// FloatOf gives the value of an IEEE 754 float of 2, 4 or 8 bytes.
+func FloatOf(bits uint64, size int) float64 {
 	switch size {
 	case 8:
 		return math.Float64frombits(bits)
