@@ -137,7 +137,7 @@ func TestBadJobs(t *testing.T) {
 		``:                               "not JSON",
 		"{\n\"kind\": 'stats'}":          "line 2",
 		`[]`:                             "object",
-		`null`:                           "kind",
+		`null`:                           "object",
 		`{"kind": "sum", "inputs": []}`:  `"stats", "decode" or "validate"`,
 		`{"kind": "validate"}`:           "inputs must be a list",
 		`{"kind": "stats"}`:              "inputs must be a list",

@@ -38,6 +38,24 @@ func BenchmarkJobScaling(b *testing.B) {
 	}
 }
 
+// BenchmarkSmallJob is the service's own share of a job: its files are so small that decoding hardly counts.
+func BenchmarkSmallJob(b *testing.B) {
+	base := servertest.Start(b, servertest.Config{Backend: "cpu"})
+	var stored page
+	call(b, base+"/v1/images", bytes.NewReader(tarOf(b, distinct(b, 2048)...)), &stored)
+	var submitting time.Duration
+	for b.Loop() {
+		var j job
+		start := time.Now()
+		call(b, base+"/v1/jobs", jobOver(stored.Images, len(stored.Images)), &j)
+		submitting += time.Since(start)
+		if call(b, base+"/v1/jobs/"+j.ID+"?wait=1m", nil, &j); j.Done != len(stored.Images) {
+			b.Fatalf("job %+v", j)
+		}
+	}
+	b.ReportMetric(submitting.Seconds()*1000/float64(b.N), "submit-ms")
+}
+
 // BenchmarkArchive uploads a tar of small files, all new.
 func BenchmarkArchive(b *testing.B) {
 	archive := tarOf(b, distinct(b, *benchItems)...)
@@ -53,8 +71,8 @@ func BenchmarkArchive(b *testing.B) {
 	b.ReportMetric(float64(b.N**benchItems)/b.Elapsed().Seconds(), "files/s")
 }
 
-func runJob(b *testing.B, base string, images []storedImage, n int) (elapsed time.Duration, liveMiB float64) {
-	start, stop := time.Now(), watchHeap()
+// jobOver streams the body of a job of n inputs.
+func jobOver(images []storedImage, n int) io.Reader {
 	body, writer := io.Pipe()
 	go func() {
 		w := bufio.NewWriter(writer) // It keeps a write's error for Flush.
@@ -65,8 +83,13 @@ func runJob(b *testing.B, base string, images []storedImage, n int) (elapsed tim
 		_, _ = w.WriteString("]}")
 		_ = writer.CloseWithError(w.Flush())
 	}()
+	return body
+}
+
+func runJob(b *testing.B, base string, images []storedImage, n int) (elapsed time.Duration, liveMiB float64) {
+	start, stop := time.Now(), watchHeap()
 	var j job
-	call(b, base+"/v1/jobs", body, &j)
+	call(b, base+"/v1/jobs", jobOver(images, n), &j)
 	call(b, base+"/v1/jobs/"+j.ID+"?wait=1h", nil, &j)
 	rows := 0
 	for lines := bufio.NewScanner(fetch(b, base+"/v1/jobs/"+j.ID+"/items?format=csv", nil)); lines.Scan(); {

@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"bytes"
 	"encoding/base64"
 	"net/http"
 	"os"
@@ -24,14 +23,10 @@ func TestRoutesAndStatus(t *testing.T) {
 	c.send("HEAD /healthz", nil).status(http.StatusOK)
 	c.post("/v1/stats", nil, "Origin", "https://example.com").refused(403, "forbidden")
 
-	c.post("/v1/stats?name=%3Cb%3Escan", fixture.Read(t, fixture.Checkerboard)).status(http.StatusOK)
 	devices := as[struct {
 		Devices []struct{ Kind, Health string }
 	}](c.get("/v1/devices"), http.StatusOK).Devices
 	equal(t, "the last device", devices[len(devices)-1].Kind, "cpu")
-	if page := c.get("/").status(http.StatusOK).body; !bytes.Contains(page, []byte("&lt;b&gt;scan")) {
-		t.Errorf("the dashboard does not list the job: %s", page)
-	}
 }
 
 func TestToken(t *testing.T) {

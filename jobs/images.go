@@ -69,14 +69,14 @@ func (r *Runner) describe(f File, o options.Set) (store.Upload, error) {
 	if damage == nil {
 		return newUpload(f.Staged, o, info)
 	}
+	input.Hints.Partial = true
 	info, err := r.engine.Inspect(input)
-	switch {
-	case err != nil || fault.CodeOf(damage) != fault.Malformed:
+	if err != nil || !container.IsDamage(damage) {
 		return store.Upload{}, damage
-	case !o.Partial:
-		return store.Upload{}, fmt.Errorf("%w; or store it as it is with partial=true, for a validate job", damage)
+	} else if !o.Partial {
+		return store.Upload{}, fmt.Errorf("%w, or store it as it is with partial=true", damage)
 	}
-	info.Warnings = fault.AddWarnings(info.Warnings, fault.Warning{Code: string(fault.Malformed), Detail: damage.Error()})
+	info.Warnings = fault.AddWarnings(info.Warnings, fault.Warning{Code: "damaged", Detail: damage.Error()})
 	return newUpload(f.Staged, o, info)
 }
 

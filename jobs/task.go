@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (r *Runner) measure(t *task) {
 	}
 	request := r.request(t)
 	selection, err := r.engine.Select(request.Input, request.Options)
-	if t.err = err; err != nil {
+	if t.err = r.offerPartial(t, err); err != nil {
 		return
 	}
 	bands := selectedShapes(selection)
@@ -65,6 +66,19 @@ func (r *Runner) measure(t *task) {
 	for _, b := range bands {
 		t.pixelBytes += min(int64(b.Width)*int64(b.Height), r.pixelBudget) * int64(b.SampleBytes())
 	}
+}
+
+// offerPartial names the other way out, if the file is cut short and has enough to open.
+func (r *Runner) offerPartial(t *task, err error) error {
+	if fault.CodeOf(err) != fault.Truncated || t.Options.Partial {
+		return err
+	}
+	input := engine.Input{Source: t.input.Source, Hints: t.input.Hints}
+	input.Hints.Partial = true
+	if _, still := r.engine.Inspect(input); still != nil {
+		return err
+	}
+	return fmt.Errorf("%w, or take what it holds with partial=true", err)
 }
 
 func selectedShapes(s *plan.Selection) []encode.Shape {
@@ -114,7 +128,7 @@ func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err e
 	parallel.For(len(running), func(i int) {
 		t := running[i]
 		t.waited += waited
-		t.err = parallel.Guard(func() error { return t.take(&results[i]) })
+		t.err = r.offerPartial(t, parallel.Guard(func() error { return t.take(&results[i]) }))
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
