@@ -1,21 +1,27 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/iiif"
+	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/source"
 )
 
@@ -25,40 +31,84 @@ const (
 	profileLink = `<http://iiif.io/api/image/3/level2.json>;rel="profile"`
 )
 
+// lookOptions are those of /pixels that extend IIIF.
+var lookOptions = []string{"bands", "frame", "window", "rescale", "partial"}
+
+// iiifImage is what an identifier stands for.
+type iiifImage struct {
+	*iiif.Image
+	identifier string // in its one spelling
+	uri        string // the base URI, as the client sees it
+}
+
 // mountIIIF serves the IIIF Image API 3. Its requests go straight to the engine, and share no queue with jobs.
 func (s *server) mountIIIF(router chi.Router) {
 	service := iiif.New(s.Engine, s.Backend)
-	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request, *iiif.Image) error{
+	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request, iiifImage) error{
 		"{id}":                                   redirectToInfo,
 		"{id}/":                                  redirectToInfo,
 		"{id}/info.json":                         s.getIIIFInfo,
+		"{id}/view.json":                         getIIIFView,
 		"{id}/{region}/{size}/{rotation}/{file}": s.getIIIFImage,
 	} {
 		router.Get(iiifPrefix+pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
-			if err := s.authorizeViewer(w, r); err != nil {
+			if err := s.authorize(w, r); err != nil {
 				return err
 			}
-			stored, err := s.Store.Image(r.Context(), pathID(r))
+			id, look, err := parseIdentifier(r)
 			if err != nil {
 				return err
 			}
-			reader := s.Store.ReadImage(stored.ID, stored.Bytes)
+			stored, err := s.Store.Image(r.Context(), id)
+			if err != nil {
+				return err
+			}
+			reader := s.Store.ReadImage(id, stored.Bytes)
 			defer reader.Release()
-			image, err := service.Open(engine.Input{ID: stored.ID, Source: source.FromReaderAt(reader, stored.Bytes)})
-			if err == nil {
+			input := engine.Input{ID: id, Source: source.FromReaderAt(reader, stored.Bytes), Hints: container.Hints{DType: stored.DType}}
+			image := iiifImage{identifier: id + look.String()}
+			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + image.identifier
+			if image.Image, err = service.Open(input, look); err == nil {
 				err = handle(w, r, image)
 			}
-			return s.unlessDeleted(r, stored.ID, err)
+			return s.unlessDeleted(r, id, err)
 		}))
 	}
 }
 
-// authorizeViewer takes the dashboard's sign-in too, but does not ask for it.
-func (s *server) authorizeViewer(w http.ResponseWriter, r *http.Request) error {
-	if _, password, ok := r.BasicAuth(); ok && s.isToken(password) {
-		return nil
+// parseIdentifier reads an image's id, the options that follow it after semicolons, and then those of the query.
+func parseIdentifier(r *http.Request) (id string, look iiif.Look, err error) {
+	fields := strings.Split(segment(r, "id"), ";")
+	given := map[string]string{}
+	for _, field := range fields[1:] {
+		name, value, _ := strings.Cut(field, "=")
+		given[name] = value
 	}
-	return s.authorize(w, r)
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return "", look, fault.New(fault.InvalidRequest, "the query does not parse (%v): separate options with &", err)
+	}
+	for name, values := range query {
+		// Viewers add names of their own, to get past caches.
+		if slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name || o.Name == name+"s" }) {
+			given[name] = values[len(values)-1]
+		}
+	}
+	var o options.Set
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(lookOptions, name) {
+			return "", look, fault.New(fault.InvalidRequest, "IIIF takes the options %s, not %s; /v1/images/{id}/pixels takes more",
+				strings.Join(lookOptions, ", "), options.Quote(name))
+		}
+		if given[name] == "" { // as a form sends a blank field
+			continue
+		}
+		if err := o.Apply(name, given[name], options.Pixels); err != nil {
+			return "", look, err
+		}
+	}
+	look = iiif.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
+	return strings.ToLower(fields[0]), look, nil
 }
 
 // unlessDeleted clears up after a request that overlapped its image's deletion, and returns the error to report.
@@ -74,27 +124,31 @@ func (s *server) unlessDeleted(r *http.Request, id string, err error) error {
 	return err
 }
 
-// baseURI is the image's address as the client sees it.
-func baseURI(r *http.Request) string {
-	base := url.URL{Scheme: "http", Host: r.Host, Path: iiifPrefix + pathID(r)}
-	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
-		base.Scheme = "https"
+// publicOrigin is the server's scheme and host as the client sees them. The first of several proxies comes first.
+func publicOrigin(r *http.Request) string {
+	forwarded := func(name string) string {
+		first, _, _ := strings.Cut(r.Header.Get(name), ",")
+		return strings.TrimSpace(first)
 	}
-	return base.String()
+	origin := url.URL{Scheme: "http", Host: cmp.Or(forwarded("X-Forwarded-Host"), r.Host)}
+	if r.TLS != nil || forwarded("X-Forwarded-Proto") == "https" {
+		origin.Scheme = "https"
+	}
+	return origin.String()
 }
 
-func redirectToInfo(w http.ResponseWriter, r *http.Request, _ *iiif.Image) error {
-	w.Header().Set("Location", baseURI(r)+"/info.json")
+func redirectToInfo(w http.ResponseWriter, _ *http.Request, image iiifImage) error {
+	w.Header().Set("Location", image.uri+"/info.json")
 	w.WriteHeader(http.StatusSeeOther)
 	return nil
 }
 
-func (s *server) getIIIFInfo(w http.ResponseWriter, r *http.Request, image *iiif.Image) error {
-	info, mediaType := image.Info(baseURI(r)), jsonLD
+func (s *server) getIIIFInfo(w http.ResponseWriter, r *http.Request, image iiifImage) error {
+	info, mediaType := image.Info(image.uri), jsonLD
 	if accept := r.Header.Get("Accept"); quality(accept, "application/json") > quality(accept, "application/ld+json") {
 		mediaType = "application/json"
 	}
-	w.Header().Add("Vary", "Accept")
+	w.Header().Add("Vary", "Accept, X-Forwarded-Host, X-Forwarded-Proto")
 	w.Header().Set("Link", profileLink)
 	tag := entityTag(mediaType, info)
 	s.allowCaching(w, tag)
@@ -105,27 +159,41 @@ func (s *server) getIIIFInfo(w http.ResponseWriter, r *http.Request, image *iiif
 	return writeBody(w, http.StatusOK, mediaType, info)
 }
 
-func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image *iiif.Image) error {
+func getIIIFView(w http.ResponseWriter, r *http.Request, image iiifImage) error {
+	shown, err := image.Shown(r.Context())
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, shown)
+}
+
+func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiifImage) error {
 	request, err := iiif.Parse(image.Size(), segment(r, "region"), segment(r, "size"), segment(r, "rotation"), segment(r, "file"))
 	if err != nil {
 		return err
 	}
-	tag := entityTag(pathID(r), request.Canonical(), iiif.Revision)
+	tag := entityTag(image.identifier, request.Canonical(), iiif.Revision)
 	if hasTag(r, tag) {
 		s.allowCaching(w, tag)
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	body, err := image.Render(r.Context(), request)
+	picture, err := image.Render(r.Context(), request)
 	if err != nil {
 		return err
 	}
+	warnings, err := json.Marshal(append([]fault.Warning{}, picture.Warnings...))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Subband-Backend", strings.Join(picture.Backends, ", "))
+	w.Header().Set("Subband-Warnings", printable(string(warnings)))
 	s.allowCaching(w, tag)
 	w.Header().Add("Link", profileLink)
-	w.Header().Add("Link", "<"+baseURI(r)+"/"+strings.ReplaceAll(request.Canonical(), "^", "%5E")+`>;rel="canonical"`)
+	w.Header().Add("Link", "<"+image.uri+"/"+strings.ReplaceAll(request.Canonical(), "^", "%5E")+`>;rel="canonical"`)
 	w.Header().Set("Content-Type", request.Format().MediaType())
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	_, err = w.Write(body)
+	w.Header().Set("Content-Length", strconv.Itoa(len(picture.File)))
+	_, err = w.Write(picture.File)
 	return err
 }
 

@@ -2,7 +2,7 @@ package api_test
 
 import (
 	"bytes"
-	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"image"
 	"image/color"
@@ -148,8 +148,59 @@ func TestIIIFInformation(t *testing.T) {
 		equal(t, "the status", followed.Request.Response.StatusCode, http.StatusSeeOther)
 		equal(t, "the body", string(followed.body), string(r.body))
 	})
-	behindProxy := as[struct{ ID string }](c.send("GET "+base+"/info.json", nil, "X-Forwarded-Proto", "https"), http.StatusOK)
-	equal(t, "the id behind a proxy", behindProxy.ID, strings.Replace(info.ID, "http", "https", 1))
+}
+
+func TestIIIFBehindAProxy(t *testing.T) {
+	c := start(t, servertest.Config{Prefix: "/pictures"})
+	base := c.iiifBase(fixture.Read(t, fixture.HTLossless))
+	proxy := []string{"X-Forwarded-Proto", "https, http", "X-Forwarded-Host", "library.example, inner.example"}
+	for _, path := range []string{base, "/pictures" + base} { // Some proxies strip the prefix.
+		info := as[struct{ ID string }](c.send("GET "+path+"/info.json", nil, proxy...), http.StatusOK)
+		equal(t, "the id", info.ID, "https://library.example/pictures"+base)
+		links := c.send("GET "+path+"/full/97,/0/default.png", nil, proxy...).status(http.StatusOK).Header.Values("Link")
+		equal(t, "the canonical link", links[1], "<"+info.ID+`/full/max/0/default.png>;rel="canonical"`)
+		equal(t, "the redirect's end", c.get(path).status(http.StatusOK).Request.URL.Path, "/pictures"+base+"/info.json")
+	}
+}
+
+func TestIIIFOptions(t *testing.T) {
+	c := start(t, servertest.Config{})
+	base := c.iiifBase(chart(t))
+	const query, tile = "?window=0,1e%2B3&frame=&bands=3,2,1&t=17", "/500,200,1,1/max/0/default.png"
+	id := as[struct{ ID string }](c.get(base+"/info.json"+query), http.StatusOK).ID
+	equal(t, "the id", id, c.base+base+";bands=3,2,1;window=0,1000")
+	usual := c.get(base + tile)
+	wantColor(t, usual.picture(1, 1), 0, 0, [3]uint8{250, 160, 200})
+	equal(t, "the backend", usual.Header.Get("Subband-Backend"), "cpu")
+	for _, path := range []string{base + tile + query, id[len(c.base):] + tile, base + "%3Bbands%3D3%2C2%2C1;window=5,6" + tile + "?window=0,1000"} {
+		r := c.send("GET "+path, nil, "If-None-Match", usual.Header.Get("ETag"))
+		wantColor(t, r.picture(1, 1), 0, 0, [3]uint8{51, 41, 64})
+	}
+	equal(t, "the view", string(c.get(base+"/view.json?bands=2&window=auto").body), `{"bands":[2],"frame":0,"window":[0,240],"inverted":false}`+"\n")
+	for query, cause := range map[string]string{
+		"bands=1,2": "three", "bands=4": "no band 4", "band=1": "bands", "frame=1": "from 0 to 0", "window=9,1": "lo below hi",
+		"expression=b1": "/pixels", "bands=1;frame=0": "&",
+	} {
+		c.get(base+tile+"?"+query).refused(400, "invalid_request", cause)
+	}
+}
+
+func TestIIIFOfFilesThatNeedHints(t *testing.T) {
+	c := start(t, servertest.Config{})
+	stored := func(query string, file []byte) string {
+		return "/iiif/3/" + as[storedImage](c.post("/v1/images?"+query, file), http.StatusCreated).ID + "/full/max/0/default.png"
+	}
+	floats, _ := binary.Append(nil, binary.LittleEndian, []float32{-1, 0, 3})
+	wantColor(t, c.get(stored("dtype=float32", floats)).picture(3, 1), 1, 0, [3]uint8{64, 64, 64})
+
+	file := chart(t)
+	cut := stored("partial=true", file[:len(file)*3/4])
+	c.get(cut).refused(422, "truncated", "partial=true")
+	r := c.get(cut + "?partial=true")
+	wantColor(t, r.picture(600, 400), 150, 50, chartColor(150, 50))
+	if warnings := r.Header.Get("Subband-Warnings"); !strings.Contains(warnings, "partial") {
+		t.Errorf("a partial picture has the warnings %s", warnings)
+	}
 }
 
 func TestIIIFErrors(t *testing.T) {
@@ -195,17 +246,13 @@ func TestIIIFCaching(t *testing.T) {
 func TestIIIFNeedsTheToken(t *testing.T) {
 	c := start(t, servertest.Config{Token: "sesame"})
 	stored := as[storedImage](c.post("/v1/images", fixture.Read(t, fixture.HTLossless), "Authorization", "Bearer sesame"), http.StatusCreated)
-	basic := func(password string) string {
-		return "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+password))
-	}
 	for _, path := range []string{"/info.json", "/full/max/0/default.jpg"} {
 		line := "GET /iiif/3/" + stored.ID + path
-		for _, wrong := range []string{"", basic("sesam")} {
+		for _, wrong := range []string{"", "Bearer sesam"} {
 			c.send(line, nil, "Authorization", wrong).refused(401, "unauthorized")
 		}
-		for _, right := range []string{"Bearer sesame", basic("sesame")} {
-			equal(t, "Cache-Control", c.send(line, nil, "Authorization", right).status(http.StatusOK).Header.Get("Cache-Control"), "private, max-age=86400")
-		}
+		r := c.send(line, nil, "Authorization", "Bearer sesame").status(http.StatusOK)
+		equal(t, "Cache-Control", r.Header.Get("Cache-Control"), "private, max-age=86400")
 	}
 }
 

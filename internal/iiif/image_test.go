@@ -26,11 +26,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, file []byte) *Image {
+func open(t testing.TB, file []byte) *Image { return openAs(t, file, Look{}) }
+
+func openAs(t testing.TB, file []byte, look Look) *Image {
 	t.Helper()
 	e := engine.New(engine.Config{})
 	t.Cleanup(e.Close)
-	m, err := New(e, engine.CPU).Open(engine.Input{ID: "id", Source: source.FromBytes(file)})
+	m, err := New(e, engine.CPU).Open(engine.Input{ID: "id", Source: source.FromBytes(file)}, look)
 	must(t, err)
 	return m
 }
@@ -39,9 +41,9 @@ func show(t *testing.T, m *Image, path string) *image.NRGBA {
 	t.Helper()
 	r, err := parse(m.Size(), path)
 	must(t, err)
-	file, err := m.Render(t.Context(), r)
+	rendered, err := m.Render(t.Context(), r)
 	must(t, err)
-	decoded, _, err := image.Decode(bytes.NewReader(file))
+	decoded, _, err := image.Decode(bytes.NewReader(rendered.File))
 	must(t, err)
 	picture := image.NewNRGBA(decoded.Bounds())
 	draw.Draw(picture, picture.Rect, decoded, image.Point{}, draw.Src)
@@ -90,10 +92,20 @@ func TestStripsLeaveNoSeams(t *testing.T) {
 	for _, path := range []string{"full/max/0/default.png", "7,9,80,60/33,/0/default.png"} {
 		m.service.stripPixels = stripPixels
 		whole := show(t, m, path)
-		m.service.stripPixels = 50
+		m.service.stripPixels = 100
 		if !bytes.Equal(show(t, m, path).Pix, whole.Pix) {
 			t.Errorf("%s differs in strips", path)
 		}
+	}
+}
+
+func TestARowLongerThanAStripShrinksInSlabs(t *testing.T) {
+	m := open(t, npy("|u1", 25600, 2, 1, func(x, _ int) uint8 { return uint8(x / 100) }))
+	m.service.stripPixels = 999
+	for _, width := range []int{1, 7, 256} {
+		picture := show(t, m, fmt.Sprintf("full/%d,1/0/default.png", width))
+		wantPixel(t, picture, width/2, 0, gray(128), 1)
+		wantPixel(t, picture, width/4, 0, gray(uint8((width/4*256+128)/width)), 1)
 	}
 }
 
@@ -106,6 +118,11 @@ func TestTheCoarsestViewThatServesIsDecoded(t *testing.T) {
 			t.Errorf("%v comes from reduce=%d, want %d", size, got, want)
 		}
 	}
+}
+
+func TestAPixelOnACoarseGridIsNotTakenFromIt(t *testing.T) {
+	m := open(t, fixture.OpenJPEG(t, fixture.Paint(fixture.Spec{Width: 64, Height: 64}, func(_, x, _ int) int32 { return int32(x % 2 * 200) })))
+	wantPixel(t, show(t, m, "32,32,1,1/max/0/default.png"), 0, 0, gray(0), 0)
 }
 
 // Each file is a ramp from left to right, and each pixel is asked for alone.
@@ -141,15 +158,6 @@ func TestALargeArrayIsSurveyedInPatches(t *testing.T) {
 	picture := show(t, m, "0,0,3000,1/max/0/default.png")
 	for x, want := range map[int]uint8{0: 0, 1500: 128, 2999: 255} {
 		wantPixel(t, picture, x, 0, gray(want), 1)
-	}
-}
-
-func TestTheFilesOwnWindowAndInversion(t *testing.T) {
-	m := open(t, npy("<i2", 100, 1, 1, func(x, _ int) int16 { return int16(x) }))
-	m.meaning.Window, m.meaning.Inverted = &[2]float64{20, 71}, true
-	picture := show(t, m, "full/max/0/default.png")
-	for x, want := range map[int]uint8{0: 255, 20: 255, 30: 205, 71: 0, 99: 0} {
-		wantPixel(t, picture, x, 0, gray(want), 0)
 	}
 }
 

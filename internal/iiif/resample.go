@@ -7,29 +7,29 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// A tap gives the weights of the source samples, from first on, that make one sample of the result.
+// A tap is a triangle of weights over the source samples from first to last, which make one sample of the result.
 type tap struct {
-	first   int
-	weights []float32
+	first, last          int
+	centre, radius, gain float64
 }
 
-// taps makes a triangle filter that is as wide as the coarser of the two grids' samples.
+func (t *tap) weight(at int) float32 {
+	return float32((t.radius - math.Abs(float64(at)-t.centre)) * t.gain)
+}
+
+// taps makes a filter that is as wide as the coarser of the two grids' samples.
 func taps(from, to int) []tap {
 	ratio := float64(from) / float64(to)
-	radius := max(ratio, 1)
 	list := make([]tap, to)
 	for i := range list {
-		centre := (float64(i)+0.5)*ratio - 0.5
-		first, last := max(int(math.Floor(centre-radius))+1, 0), min(int(math.Ceil(centre+radius))-1, from-1)
-		weights, sum := make([]float32, last-first+1), 0.0
-		for k := range weights {
-			weights[k] = float32(radius - math.Abs(float64(first+k)-centre))
-			sum += float64(weights[k])
+		t := tap{centre: (float64(i)+0.5)*ratio - 0.5, radius: max(ratio, 1), gain: 1}
+		t.first, t.last = max(int(math.Floor(t.centre-t.radius))+1, 0), min(int(math.Ceil(t.centre+t.radius))-1, from-1)
+		var sum float64
+		for at := t.first; at <= t.last; at++ {
+			sum += float64(t.weight(at))
 		}
-		for k := range weights {
-			weights[k] /= float32(sum)
-		}
-		list[i] = tap{first, weights}
+		t.gain = 1 / sum
+		list[i] = t
 	}
 	return list
 }
@@ -37,17 +37,23 @@ func taps(from, to int) []tap {
 // A resampler takes a band's 8-bit rows from the top down, so that only the result is ever whole in memory.
 type resampler struct {
 	result       raster.Band
-	across, down []tap // nil when the size stays
+	across, down []tap     // nil when the size stays
+	weights      []float32 // of all the taps across, which every row uses
 
 	taken, done int         // rows of the source, and of the result
-	narrowed    []float32   // the latest row, at the result's width
-	open        [][]float32 // the sums of the result's rows from done on
+	narrowed    []float64   // the latest row, at the result's width
+	open        [][]float64 // the sums of the result's rows from done on
 }
 
 func newResampler(from, to image.Point) *resampler {
-	r := &resampler{result: raster.NewBand(raster.Format{Depth: 8}, to.X, to.Y)}
+	r := &resampler{result: raster.NewBand(eightBits, to.X, to.Y)}
 	if from != to {
-		r.across, r.down, r.narrowed = taps(from.X, to.X), taps(from.Y, to.Y), make([]float32, to.X)
+		r.across, r.down, r.narrowed = taps(from.X, to.X), taps(from.Y, to.Y), make([]float64, to.X)
+	}
+	for _, t := range r.across {
+		for at := t.first; at <= t.last; at++ {
+			r.weights = append(r.weights, t.weight(at))
+		}
 	}
 	return r
 }
@@ -59,23 +65,25 @@ func (r *resampler) add(row []byte) {
 		copy(r.result.Bytes(0, y, len(row)), row)
 		return
 	}
-	for x, t := range r.across {
-		var sum float32
-		for k, v := range row[t.first:][:len(t.weights)] {
-			sum += t.weights[k] * float32(v)
+	weights := r.weights
+	for x := range r.across {
+		var sum float64 // A tap may span millions of samples.
+		samples := row[r.across[x].first : r.across[x].last+1]
+		for k, weight := range weights[:len(samples)] {
+			sum += float64(weight * float32(samples[k]))
 		}
-		r.narrowed[x] = sum
+		r.narrowed[x], weights = sum, weights[len(samples):]
 	}
 	for target := r.done; target < len(r.down) && r.down[target].first <= y; target++ {
 		if target-r.done == len(r.open) {
-			r.open = append(r.open, make([]float32, len(r.narrowed)))
+			r.open = append(r.open, make([]float64, len(r.narrowed)))
 		}
 		t, sums := r.down[target], r.open[target-r.done]
-		weight := t.weights[y-t.first]
+		weight := float64(t.weight(y))
 		for x, v := range r.narrowed {
 			sums[x] += weight * v
 		}
-		if y == t.first+len(t.weights)-1 {
+		if y == t.last {
 			r.finishRow()
 		}
 	}

@@ -44,6 +44,8 @@ func (v view) strips(pixels int) (strips []image.Rectangle) {
 	return strips
 }
 
+const ranksPerOctave = 8
+
 type resolution struct {
 	level, reduce int
 	rank          int // the logarithm of its pixels' size, rounded so that near misses tie
@@ -51,7 +53,6 @@ type resolution struct {
 
 // resolutions lists them from the coarsest on. Of two alike, a slide's own level has fewer tiles to read.
 func (m *Image) resolutions() (list []resolution) {
-	const ranksPerOctave = 8
 	for level := range max(len(m.info.Pyramid), 1) {
 		octaves := 0.0
 		if level > 0 {
@@ -65,32 +66,42 @@ func (m *Image) resolutions() (list []resolution) {
 	return list
 }
 
-func (m *Image) options(region image.Rectangle, level, reduce int) plan.Options {
-	return plan.Options{Region: &region, Level: level, Reduce: reduce, Bands: m.bands, FirstFrame: true}
+func (v view) resolution() resolution { return resolution{level: v.Level, reduce: v.Reduce} }
+
+func (m *Image) options(region image.Rectangle, at resolution) plan.Options {
+	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Frame: &m.look.Frame, Partial: m.look.Partial}
+}
+
+func (m *Image) selectView(region image.Rectangle, at resolution) (view, error) {
+	selection, err := m.service.engine.Select(m.input, m.options(region, at))
+	return view{selection}, err
 }
 
 // fromCoarsest calls use with the coarsest view of a region that has the size, or else the full one.
 // A level or a tile may allow less reduction than the headers said: then a finer view follows.
 func (m *Image) fromCoarsest(region image.Rectangle, size image.Point, use func(view) error) error {
+	// A small region may catch enough samples of a grid that is far too coarse for it.
+	shrinkage := max(float64(region.Dx())/float64(size.X), float64(region.Dy())/float64(size.Y))
+	coarsest := round(ranksPerOctave*math.Log2(shrinkage)) + 1
 	for _, r := range m.resolutions() {
-		if r.level == 0 && r.reduce == 0 {
+		if r.rank > coarsest || r.level == 0 && r.reduce == 0 {
 			continue
 		}
-		selection, err := m.service.engine.Select(m.input, m.options(region, r.level, r.reduce))
-		if err != nil || !(view{selection}).serves(size) {
+		v, err := m.selectView(region, r)
+		if err != nil || !v.serves(size) {
 			continue
 		}
-		if err := use(view{selection}); fault.CodeOf(err) != fault.InvalidRequest {
+		if err := use(v); fault.CodeOf(err) != fault.InvalidRequest {
 			return err
 		}
 	}
 	// A region between the samples of a subsampled band grows until it has one. No step exceeds 255.
 	for margin := 0; margin < 512; margin = 2*margin + 1 {
-		selection, err := m.service.engine.Select(m.input, m.options(region.Inset(-margin), 0, 0))
+		v, err := m.selectView(region.Inset(-margin), resolution{})
 		if err != nil {
 			return err
 		}
-		if v := (view{selection}); !v.lacksABand() {
+		if !v.lacksABand() {
 			return use(v)
 		}
 	}

@@ -2,13 +2,16 @@ package iiif
 
 import (
 	"context"
+	"fmt"
 	"image"
 	"math"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
 )
+
+var eightBits = raster.Format{Depth: 8}
 
 // A window holds the values that are shown as black and white. The zero window is a format's whole range.
 type window struct{ low, high float64 }
@@ -24,12 +27,17 @@ func wholeRange(f raster.Format) window {
 	return window{0, span - 1}
 }
 
+func (w window) through(l plan.Linear) window {
+	a, b := w.low*l.Scale+l.Offset, w.high*l.Scale+l.Offset
+	return window{min(a, b), max(a, b)}
+}
+
 // apply hands each row of a band to use, in 8 bits. NaN is black.
 func (w window) apply(band raster.Band, inverted bool, use func(row []byte)) {
 	if w == (window{}) {
 		w = wholeRange(band.Format)
 	}
-	if band.Format == (raster.Format{Depth: 8}) && w == (window{0, 255}) && !inverted {
+	if band.Format == eightBits && w == (window{0, 255}) && !inverted {
 		for y := range band.Height {
 			use(band.Bytes(0, y, band.Width))
 		}
@@ -56,37 +64,45 @@ func (w window) apply(band raster.Band, inverted bool, use func(row []byte)) {
 	}
 }
 
-// window is the same for every request of an image, so that tiles match.
+// window is the same for every request of an image and a look, so that tiles match.
 func (m *Image) window(ctx context.Context) (window, error) {
-	if own := m.meaning.Window; own != nil {
+	switch given, own := m.look.Window, m.meaning.Window; {
+	case given != nil:
+		return window{given[0], given[1]}.through(plan.Linear{Scale: 1 / m.units.Scale, Offset: -m.units.Offset / m.units.Scale}), nil
+	case m.look.AutoWindow:
+		return m.spread(ctx)
+	case own != nil:
 		return window{own[0], own[1]}, nil
-	}
-	if m.format.Depth <= 8 && !m.format.Signed {
+	case m.format.Depth <= 8 && !m.format.Signed:
 		return window{}, nil
 	}
-	w, _, err := m.service.windows.Get(m.input.ID, m.input.ID != "", func() (window, cache.Cost, error) {
+	w, err := m.spread(ctx)
+	// Values that fill much of an unsigned format are a finished picture, and keep their tones.
+	if !m.format.Signed && w.high > wholeRange(m.format).high/2 {
+		return window{}, err
+	}
+	return w, err
+}
+
+// spread is the stretch of an overview, which is decoded once.
+func (m *Image) spread(ctx context.Context) (window, error) {
+	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame)
+	w, _, err := m.service.windows.Get(key, m.input.ID != "", func() (window, int64, error) {
 		values, err := m.survey(context.WithoutCancel(ctx)) // Other requests wait for the answer.
-		return stretch(values, m.format), cache.Cost{Host: 1}, err
+		return stretch(values), 1, err
 	})
 	return w, err
 }
 
-// stretch spans all the values but the outer half percents. Those that fill
-// much of an unsigned format are a finished picture, and keep their tones.
-func stretch(values []float64, format raster.Format) window {
-	if len(values) == 0 {
-		return window{}
-	}
+// stretch spans all the values but the outer half percents.
+func stretch(values []float64) window {
 	slices.Sort(values)
-	outer := len(values) / 200
-	w := window{values[outer], values[len(values)-1-outer]}
-	if w.low == w.high {
-		w = window{values[0], values[len(values)-1]}
+	for _, outer := range [...]int{len(values) / 200, 0} {
+		if len(values) > 0 && values[outer] < values[len(values)-1-outer] {
+			return window{values[outer], values[len(values)-1-outer]}
+		}
 	}
-	if w.low == w.high || !format.Signed && w.high > wholeRange(format).high/2 {
-		return window{}
-	}
-	return w
+	return window{}
 }
 
 // survey returns finite values of the colour bands from all over the image.
@@ -98,11 +114,11 @@ func (m *Image) survey(ctx context.Context) (values []float64, err error) {
 		values = nil
 		patches := v.patches()
 		for _, patch := range patches {
-			bands, err := m.decode(ctx, v, patch)
-			if err != nil {
-				return err
+			result := m.decode(ctx, patch, v.resolution())
+			if result.Err != nil {
+				return result.Err
 			}
-			for i, band := range bands {
+			for i, band := range result.Pixels.Bands {
 				if !m.isAlpha(i) {
 					values = appendSome(values, band, samples/len(patches))
 				}

@@ -1,0 +1,70 @@
+package iiif
+
+import (
+	"context"
+	"image"
+
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// scale decodes a view into 8 bits at the given size. Memory goes by that size, however large the view is.
+func (m *Image) scale(ctx context.Context, v view, size image.Point) ([]raster.Band, error) {
+	w, err := m.window(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slabs := (v.size().X + m.service.stripPixels - 1) / m.service.stripPixels
+	if slabs == 1 {
+		return m.scaleStrips(ctx, v, size, w)
+	}
+	// Even one row is too long for a strip, as in a 1-D array. Slabs shrink alone, side by side, and then together.
+	narrow, r := image.Pt((size.X+slabs-1)/slabs, size.Y), v.Region
+	joined := make([]raster.Band, len(v.Bands))
+	for b := range joined {
+		joined[b] = raster.NewBand(eightBits, narrow.X*slabs, size.Y)
+	}
+	for i := range slabs {
+		slab, err := m.selectView(image.Rect(r.Min.X+r.Dx()*i/slabs, r.Min.Y, r.Min.X+r.Dx()*(i+1)/slabs, r.Max.Y), v.resolution())
+		if err != nil {
+			return nil, err
+		}
+		bands, err := m.scaleStrips(ctx, slab, narrow, w)
+		if err != nil {
+			return nil, err
+		}
+		for b := range bands {
+			for y := range size.Y {
+				copy(joined[b].Bytes(i*narrow.X, y, narrow.X), bands[b].Bytes(0, y, narrow.X))
+			}
+		}
+	}
+	for b, band := range joined {
+		together := newResampler(image.Pt(band.Width, band.Height), size)
+		window{}.apply(band, false, together.add)
+		joined[b] = together.result
+	}
+	return joined, nil
+}
+
+func (m *Image) scaleStrips(ctx context.Context, v view, size image.Point, w window) (scaled []raster.Band, err error) {
+	resamplers := make([]*resampler, len(v.Bands))
+	for i, band := range v.Bands {
+		resamplers[i] = newResampler(band.Rect.Size(), size)
+		scaled = append(scaled, resamplers[i].result)
+	}
+	for _, strip := range v.strips(m.service.stripPixels) {
+		result := m.decode(ctx, strip, v.resolution())
+		if result.Err != nil {
+			return nil, result.Err
+		}
+		m.note(result)
+		for i, band := range result.Pixels.Bands {
+			if m.isAlpha(i) {
+				window{}.apply(band, false, resamplers[i].add)
+			} else {
+				w.apply(band, m.meaning.Inverted, resamplers[i].add)
+			}
+		}
+	}
+	return scaled, nil
+}
