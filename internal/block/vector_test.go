@@ -91,6 +91,10 @@ func (w *twins) agree(t *testing.T, blocks ...codedBlock) Status {
 			}
 		}
 	}
+	// Most slips in the arithmetic decoder's reading would change no decision.
+	if got, want := w.vector.classic.mq, w.portable.classic.mq; got.a != want.a || got.c != want.c || got.next != want.next {
+		t.Fatalf("%+v: the arithmetic decoders part", blocks[0].Coding)
+	}
 	if w.before != [64]int32{} || w.after != [64]int32{} {
 		t.Fatalf("%+v: wrote beside the decoder", blocks[0].Coding)
 	}
@@ -174,7 +178,7 @@ func TestSizesThatTheAssemblyAssumes(t *testing.T) {
 	}
 }
 
-func FuzzVectors(f *testing.F) {
+func FuzzVectorHT(f *testing.F) {
 	r, w := rand.New(rand.NewPCG(4, 9)), newTwins(f)
 	for shape := range uint16(9) {
 		c := Coding{Passes: 1, Skipped: 28}
@@ -190,7 +194,21 @@ func FuzzVectors(f *testing.F) {
 		c.Width, c.Height = legalSize(shape, width, height)
 		c.Planes = c.Skipped + 1 + mode>>6
 		w.agree(t, codedBlock{c, [][]byte{first}}, codedBlock{c, [][]byte{second}})
-		c = classicCoding(c.Width, c.Height, mode>>6, mode, skipped, 0)
-		w.agree(t, codedBlock{c, cutSegments(c, first)})
+		if c.Passes, c.Planes = 2+mode>>1&1, c.Planes+1; c.Skipped+2 <= MaxBits {
+			w.agree(t, codedBlock{c, [][]byte{first, second[:min(len(second), 2046)]}})
+		}
+	})
+}
+
+func FuzzVectorClassic(f *testing.F) {
+	r, w := rand.New(rand.NewPCG(5, 9)), newTwins(f)
+	for i := range uint8(9) {
+		f.Add(uint16(i), uint16(i), uint16(i/2), i, 7*i, 3*i, i, randomBytes(r, 300))
+	}
+	f.Fuzz(func(t *testing.T, shape, width, height uint16, orientation, style, passes, spare uint8, data []byte) {
+		width, height = legalSize(shape, width, height)
+		c := classicCoding(width, height, orientation, style, passes, spare)
+		c.Step = float32(style >> 7)
+		w.agree(t, codedBlock{c, cutSegments(c, data[:min(len(data), len(w.data[0]))])})
 	})
 }

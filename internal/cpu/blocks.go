@@ -25,7 +25,7 @@ func (e *execution) decodeBlocks(ctx context.Context) error {
 			starts, samples, bytes = append(starts, i+1), 0, 0
 		}
 	}
-	return withWorkspaces(ctx, len(starts)-1, func(w *workspace, i int) error {
+	return e.withWorkspaces(ctx, len(starts)-1, func(w *workspace, i int) error {
 		return e.decodeBatch(w, starts[i], starts[i+1])
 	})
 }

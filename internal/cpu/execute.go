@@ -5,6 +5,7 @@ import (
 	"image"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/subband-dev/subband/internal/block"
 	"github.com/subband-dev/subband/internal/plan"
@@ -52,6 +53,8 @@ func (e *execution) arenaWords() int {
 }
 
 func (e *execution) execute(ctx context.Context) error {
+	executing.Add(1)
+	defer executing.Add(-1)
 	for _, stage := range []func(context.Context) error{e.clearCoefficients, e.decodeBlocks, e.runInnerLevels, e.runGroups, e.runLateOutputs} {
 		if err := stage(ctx); err != nil {
 			return err
@@ -60,12 +63,27 @@ func (e *execution) execute(ctx context.Context) error {
 	return nil
 }
 
+// executing counts the units that are being run.
+var executing atomic.Int64
+
+// smallUnit is in coefficients.
+const smallUnit = 1 << 19
+
+// spread runs a stage's jobs. Among many small units each keeps to its own core: one that is free
+// is then most likely between two units, and to borrow it only moves data and wakes threads.
+func (e *execution) spread(ctx context.Context, count int, job func(int) error) error {
+	if e.unit.CoefficientWords <= smallUnit && 2*executing.Load() > int64(coreCount) {
+		return inParallel(ctx, count, 1, job)
+	}
+	return onFreeCores(ctx, count, job)
+}
+
 func (e *execution) clearCoefficients(ctx context.Context) error {
 	if !e.unit.Sparse {
 		return nil
 	}
 	chunks := slices.Collect(slices.Chunk(e.arena[:e.unit.CoefficientWords], 1<<20))
-	return onFreeCores(ctx, len(chunks), func(i int) error {
+	return e.spread(ctx, len(chunks), func(i int) error {
 		clear(chunks[i])
 		return nil
 	})
@@ -82,7 +100,7 @@ func (e *execution) runInnerLevels(ctx context.Context) error {
 		}
 	}
 	for _, pieces := range slices.Backward(byHeight) {
-		if err := runPieces(ctx, pieces, e.runInnerLevel); err != nil {
+		if err := e.runPieces(ctx, pieces, e.runInnerLevel); err != nil {
 			return err
 		}
 	}
@@ -102,7 +120,7 @@ func (e *execution) runGroups(ctx context.Context) error {
 	for i, group := range e.unit.Groups {
 		pieces = appendPieces(pieces, i, group.Rect)
 	}
-	return runPieces(ctx, pieces, e.runGroup)
+	return e.runPieces(ctx, pieces, e.runGroup)
 }
 
 func (e *execution) runLateOutputs(ctx context.Context) error {
@@ -110,7 +128,7 @@ func (e *execution) runLateOutputs(ctx context.Context) error {
 	for i, output := range e.late {
 		pieces = appendPieces(pieces, i, output.Local())
 	}
-	return runPieces(ctx, pieces, e.runLateOutput)
+	return e.runPieces(ctx, pieces, e.runLateOutput)
 }
 
 // piece is one core's job: a rectangle of the level, group or output with that index.
@@ -134,8 +152,8 @@ func appendPieces(pieces []piece, index int, rect image.Rectangle) []piece {
 	return pieces
 }
 
-func runPieces(ctx context.Context, pieces []piece, work func(*workspace, piece)) error {
-	return withWorkspaces(ctx, len(pieces), func(w *workspace, i int) error {
+func (e *execution) runPieces(ctx context.Context, pieces []piece, work func(*workspace, piece)) error {
+	return e.withWorkspaces(ctx, len(pieces), func(w *workspace, i int) error {
 		work(w, pieces[i])
 		return nil
 	})
@@ -155,8 +173,8 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-func withWorkspaces(ctx context.Context, count int, job func(*workspace, int) error) error {
-	return onFreeCores(ctx, count, func(i int) error {
+func (e *execution) withWorkspaces(ctx context.Context, count int, job func(*workspace, int) error) error {
+	return e.spread(ctx, count, func(i int) error {
 		w := workspaces.Get().(*workspace)
 		err := job(w, i)
 		for i := range w.wavelets {

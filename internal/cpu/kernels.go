@@ -13,13 +13,13 @@ func wholeVectors(words int) int { return (words + lanes - 1) &^ (lanes - 1) }
 type kernelSet struct {
 	wavelet53, wavelet97 filter
 	integers, floats     finishing
-	reduce               func(row []int32) stats.Moments
+	addRow               func(m *stats.Moments, row []int32)
 }
 
 var portableKernels = kernelSet{
 	wavelet53: wavelet53, wavelet97: wavelet97,
 	integers: finishingOf(invertRCT, clampIntegers), floats: finishingOf(invertICT, roundFloats),
-	reduce: reduceInOrder,
+	addRow: addRow,
 }
 
 // kernels is the fastest set that this processor can run.

@@ -17,7 +17,7 @@ func fastestKernels() *kernelSet {
 		wavelet97: withFused(wavelet97, sweep97AVX2),
 		integers:  vectorFinishing(finishing{clampIntegersAVX2, invertRCTAVX2}, portableKernels.integers),
 		floats:    vectorFinishing(finishing{roundFloatsAVX2, invertICTAVX2}, portableKernels.floats),
-		reduce:    vectorReduce,
+		addRow:    vectorAddRow,
 	}
 }
 
@@ -46,18 +46,23 @@ func vectorFinishing(vector, portable finishing) finishing {
 	}
 }
 
-func vectorReduce(row []int32) stats.Moments {
+func vectorAddRow(m *stats.Moments, row []int32) {
 	n := len(row) &^ (lanes - 1)
 	lowest, highest, sum, squares := reduceAVX2(row)
 	// Below this bound neither total has wrapped.
 	if peak := max(-int64(lowest), int64(highest)); n == 0 || peak*int64(n) >= 1<<31 {
-		return reduceInOrder(row)
+		addRow(m, row)
+		return
 	}
-	m := stats.Moments{Count: int64(n), Min: int64(lowest), Max: int64(highest), Sum: stats.WideOf(int64(sum)), Squares: stats.Wide{Low: squares}}
+	// This is Merge, which costs a short row too much in copies of its argument.
+	if m.Count == 0 {
+		m.Min, m.Max = int64(lowest), int64(highest)
+	}
+	m.Count, m.Min, m.Max = m.Count+int64(n), min(m.Min, int64(lowest)), max(m.Max, int64(highest))
+	m.Sum, m.Squares = m.Sum.Add(stats.WideOf(int64(sum))), m.Squares.Add(stats.Wide{Low: squares})
 	if n < len(row) {
-		m.Merge(reduceInOrder(row[n:]))
+		addRow(m, row[n:])
 	}
-	return m
 }
 
 func sweep53AVX2(s *sweep, state, odd, even *int32)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/stats"
 )
 
 // randomWords gives integers, or floats that are never NaN, of every size for some seeds.
@@ -104,9 +105,13 @@ func kernelsAgree(t *testing.T, seed uint64, length uint16) {
 		agree(t, r, "three", asFloats, []int{n, n, n}, func(k *kernelSet, rows [][]int32) { pick(k).three(rows[0], rows[1], rows[2], &ranges) })
 		agree(t, r, "one", asFloats, []int{n}, func(k *kernelSet, rows [][]int32) { pick(k).one(rows[0], &ranges[0]) })
 	}
-	row := randomWords(r, n+lanes, false)[:n]
-	if got, want := kernels.reduce(row), reduceInOrder(row); got != want {
-		t.Fatalf("the moments of %v are %+v, want %+v", row, got, want)
+	var got, want stats.Moments
+	for range 3 {
+		row := randomWords(r, n+lanes, false)[:n]
+		kernels.addRow(&got, row)
+		if addRow(&want, row); got != want {
+			t.Fatalf("after %v the moments are %+v, want %+v", row, got, want)
+		}
 	}
 }
 

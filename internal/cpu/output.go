@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"image"
+
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/stats"
 )
@@ -10,16 +12,17 @@ type sink struct {
 	run     *run
 	output  *plan.Output
 	band    *plan.Band
+	local   image.Rectangle // the output's
 	moments stats.Moments
 }
 
 func (r *run) newSink(output *plan.Output) sink {
-	return sink{run: r, output: output, band: &r.Selection.Bands[output.Band]}
+	return sink{run: r, output: output, band: &r.Selection.Bands[output.Band], local: output.Local()}
 }
 
 // takeGroupRow takes what the output wants of its group's rows, which start at (left, y).
 func (s *sink) takeGroupRow(w *workspace, left, y int, rows *[3][]int32) {
-	rect := s.output.Local()
+	rect := &s.local
 	from, to := max(rect.Min.X-left, 0), min(rect.Max.X-left, len(rows[0]))
 	if y < rect.Min.Y || y >= rect.Max.Y || from >= to {
 		return
@@ -43,7 +46,7 @@ func (s *sink) take(w *workspace, x, y int, taps *[3][]int32) {
 		convertYCC(row, taps, s.output.Mapping, s.band.Depth)
 	}
 	if s.run.Pixels == nil {
-		s.moments.Merge(reduce(row))
+		kernels.addRow(&s.moments, row)
 	} else {
 		corner := s.band.Rect.Min.Sub(s.output.Origin)
 		s.run.Pixels.Bands[s.output.Band].SetRow(x-corner.X, y-corner.Y, row)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/plan"
 )
 
 func TestTheFirstJobsErrorWinsThoughItComesLast(t *testing.T) {
@@ -68,18 +69,36 @@ func TestCallersShareTheCores(t *testing.T) {
 }
 
 // The jobs wait for each other, so this ends only if each has a core.
-func TestOneCallerGetsEveryCore(t *testing.T) {
-	var started sync.WaitGroup
-	started.Add(coreCount)
-	job := func(int) error {
-		started.Done()
-		started.Wait()
-		return nil
+func TestAUnitGetsEveryCoreIfLargeOrAlone(t *testing.T) {
+	for words, units := range map[int]int64{smallUnit: 1, smallUnit + 1: int64(coreCount)} {
+		var started sync.WaitGroup
+		started.Add(coreCount)
+		job := func(int) error {
+			started.Done()
+			started.Wait()
+			return nil
+		}
+		e := execution{unit: &plan.Unit{CoefficientWords: words}}
+		executing.Add(units)
+		check(t, onCore(t.Context(), func() error { return e.spread(t.Context(), coreCount, job) }))
+		executing.Add(-units)
+		nothingIsHeld(t)
 	}
-	if err := onCore(t.Context(), func() error { return onFreeCores(t.Context(), coreCount, job) }); err != nil {
-		t.Error(err)
-	}
-	nothingIsHeld(t)
+}
+
+func TestSmallUnitsAmongManyKeepToTheirCores(t *testing.T) {
+	executing.Add(int64(coreCount))
+	defer executing.Add(-int64(coreCount))
+	e := execution{unit: &plan.Unit{CoefficientWords: smallUnit}}
+	check(t, onCore(t.Context(), func() error {
+		return e.spread(t.Context(), 50, func(int) error {
+			if !cores.TryAcquire(int64(coreCount - 1)) {
+				return errors.New("a second core was taken")
+			}
+			cores.Release(int64(coreCount - 1))
+			return nil
+		})
+	}))
 }
 
 func nothingIsHeld(t *testing.T) {

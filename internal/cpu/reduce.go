@@ -7,7 +7,12 @@ import (
 )
 
 // reduce gives the exact moments of a row, which is not empty.
-func reduce(row []int32) stats.Moments { return kernels.reduce(row) }
+func reduce(row []int32) (m stats.Moments) {
+	kernels.addRow(&m, row)
+	return m
+}
+
+func addRow(m *stats.Moments, row []int32) { m.Merge(reduceInOrder(row)) }
 
 func reduceInOrder(row []int32) stats.Moments {
 	lowest, highest := int64(row[0]), int64(row[0])
