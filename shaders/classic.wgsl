@@ -110,21 +110,25 @@ struct Grid {
     causal: bool,
 }
 
-fn framed_state(grid: Grid, place: vec2<u32>) -> vec4<u32> {
-    if place.x >= grid.size.x {
-        return vec4(0u);
-    }
-    let at = grid.states + place.y * grid.size.x + place.x;
-    let own = arena[at];
-    var above = vec2(0u);
-    var below = vec2(0u);
-    if place.y != 0u {
-        above = arena[at - grid.size.x].xy;
-    }
-    if place.y + 1u < grid.size.y && !grid.causal {
-        below = arena[at + grid.size.x].xy;
-    }
-    return vec4(patch_framed(own.x, above.x, below.x), patch_framed(own.y, above.y, below.y), own.zw);
+// A patch's state and those above and below it, as they are loaded.
+struct Stack {
+    own: vec4<u32>,
+    above: vec2<u32>,
+    below: vec2<u32>,
+}
+
+// Beyond the block's edges it loads other patches, which framed_state ignores.
+fn load_stack(grid: Grid, place: vec2<u32>) -> Stack {
+    let column = grid.states + min(place.x, grid.size.x - 1u);
+    let rows = vec3(place.y, max(place.y, 1u) - 1u, min(place.y + 1u, grid.size.y - 1u)) * grid.size.x;
+    return Stack(arena[column + rows.x], arena[column + rows.y].xy, arena[column + rows.z].xy);
+}
+
+fn framed_state(grid: Grid, place: vec2<u32>, stack: Stack) -> vec4<u32> {
+    let above = select(vec2(0u), stack.above, place.y != 0u);
+    let below = select(vec2(0u), stack.below, place.y + 1u < grid.size.y && !grid.causal);
+    let state = vec4(patch_framed(stack.own.x, above.x, below.x), patch_framed(stack.own.y, above.y, below.y), stack.own.zw);
+    return select(vec4(0u), state, place.x < grid.size.x);
 }
 
 fn code_pass(block: Block, grid: Grid, number: u32, raw: bool) {
@@ -134,12 +138,15 @@ fn code_pass(block: Block, grid: Grid, number: u32, raw: bool) {
     var place = vec2(0u);
     var left = vec2(0u);
     var state = vec4(0u);
+    var ahead: Stack; // loaded a patch early, to hide its latency
     for (var i = 0u; i < patches; i++) {
         if place.x == 0u {
             left = vec2(0u);
-            state = framed_state(grid, place);
+            ahead = load_stack(grid, place + vec2(1u, 0u));
+            state = framed_state(grid, place, load_stack(grid, place));
         }
-        let next = framed_state(grid, place + vec2(1u, 0u));
+        let next = framed_state(grid, place + vec2(1u, 0u), ahead);
+        ahead = load_stack(grid, place + vec2(2u, 0u));
         let masks = state.xy | ((next.xy & vec2(63u)) << vec2(24u));
         here = Patch(masks.x, masks.y, state.z, state.w, left, patch_inside(vec2(block.width, block.height), place), block.orientation);
         if kind == PROPAGATION {
