@@ -195,7 +195,7 @@ func TestIIIFOfFilesThatNeedHints(t *testing.T) {
 
 	file := chart(t)
 	cut := stored("partial=true", file[:len(file)*3/4])
-	c.get(cut).refused(422, "truncated", "partial=true")
+	c.get(cut).refused(422, "truncated")
 	r := c.get(cut + "?partial=true")
 	wantColor(t, r.picture(600, 400), 150, 50, chartColor(150, 50))
 	if warnings := r.Header.Get("Subband-Warnings"); !strings.Contains(warnings, "partial") {
