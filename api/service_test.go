@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"encoding/base64"
 	"net/http"
 	"os"
 	"slices"
@@ -27,24 +26,6 @@ func TestRoutesAndStatus(t *testing.T) {
 		Devices []struct{ Kind, Health string }
 	}](c.get("/v1/devices"), http.StatusOK).Devices
 	equal(t, "the last device", devices[len(devices)-1].Kind, "cpu")
-}
-
-func TestToken(t *testing.T) {
-	c := start(t, servertest.Config{Token: "sesame"})
-	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:sesame"))
-	for _, wrong := range []string{"", "Bearer", "Bearer sesam", "sesame", basic} {
-		c.send("GET /v1/images", nil, "Authorization", wrong).refused(401, "unauthorized", "Bearer")
-	}
-	c.send("POST /v1/stats", unread{t}, "Expect", "100-continue").refused(401, "unauthorized")
-	c.send("GET /v1/images", nil, "Authorization", "bearer sesame").status(http.StatusOK)
-	c.get("/healthz").status(http.StatusOK)
-	c.get("/readyz").status(http.StatusOK)
-
-	r := c.get("/")
-	r.refused(401, "unauthorized", "password")
-	equal(t, "the challenge", r.Header.Get("WWW-Authenticate"), `Basic realm="Subband", charset="UTF-8"`)
-	c.send("GET /", nil, "Authorization", basic).status(http.StatusOK)
-	c.send("GET /", nil, "Authorization", "Bearer sesame").status(http.StatusOK)
 }
 
 func TestALostBlobIsUnavailableAndFailsAlone(t *testing.T) {

@@ -3,7 +3,9 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
@@ -19,9 +21,12 @@ const (
 )
 
 func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
-	for _, item := range items {
-		if err := r.store.Ping(ctx); err != nil {
-			return err // An outage must not use up the item's runs.
+	for i, item := range items {
+		// An outage must not use up the items' runs.
+		if i == 0 || trouble != nil {
+			if err := r.store.Ping(ctx); err != nil {
+				return err
+			}
 		}
 		trouble = cmp.Or(trouble, r.climb(ctx, job, item))
 	}
@@ -50,7 +55,13 @@ func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) erro
 	if rung == runOnCPU && cmp.Or(engine.Backend(item.Options.Backend), r.backend) != engine.GPU {
 		item.Options.Backend = string(engine.CPU)
 	}
-	return r.runItems(ctx, job, []store.Item{item})
+	if err = r.runItems(ctx, job, []store.Item{item}); err != nil && r.store.Ping(ctx) != nil {
+		// We are stopping, or storage is away.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		return errors.Join(err, r.store.ForgiveLoneRun(ctx, job.ID, item.Index))
+	}
+	return err
 }
 
 func givenUp(item store.Item) *fault.Error {

@@ -112,6 +112,12 @@ func (s *Store) CountLoneRun(ctx context.Context, job string, index int) (runs i
 	return runs, err
 }
 
+// ForgiveLoneRun takes back a CountLoneRun, for a run that was cut off through no fault of the item's.
+func (s *Store) ForgiveLoneRun(ctx context.Context, job string, index int) error {
+	_, err := s.pool.Exec(ctx, "UPDATE items SET lone_runs = lone_runs - 1 WHERE job = $1 AND index = $2 AND lone_runs > 0", job, index)
+	return err
+}
+
 // TypicalBytes is the mean size of the images of a job's first items, or 0 if none is stored.
 func TypicalBytes(ctx context.Context, tx pgx.Tx, job string) (bytes int64, err error) {
 	err = tx.QueryRow(ctx, `SELECT coalesce(avg((SELECT bytes FROM images WHERE id = image)), 0)::bigint

@@ -43,16 +43,17 @@ func Open(ctx context.Context, databaseURL string, blobs *blob.Store) (*Store, e
 	if err != nil {
 		return nil, err
 	}
+	s := &Store{pool: pool, blobs: blobs, node: config.ConnConfig.RuntimeParams["application_name"]}
 	if err = pool.Ping(ctx); err != nil {
 		err = fmt.Errorf("connecting to Postgres (check --database-url): %w", err)
-	} else {
-		err = migrations.Up(ctx, pool)
+	} else if err = migrations.Up(ctx, pool); err == nil {
+		_, err = s.signBlobs(ctx)
 	}
 	if err != nil {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool, blobs: blobs, node: config.ConnConfig.RuntimeParams["application_name"]}, nil
+	return s, nil
 }
 
 func poolConfig(databaseURL string) (*pgxpool.Config, error) {
@@ -71,7 +72,9 @@ func poolConfig(databaseURL string) (*pgxpool.Config, error) {
 	config.ConnConfig.RuntimeParams["application_name"] = "subband-" + rand.Text()
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3;
-			SET tcp_keepalives_count = 3; SET tcp_user_timeout = 20000`)
+			SET tcp_keepalives_count = 3; SET tcp_user_timeout = 20000;
+			-- An answer promises that its commit is on disk.
+			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		return err
 	}
 	return config, nil
@@ -104,13 +107,18 @@ func (s *Store) Blobs() *blob.Store { return s.blobs }
 
 // Ping tells which of the database and the blob storage is in trouble, if either.
 func (s *Store) Ping(ctx context.Context) error {
-	if err := s.pool.Ping(ctx); err != nil {
-		return errors.Join(fault.New(fault.Unavailable, "the database does not answer"), err)
-	}
+	// A full disk comes first, since it may be why the database is down.
 	if err := s.blobs.Ping(ctx); errors.Is(err, syscall.ENOSPC) {
 		return errors.Join(fault.New(fault.Unavailable, "the disk of the blob storage is full"), err)
 	} else if err != nil {
 		return errors.Join(fault.New(fault.Unavailable, "the blob storage does not take writes"), err)
+	}
+	var readOnly string
+	if err := s.pool.QueryRow(ctx, "SHOW transaction_read_only").Scan(&readOnly); err != nil {
+		return errors.Join(fault.New(fault.Unavailable, "the database does not answer"), err)
+	} else if readOnly == "on" {
+		s.pool.Reset() // After a failover, new connections find the primary.
+		return fault.New(fault.Unavailable, "the database is read-only: it is a standby, or its disk is full")
 	}
 	return nil
 }

@@ -4,8 +4,12 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/subband-dev/subband/internal/fixture"
 )
 
 func parse(args string, env map[string]string) (settings, error) {
@@ -26,6 +30,23 @@ func TestFlagsWinOverTheirTwins(t *testing.T) {
 	}
 }
 
+func TestBudgetsFollowMemory(t *testing.T) {
+	s, err := parse("--data x --memory 2GiB --pixel-memory 1MiB --keep-images 1.5d", nil)
+	if err != nil || s.RequestMemory != 256<<20 || s.PixelMemory != 1<<20 || s.Keep.Images != 36*time.Hour {
+		t.Errorf("got %+v, %v", s, err)
+	}
+}
+
+func TestEveryFlagIsDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/operations.md")
+	fixture.Need(t, "the checkout", err)
+	new(settings).flags().VisitAll(func(f *flag.Flag) {
+		if !strings.Contains(string(manual), "--"+f.Name+"`") {
+			t.Errorf("docs/operations.md lacks --%s", f.Name)
+		}
+	})
+}
+
 func TestBadSettings(t *testing.T) {
 	for args, phrase := range map[string]string{
 		"--backend tpu":          "auto, gpu or cpu",
@@ -34,6 +55,11 @@ func TestBadSettings(t *testing.T) {
 		"--max-upload-bytes -1":  "positive",
 		"--blob-url s3://bucket": "endpoint",
 		"--blob-url file://here": "file:///",
+		"--keep-jobs 30":         "30d",
+		"--path-prefix /a/../b":  "/tools/subband",
+		"--role worker":          "--database-url",
+		"--tls-cert x":           "--tls-key",
+		"--allow-host http://x":  "host names",
 		"--port 80":              "--help",
 		"serve":                  "unexpected argument",
 		"":                       "--data",

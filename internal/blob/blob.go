@@ -12,6 +12,8 @@ import (
 	"github.com/subband-dev/subband/internal/bucket"
 )
 
+const signedFolder = "databases"
+
 // Store holds blobs. A key is a relative path that this program made, never a user's text.
 type Store struct {
 	staging *staging
@@ -31,6 +33,7 @@ type shelf interface {
 	remove(key string) error
 	list(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error
 	ping(ctx context.Context) error
+	sign(ctx context.Context, name string) (all []string, err error)
 }
 
 // Reader reads a blob, touching the storage only when first asked. It is safe for concurrent use.
@@ -110,6 +113,11 @@ func (s *Store) Forget(key string) {
 // List visits the blobs below a folder of keys.
 func (s *Store) List(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error {
 	return s.shelf.list(ctx, folder, visit)
+}
+
+// Sign notes in the storage that a database of this name uses it, and returns the names of all that ever have.
+func (s *Store) Sign(ctx context.Context, name string) ([]string, error) {
+	return s.shelf.sign(ctx, name)
 }
 
 // SweepStaging removes the unfinished files of processes that have died.

@@ -100,6 +100,13 @@ func (d *folder) list(ctx context.Context, folder string, visit func(string, tim
 // ping has nothing to add to that of the staging folder, which lies inside.
 func (d *folder) ping(context.Context) error { return nil }
 
+func (d *folder) sign(_ context.Context, name string) ([]string, error) {
+	if err := d.make(d.path(signedFolder + "/" + name)); err != nil {
+		return nil, err
+	}
+	return fs.Glob(os.DirFS(d.path(signedFolder)), "[^.]*")
+}
+
 // make creates path and its missing parents so that they survive a power cut.
 func (d *folder) make(path string) error {
 	if _, ok := d.made.Load(path); ok {

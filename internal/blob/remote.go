@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 	"time"
 
@@ -64,8 +65,20 @@ func (r *remote) list(ctx context.Context, folder string, visit func(string, tim
 	return r.List(ctx, folder+"/", visit)
 }
 
+func (r *remote) touch(ctx context.Context, key string) error {
+	return r.Put(ctx, key, io.NewSectionReader(strings.NewReader("\n"), 0, 1))
+}
+
+func (r *remote) sign(ctx context.Context, name string) (all []string, err error) {
+	if err := r.touch(ctx, signedFolder+"/"+name); err != nil {
+		return nil, err
+	}
+	err = r.list(ctx, signedFolder, func(key string, _ time.Time) error { all = append(all, path.Base(key)); return nil })
+	return all, err
+}
+
 func (r *remote) ping(ctx context.Context) error {
-	if err := r.Put(ctx, pingedObject, io.NewSectionReader(strings.NewReader("\n"), 0, 1)); err != nil {
+	if err := r.touch(ctx, pingedObject); err != nil {
 		return err
 	}
 	return r.Remove(ctx, pingedObject)

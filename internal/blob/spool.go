@@ -1,53 +1,98 @@
 package blob
 
 import (
+	"bytes"
 	"errors"
 	"hash"
+	"io"
 	"os"
 
 	"golang.org/x/sync/errgroup"
 )
 
+// The disk starts on a file after each writeBackBytes, so that little is left for the flush at its end.
+const writeBackBytes = 8 * memoryBytes
+
 // A spool gathers writes in memory. Past memoryBytes it moves to a file, hashing and writing
 // one buffer while the next one fills.
 type spool struct {
-	folder string
-	hash   hash.Hash
-	size   int64
+	staging *staging
+	hash    hash.Hash
+	size    int64
 
 	filling, draining []byte
 	file              *os.File
-	work              errgroup.Group
+	work, writeBack   errgroup.Group
+}
+
+// room returns where the next bytes go. A full buffer doubles, or grows by wanted, up to memoryBytes.
+func (s *spool) room(wanted int) ([]byte, error) {
+	if len(s.filling) == memoryBytes {
+		if err := s.drain(); err != nil {
+			return nil, err
+		}
+	}
+	if have := len(s.filling); have == cap(s.filling) {
+		size := min(max(have+wanted, 2*have, int(min(s.size, memoryBytes))), memoryBytes)
+		s.filling = append(make([]byte, 0, size), s.filling...)
+	}
+	return s.filling[len(s.filling):cap(s.filling)], nil
+}
+
+func (s *spool) took(n int) {
+	s.filling = s.filling[:len(s.filling)+n]
+	s.size += int64(n)
 }
 
 func (s *spool) Write(p []byte) (written int, err error) {
-	for len(p) > 0 {
-		if len(s.filling) == memoryBytes {
-			if err := s.drain(); err != nil {
-				return written, err
-			}
+	for written < len(p) {
+		room, err := s.room(len(p) - written)
+		if err != nil {
+			return written, err
 		}
-		n := min(len(p), memoryBytes-len(s.filling))
-		s.filling, p = append(s.filling, p[:n]...), p[n:]
+		n := copy(room, p[written:])
+		s.took(n)
 		written += n
-		s.size += int64(n)
 	}
 	return written, nil
 }
 
+// ReadFrom saves a copy, and takes all that a socket holds in one call.
+func (s *spool) ReadFrom(r io.Reader) (int64, error) {
+	for before := s.size; ; {
+		room, err := s.room(bytes.MinRead)
+		if err == nil {
+			var n int
+			n, err = r.Read(room)
+			s.took(n)
+		}
+		if err == io.EOF {
+			return s.size - before, nil
+		} else if err != nil {
+			return s.size - before, err
+		}
+	}
+}
+
 func (s *spool) drain() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.folder, ""); err != nil {
+		if s.file, err = s.staging.create(); err != nil {
 			return err
 		}
 	}
 	if err := s.work.Wait(); err != nil {
 		return err
 	}
-	full := s.filling
+	full, end := s.filling, s.size
 	s.filling, s.draining = s.draining[:0], full
 	s.work.Go(func() error { _, err := s.hash.Write(full); return err })
-	s.work.Go(func() error { _, err := s.file.Write(full); return err })
+	s.work.Go(func() error {
+		if _, err := s.file.Write(full); err != nil || end%writeBackBytes != 0 {
+			return err
+		}
+		s.writeBack.TryGo(func() error { startWriteBack(s.file); return nil })
+		return s.staging.checkRoom()
+	})
 	return nil
 }
 
@@ -56,5 +101,5 @@ func (s *spool) finish() error {
 		_, err := s.hash.Write(s.filling)
 		return err
 	}
-	return errors.Join(s.drain(), s.work.Wait(), s.file.Close())
+	return errors.Join(s.drain(), s.work.Wait(), s.writeBack.Wait(), s.file.Close())
 }

@@ -31,7 +31,8 @@ type Staged struct {
 
 // Stage takes in what fill writes, hashing it on the way. An error of fill's comes back as it is.
 func (s *Store) Stage(fill func(io.Writer) error) (*Staged, error) {
-	w := &spool{folder: s.staging.Name(), hash: sha256.New()}
+	w := &spool{staging: s.staging, hash: sha256.New()}
+	w.writeBack.SetLimit(1)
 	err := fill(w)
 	if finishErr := w.finish(); err == nil {
 		err = finishErr
@@ -75,7 +76,7 @@ func (f *Staged) flush() (err error) {
 	if f.path != "" {
 		err = syncPath(f.path)
 	} else {
-		f.path, err = writeSynced(f.store.staging.Name(), f.memory)
+		f.path, err = writeSynced(f.store.staging, f.memory)
 	}
 	if err == nil {
 		f.synced, f.memory = true, nil
@@ -83,8 +84,8 @@ func (f *Staged) flush() (err error) {
 	return err
 }
 
-func writeSynced(folder string, data []byte) (string, error) {
-	file, err := os.CreateTemp(folder, "")
+func writeSynced(folder *staging, data []byte) (string, error) {
+	file, err := folder.create()
 	if err != nil {
 		return "", err
 	}

@@ -10,8 +10,9 @@ import (
 
 const (
 	stagingFolder = "staging"
-	// leastFree is the room below which a disk counts as full, though a byte may still fit.
-	leastFree = 1 << 20
+	// A disk counts as full with a twentieth left, or at most reserveBytes. That keeps a Postgres
+	// on the same disk running, so that images can still be deleted.
+	reserveBytes = 128 << 20
 )
 
 // staging is this process's folder of unfinished files, which is locked while the process lives.
@@ -76,12 +77,23 @@ func removeUnlocked(parent, own string) error {
 
 func (s *staging) close() error { return errors.Join(os.RemoveAll(s.Name()), s.Close()) }
 
-func (s *staging) ping() error {
+func (s *staging) checkRoom() error {
 	var disk syscall.Statfs_t
-	if syscall.Statfs(s.Name(), &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastFree {
-		return syscall.ENOSPC
+	if syscall.Fstatfs(int(s.Fd()), &disk) == nil && disk.Bavail < disk.Blocks/20 && disk.Bavail*uint64(disk.Bsize) < reserveBytes {
+		return fmt.Errorf("%s: %w", s.Name(), syscall.ENOSPC)
 	}
-	f, err := os.CreateTemp(s.Name(), "")
+	return nil
+}
+
+func (s *staging) create() (*os.File, error) {
+	if err := s.checkRoom(); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(s.Name(), "")
+}
+
+func (s *staging) ping() error {
+	f, err := s.create()
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 
 func work(ctx context.Context, listener net.Listener, s *store.Store, imports intake.Root, c Config) error {
 	recorder := history.New()
-	c.Engine.Logger = c.Logger
+	c.Engine.Logger, c.Engine.Observe = c.Logger, recorder.Observe
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()

@@ -16,16 +16,14 @@ import (
 
 	"github.com/subband-dev/subband/internal/bucket"
 	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/servertest/relay"
 )
 
 // Secret is the server's only secret key.
 const Secret = "test-secret-key"
 
-// Server is an S3 server that stops with its test.
-type Server struct {
-	*os.Process
-	address string
-}
+// Server is an S3 server that stops with its test. Its clients reach it through the Relay.
+type Server struct{ *relay.Relay }
 
 // Start returns once the server takes writes, which is some 20 idle seconds later.
 func Start(t testing.TB) *Server {
@@ -51,7 +49,7 @@ func Start(t testing.TB) *Server {
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"HOME=" + dir}, log, log
 	must(t, errors.Join(cmd.Start(), log.Close()))
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-	s := &Server{cmd.Process, "127.0.0.1:" + ports[0]}
+	s := &Server{relay.Start(t, "tcp", "127.0.0.1:"+ports[0])}
 	if err := s.awaitWrites(t); err != nil {
 		text, _ := os.ReadFile(log.Name())
 		t.Fatalf("SeaweedFS did not start: %v\n%s", err, text)
@@ -61,7 +59,7 @@ func Start(t testing.TB) *Server {
 
 // URL leads to a prefix in the server's bucket, and holds the credentials.
 func (s *Server) URL(prefix string) string {
-	return fmt.Sprintf("s3://test:%s@test/%s?endpoint=http://%s", Secret, prefix, s.address)
+	return fmt.Sprintf("s3://test:%s@test/%s?endpoint=http://%s", Secret, prefix, s.Address)
 }
 
 // Location is URL, parsed with no environment.

@@ -55,6 +55,12 @@ func Database(t testing.TB) string {
 	return shared.server.URL(name)
 }
 
+// SharedDatabase is Database for this process's children too.
+func SharedDatabase(t testing.TB) string {
+	t.Helper()
+	return strings.Replace(Database(t), "proc%2Fself", fmt.Sprint("proc%2F", os.Getpid()), 1)
+}
+
 // Need ends a test whose Postgres did not start: with a skip if none is installed, outside CI.
 func Need(t testing.TB, err error) {
 	t.Helper()
