@@ -8,6 +8,7 @@ import (
 	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/forecast"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/work"
@@ -39,6 +40,8 @@ type Engine struct {
 	indexes *cache.Memo[indexKey, *container.File]
 	gpu     *gpu.Pool
 	cpu     *cpuBackend
+
+	forecasts forecast.Forecaster
 
 	items, failed, samples, gpuSamples, codedBytes atomic.Int64
 }

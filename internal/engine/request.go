@@ -16,7 +16,7 @@ import (
 // Backend is where work runs.
 type Backend string
 
-// Auto takes a hardware adapter if there is one and it can do the work, and otherwise the CPU.
+// Auto takes whichever of the hardware adapters and the CPU should answer sooner.
 const (
 	Auto Backend = "auto"
 	GPU  Backend = "gpu"

@@ -31,14 +31,23 @@ type call struct {
 // Run answers the requests. Their blocks share dispatches with each other's and with those of
 // concurrent calls, and each fails alone.
 func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
+	c := e.newCall(ctx, requests)
+	defer c.weighAuto()()
+	return c.run()
+}
+
+func (e *Engine) newCall(ctx context.Context, requests []Request) *call {
 	n := len(requests)
-	c := call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Study, n)}
+	c := &call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Study, n)}
 	parallel.Spans(n, 1+n/requestsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
 			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
 		}
 	})
+	return c
+}
 
+func (c *call) run() []Result {
 	var onGPU, onCPU []int
 	for i := range c.results {
 		if r := &c.results[i]; r.Err == nil && r.Backend == GPU {
@@ -55,9 +64,9 @@ func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
 	c.runOn(CPU, c.fallBack(onGPU))
 	beside.Wait()
 
-	parallel.Spans(n, requestsAtOnce, c.finish)
-	if e.config.Observe != nil {
-		e.config.Observe(requests, c.results)
+	parallel.Spans(len(c.results), requestsAtOnce, c.finish)
+	if c.config.Observe != nil {
+		c.config.Observe(c.requests, c.results)
 	}
 	return c.results
 }
@@ -79,7 +88,7 @@ func (c *call) begin(i int) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.Backend = c.choose(request, r.Selection); request.Pixels && !asksMore && r.Selection.IsArray() && request.Backend != GPU {
+	if r.Backend = c.firstChoice(request); request.Pixels && !asksMore && r.Selection.IsArray() && request.Backend != GPU {
 		r.Backend = CPU // there is nothing to compute
 	}
 	r.Prepare = time.Since(start)

@@ -66,7 +66,7 @@ func (v *validator) validate(ctx context.Context) (err error) {
 		return err
 	}
 	if !v.whole.IsArray() {
-		v.Backend = v.engine.choose(&Request{Input: Input{Source: src}, Backend: v.request.Backend, Pixels: true}, v.whole)
+		v.Backend = v.engine.firstChoice(&v.request)
 	}
 	return v.decodeLevels(ctx)
 }
