@@ -14,6 +14,7 @@ import (
 )
 
 func (s *server) mountDashboard(router chi.Router) {
+	router.Get("/openapi.json", s.serve(s.getReference))
 	for _, route := range s.site().Routes() {
 		router.Get(route.Pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
 			if !route.Public && s.authorize(w, r) != nil {
@@ -27,7 +28,8 @@ func (s *server) mountDashboard(router chi.Router) {
 
 func (s *server) site() *web.Site {
 	return &web.Site{
-		Store: s.Store, Prefix: s.Prefix, Protected: s.Token != "", Draining: s.Draining,
+		Store: s.Store, History: s.History, Reference: s.reference,
+		Prefix: s.Prefix, Origin: publicOrigin, Protected: s.Token != "", Draining: s.Draining,
 		Statistics: s.statistics, Explain: s.explain,
 	}
 }

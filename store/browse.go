@@ -23,7 +23,7 @@ const (
 // unplanned has Postgres plan a query for its values, which decide what index serves it.
 const unplanned = pgx.QueryExecModeCacheDescribe
 
-// SearchImages is Images for those whose name holds every word of the search, in any case, or whose id begins with it.
+// SearchImages lists a page of images, the newest first: those whose name holds every word of the search, in any case, or whose id begins with it.
 func (s *Store) SearchImages(ctx context.Context, search, cursor string, limit int) (images []Image, next string, err error) {
 	before, err := strconv.ParseInt(cmp.Or(cursor, strconv.Itoa(math.MaxInt64)), 10, 64)
 	if err != nil {
@@ -126,4 +126,10 @@ func (s *Store) itemSummaries(ctx context.Context, job, condition string, from u
 			(SELECT json_object_agg(key, value) FROM json_each(result) WHERE key <> 'zones')
 		FROM (SELECT * FROM items WHERE job = $1 AND index >= $2 AND `+condition+` ORDER BY index LIMIT $3) AS page ORDER BY index`, job, from, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ItemSummary])
+}
+
+// ImageNames gives the name of each of the images that is stored.
+func (s *Store) ImageNames(ctx context.Context, ids []string) (names map[string]string, err error) {
+	err = s.pool.QueryRow(ctx, "SELECT json_object_agg(id, name) FROM images WHERE id = ANY($1)", cleanTexts(ids)).Scan(&names)
+	return names, err
 }

@@ -1,15 +1,16 @@
-package web
+package web_test
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"flag"
-	"net/http"
-	"net/http/httptest"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,101 +20,42 @@ import (
 	"github.com/subband-dev/subband/internal/fixture"
 )
 
-var screenshots = flag.String("screenshots", "", "save pictures of the page in this directory")
+var screenshots = flag.String("screenshots", "", "save each page in this directory, in both themes and at both widths")
 
-const hostileName = `"><img src=x onerror="document.title='taken'"><script>document.title='taken'</script>.jp2`
-
-func busySnapshot(polls int64) Snapshot {
-	start := time.Now().Add(-3 * time.Minute)
-	return Snapshot{
-		Totals: Totals{Items: 900 * polls, Failed: 2, Samples: 8e8 * polls * polls, GPUSamples: 7e8 * polls * polls, CodedBytes: 3e8 * polls},
-		Queue:  Queue{QueuedJobs: 1, RunningJobs: 1, PendingItems: 12345},
-		Devices: []Device{
-			{Name: "An adapter", Kind: "gpu", Health: "ok", Memory: Memory{Budget: 8 << 30, Used: 3 << 30}, Cache: Cache{
-				Hits: 3000, Misses: 1000, Entries: 940, Evictions: 60, HostBytes: 90 << 20, HostBudget: 1 << 30, DeviceBytes: 2 << 30, DeviceBudget: 4 << 30}},
-			{Name: "16 cores", Kind: "cpu", Health: "idle", Cache: Cache{HostBudget: 1 << 30}},
-		},
-		Jobs: []Job{
-			{ID: "c", Kind: "stats", State: "running", Name: hostileName, Total: 20000, Done: 7655, Failed: 2, Created: time.Now()},
-			{ID: "0b9c6f0e-5a53", Kind: "decode", State: "succeeded", Total: 1, Done: 1, Created: start, Finished: start.Add(12 * time.Millisecond)},
-		},
-	}
-}
-
-func TestPageInABrowser(t *testing.T) {
-	var busy, broken, unreachable atomic.Bool
-	var polls atomic.Int64
-	dashboard := Handler(func(context.Context) (Snapshot, error) {
-		switch {
-		case broken.Load():
-			return Snapshot{}, errors.New("the database is away")
-		case busy.Load():
-			return busySnapshot(polls.Add(1)), nil
-		}
-		return Snapshot{Devices: busySnapshot(0).Devices[1:]}, nil
-	})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if unreachable.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		dashboard.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	tab := openTab(t)
-	console := chromedp.Console(tab.ctx)
-
-	tab.do(chromedp.EmulateViewport(1200, 800), chromedp.Navigate(server.URL))
-	tab.await(`text("#status") == "Live" && text("#jobs").includes("No jobs yet")`)
-	tab.await(`text("#throughput .figure") == "0 samples/s"`)
-	tab.save("empty")
-
-	busy.Store(true)
-	tab.await(`text("#queue").includes("12,345") && text("#devices").includes("75.0%")`)
-	tab.await(`/^[1-9].* [MG]samples\/s$/.test(text("#throughput .figure")) && (window.first = text("#throughput .figure"))`)
-	tab.await(`text("#throughput .figure") != window.first`)
-	tab.await(`text("#jobs tbody a") == args[0] && document.title == "Subband" && !document.querySelector("main img, main script")`, hostileName)
-	tab.save("busy")
-
-	tab.preferDark()
-	tab.do(chromedp.EmulateViewport(360, 740))
-	tab.await(`innerWidth == 360 && document.documentElement.scrollWidth <= innerWidth`)
-	tab.await(`getComputedStyle(document.body).backgroundColor == "rgb(17, 21, 27)"`)
-	tab.save("phone")
-
-	// Script errors, missing assets and breaches of the content policy all reach the console.
-	tab.await(`console.log("end") || true`)
-	for message, err := range console {
-		if err != nil || message.Text != "end" {
-			t.Errorf("console: %s (%v)", message.Text, err)
-		}
-		break
-	}
-
-	broken.Store(true)
-	tab.await(`text("#status").startsWith("The server answers 503") && text("#queue").includes("12,345")`)
-	unreachable.Store(true)
-	tab.await(`text("#status").startsWith("Disconnected")`)
-	tab.save("disconnected")
-	broken.Store(false)
-	unreachable.Store(false)
-	tab.await(`text("#status") == "Live"`)
-}
+// patience is only for a test that is failing.
+const patience = time.Minute
 
 type tab struct {
 	t   *testing.T
 	ctx context.Context
+
+	mu      sync.Mutex
+	console []string
 }
 
-func openTab(t *testing.T) tab {
+func openTab(t *testing.T) *tab {
 	path, err := findChromium()
 	fixture.Need(t, "Chromium (on PATH, or named by SUBBAND_CHROMIUM)", err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
 	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stopBrowser)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
-	return tab{t, ctx}
+	b := &tab{t: t, ctx: ctx}
+	b.dress(desktop, "light")
+	messages := chromedp.Console(ctx)
+	go func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			b.mu.Lock()
+			b.console = append(b.console, message.Text+" "+message.URL)
+			b.mu.Unlock()
+		}
+	}()
+	return b
 }
 
 func findChromium() (path string, err error) {
@@ -128,43 +70,141 @@ func findChromium() (path string, err error) {
 	return path, err
 }
 
-func (b tab) check(err error) {
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// evaluate gives an expression args, $(selector), text(selector), and fact(name) for a figure in a list of them.
+func evaluate[T any](b *tab, expression string, args ...any) (T, error) {
+	list, err := json.Marshal(args)
+	must(b.t, err)
+	return chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(`(async args => {
+		const $ = s => document.querySelector(s), text = s => $(s)?.innerText.trim() ?? "";
+		const fact = name => [...document.querySelectorAll("dt")].findLast(e => e.innerText == name)?.nextElementSibling.innerText;
+		return %s })(%s)`, expression, list), chromedp.EvalAwaitPromise))
+}
+
+func read[T any](b *tab, expression string, args ...any) T {
+	b.t.Helper()
+	value, err := evaluate[T](b, expression, args...)
+	must(b.t, err)
+	return value
+}
+
+// await waits until a condition holds, on this page or one that it leads to.
+func (b *tab) await(condition string, args ...any) {
+	b.t.Helper()
+	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		holds, err := evaluate[bool](b, "!!("+condition+")", args...)
+		if holds {
+			return
+		}
+		if time.Since(start) > patience {
+			b.t.Fatalf("%s %v: %v\nconsole: %q\n%s", condition, args, err, b.messages(), read[string](b, "document.body.innerText"))
+		}
 	}
 }
 
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+func (b *tab) visit(url string) {
 	b.t.Helper()
-	b.check(chromedp.Do(b.ctx, steps...))
+	b.do(chromedp.Navigate(url))
 }
 
-// await waits until a condition holds in the page. It may use args, and text(selector).
-func (b tab) await(condition string, args ...any) {
+// centre scrolls to an element, and returns where it is.
+func (b *tab) centre(selector string) (x, y float64) {
 	b.t.Helper()
-	predicate := `(...args) => { const text = s => document.querySelector(s)?.innerText.trim() ?? ""; return !!(` + condition + `) }`
-	if _, err := chromedp.Run(b.ctx, chromedp.PollFunction[bool](predicate,
-		chromedp.WithPollingArgs(args...), chromedp.WithPollingInterval(50*time.Millisecond))); err != nil {
-		page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText"))
-		b.t.Fatalf("%s: %v\n%s", condition, err, page)
+	b.await(`$(args[0])?.checkVisibility()`, selector)
+	at := read[[2]float64](b, `($(args[0]).scrollIntoView({block: "nearest"}), [$(args[0]).getBoundingClientRect()].flatMap(r => [r.x + r.width / 2, r.y + r.height / 2]))`, selector)
+	return at[0], at[1]
+}
+
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.MouseClickXY(b.centre(selector)))
+}
+
+// enter types over what a field holds.
+func (b *tab) enter(selector, keys string) {
+	b.t.Helper()
+	b.await(`$(args[0]) && ($(args[0]).focus(), $(args[0]).select(), true)`, selector)
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *tab) messages() (list []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return append(list, b.console...)
+}
+
+// checkConsole fails on what the console has got since the last check, unless it holds one of the expected texts.
+// Script errors, missing assets and breaches of the content policy all go there.
+func (b *tab) checkConsole(expected ...string) {
+	b.t.Helper()
+	const mark = "the test has read this far"
+	b.await(`console.log(args[0]) || true`, mark)
+	for !strings.Contains(strings.Join(b.messages(), "\n"), mark) {
+		time.Sleep(10 * time.Millisecond)
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, message := range b.console {
+		if !slices.ContainsFunc(append(expected, mark), func(text string) bool { return strings.Contains(message, text) }) {
+			b.t.Errorf("console: %s", message)
+		}
+	}
+	b.console = nil
 }
 
-func (b tab) preferDark() {
+const desktop, phone = 1280, 375
+
+func (b *tab) dress(width int64, theme string) {
 	b.t.Helper()
+	b.do(chromedp.EmulateViewport(width, 800))
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
 	})
-	b.check(err)
+	must(b.t, err)
+	b.await(`innerWidth == args[0] && await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))`, width)
 }
 
-func (b tab) save(name string) {
+// inspect holds the page to axe-core and to the screen's width, dark on a phone and then light on a desktop.
+func (b *tab) inspect(name string) {
+	b.t.Helper()
+	b.save(name)
+	if !read[bool](b, `"axe" in window`) {
+		axe, err := os.ReadFile("testdata/axe.min.js")
+		must(b.t, err)
+		_, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool](string(axe)+"\n;true"))
+		must(b.t, err)
+	}
+	for _, look := range []struct {
+		width int64
+		theme string
+	}{{phone, "dark"}, {desktop, "light"}} {
+		b.dress(look.width, look.theme)
+		if read[bool](b, `document.documentElement.scrollWidth > innerWidth`) {
+			b.t.Errorf("%s is wider than %d pixels", name, look.width)
+		}
+		for _, finding := range read[[]string](b, `(await axe.run({preload: false, resultTypes: ["violations"]})).violations
+			.map(v => [v.impact, v.id, v.nodes[0].html, v.nodes[0].failureSummary].join(": "))`) {
+			b.t.Errorf("%s, %s: %s", name, look.theme, finding)
+		}
+	}
+}
+
+func (b *tab) save(name string) {
 	b.t.Helper()
 	if *screenshots == "" {
 		return
 	}
-	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	b.check(err)
-	b.check(os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
+	for _, width := range []int64{phone, desktop} {
+		for _, theme := range []string{"dark", "light"} {
+			b.dress(width, theme)
+			time.Sleep(time.Second) // for the viewer's tiles
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			must(b.t, err)
+			must(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, theme)), picture, 0o644))
+		}
+	}
 }

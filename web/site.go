@@ -4,11 +4,16 @@ package web
 import (
 	"bytes"
 	"context"
+	"maps"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
+	"github.com/go-chi/chi/v5"
 
 	"github.com/subband-dev/subband/internal/history"
+	"github.com/subband-dev/subband/internal/openapi"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/store"
@@ -18,8 +23,9 @@ import (
 
 // Site holds what the pages show.
 type Site struct {
-	Store   *store.Store
-	History *history.Recorder
+	Store     *store.Store
+	History   *history.Recorder
+	Reference func() (*openapi.Document, error)
 
 	Prefix    string                     // begins every path that a page names
 	Origin    func(*http.Request) string // the scheme and host that the client used
@@ -43,9 +49,16 @@ type Route struct {
 func (s *Site) Routes() []Route {
 	routes := []Route{
 		{"/assets/*", true, serveAsset},
+		{"/docs", true, s.showReference},
+		{"/upload", false, s.page(loadUpload, false)},
+		{"/images", false, s.page(s.loadGallery, false)},
+		{"/images/{id}", false, s.page(s.loadImage, false)},
+		{"/images/{id}/statistics", false, s.part(s.loadStatistics)},
+		{"/images/{id}/heatmap", false, s.part(s.loadHeatMap)},
+		{"/images/{id}/file", false, s.download},
 		{livePath + connectionPath, false, s.stream(nil)},
 	}
-	for pattern, load := range map[string]loader{} {
+	for pattern, load := range map[string]loader{"/": s.loadOverview, "/devices": s.loadDevices, "/jobs": s.loadJobs, "/jobs/{id}": s.loadJob} {
 		routes = append(routes, Route{pattern, false, s.page(load, true)}, Route{livePath + pattern, false, s.stream(load)})
 	}
 	return routes
@@ -59,7 +72,6 @@ type screen struct {
 	scripts []string // the assets that it needs beyond the frame's
 
 	stream string // the path that keeps it current, or watches the connection
-	morphs bool   // whether that stream replaces the content
 }
 
 type loader func(*http.Request) (screen, error)
@@ -75,10 +87,22 @@ func (s *Site) page(load loader, live bool) func(http.ResponseWriter, *http.Requ
 			shown = screen{title: http.StatusText(status), content: failure(status, detail)}
 		}
 		shown.stream = livePath + connectionPath
-		if shown.morphs = live && err == nil; shown.morphs {
+		if live && status/100 != 4 { // An outage passes, and then the stream brings the page.
 			shown.stream = livePath + r.URL.RequestURI()
 		}
 		return s.write(w, r, status, frame(shown))
+	}
+}
+
+// part answers with a piece of a page. A refusal is an answer too: the piece says what to change.
+func (s *Site) part(load func(*http.Request) (templ.Component, error)) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		piece, err := load(r)
+		if err != nil {
+			_, detail := s.Explain(r, err)
+			piece = refusal(detail)
+		}
+		return s.write(w, r, http.StatusOK, piece)
 	}
 }
 
@@ -117,6 +141,22 @@ func visitOf(ctx context.Context) visit { return ctx.Value(visitKey{}).(visit) }
 
 // link gives a path its prefix.
 func link(ctx context.Context, path string) string { return visitOf(ctx).Prefix + path }
+
+// withCursor is the link to another page of the list that is shown.
+func (v visit) withCursor(cursor string) string {
+	query := v.request.URL.Query()
+	query.Set("cursor", cursor)
+	return v.Prefix + withQuery(strings.TrimPrefix(v.request.URL.Path, livePath), query)
+}
+
+// withQuery leaves out the values that are empty.
+func withQuery(path string, query url.Values) string {
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return query.Get(name) == "" })
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// pathID is the id in the route, which tools print in either case.
+func pathID(r *http.Request) string { return strings.ToLower(chi.URLParam(r, "id")) }
 
 // theme is the one that the visitor chose, or "" to follow the system.
 func theme(ctx context.Context) string {

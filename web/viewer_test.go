@@ -1,8 +1,6 @@
 package web_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,10 +10,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/servertest"
-	"github.com/subband-dev/subband/web"
 )
-
-func TestMain(m *testing.M) { servertest.Main(m) }
 
 // viewerPage's shows tells whether the canvas has about that colour at a pixel of the image.
 const viewerPage = `<!doctype html><div id="view" style="width: 450px; height: 350px"></div>
@@ -39,32 +34,16 @@ func TestOpenSeadragonShowsAStoredImage(t *testing.T) {
 		return int32([]int{x / 901 * 200, y / 700 * 200, 100}[c] + x%2*50)
 	}), "-t", "256,256")
 	pages := http.NewServeMux()
-	site := httptest.NewServer(pages)
-	t.Cleanup(site.Close)
-	service := servertest.Start(t, servertest.Config{Backend: "cpu", CORSOrigins: []string{site.URL}})
-	id := store(t, service, file)
+	other := httptest.NewServer(pages)
+	t.Cleanup(other.Close)
+	service := servertest.Start(t, servertest.Config{Backend: "cpu", CORSOrigins: []string{other.URL}})
+	id := site{t: t, url: service}.store("", file)
 	pages.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintf(w, viewerPage, service, id) })
 
-	tab := web.OpenTab(t)
-	web.Do(tab, chromedp.EmulateViewport(500, 400), chromedp.Navigate(site.URL))
-	web.Await(tab, `shows(100, 100, [25, 25, 125]) && shows(1700, 100, [225, 25, 125]) && shows(100, 1300, [25, 225, 125]) && shows(1700, 1300, [225, 225, 125])`)
-	web.Save(tab, "viewer")
+	tab := openTab(t)
+	tab.do(chromedp.EmulateViewport(500, 400), chromedp.Navigate(other.URL))
+	tab.await(`shows(100, 100, [25, 25, 125]) && shows(1700, 100, [225, 25, 125]) && shows(100, 1300, [25, 225, 125]) && shows(1700, 1300, [225, 225, 125])`)
 
-	web.Await(tab, `viewer.viewport.fitBounds(viewer.viewport.imageToViewportRectangle(1783, 1385, 18, 14), true)`)
-	web.Await(tab, `shows(1790, 1390, [200, 200, 100]) && shows(1799, 1397, [250, 250, 150]) && failures.length == 0`)
-	web.Save(tab, "viewer-zoomed")
-}
-
-func store(t *testing.T, service string, file []byte) (id string) {
-	t.Helper()
-	response, err := http.Post(service+"/v1/images", "", bytes.NewReader(file))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	var image struct{ ID string }
-	if err := json.NewDecoder(response.Body).Decode(&image); err != nil || image.ID == "" {
-		t.Fatalf("storing the image: %s, %v", response.Status, err)
-	}
-	return image.ID
+	tab.await(`viewer.viewport.fitBounds(viewer.viewport.imageToViewportRectangle(1783, 1385, 18, 14), true)`)
+	tab.await(`shows(1790, 1390, [200, 200, 100]) && shows(1799, 1397, [250, 250, 150]) && failures.length == 0`)
 }

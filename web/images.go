@@ -1,0 +1,154 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/store"
+)
+
+const imagesInPage = 48
+
+// A picture is a stored image, with what its headers say.
+type picture struct {
+	store.Image
+	info container.Info
+}
+
+func describe(image store.Image) (picture, error) {
+	p := picture{Image: image}
+	return p, json.Unmarshal(image.Info, &p.info)
+}
+
+func (s *Site) picture(r *http.Request) (picture, error) {
+	image, err := s.Store.Image(r.Context(), pathID(r))
+	if err != nil {
+		return picture{}, err
+	}
+	return describe(image)
+}
+
+func (s *Site) loadGallery(r *http.Request) (screen, error) {
+	search := strings.TrimSpace(r.URL.Query().Get("q"))
+	images, next, err := s.Store.SearchImages(r.Context(), search, r.URL.Query().Get("cursor"), imagesInPage)
+	pictures := make([]picture, len(images))
+	for i := 0; i < len(images) && err == nil; i++ {
+		pictures[i], err = describe(images[i])
+	}
+	return screen{title: "Images", section: "/images", content: galleryPage(search, pictures, next)}, err
+}
+
+func (s *Site) loadImage(r *http.Request) (screen, error) {
+	p, err := s.picture(r)
+	return screen{title: p.label(), section: "/images", content: imagePage(p), scripts: []string{"lib/openseadragon.min.js", "image.js"}}, err
+}
+
+// download gives back the file as it was uploaded.
+func (s *Site) download(w http.ResponseWriter, r *http.Request) error {
+	p, err := s.picture(r)
+	if err != nil {
+		return err
+	}
+	reader := s.Store.ReadImage(p.ID, p.Bytes)
+	defer reader.Release()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(p.label())}))
+	http.ServeContent(w, r, "", p.Created, io.NewSectionReader(reader, 0, p.Bytes))
+	return nil
+}
+
+func (p picture) label() string { return label(p.Name, p.ID) }
+
+// isPartial reports whether the file was stored cut short, so that every question must allow for that.
+func (p picture) isPartial() bool {
+	return slices.ContainsFunc(p.info.Warnings, func(w fault.Warning) bool { return w.Code == "partial" })
+}
+
+func (p picture) thumbnail() string {
+	id := p.ID
+	if p.isPartial() {
+		id += ";partial=true"
+	}
+	return "/iiif/3/" + id + "/full/!320,320/0/default.jpg"
+}
+
+var coders = map[string]string{"classic": "JPEG 2000", "ht": "HTJ2K", "mixed": "JPEG 2000 and HTJ2K", "none": "Array"}
+
+// sampleTypes lists those of the components, each once.
+func (p picture) sampleTypes() string {
+	var types []string
+	for _, c := range p.info.Components {
+		name := fmt.Sprintf("%d-bit", c.Depth)
+		if c.Float {
+			name += " float"
+		} else if c.Signed {
+			name += " signed"
+		}
+		if !slices.Contains(types, name) {
+			types = append(types, name)
+		}
+	}
+	return strings.Join(types, ", ")
+}
+
+func (p picture) summary() []string {
+	parts := []string{dimensions(p.info.Width, p.info.Height) + " px", plural(p.info.Bands, "band"), p.sampleTypes()}
+	if p.info.Frames > 1 {
+		parts = append(parts, plural(p.info.Frames, "frame"))
+	}
+	return append(parts, coders[p.info.Coder], fileSize(p.Bytes))
+}
+
+func (p picture) parameters() []fact {
+	i := p.info
+	list := []fact{{"Container", strings.ToUpper(i.Container)}, {"Coder", coders[i.Coder]}, {"Samples", p.sampleTypes()},
+		{"Components", count(len(i.Components))}, {"Colour space", i.ColorSpace}, {"Photometric", i.Photometric},
+		{"Transfer syntax", i.TransferSyntax}, {"Reference system", i.CRS}}
+	if i.Coder != "none" {
+		list = append(list, codingFacts(i)...)
+	}
+	var steps []string
+	for _, c := range i.Components {
+		steps = append(steps, dimensions(c.Subsampling[0], c.Subsampling[1]))
+	}
+	if len(slices.Compact(slices.Clone(steps))) > 1 {
+		list = append(list, fact{"Subsampling", strings.Join(steps, ", ")})
+	}
+	if len(i.Pyramid) > 1 {
+		list = append(list, fact{"Pyramid", plural(len(i.Pyramid), "level")})
+	}
+	if i.Rescale != nil {
+		list = append(list, fact{"Rescale", fmt.Sprintf("× %g %+g", i.Rescale.Scale, i.Rescale.Offset)})
+	}
+	if i.ICCBytes > 0 {
+		list = append(list, fact{"ICC profile", fileSize(int64(i.ICCBytes))})
+	}
+	return append(list, fact{"Bits a pixel", significant(8*float64(p.Bytes)/float64(i.Width)/float64(i.Height)/float64(i.Frames), 3)})
+}
+
+func codingFacts(i container.Info) []fact {
+	wavelet, transform := "9/7, irreversible", "No"
+	if i.Reversible {
+		wavelet = "5/3, reversible"
+	}
+	if i.ColorTransform {
+		transform = "Yes"
+	}
+	var precincts []string
+	for _, size := range slices.Compact(slices.Clone(i.PrecinctSizes)) {
+		precincts = append(precincts, dimensions(size[0], size[1]))
+	}
+	return []fact{
+		{"Wavelet", wavelet}, {"Levels", count(i.Levels)}, {"Layers", count(i.Layers)}, {"Progression", i.Progression}, {"Colour transform", transform},
+		{"Tiles", count(i.Tiles)}, {"Tile size", dimensions(i.TileSize[0], i.TileSize[1])}, {"Code-blocks", dimensions(i.BlockSize[0], i.BlockSize[1])},
+		{"Block modes", strings.Join(i.BlockModes, ", ")}, {"Precincts", strings.Join(precincts, ", ")},
+	}
+}
