@@ -71,6 +71,7 @@ func int16Array(n int) []byte {
 }
 
 func TestASmallBudgetTakesTenTimesAsMuch(t *testing.T) {
+	skipIfShort(t)
 	budget := smallBudget()
 	pool := newPool(t, Config{DeviceMemory: budget, SpillBytes: budget})
 	// The image's coefficients, and the array itself, are each more than five budgets. They run at once.
@@ -121,5 +122,30 @@ func TestWhatCannotBeCutSmallEnoughNamesBothSizes(t *testing.T) {
 			t.Errorf("the sizes make no sense: %v", err)
 		}
 	}
+	requireEmptied(t, pool)
+}
+
+func TestAllKindsOfWorkShareACrowdedDevice(t *testing.T) {
+	const budget = 5 << 20
+	pool, task := newPool(t, Config{DeviceMemory: budget, SpillBytes: budget / 4}), taskOf(t, fixture.Checkerboard)
+	asks := []question{ofScan(t, momentsOf(t, source.FromBytes(int16Array(budget/8)), container.Hints{})), ofTask(t, task, true)}
+	for i := range 4 {
+		asks = append(asks, ofScan(t, floatScan(t, generate(budget/16+i, noise))))
+	}
+	var wants []any
+	for _, ask := range asks {
+		wants = append(wants, answerOf(t, pool, ask))
+	}
+	var asking sync.WaitGroup
+	for i, ask := range asks {
+		asking.Go(func() {
+			for range 4 {
+				if got, err := ask(pool); err != nil || !reflect.DeepEqual(got, wants[i]) {
+					t.Errorf("question %d has another answer, with error %v", i, err)
+				}
+			}
+		})
+	}
+	asking.Wait()
 	requireEmptied(t, pool)
 }

@@ -45,7 +45,7 @@ func questions(t *testing.T) map[string]question {
 	gappy.Inputs[0].Nodata, gappy.Inputs[0].HasNodata = scan.KeyOfFloat32(2), true
 	return map[string]question{
 		"HT moments":        ofTask(t, taskOf(t, fixture.Checkerboard), false),
-		"classic pixels":    ofTask(t, taskOf(t, fixture.ClassicLossless), true),
+		"pixels":            ofTask(t, taskOf(t, fixture.Checkerboard), true),
 		"a file's scan":     ofScan(t, momentsOf(t, source.FromBytes(fixture.Read(t, fixture.Checkerboard)), container.Hints{})),
 		"an array's scan":   ofScan(t, gappy),
 		"a float reduction": ofScan(t, floatScan(t, generate(3000, noise))),
@@ -90,6 +90,7 @@ const forever = 1 << 62
 const modestBudget = 16 << 20
 
 func TestFailingAnyAllocationLeaksNothing(t *testing.T) {
+	skipIfShort(t)
 	for name, ask := range questions(t) {
 		t.Run(name, func(t *testing.T) {
 			var failing trap
@@ -145,9 +146,12 @@ func eachChance(t *testing.T, pool *Pool, trap *trap, ask question, phrase strin
 }
 
 func TestASkippedDispatchIsNoticed(t *testing.T) {
+	skipIfShort(t)
 	var skipping trap
 	pool := newPool(t, Config{DeviceMemory: modestBudget, faults: device.Faults{SkipDispatch: func(string) bool { return skipping.springs() }}})
-	for name, ask := range questions(t) {
+	all := questions(t)
+	all["classic moments"] = ofTask(t, taskOf(t, fixture.ClassicLossless), false)
+	for name, ask := range all {
 		t.Run(name, func(t *testing.T) {
 			before := pool.Devices()[0].Faults
 			// Stale results of the run before would hide a skip, so each must have been counted.

@@ -159,8 +159,8 @@ func (r *reduction) work(ctx context.Context, p *portion) {
 	samples := int64(len(p.parts)) * r.slots.ShardBytes() / 4
 	s.load.Add(samples)
 	defer s.load.Add(-samples)
-	for len(p.parts) > 0 && p.err == nil {
-		n := min(len(p.parts), max(int(r.slots.MostShards(s.node)), 1))
+	for atOnce := int(r.slots.MostShards(s.node)); len(p.parts) > 0 && p.err == nil; {
+		n := min(len(p.parts), max(atOnce, 1))
 		err := ctx.Err()
 		if err == nil {
 			err = parallel.Guard(func() error { return r.submit(s, p.parts[:n]) })
@@ -170,6 +170,7 @@ func (r *reduction) work(ctx context.Context, p *portion) {
 			p.parts = p.parts[n:]
 			s.node.Report(nil)
 		case errors.Is(err, mem.ErrBusy):
+			atOnce = n / 2
 			time.Sleep(roomRetry)
 		default:
 			p.err = err
@@ -184,6 +185,9 @@ func (r *reduction) work(ctx context.Context, p *portion) {
 // submit reduces parts that fit the device together.
 func (r *reduction) submit(s *station, parts []source.Range) error {
 	start := time.Now()
+	// An item that finds the heap full waits for these loans, and does not take the budget to be too small.
+	s.crowded.RLock()
+	defer s.crowded.RUnlock()
 	session, err := s.node.Acquire()
 	if err != nil {
 		return deviceError{err}

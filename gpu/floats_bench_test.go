@@ -46,6 +46,7 @@ func BenchmarkResidentFloats(b *testing.B) {
 	}
 	b.ReportMetric(copying, "copy-GB/s")
 	b.ReportMetric(bandwidth(size, kernel), "kernel-GB/s")
+	b.ReportMetric(100*bandwidth(size, kernel)/copying, "kernel-%-of-copy")
 	b.ReportMetric(bandwidth(size, median(calls)), "call-GB/s")
 	b.ReportMetric(100*bandwidth(size, median(calls))/copying, "call-%-of-copy")
 	b.ReportMetric(bandwidth(size, cold), "cold-GB/s")

@@ -168,6 +168,7 @@ func oneOf(values ...float32) func(int, *rand.Rand) float32 {
 }
 
 func TestFloatMomentsKeepTheirDigits(t *testing.T) {
+	skipIfShort(t)
 	pool, minusZero := newPool(t, Config{DeviceMemory: 64 << 20}), math.Float32frombits(1<<31)
 	uniform := func(_ int, r *rand.Rand) float32 { return r.Float32() }
 	for name, value := range map[string]func(int, *rand.Rand) float32{
@@ -288,6 +289,7 @@ func TestAQuestionUploadsOnlyWhatIsMissing(t *testing.T) {
 }
 
 func TestFloatDigitsDependOnNeitherDevicesNorBudget(t *testing.T) {
+	skipIfShort(t)
 	budget := smallBudget()
 	values := generate(int(10*budget/4), func(i int, r *rand.Rand) float32 { return float32(i%1000) + r.Float32() })
 	s := momentsOf(t, npyOf(values, fmt.Sprint(len(values), ","), false), container.Hints{})

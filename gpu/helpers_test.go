@@ -28,6 +28,13 @@ func newPool(t testing.TB, config Config) *Pool {
 	return pool
 }
 
+// skipIfShort is for tests that take seconds and would show the race detector nothing new.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("not a short test")
+	}
+}
+
 func taskWith(t testing.TB, data []byte, options plan.Options) work.Task {
 	t.Helper()
 	src := source.FromBytes(data)

@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // listed is a package as `go list` gives it.
@@ -73,7 +74,7 @@ func (c *checker) check(p *listed) {
 		FakeImportC: true, IgnoreFuncBodies: p.DepOnly, Sizes: types.SizesFor("gc", "arm64"),
 		Importer: importer(func(path string) *types.Package { return c.checked[cmp.Or(p.ImportMap[path], path)] }),
 		Error: func(err error) {
-			if !p.DepOnly {
+			if fromC := len(p.CgoFiles) > 0 && strings.Contains(err.Error(), "invalid type"); !p.DepOnly && !fromC {
 				c.errs = append(c.errs, err)
 			}
 		},

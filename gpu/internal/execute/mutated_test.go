@@ -163,6 +163,9 @@ func (m mutator) unitAround(b codedBlock) *plan.Unit {
 
 // Each block is a member, so the margins of the next one guard its scratch too.
 func TestMutatedBlocks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("not a short test")
+	}
 	const batchBlocks = 500
 	var originals [2][]codedBlock
 	for _, name := range []string{fixture.HTLossless, fixture.HTLossy, fixture.HTTiled, fixture.Checkerboard, fixture.ClassicLossless, fixture.ClassicLayers} {
@@ -206,7 +209,7 @@ func (m mutator) run(t *testing.T, w *Workspace, blocks []codedBlock) (members [
 		copy(own, laid.Descriptors)
 		must(t, source.FromBytes(slices.Concat(b.segments...)).Gather(own, laid.Copies))
 		member := &Member{Layout: layout, At: device.Range{Offset: int64(len(content)), Size: int64(len(own))}}
-		members, content, size = append(members, member), append(content, own...), size.Plus(member.Size())
+		members, content, size = append(members, member), append(content, own...), size.Plus(member.Measure())
 	}
 	slab, err := w.device.NewBuffer(device.Storage, int64(len(content)))
 	must(t, err)
@@ -250,8 +253,13 @@ func compare(b codedBlock, member *Member, want, got []int32) (block.Status, err
 	if fmt.Sprint(member.Err) != fmt.Sprint(verdict) {
 		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", fmt.Sprint(member.Err), status)
 	}
+	// A magnitude beyond float32's 24 bits is rounded once on the host, and twice on the device.
+	var ulps int32
+	if b.Step != 0 && b.Planes-b.Skipped >= 24 {
+		ulps = 2
+	}
 	for at := range unit.CoefficientWords {
-		if got[at] != want[at] {
+		if off := got[at] - want[at]; off < -ulps || off > ulps {
 			return status, fmt.Errorf("%d words from its first, in rows of %d, is %#x, want %#x", at-offset, stride, got[at], want[at])
 		}
 	}
