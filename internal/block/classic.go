@@ -83,19 +83,18 @@ func (d *classicDecoder) resetContexts() {
 }
 
 func (d *classicDecoder) runPass(pass int, raw bool) {
-	run := (*classicDecoder).cleanUp
-	switch {
-	case pass%3 == 1 && raw:
-		run = (*classicDecoder).propagateRaw
-	case pass%3 == 1:
-		run = (*classicDecoder).propagate
-	case pass%3 == 2 && raw:
-		run = (*classicDecoder).refineRaw
-	case pass%3 == 2:
-		run = (*classicDecoder).refine
-	}
+	kind := pass % 3
 	for i := d.firstPatch; i < d.endPatch; i++ {
-		run(d, i)
+		switch {
+		case kind == 0:
+			d.cleanUp(i)
+		case kind == 1:
+			d.propagate(i, raw)
+		case raw:
+			d.refineRaw(i)
+		default:
+			d.refine(i)
+		}
 	}
 }
 
@@ -123,7 +122,7 @@ func signContext(significant, negative uint64) uint64 {
 }
 
 // propagate is the significance propagation pass (D.3.1) over one patch.
-func (d *classicDecoder) propagate(i int) {
+func (d *classicDecoder) propagate(i int, raw bool) {
 	p := &d.patches[i]
 	significant, negative := p.significant, p.negative
 	open := p.inside &^ significant >> firstSample
@@ -132,34 +131,16 @@ func (d *classicDecoder) propagate(i int) {
 	for todo != 0 {
 		sample := firstOf(todo)
 		todo &= todo - 1
-		if d.mq.decode(d.zeroContext(significant>>sample)) == 0 {
+		var sign uint64
+		switch {
+		case raw && d.raw.bit() != 0:
+			sign = d.raw.bit()
+		case !raw && d.mq.decode(d.zeroContext(significant>>sample)) != 0:
+			context := signContext(significant>>sample, negative>>sample)
+			sign = d.mq.decode(&d.contexts[context>>1%32]) ^ context&1
+		default:
 			continue
 		}
-		context := signContext(significant>>sample, negative>>sample)
-		sign := d.mq.decode(&d.contexts[context>>1%32]) ^ context&1
-		*d.value(p, sample) = withSign(3*d.half, int32(sign))
-		significant |= 1 << firstSample << sample
-		negative |= sign << firstSample << sample
-		todo |= laterBits >> firstSample << sample & open
-		visited |= todo
-	}
-	p.visited = visited << firstSample
-	d.share(i, significant, negative)
-}
-
-func (d *classicDecoder) propagateRaw(i int) {
-	p := &d.patches[i]
-	significant, negative := p.significant, p.negative
-	open := p.inside &^ significant >> firstSample
-	todo := withNeighbours(significant) >> firstSample & open
-	visited := todo
-	for todo != 0 {
-		sample := firstOf(todo)
-		todo &= todo - 1
-		if d.raw.bit() == 0 {
-			continue
-		}
-		sign := d.raw.bit()
 		*d.value(p, sample) = withSign(3*d.half, int32(sign))
 		significant |= 1 << firstSample << sample
 		negative |= sign << firstSample << sample
