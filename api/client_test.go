@@ -22,9 +22,10 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 // These mirror the contract, not the server's types.
 type (
 	band struct {
-		Name                 string
-		Count, Sum, Min, Max int64
-		Mean, Var, Std       float64
+		Name           string
+		Count          int64
+		Sum, Min, Max  float64
+		Mean, Var, Std float64
 	}
 	result struct {
 		Job, Image string
@@ -217,7 +218,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 
 func (b band) matches(t *testing.T, name string, samples raster.Band) {
 	t.Helper()
-	got := fixture.Summary{Count: b.Count, Sum: b.Sum, Min: b.Min, Max: b.Max, Mean: b.Mean, Std: b.Std}
+	got := fixture.Summary{Count: b.Count, Sum: int64(b.Sum), Min: int64(b.Min), Max: int64(b.Max), Mean: b.Mean, Std: b.Std}
 	if err := got.Within(fixture.Summarize(samples), 0, 0); err != nil || b.Name != name {
 		t.Errorf("band %s, which should be %s: %v", b.Name, name, err)
 	}

@@ -55,6 +55,6 @@ func TestAGeoreferencedImage(t *testing.T) {
 		query := url.Values{"zones_crs": {crs}, "zones": {`{"type":"Polygon","coordinates":[[` + zone.ring + `]]}`}}
 		answer := as[struct{ Zones []result }](c.get("/v1/images/"+stored.ID+"/stats?"+query.Encode()), http.StatusOK)
 		got := answer.Zones[0].Bands[0]
-		equal(t, crs+": the count and the sum", [2]int64{got.Count, got.Sum}, [2]int64{zone.count, zone.sum})
+		equal(t, crs+": the count and the sum", [2]int64{got.Count, int64(got.Sum)}, [2]int64{zone.count, zone.sum})
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/servertest"
 )
 
@@ -46,7 +45,7 @@ func write(t *testing.T, folder, name string, content []byte) string {
 
 // band is 32 by 16, with the fill value in its first row and then one value on each side.
 func band(t *testing.T, left, right int32) []byte {
-	return fixture.OpenJPH(t, fixture.Paint(fixture.Spec{Width: 32, Height: 16, Format: raster.Format{Depth: 15}}, func(_, x, y int) int32 {
+	return fixture.OpenJPH(t, fixture.Paint(fixture.Spec{Width: 32, Height: 16, Depth: 15}, func(_, x, y int) int32 {
 		return min(int32(y), 1) * []int32{left, right}[x/16]
 	}))
 }

@@ -1,0 +1,68 @@
+package api_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/servertest"
+)
+
+// scan has two frames of 60000 and 60001. Rescaled they are 0 and 2, which its window shows as white and black.
+func scan(t *testing.T) []byte {
+	frame := fixture.Read(t, fixture.Checkerboard)
+	return fixture.DICOM{Syntax: "1.2.840.10008.1.2.4.201", Frames: [][]byte{frame, frame}, Elements: [][]byte{
+		fixture.Text(0x0028_0004, "CS", "MONOCHROME1"),
+		fixture.Text(0x0028_1050, "DS", "1.5"), fixture.Text(0x0028_1051, "DS", "3"),
+		fixture.Text(0x0028_1052, "DS", "-120000"), fixture.Text(0x0028_1053, "DS", "2"),
+	}}.Bytes()
+}
+
+func TestFramesUnitsAndViewsOfAScan(t *testing.T) {
+	c := start(t, servertest.Config{})
+	image := "/v1/images/" + as[storedImage](c.post("/v1/images", scan(t)), http.StatusCreated).ID
+	for query, want := range map[string]string{"": "0 2 8192 60000.5", "frame=1&rescale=true": "1 1 4096 1"} {
+		got := as[struct {
+			Frame, Frames int
+			Bands         []spread
+		}](c.get(image+"/stats?"+query), http.StatusOK)
+		equal(t, "stats?"+query, fmt.Sprint(got.Frame, got.Frames, got.Bands[0].Count, got.Bands[0].Mean), want)
+	}
+	c.get(image+"/stats?frame=2").refused(400, "invalid_request", "0 to 1")
+	c.get(image+"/stats?level=1").refused(400, "invalid_request", "level")
+
+	for query, want := range map[string][]byte{
+		"":                         {0x60, 0xEA, 0x61, 0xEA},
+		"rescale=true":             float32s[float32](0, 2),
+		"window=auto":              {255, 0},
+		"window=auto&rescale=true": {255, 0},
+		"window=60000,60005":       {255, 204},
+	} {
+		if got := c.get(image + "/pixels?format=raw&region=0,0,2,1&" + query).status(http.StatusOK).body; !bytes.Equal(got, want) {
+			t.Errorf("pixels?%s gives %v, want %v", query, got, want)
+		}
+	}
+}
+
+func TestNoRowHoldsThePatient(t *testing.T) {
+	c := start(t, servertest.Config{})
+	file := scan(t)
+	inputs := []object{{"image": as[result](c.post("/v1/stats", file), http.StatusOK).Image},
+		{"image": as[storedImage](c.post("/v1/images?partial=true", file[:len(file)-40]), http.StatusCreated).ID}}
+	c.finish(c.submit("stats", nil, inputs...), "succeeded", 1, 1)
+	c.finish(c.submit("validate", nil, inputs...), "succeeded", 2, 0)
+
+	conn, err := pgx.Connect(t.Context(), c.DatabaseURL)
+	must(t, err)
+	defer func() { must(t, conn.Close(t.Context())) }()
+	var rows []byte
+	must(t, conn.QueryRow(t.Context(), `SELECT string_agg(query_to_xml(format('SELECT t::text FROM %I t', tablename), false, false, '')::text, '')
+		FROM pg_tables WHERE schemaname = current_schema()`).Scan(&rows))
+	if !bytes.Contains(rows, []byte("MONOCHROME1")) || bytes.Contains(rows, []byte(fixture.Patient)) {
+		t.Errorf("the rows should describe the image, and not the patient: %s", rows)
+	}
+}
