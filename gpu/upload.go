@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/source"
@@ -67,8 +68,22 @@ func stage(pieces []piece, data []byte) {
 		p := &pieces[i]
 		content, to := &p.build.content, data[p.staged:][:p.span.Length]
 		copy(to, content.Descriptors[min(p.span.Offset, int64(len(content.Descriptors))):])
-		p.err = p.build.unit.task.Source.Gather(to, copiesInto(content.Copies, p.span))
+		p.err = gather(to, p.build.unit.task.Source, copiesInto(content.Copies, p.span))
 	})
+}
+
+func gather(to []byte, file *source.File, copies []source.Copy) error {
+	if !file.InMemory() {
+		return file.Gather(to, copies)
+	}
+	for _, c := range copies {
+		from, err := file.View(c.From, nil)
+		if err != nil {
+			return err
+		}
+		mem.Stream(to[c.To:], from)
+	}
+	return nil
 }
 
 // copiesInto cuts copies, whose destinations ascend, to a span, and makes them count from its start.

@@ -1,9 +1,7 @@
 package gpu
 
 import (
-	"cmp"
 	"image"
-	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/node"
@@ -70,25 +68,14 @@ func (w *window) placePlanes(index int, rect image.Rectangle) *execute.Planes {
 func (w *window) placeArray(index int, rect image.Rectangle) {
 	im := &w.Images[index]
 	whole := slotOf(im)
-	var inputs []int
-	for i, input := range w.Inputs {
-		if input.Image == index {
-			inputs = append(inputs, i)
-			w.samples[i] = pack.Samples{Rect: rect, Band: *im.Selection.Bands[input.Band].Array}
+	for _, run := range w.Runs(index, rect) {
+		start := whole.Data.Offset + (run.Offset-whole.Data.Offset)&^3
+		e := extract{array: whole, bytes: source.Range{Offset: start, Length: run.End() - start}, to: w.arenaWords}
+		w.extracts, w.arenaWords = append(w.extracts, e), e.to+int(e.bytes.Length+15)/16*4
+		for _, i := range run.Inputs {
+			w.samples[i] = pack.Samples{Rect: rect, Band: *im.Selection.Bands[w.Inputs[i].Band].Array}
+			w.samples[i].Offset += 4*int64(e.to) - start
 		}
-	}
-	slices.SortFunc(inputs, func(a, b int) int { return cmp.Compare(w.samples[a].Offset, w.samples[b].Offset) })
-	first := len(w.extracts)
-	for _, i := range inputs {
-		bytes := w.samples[i].Bytes(rect)
-		start := whole.Data.Offset + (bytes.Offset-whole.Data.Offset)&^3
-		if n := len(w.extracts); n == first || start > w.extracts[n-1].bytes.End() {
-			w.extracts = append(w.extracts, extract{array: whole, bytes: source.Range{Offset: start}, to: w.arenaWords})
-		}
-		e := &w.extracts[len(w.extracts)-1]
-		e.bytes.Length = max(e.bytes.Length, bytes.End()-e.bytes.Offset)
-		w.arenaWords = e.to + int(e.bytes.Length+15)/16*4
-		w.samples[i].Offset += 4*int64(e.to) - e.bytes.Offset
 	}
 }
 

@@ -1,7 +1,6 @@
 package execute
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"strings"
 	"sync"
@@ -9,9 +8,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/block"
-	"github.com/subband-dev/subband/internal/expr"
 	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/shaders"
 )
 
@@ -83,7 +80,7 @@ var stages = sync.OnceValue(func() [][]stage {
 	}
 })
 
-// Specs lists every fixed kernel, some more than once, and scans of a program that has each operation.
+// Specs lists every fixed kernel, some more than once, and scans of every shape.
 func Specs() []*device.Spec {
 	var specs []*device.Spec
 	for _, list := range stages() {
@@ -91,30 +88,7 @@ func Specs() []*device.Spec {
 			specs = append(specs, s.spec)
 		}
 	}
-	var program expr.Program
-	for op := expr.Constant; op <= expr.Where; op++ {
-		program = append(program, expr.Step{Op: op})
-	}
-	for ask := scan.AskMoments; ask <= scan.AskPixels; ask++ {
-		specs = append(specs, ScanKernels(&scan.Scan{Ask: ask, Values: []scan.Value{{}, {Program: program, Mask: program}, {Mask: program}}})...)
-	}
-	return specs
-}
-
-var plainScans sync.Map // by stage
-
-func scanSpec(stage string, v *scan.Value) *device.Spec {
-	if v.Program == nil && v.Mask == nil {
-		plain, found := plainScans.Load(stage)
-		if !found {
-			plain, _ = plainScans.LoadOrStore(stage, spec(stage, pack.Measure(v), "wide scan "+stage))
-		}
-		return plain.(*device.Spec)
-	}
-	measure := pack.Measure(v)
-	s := spec(fmt.Sprintf("%s_%.12x", stage, sha256.Sum256([]byte(measure))), measure, "wide scan maths "+stage)
-	s.Transient = true
-	return s
+	return append(specs, scanSpecs()...)
 }
 
 func spec(name, switches, files string) *device.Spec {

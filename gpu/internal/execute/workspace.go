@@ -27,15 +27,11 @@ type Workspace struct {
 	couriers  idle[courier]
 }
 
-// A staging buffer that was just used is busy until the work queued before its copy is done.
-const spareUploads = 4
-
 // NewWorkspace returns a workspace that has no buffer yet. Closing the device frees them.
 func NewWorkspace(d *device.Device, shares mem.Shares) *Workspace {
 	w := &Workspace{device: d, shares: shares}
 	w.arena = w.reused(device.Storage, shares.Arena, "coefficients and samples")
 	w.tables = w.reused(device.Storage, shares.Tables, "the list of blocks")
-	w.uploaders.spares = spareUploads
 	w.results = w.reused(device.Storage, shares.Tables, "block statuses")
 	return w
 }
@@ -90,13 +86,12 @@ func (w *Workspace) lookupBuffer() (*device.Buffer, error) {
 type idle[T any] struct {
 	mu     sync.Mutex
 	values []*T
-	spares int // that rest while others are in use
 }
 
 func (p *idle[T]) take(create func() T) *T {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.values) <= p.spares {
+	if len(p.values) == 0 {
 		return new(create())
 	}
 	value := p.values[0]

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package mem
+
+func streamLines(to, from []byte) { copy(to, from) }
