@@ -20,6 +20,9 @@ import (
 	"github.com/subband-dev/subband/internal/work"
 )
 
+// Touching fresh pages for these would add a quarter to the device's time.
+var sparePartials = sync.Pool{New: func() any { return new([]reduce.Partial) }}
+
 // reduceFloats is the fast way to the moments of a run of plain float32 values. Unless it
 // reports the scan as handled, the general way has to answer.
 func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result scan.Result, handled bool, err error) {
@@ -29,7 +32,10 @@ func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result scan.Resu
 	}
 	start := time.Now()
 	r := reduction{pool: p, slots: p.slots(), array: slotOf(&s.Images[0]), firstChunk: run.Offset / reduce.ChunkBytes}
-	r.partials = make([]reduce.Partial, (run.End()-1)/reduce.ChunkBytes+1-r.firstChunk)
+	spare, chunks := sparePartials.Get().(*[]reduce.Partial), int((run.End()-1)/reduce.ChunkBytes+1-r.firstChunk)
+	defer sparePartials.Put(spare)
+	*spare = slices.Grow(*spare, chunks)
+	r.partials = (*spare)[:chunks]
 	if err := r.run(ctx, cutAt(run, r.slots.ShardBytes())); err != nil {
 		return scan.Result{}, true, explain(err)
 	}
@@ -185,6 +191,8 @@ func (r *reduction) work(ctx context.Context, p *portion) {
 // submit reduces parts that fit the device together.
 func (r *reduction) submit(s *station, parts []source.Range) error {
 	start := time.Now()
+	s.node.Errands <- struct{}{}
+	defer func() { <-s.node.Errands }()
 	// An item that finds the heap full waits for these loans, and does not take the budget to be too small.
 	s.crowded.RLock()
 	defer s.crowded.RUnlock()

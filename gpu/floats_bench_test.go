@@ -13,8 +13,8 @@ import (
 
 var floatMiB = flag.Int("float-mib", 16, "the size of BenchmarkResidentFloats's array")
 
-// BenchmarkResidentFloats sets the bandwidth of the float kernel, and that of a whole call of Scan, beside
-// the copy kernel's on the same device. All are medians.
+// BenchmarkResidentFloats sets the bandwidth of the float kernel beside the copy kernel's on the same device:
+// by the device's clock, and by the host's for a whole call. All are medians.
 func BenchmarkResidentFloats(b *testing.B) {
 	size := int64(*floatMiB) << 20
 	values := generate(int(size/4), noise)
@@ -28,32 +28,38 @@ func BenchmarkResidentFloats(b *testing.B) {
 	}
 
 	profiled := newPool(b, Config{Profile: true})
-	copying := copyBandwidth(b, profiled, size)
+	copyOnce, moved := copier(b, profiled, size)
+	copying := bandwidth(moved, medianTime(b, profiled, reduce.Copy().Name, copyOnce))
 	kernel := medianTime(b, profiled, reduce.Floats().Name, func() { ask(profiled) })
 	profiled.Close()
 
 	pool := newPool(b, Config{})
 	requireClose(b, ask(pool).Tallies[0], values)
 	pool.Forget(func(string) bool { return true })
-	start := time.Now()
-	ask(pool)
-	cold := time.Since(start)
-	var calls []time.Duration
+	cold := timeOf(func() { ask(pool) })
+	copyOnce, _ = copier(b, pool, size)
+	var calls, copyCalls []time.Duration
 	for b.Loop() {
-		start := time.Now()
-		ask(pool)
-		calls = append(calls, time.Since(start))
+		calls = append(calls, timeOf(func() { ask(pool) }))
+		copyCalls = append(copyCalls, timeOf(copyOnce))
 	}
 	b.ReportMetric(copying, "copy-GB/s")
 	b.ReportMetric(bandwidth(size, kernel), "kernel-GB/s")
 	b.ReportMetric(100*bandwidth(size, kernel)/copying, "kernel-%-of-copy")
 	b.ReportMetric(bandwidth(size, median(calls)), "call-GB/s")
-	b.ReportMetric(100*bandwidth(size, median(calls))/copying, "call-%-of-copy")
+	b.ReportMetric(bandwidth(moved, median(copyCalls)), "copy-call-GB/s")
+	b.ReportMetric(100*bandwidth(size, median(calls))/bandwidth(moved, median(copyCalls)), "call-%-of-copy-call")
 	b.ReportMetric(bandwidth(size, cold), "cold-GB/s")
 }
 
 func bandwidth(bytes int64, took time.Duration) float64 {
 	return float64(bytes) / float64(took.Nanoseconds())
+}
+
+func timeOf(do func()) time.Duration {
+	start := time.Now()
+	do()
+	return time.Since(start)
 }
 
 func median(times []time.Duration) time.Duration {
@@ -75,8 +81,8 @@ func medianTime(b *testing.B, pool *Pool, kernel string, run func()) time.Durati
 	return median(times)
 }
 
-// copyBandwidth counts the bytes read and those written.
-func copyBandwidth(b *testing.B, pool *Pool, size int64) float64 {
+// copier returns a function that runs the copy kernel and waits for it, and the bytes that it reads and writes.
+func copier(b *testing.B, pool *Pool, size int64) (copyOnce func(), moved int64) {
 	check := func(err error) {
 		if err != nil {
 			b.Fatal(err)
@@ -89,13 +95,15 @@ func copyBandwidth(b *testing.B, pool *Pool, size int64) float64 {
 	size = min(size, d.MaxBinding()/reduce.CopyBytes*reduce.CopyBytes)
 	kernel, err := d.Kernel(reduce.Copy())
 	check(err)
-	var buffers [2]*device.Buffer
+	var buffers [2]*device.Buffer // which go with the pool
 	for i := range buffers {
 		buffers[i], err = d.NewBuffer(device.Storage, size)
 		check(err)
-		defer buffers[i].Close()
 	}
 	var commands device.Commands
 	commands.Dispatch(kernel, int(size/reduce.CopyBytes), buffers[0].Whole(), buffers[1].Whole())
-	return bandwidth(2*size, medianTime(b, pool, reduce.Copy().Name, func() { check(d.Submit(&commands)) }))
+	return func() {
+		check(d.Submit(&commands))
+		check(d.WaitIdle())
+	}, 2 * size
 }

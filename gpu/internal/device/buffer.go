@@ -2,7 +2,6 @@ package device
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/cogentcore/webgpu/wgpu"
 )
@@ -67,10 +66,7 @@ func (b *Buffer) Size() int64 { return b.size }
 
 // Map waits for the submitted commands that use an Upload or Download buffer, and returns its bytes.
 // They are valid until the next submission that uses it.
-func (b *Buffer) Map() ([]byte, error) { return b.MapSoon(0) }
-
-// MapSoon is Map, but polls without sleeping for that long first.
-func (b *Buffer) MapSoon(spin time.Duration) ([]byte, error) {
+func (b *Buffer) Map() ([]byte, error) {
 	d := b.device
 	d.mu.Lock()
 	if d.broken != nil || b.mapped != nil {
@@ -84,7 +80,7 @@ func (b *Buffer) MapSoon(spin time.Duration) ([]byte, error) {
 	b.status.request(b.handle, mode, b.size)
 	d.mu.Unlock()
 
-	err := d.wait(spin, func(bool) bool {
+	err := d.wait(func(bool) bool {
 		if b.status.succeeded() {
 			b.mapped = b.handle.GetMappedRange(0, uint(b.size))
 		} else if !b.status.pending() {

@@ -4,7 +4,6 @@ import (
 	"container/list"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -100,12 +99,12 @@ func (d *Device) Counters() Counters {
 
 // WaitIdle returns when all submitted work is done and the memory of closed buffers is free.
 func (d *Device) WaitIdle() error {
-	return d.wait(0, func(idle bool) bool { return idle })
+	return d.wait(func(idle bool) bool { return idle })
 }
 
 // wait polls until done, which runs under the lock. A blocking poll would hold up other
 // goroutines' submissions, and gives up silently after five seconds.
-func (d *Device) wait(spin time.Duration, done func(idle bool) bool) error {
+func (d *Device) wait(done func(idle bool) bool) error {
 	start, hung := time.Now(), happens(d.options.Faults.Hang)
 	if hung { // a timeout short enough to wait out would also cut off honest work
 		start = start.Add(-d.options.Timeout)
@@ -122,11 +121,7 @@ func (d *Device) wait(spin time.Duration, done func(idle bool) bool) error {
 		if finished || err != nil {
 			return err
 		}
-		if waited < spin && !d.Software { // a software adapter needs the core
-			runtime.Gosched()
-		} else {
-			nap(min(waited/64, time.Millisecond))
-		}
+		nap(min(waited/64, time.Millisecond))
 	}
 }
 

@@ -1,8 +1,6 @@
 package execute
 
 import (
-	"time"
-
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/pack"
@@ -50,9 +48,6 @@ type Errand struct {
 	Read   func(results []byte) error
 }
 
-// An errand is over in a fraction of a millisecond, and the shortest sleep takes 50 microseconds.
-const errandSpin = time.Millisecond
-
 // RunErrand runs e and waits for it.
 func (w *Workspace) RunErrand(e Errand) error {
 	c := w.couriers.take(w.newCourier)
@@ -69,7 +64,7 @@ func (w *Workspace) RunErrand(e Errand) error {
 	if err := w.submitErrand(e, staged.Whole().Slice(0, int64(len(e.Tables))), download.Whole()); err != nil {
 		return err
 	}
-	if data, err = download.MapSoon(errandSpin); err != nil {
+	if data, err = download.Map(); err != nil {
 		return err
 	}
 	return e.Read(data[:e.ResultBytes])

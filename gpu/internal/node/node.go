@@ -23,6 +23,8 @@ const (
 	longestWait = time.Second // that work waits for a resting device
 )
 
+const errandsAtOnce = 4
+
 // ErrClosed is returned after Close.
 var ErrClosed = errors.New("the server is stopping")
 
@@ -41,8 +43,10 @@ type Node struct {
 	Adapter   device.Adapter
 	Shares    mem.Shares
 	Stopwatch work.Stopwatch
-	options   device.Options
-	tenants   []Tenant
+	// Errands holds a token for each piece of work that goes to the device outside a batch. Each has staging buffers of its own.
+	Errands chan struct{}
+	options device.Options
+	tenants []Tenant
 
 	mu        sync.Mutex
 	session   *Session
@@ -57,7 +61,7 @@ type Node struct {
 
 // New returns a node that may use budget bytes of the adapter's memory.
 func New(adapter device.Adapter, budget int64, options device.Options) *Node {
-	return &Node{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), options: options}
+	return &Node{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), Errands: make(chan struct{}, errandsAtOnce), options: options}
 }
 
 // Admit adds a tenant, before any work starts. Memory is reclaimed from earlier ones first.
