@@ -101,7 +101,14 @@ func DecodeConfig(r io.Reader) (image.Config, error) {
 
 // open sets no limit on the whole image, because Options.MaxSamples limits the part that is decoded.
 func open(src *source.File) (*container.File, error) {
-	return container.Open(src, container.Limits{Samples: math.MaxInt64})
+	head, err := src.View(source.Range{Length: min(container.SniffBytes, src.Size())}, nil)
+	if err == nil {
+		err = container.SniffPlain(head)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return container.Open(src, container.Limits{Samples: math.MaxInt64, Packets: math.MaxInt64})
 }
 
 func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
@@ -138,7 +145,7 @@ func sourceOf(r io.Reader) (*source.File, error) {
 	if _, err := data.ReadFrom(io.LimitReader(r, container.SniffBytes)); err != nil {
 		return nil, err
 	}
-	if err := container.Sniff(data.Bytes()); err != nil {
+	if err := container.SniffPlain(data.Bytes()); err != nil {
 		return nil, err
 	}
 	_, err := data.ReadFrom(r)

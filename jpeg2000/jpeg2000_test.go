@@ -216,6 +216,8 @@ func TestErrors(t *testing.T) {
 	}{
 		"empty":             {nil, Options{}, ErrMalformed, "empty"},
 		"foreign":           {[]byte("\x89PNG\r\n"), Options{}, ErrMalformed, "PNG"},
+		"in DICOM":          {fixture.DICOM{Frames: [][]byte{sound}}.Bytes(), Options{}, ErrMalformed, "DICOM"},
+		"an array":          {[]byte("\x93NUMPY\x01\x00"), Options{}, ErrMalformed, "npy"},
 		"cut":               {sound[:len(sound)/2], Options{}, ErrMalformed, "cut short"},
 		"damaged block":     {changed(len(sound)-3, "\xFF"), Options{}, ErrMalformed, "code-block"},
 		"35 bits":           {changed(sizComponents+2, "\x22"), Options{}, ErrUnsupported, "35 bits"},

@@ -127,6 +127,8 @@ func (w *walker) checkPackets(early bool) error {
 	t := w.tile
 	total := int64(t.packets())
 	switch {
+	case t.parts.count < t.parts.declared && int64(w.packets) < total:
+		return t.parts.checkCount(t.Number)
 	case t.mayBeCut && int64(w.packets) < total:
 		return Truncated("tile %d has %d of its %d packets, and the EOC marker is missing", t.Number, w.packets, total)
 	case early && w.misnumbered > 0:

@@ -27,13 +27,22 @@ type layout struct {
 	tiles    []tileParts
 	walked   bool // each SOT was seen; otherwise this is the word of TLM
 	ended    bool // EOC follows the last tile-part
+	short    bool // some tile has fewer tile-parts than it declares
 	open     bool // the last tile-part gives no length
 	warnings []fault.Warning
 }
 
 type tileParts struct{ first, last, count, declared int32 }
 
-func (t tileParts) hasSurplus() bool { return t.count > t.declared && t.declared > 0 }
+func (t tileParts) miscounted() bool { return t.count != t.declared && t.declared > 0 }
+
+// checkCount refuses a tile that has fewer tile-parts than it declares.
+func (t tileParts) checkCount(number int) error {
+	if t.count >= t.declared {
+		return nil
+	}
+	return Truncated("tile %d has %d of its %d tile-parts", number, t.count, t.declared)
+}
 
 func (l *layout) add(part tilePart) {
 	t, position := &l.tiles[part.tile], int32(len(l.parts))
@@ -221,18 +230,18 @@ func (l *layout) matches(listed []tilePart) bool {
 }
 
 func (l *layout) checkComplete() error {
-	missing, firstMissing, surplus := 0, 0, false
+	missing, firstMissing := 0, 0
 	for number, t := range l.tiles {
 		switch {
 		case t.count == 0:
 			if missing++; missing == 1 {
 				firstMissing = number
 			}
-		case t.count < t.declared:
-			return Truncated("tile %d has %d of its %d tile-parts", number, t.count, t.declared)
-		case t.hasSurplus() && !surplus:
-			surplus = true
-			l.warnings = append(l.warnings, l.surplus(number))
+		case t.count < t.declared && !l.ended:
+			return t.checkCount(number)
+		case t.miscounted():
+			l.short = l.short || t.count < t.declared
+			l.warnings = fault.AddWarnings(l.warnings, l.miscount(number))
 		}
 	}
 	if missing > 0 {
@@ -241,9 +250,12 @@ func (l *layout) checkComplete() error {
 	return nil
 }
 
-func (l *layout) surplus(number int) fault.Warning {
-	t := l.tiles[number]
-	return Departure(l.parts[t.last].Offset, "extra_tile_parts",
+func (l *layout) miscount(number int) fault.Warning {
+	t, code := l.tiles[number], "extra_tile_parts"
+	if t.count < t.declared {
+		code = "fewer_tile_parts"
+	}
+	return Departure(l.parts[t.last].Offset, code,
 		"tile %d has %d tile-parts and declares %d; all were read", number, t.count, t.declared)
 }
 

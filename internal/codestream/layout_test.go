@@ -78,6 +78,10 @@ func TestQuirksOfTileParts(t *testing.T) {
 		s.parts[i].declared = 2
 	}
 	checkReading(t, s.bytes(), blocks, "extra_tile_parts")
+	for i := range s.parts {
+		s.parts[i].declared = 4
+	}
+	checkReading(t, s.bytes(), blocks, "fewer_tile_parts")
 
 	s = dissect(data)
 	s.parts[2].body = append(s.parts[2].body, 0, 0, 0)

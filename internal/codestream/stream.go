@@ -71,11 +71,12 @@ func OpenCut(src *source.File, extent source.Range, limits Limits, cut error) (*
 		return nil, err
 	}
 	s.summarise(first)
-	if !s.Ended && cut == nil {
-		// Only the packets can tell a lost EOC from a cut.
+	if cut == nil && (!s.Ended || s.layout.short) { // only the packets can tell a lost EOC, or a wrong count, from a cut
 		if _, err := s.Verify(src); err != nil {
 			return nil, err
 		}
+	}
+	if cut == nil && !s.Ended {
 		s.Warnings = append(s.Warnings, Departure(extent.End(), "missing_eoc", "the codestream has every packet, but no EOC marker"))
 	}
 	return s, nil

@@ -25,6 +25,7 @@ type Tile struct {
 	mayBeCut  bool // the codestream has no EOC
 	openEnded bool // the last body ends with the file, and not by its length
 	unbounded bool // the last body has no length, and may reach to an EOC within the padding
+	parts     tileParts
 	warnings  []fault.Warning
 
 	// Precincts and blocks are numbered through the tile: by component, resolution, subband and row.
@@ -70,7 +71,7 @@ func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
 	parts := l.tiles[number]
 	t := &Tile{
 		Number: number, Rect: s.TileRect(number), stream: s, offset: s.firstPart,
-		isPacked: s.packed != nil, mayBeCut: !l.ended, warnings: slices.Clip(l.warnings),
+		isPacked: s.packed != nil, mayBeCut: !l.ended, parts: parts, warnings: slices.Clip(l.warnings),
 	}
 	if parts.count > 0 {
 		t.offset = l.parts[parts.first].Offset

@@ -38,8 +38,8 @@ func (s *Stream) Departures(src *source.File) ([]fault.Warning, error) {
 	}
 	found := slices.Concat(s.Warnings, l.warnings)
 	for number, t := range l.tiles {
-		if t.hasSurplus() {
-			found = append(found, l.surplus(number))
+		if t.miscounted() && (s.Cut == nil || t.count > t.declared) {
+			found = append(found, l.miscount(number))
 		}
 	}
 	if s.Coders != ClassicOnly && (!s.hasCAP || s.Capabilities&capFlag == 0) { // T.814 A.2 and A.3

@@ -245,15 +245,17 @@ func (f *boxes) finish(start, size int64) error {
 }
 
 // checkCut judges the outcome of opening the codestream. A box that claims too much is harmless
-// only if its codestream is whole.
+// only if its codestream has every packet.
 func (f *boxes) checkCut(stream *codestream.Stream, err error) error {
 	switch {
 	case f.lacking == 0 || err != nil && fault.CodeOf(err) != fault.Malformed:
 		return err
-	case err != nil || !stream.Ended:
+	case err != nil:
 		return codestream.Truncated("the box with the codestream lacks %d bytes", f.lacking)
+	case !stream.Ended && f.lacking <= 2: // they are EOC, of which the codestream warns
+		return nil
 	}
-	f.warn(f.codestreamBox, "wrong_box_length", "the box with the codestream claims %d bytes beyond the end of the file, but the codestream is whole", f.lacking)
+	f.warn(f.codestreamBox, "wrong_box_length", "the box with the codestream claims %d bytes beyond the end of the file, but every packet is there", f.lacking)
 	return nil
 }
 

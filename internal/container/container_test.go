@@ -67,7 +67,9 @@ func TestForeignFilesAreNamed(t *testing.T) {
 
 func TestEveryCutIsTruncated(t *testing.T) {
 	data := fixture.Wrap(fixture.Read(t, fixture.Checkerboard), fixture.Colr(fixture.Gray), fixture.Res(1, 1))
-	for n := 1; n < len(data); n++ {
+	mustOpen(t, data[:len(data)-1], "missing_eoc")
+	mustOpen(t, data[:len(data)-2], "missing_eoc")
+	for n := 1; n < len(data)-2; n++ {
 		if _, err := open(data[:n]); fault.CodeOf(err) != fault.Truncated {
 			t.Fatalf("cut to %d of %d bytes: %v", n, len(data), err)
 		}

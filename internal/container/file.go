@@ -120,6 +120,9 @@ func (f *File) tolerate(err error) error {
 // Warnings lists the quirks that Open found, other than those of the colour mapping.
 func (f *File) Warnings() []fault.Warning { return slices.Clip(f.warnings) }
 
+// HasPages reports whether the frames are a TIFF file's pages, which need not belong together.
+func (f *File) HasPages() bool { return f.kind == "tiff" }
+
 // Linear maps a stored value v to v*Scale + Offset.
 type Linear struct {
 	Scale  float64 `json:"scale"`

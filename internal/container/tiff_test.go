@@ -135,7 +135,9 @@ func TestTIFFPagesThatAreNotLevels(t *testing.T) {
 	check(t, tiffOf(pages[0], withFields(pages[1], jpeg)), plan.Options{}, levels[0].Bands, "ignored_image")
 
 	other := fixture.Generate(fixture.Spec{Seed: 9, Width: 45, Height: 37})
-	check(t, tiffOf(pages[0], pageOf(other, encoder(t))), plan.Options{Frame: new(1)}, other.Bands)
+	two := tiffOf(pages[0], pageOf(other, encoder(t)))
+	check(t, two, plan.Options{Frame: new(1)}, other.Bands)
+	check(t, two, plan.Options{}, levels[0].Bands, "first_page")
 }
 
 func TestTIFFMeanings(t *testing.T) {

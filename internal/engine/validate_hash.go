@@ -49,7 +49,7 @@ func (v *validator) hash(ctx context.Context) error {
 	all := sha256.New()
 	for i, band := range v.whole.Bands {
 		v.ComponentSHA256 = append(v.ComponentSHA256, hex.EncodeToString(hashes[i].Sum(nil)))
-		all.Write(fmt.Appendf(nil, "%d %d %d %s\n", band.Rect.Dx(), band.Rect.Dy(), len(v.whole.Frames), v.ComponentSHA256[i]))
+		all.Write(fmt.Appendf(nil, "%d %d %d %s\n", band.Rect.Dx(), band.Rect.Dy(), v.Coding.Frames, v.ComponentSHA256[i]))
 	}
 	v.SHA256 = hex.EncodeToString(all.Sum(nil))
 	return nil
@@ -74,7 +74,7 @@ func (v *validator) strips() iter.Seq2[int, image.Rectangle] {
 		size.Y -= size.Y % tileRows
 	}
 	return func(yield func(int, image.Rectangle) bool) {
-		for _, frame := range v.whole.Frames {
+		for frame := range v.Coding.Frames {
 			for y := 0; y < whole.Dy(); y += size.Y {
 				for x := 0; x < whole.Dx(); x += size.X {
 					if !yield(frame, image.Rect(x, y, x+size.X, y+size.Y)) {

@@ -95,8 +95,12 @@ func TestValidationHashCoversFramesAndSubsampledComponents(t *testing.T) {
 		p := fixture.Generate(fixture.Spec{Seed: seed, Width: 21, Height: 13, Components: 3, Signed: true, Subsampling: []image.Point{{1, 1}, {2, 2}, {4, 1}}})
 		pictures, frames = append(pictures, p), append(frames, fixture.OpenJPH(t, p, "-num_decomps", "1"))
 	}
-	for _, stripBytes := range []int64{0, 40} {
-		if got := newVerdicts(t, engine.Config{MaxPixelBytes: stripBytes}).of(fixture.DICOM{Frames: frames}.Bytes()); got.SHA256 != documentedHash(pictures...) {
+	var pages fixture.TIFF
+	for _, frame := range frames {
+		pages.Pages = append(pages.Pages, fixture.Page{Size: image.Pt(21, 13), TileSize: image.Pt(21, 13), Tiles: [][]byte{frame}})
+	}
+	for stripBytes, data := range map[int64][]byte{0: fixture.DICOM{Frames: frames}.Bytes(), 40: pages.Bytes()} {
+		if got := newVerdicts(t, engine.Config{MaxPixelBytes: stripBytes}).of(data); got.SHA256 != documentedHash(pictures...) {
 			t.Errorf("in strips of %d bytes: %+v", stripBytes, got)
 		}
 	}
@@ -212,5 +216,24 @@ func TestValidationWithoutAVerdict(t *testing.T) {
 	cancel()
 	if _, err := v.try(ctx, data); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled call gave %v", err)
+	}
+}
+
+func TestValidationOfTheCorpus(t *testing.T) {
+	v := newVerdicts(t, engine.Config{})
+	for _, entry := range fixture.WholeCorpus(t) {
+		got := v.of(entry.Read(t))
+		if got.DamagedTileCount > 0 || got.SHA256 == "" {
+			t.Fatalf("%s: %+v", entry.File, got)
+		}
+		quirky := entry.Has("missing-packets") || entry.Has("tnsot-too-small") || strings.Contains(entry.File, "erdas") // its SOP numbers are wrong
+		if got.Valid == quirky {
+			t.Errorf("%s has the features %v, and the departures %v", entry.File, entry.Features, got.Departures)
+		}
+		for i, c := range entry.Components {
+			if c.SHA256 != "" && len(entry.Frames) <= 1 && got.ComponentSHA256[i] != c.SHA256 {
+				t.Errorf("%s: component %d has the hash %s, and the manifest %s", entry.File, i, got.ComponentSHA256[i], c.SHA256)
+			}
+		}
 	}
 }

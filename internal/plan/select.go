@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -22,7 +23,7 @@ type Options struct {
 	Bands  []int            // counted from 1; nil is all
 	Raw    bool             // the codestream's components, as stored
 
-	Frame      *int // from 0; nil is all
+	Frame      *int // from 0; nil is all, or a TIFF file's first page
 	FirstFrame bool // a nil Frame means frame 0, as pixels need
 	Level      int  // of a pyramid, from 0
 	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
@@ -87,6 +88,10 @@ func Select(f *container.File, o Options) (*Selection, error) {
 		return nil, err
 	}
 	s.Warnings = fault.AddWarnings(f.Warnings(), channels.Warnings...)
+	if f.HasPages() && level.Frames > 1 && o.Frame == nil {
+		s.Warnings = append(s.Warnings, fault.Warning{Code: "first_page",
+			Detail: fmt.Sprintf("the TIFF file has %d pages of this size, and the first was read; choose another with frame", level.Frames)})
+	}
 	s.describe(channels)
 	s.Key = s.key()
 	return s, nil
@@ -103,7 +108,7 @@ func (s *Selection) selectFrames(o Options) error {
 		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
 	case o.Frame != nil:
 		s.Frames = []int{*o.Frame}
-	case o.FirstFrame || count == 1:
+	case o.FirstFrame || count == 1 || s.file.HasPages():
 		s.Frames = firstFrame
 	default:
 		s.Frames = make([]int, count)
