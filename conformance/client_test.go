@@ -23,19 +23,25 @@ func must(t *testing.T, what string, err error) {
 	}
 }
 
-func request(t *testing.T, method, url string, body []byte) (http.Header, []byte) {
+func send(t *testing.T, method, url string, body []byte) (status int, header http.Header, answer []byte) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, url, bytes.NewReader(body))
 	must(t, url, err)
 	response, err := http.DefaultClient.Do(req)
 	must(t, url, err)
 	defer func() { _ = response.Body.Close() }()
-	answer, err := io.ReadAll(response.Body)
+	answer, err = io.ReadAll(response.Body)
 	must(t, url, err)
-	if response.StatusCode >= 300 {
-		t.Fatalf("%s %s: %s: %s", method, url, response.Status, answer)
+	return response.StatusCode, response.Header, answer
+}
+
+func request(t *testing.T, method, url string, body []byte) (http.Header, []byte) {
+	t.Helper()
+	status, header, answer := send(t, method, url, body)
+	if status >= 300 {
+		t.Fatalf("%s %s: %d: %s", method, url, status, answer)
 	}
-	return response.Header, answer
+	return header, answer
 }
 
 func requestJSON(t *testing.T, method, url string, body []byte, into any) {
@@ -50,6 +56,7 @@ type stored struct {
 	ID         string
 	Coder      string
 	Container  string
+	Frames     int
 	Components []component
 }
 

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"image"
 	"maps"
 	"path"
 	"slices"
@@ -14,45 +15,107 @@ import (
 )
 
 func TestCorpus(t *testing.T) {
-	entries, server := fixture.Corpus(t), startServer(t)
+	entries, server := fixture.WholeCorpus(t), startServer(t)
 	var results tally
 	t.Cleanup(func() { results.log(t) })
 	for _, entry := range entries {
 		t.Run(path.Base(entry.File), func(t *testing.T) {
 			t.Parallel()
-			data := entry.Read(t)
-			earlier := map[int][]raster.Band{} // the first backend's pixels, by reduction
+			c := corpusFile{Entry: entry, data: entry.Read(t), server: server, earlier: map[string][]raster.Band{}}
 			server.onEachBackend(t, func(t *testing.T, backend string) {
-				t.Cleanup(func() { results.add(backend+" "+entry.Coder, !t.Failed()) })
-				file := upload(t, server.url, data)
-				if file.Coder != entry.Coder || file.Container != entry.Container {
-					t.Errorf("described as %s in %s, want %s in %s", file.Coder, file.Container, entry.Coder, entry.Container)
-				}
-				for _, want := range entry.Cases() {
-					bands := checkEntry(t, file, backend, want)
-					if other := earlier[want.Reduce]; other != nil {
-						must(t, "against the other backend", fixture.Compare(bands, other, backendsDifferBy(entry.Reversible)))
-					}
-					earlier[want.Reduce] = bands
-					if c := want.Components[0]; c.SHA256 == "" && c.Reference == "" {
-						// The manifest has only statistics for these, which would not notice misplaced samples.
-						oracle := fixture.Decompress(t, data, "-r", strconv.Itoa(want.Reduce))
-						must(t, "against OpenJPEG", fixture.Compare(bands, oracle, 1))
-					}
-				}
+				t.Cleanup(func() { results.add(t, backend, entry) })
+				c.check(t, backend)
 			})
 		})
 	}
 }
 
-func checkEntry(t *testing.T, file stored, backend string, want fixture.Expected) []raster.Band {
+type corpusFile struct {
+	fixture.Entry
+	data    []byte
+	server  server
+	earlier map[string][]raster.Band // the first backend's pixels, by URL
+}
+
+func (c corpusFile) check(t *testing.T, backend string) {
+	file := upload(t, c.server.url, c.data)
+	if file.Coder != c.Coder || file.Container != c.Container {
+		t.Errorf("described as %s in %s, want %s in %s", file.Coder, file.Container, c.Coder, c.Container)
+	}
+	switch c.Container {
+	case "dicom":
+		c.checkFrames(t, file, backend)
+	case "tiff":
+		c.checkTiles(t, file, backend)
+	default:
+		for _, want := range c.Cases() {
+			c.checkPart(t, file, backend, fmt.Sprint("reduce=", want.Reduce), want, c.data)
+		}
+	}
+}
+
+// checkPart checks the pixels and the statistics of what one codestream holds.
+func (c corpusFile) checkPart(t *testing.T, file stored, backend, query string, want fixture.Expected, stream []byte) []raster.Band {
 	t.Helper()
-	query := fmt.Sprint("reduce=", want.Reduce)
 	bands := file.components(t, backend, query)
 	must(t, query+": pixels", want.CheckBands(bands))
 	summaries, _ := file.checkStats(t, backend, "color=raw&"+query, bands)
 	must(t, query+": statistics", want.CheckSummaries(summaries))
+	if other := c.earlier[file.url+query]; other != nil {
+		must(t, query+" against the other backend", fixture.Compare(bands, other, backendsDifferBy(c.Reversible)))
+	}
+	c.earlier[file.url+query] = bands
+	if first := want.Components[0]; first.SHA256 == "" && first.Reference == "" {
+		// The manifest has only statistics for these, which would not notice misplaced samples.
+		must(t, query+" against OpenJPEG", fixture.Compare(bands, fixture.Decompress(t, stream, "-r", strconv.Itoa(want.Reduce)), 1))
+	}
 	return bands
+}
+
+func (c corpusFile) checkFrames(t *testing.T, file stored, backend string) {
+	if file.Frames != len(c.Frames) {
+		t.Fatalf("described as %d frames, want %d", file.Frames, len(c.Frames))
+	}
+	var frames [][]raster.Band
+	for i, frame := range c.Frames {
+		frames = append(frames, c.checkPart(t, file, backend, fmt.Sprint("frame=", i), frame.Expected, frame.Join(c.data)))
+	}
+	must(t, "pixels without a frame", fixture.Compare(file.components(t, backend, ""), frames[0], 0))
+	file.checkStats(t, backend, "color=raw", joined(frames))
+}
+
+// checkTiles takes a whole tile as a region. The manifest has a border tile with its padding, so that is checked as a file
+// of its own, and the region against a crop of it.
+func (c corpusFile) checkTiles(t *testing.T, file stored, backend string) {
+	whole, size := image.Rect(0, 0, c.TIFF.Width, c.TIFF.Height), image.Pt(c.TIFF.TileWidth, c.TIFF.TileHeight)
+	across := (whole.Dx()-1)/size.X + 1
+	var tiles [][]raster.Band
+	for i, tile := range c.Frames {
+		region, stream := image.Rectangle{Max: size}.Add(image.Pt(i%across*size.X, i/across*size.Y)), tile.Join(c.data)
+		if region.In(whole) {
+			tiles = append(tiles, c.checkPart(t, file, backend, regionQuery(region), tile.Expected, stream))
+			continue
+		}
+		bands := slices.Clone(c.checkPart(t, upload(t, c.server.url, stream), backend, "", tile.Expected, stream))
+		kept := region.Intersect(whole).Size()
+		for k, band := range bands {
+			bands[k] = fixture.Crop(band, image.Rect(0, 0, kept.X*band.Width/size.X, kept.Y*band.Height/size.Y))
+		}
+		must(t, regionQuery(region), fixture.Compare(file.components(t, backend, regionQuery(region)), bands, 0))
+		tiles = append(tiles, bands)
+	}
+	file.checkStats(t, backend, "color=raw", joined(tiles))
+}
+
+// joined puts each band's samples from all parts into one row.
+func joined(parts [][]raster.Band) []raster.Band {
+	all := make([]raster.Band, len(parts[0]))
+	for _, bands := range parts {
+		for i, band := range bands {
+			all[i] = raster.Band{Format: band.Format, Width: all[i].Width + band.Width*band.Height, Height: 1, Data: append(all[i].Data, band.Data...)}
+		}
+	}
+	return all
 }
 
 // backendsDifferBy is the most that a sample may differ: only the 9/7 wavelet uses floats.
@@ -63,21 +126,22 @@ func backendsDifferBy(reversible bool) int {
 	return 1
 }
 
-// tally counts files by backend and coder.
+// tally counts files by backend, container and coder.
 type tally struct {
 	mu            sync.Mutex
 	passed, tried map[string]int
 }
 
-func (c *tally) add(group string, passed bool) {
+func (c *tally) add(t *testing.T, backend string, e fixture.Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.tried == nil {
 		c.passed, c.tried = map[string]int{}, map[string]int{}
 	}
-	c.tried[group]++
-	if passed {
-		c.passed[group]++
+	for _, group := range []string{backend + ", all", fmt.Sprintf("%s, container %s", backend, e.Container), fmt.Sprintf("%s, coder %s", backend, e.Coder)} {
+		if c.tried[group]++; !t.Failed() && !t.Skipped() {
+			c.passed[group]++
+		}
 	}
 }
 
