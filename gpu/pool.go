@@ -32,9 +32,8 @@ type Config struct {
 	Profile           bool // keep timestamps for Pool.Profile
 	Logger            *slog.Logger
 
-	limits  pack.Limits
-	timeout time.Duration
-	faults  device.Faults
+	limits pack.Limits
+	faults device.Faults
 }
 
 // A chunk this large keeps the biggest GPU busy, and a small one within a desktop's watchdog.
@@ -62,7 +61,7 @@ func New(config Config) *Pool {
 		adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
 		var stations []*station
 		for _, adapter := range adapters {
-			options := device.Options{Timeout: cmp.Or(config.timeout, timeout(adapter)), Timestamps: config.Profile, Faults: config.faults}
+			options := device.Options{Timeout: timeout(adapter), Timestamps: config.Profile, Faults: config.faults}
 			hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
 			for range copies {
 				budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))

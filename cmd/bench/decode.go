@@ -5,16 +5,35 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"strconv"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/plan"
 )
 
-type timing struct {
-	device     string
-	samples    int64
-	cold, warm time.Duration
+// A trial puts one question to each of some files.
+type trial struct {
+	engine   *engine.Engine
+	requests []engine.Request
+	rounds   int
+}
+
+func (set *fileSet) trial(e *engine.Engine, backend engine.Backend, rounds int) trial {
+	t := trial{engine: e, rounds: rounds}
+	for _, input := range set.inputs {
+		t.requests = append(t.requests, engine.Request{Input: input, Backend: backend, Options: plan.Options{Raw: true}})
+	}
+	return t
+}
+
+// with gives a trial whose requests are changed.
+func (t trial) with(change func(*engine.Request)) trial {
+	t.requests = append([]engine.Request(nil), t.requests...)
+	for i := range t.requests {
+		change(&t.requests[i])
+	}
+	return t
 }
 
 type pass struct {
@@ -23,36 +42,36 @@ type pass struct {
 	took         time.Duration
 }
 
-// decodeAll takes the statistics of every file, and checks that each was served from the cache as wanted.
-func decodeAll(ctx context.Context, e *engine.Engine, set *fileSet, backend engine.Backend, wantCache string) (pass, error) {
-	requests := make([]engine.Request, len(set.inputs))
-	for i, input := range set.inputs {
-		requests[i] = engine.Request{Input: input, Backend: backend, Options: plan.Options{Raw: true}}
-	}
+// pass answers every request, and checks that each was served from the cache as wanted.
+func (t trial) pass(ctx context.Context, wantCache string) (pass, error) {
 	runtime.GC() // the garbage of loading files and of earlier passes is not this one's cost
 	start := time.Now()
-	results := e.Run(ctx, requests)
+	results := t.engine.Run(ctx, t.requests)
 	p := pass{took: time.Since(start)}
 	for i, result := range results {
 		if result.Err != nil {
-			return pass{}, fmt.Errorf("%s: %w", set.paths[i], result.Err)
+			return pass{}, fmt.Errorf("file %d: %w", i, result.Err)
 		}
-		if result.Cache != wantCache {
-			return pass{}, fmt.Errorf("%s was a cache %s, not a %s", set.paths[i], result.Cache, wantCache)
+		if result.Cache != wantCache && t.requests[i].Backend != engine.Auto { // which may change backends
+			return pass{}, fmt.Errorf("file %d was a cache %s, not a %s", i, result.Cache, wantCache)
 		}
 		p.device = result.Device
-		for _, band := range result.Moments {
-			p.samples, p.sum = p.samples+band.Count, p.sum+band.Sum.Big().Int64()
+		for _, band := range result.Findings.Statistics().Bands {
+			sum, err := strconv.ParseInt(*band.SumExact, 10, 64)
+			if err != nil {
+				return pass{}, err
+			}
+			p.samples, p.sum = p.samples+band.Count, p.sum+sum
 		}
 	}
 	return p, nil
 }
 
-// coldThenWarm empties the caches and decodes twice, calling after with each pass.
-func coldThenWarm(ctx context.Context, e *engine.Engine, set *fileSet, backend engine.Backend, after func(p pass, warm bool) error) error {
-	e.ForgetAll()
+// coldThenWarm empties the caches and makes two passes, calling after with each.
+func (t trial) coldThenWarm(ctx context.Context, after func(p pass, warm bool) error) error {
+	t.engine.ForgetAll()
 	for _, wantCache := range []string{"miss", "hit"} {
-		p, err := decodeAll(ctx, e, set, backend, wantCache)
+		p, err := t.pass(ctx, wantCache)
 		if err != nil {
 			return err
 		}
@@ -63,41 +82,30 @@ func coldThenWarm(ctx context.Context, e *engine.Engine, set *fileSet, backend e
 	return nil
 }
 
-// timeBackend gives the best of rounds, after one that opens the device, compiles kernels and makes buffers.
-func timeBackend(ctx context.Context, set *fileSet, backend engine.Backend, rounds int, peerSum int64) (timing, error) {
-	e := engine.New(engine.Config{})
-	defer e.Close()
+type timing struct {
+	pass
+	cold, warm time.Duration
+}
+
+// time gives the best of the rounds, after one that opens the device, compiles kernels and makes buffers.
+// Every pass must give the same sum.
+func (t trial) time(ctx context.Context) (timing, error) {
 	best := timing{cold: math.MaxInt64, warm: math.MaxInt64}
-	for round := range rounds + 1 {
-		err := coldThenWarm(ctx, e, set, backend, func(p pass, warm bool) error {
-			best.device, best.samples = p.device, p.samples
-			if round > 0 && warm {
+	for round := range t.rounds + 1 {
+		err := t.coldThenWarm(ctx, func(p pass, warm bool) error {
+			if p.device == best.device && p.sum != best.sum {
+				return fmt.Errorf("the samples sum to %d, and before to %d", p.sum, best.sum)
+			}
+			if best.pass = p; round > 0 && warm {
 				best.warm = min(best.warm, p.took)
 			} else if round > 0 {
 				best.cold = min(best.cold, p.took)
 			}
-			return set.checkSum(p.sum, peerSum, p.samples)
+			return nil
 		})
 		if err != nil {
 			return timing{}, err
 		}
 	}
 	return best, nil
-}
-
-// profileStages gives the device's time by stage in the last of a few rounds.
-func profileStages(ctx context.Context, set *fileSet) (cold, warm map[string]time.Duration, err error) {
-	e := engine.New(engine.Config{Profile: true})
-	defer e.Close()
-	for round := 0; round < 3 && err == nil; round++ {
-		err = coldThenWarm(ctx, e, set, engine.GPU, func(_ pass, isWarm bool) (err error) {
-			if isWarm {
-				warm, err = e.GPU().Profile()
-			} else {
-				cold, err = e.GPU().Profile()
-			}
-			return err
-		})
-	}
-	return cold, warm, err
 }

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A recipe makes a workload's files. Each is another crop of a photograph with seeded sensor noise,
@@ -72,22 +74,29 @@ func (r recipe) write(ctx context.Context, photo *image.RGBA, folder string) err
 	if err := os.MkdirAll(aside, 0o755); err != nil {
 		return err
 	}
-	_, err := timeEach(r.files, runtime.GOMAXPROCS(0), func(seed int) error {
-		stem := filepath.Join(aside, fmt.Sprintf("%04d", seed))
-		raw := stem + map[int]string{1: ".pgm", 3: ".ppm"}[r.components]
-		if err := os.WriteFile(raw, r.netpbm(photo, seed), 0o644); err != nil {
-			return err
-		}
-		arguments := slices.Concat(r.encoder[1:], []string{"-i", raw, "-o", stem + ".j2c"})
-		if out, err := exec.CommandContext(ctx, r.encoder[0], arguments...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s, which scripts/bench installs: %w\n%s", r.encoder[0], err, out)
-		}
-		return os.Remove(raw)
-	})
-	if err != nil {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for seed := range r.files {
+		group.Go(func() error {
+			return r.encode(ctx, r.netpbm(photo, seed), filepath.Join(aside, fmt.Sprintf("%04d", seed)))
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	return os.Rename(aside, folder)
+}
+
+func (r recipe) encode(ctx context.Context, netpbm []byte, stem string) error {
+	raw := stem + map[int]string{1: ".pgm", 3: ".ppm"}[r.components]
+	if err := os.WriteFile(raw, netpbm, 0o644); err != nil {
+		return err
+	}
+	arguments := slices.Concat(r.encoder[1:], []string{"-i", raw, "-o", stem + ".j2c"})
+	if out, err := exec.CommandContext(ctx, r.encoder[0], arguments...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s, which scripts/bench installs: %w\n%s", r.encoder[0], err, out)
+	}
+	return os.Remove(raw)
 }
 
 func (r recipe) netpbm(photo *image.RGBA, seed int) []byte {

@@ -15,14 +15,18 @@ type workload struct {
 	name     string
 	peer     string
 	lossless bool
+	targets  targets
 }
 
+// targets are multiples of the peer's speed. 0 is none.
+type targets struct{ cold, warm, cpu float64 }
+
 var workloads = []workload{
-	{"ht-tiles", "openjph", true},
-	{"ht-frames", "openjph", true},
-	{"ht-lossy", "openjph", false},
-	{"classic-tiles", "openjpeg", false},
-	{"classic-scene", "openjpeg", true},
+	{"ht-tiles", "openjph", true, targets{10, 25, 1}},
+	{"ht-frames", "openjph", true, targets{10, 25, 1}},
+	{"ht-lossy", "openjph", false, targets{10, 25, 1}},
+	{"classic-tiles", "openjpeg", false, targets{12, 0, 1.2}},
+	{"classic-scene", "openjpeg", true, targets{30, 0, 1.2}},
 }
 
 // fileSet is a workload's codestreams in memory, with their ids known.

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"io"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine"
+)
+
+// workloadBench prints one workload's rows, each as soon as it is measured.
+type workloadBench struct {
+	*fileSet
+	peerTiming
+	rounds int
+	out    io.Writer
+}
+
+func timeWorkload(ctx context.Context, s settings, w workload, out io.Writer) (err error) {
+	b := workloadBench{rounds: s.rounds, out: out}
+	if b.fileSet, err = load(s.folder, w); err != nil {
+		return err
+	}
+	if b.peerTiming, err = timePeer(ctx, b.fileSet, runtime.GOMAXPROCS(0)); err != nil {
+		return err
+	}
+	b.printf("\n%s: %d files; %s on %d threads, %.0f MS/s\n", w.name, len(b.inputs), w.peer, runtime.GOMAXPROCS(0), b.rate)
+	for backend := range strings.SplitSeq(s.backends, ",") {
+		if err := b.timeBackend(ctx, engine.Backend(backend)); err != nil {
+			return err
+		}
+	}
+	if !s.stages {
+		return nil
+	}
+	return b.stages(ctx)
+}
+
+func (b *workloadBench) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(b.out, format, args...) // A reader that has gone wants no error either.
+}
+
+func (b *workloadBench) timeBackend(ctx context.Context, backend engine.Backend) error {
+	e := engine.New(engine.Config{})
+	defer e.Close()
+	t := b.trial(e, backend, b.rounds)
+	whole, err := t.time(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.checkSum(whole.sum, b.sum, whole.samples); err != nil {
+		return err
+	}
+	want := map[engine.Backend]targets{engine.GPU: b.targets, engine.CPU: {cold: b.targets.cpu}}[backend]
+	b.printf("  %s: %s\n", backend, whole.device)
+	b.speedRow("cold", whole.cold, whole.samples, want.cold)
+	b.speedRow("warm", whole.warm, whole.samples, want.warm)
+	if err := b.scaling(ctx, t, whole); err != nil || backend != engine.GPU {
+		return err
+	}
+	switch b.name {
+	case "ht-frames":
+		return b.analytics(ctx, t, whole)
+	case "classic-scene":
+		return b.smallRegion(ctx, t)
+	}
+	return nil
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+func (b *workloadBench) speedRow(name string, took time.Duration, samples int64, target float64) {
+	rate := float64(samples) / took.Seconds() / 1e6
+	b.printf("    %s %8.1f ms %7.0f MS/s %6.2f times", name, milliseconds(took), rate, rate/b.rate)
+	if target > 0 {
+		b.printf("; target %g, %s", target, verdict(rate/b.rate >= target))
+	}
+	b.printf("\n")
+}
+
+// scaling compares the workload with a tenth of its files, or of its one file's area.
+func (b *workloadBench) scaling(ctx context.Context, t trial, whole timing) error {
+	t.requests = t.requests[:(len(t.requests)+9)/10]
+	if len(b.inputs) == 1 {
+		info, err := t.engine.Inspect(b.inputs[0])
+		if err != nil {
+			return err
+		}
+		side := func(length int) int { return int(math.Ceil(float64(length) / math.Sqrt(10))) }
+		t = t.with(func(r *engine.Request) { r.Options.Region = new(image.Rect(0, 0, side(info.Width), side(info.Height))) })
+	}
+	part, err := t.time(ctx)
+	if err != nil {
+		return err
+	}
+	more, longer := float64(whole.samples)/float64(part.samples), whole.cold.Seconds()/part.cold.Seconds()
+	b.printf("    %.1f times the samples take %.1f times as long; target %.1f, %s\n", more, longer, 1.2*more, verdict(longer <= 1.2*more))
+	return nil
+}
+
+func (b *workloadBench) analytics(ctx context.Context, t trial, plain timing) error {
+	question := &analysis.Question{Reading: analysis.Reading{Nodata: "0"}, Bins: 256, Percentiles: []float64{2, 50, 98}}
+	asked, err := t.with(func(r *engine.Request) { r.Question = question }).time(ctx)
+	if err != nil {
+		return err
+	}
+	if asked.sum != plain.sum { // zeros add nothing
+		return fmt.Errorf("without nodata the samples sum to %d, and with it to %d", plain.sum, asked.sum)
+	}
+	cost := asked.warm.Seconds() / plain.warm.Seconds()
+	b.printf("    nodata, a histogram and three percentiles, warm: %.1f ms, %.2f times plain statistics; target 1.5, %s\n",
+		milliseconds(asked.warm), cost, verdict(cost <= 1.5))
+	return nil
+}
+
+func (b *workloadBench) smallRegion(ctx context.Context, t trial) error {
+	uploaded := func() (bytes int64) {
+		for _, device := range t.engine.Devices() {
+			bytes += device.UploadedBytes
+		}
+		return bytes
+	}
+	before := uploaded()
+	t = t.with(func(r *engine.Request) { r.Options.Region = new(image.Rect(800, 800, 800+512, 800+512)) })
+	p, err := t.pass(ctx, "miss")
+	if err != nil {
+		return err
+	}
+	percent := 100 * float64(uploaded()-before) / float64(b.inputs[0].Source.Size())
+	b.printf("    a 512x512 region: %.1f ms, uploading %.2f%% of the file; target 2%%, %s\n", milliseconds(p.took), percent, verdict(percent < 2))
+	return nil
+}
+
+// stages prints the device's time by kernel, in the last of a few rounds.
+func (b *workloadBench) stages(ctx context.Context) (err error) {
+	const rounds = 3
+	e := engine.New(engine.Config{Profile: true})
+	defer e.Close()
+	for round := 1; round <= rounds && err == nil; round++ {
+		err = b.trial(e, engine.GPU, 0).coldThenWarm(ctx, func(_ pass, warm bool) error {
+			profile, err := e.GPU().Profile()
+			if round == rounds {
+				b.printf("  device ms, %s: %s\n", map[bool]string{false: "cold", true: "warm"}[warm], describe(profile))
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func describe(profile map[string]time.Duration) string {
+	var total time.Duration
+	var parts []string
+	for _, name := range slices.SortedFunc(maps.Keys(profile), func(a, b string) int { return cmp.Compare(profile[b], profile[a]) }) {
+		total += profile[name]
+		parts = append(parts, fmt.Sprintf("%s %.2f", name, milliseconds(profile[name])))
+	}
+	return fmt.Sprintf("%.2f = %s", milliseconds(total), strings.Join(parts, " + "))
+}
