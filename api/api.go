@@ -2,6 +2,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -55,7 +56,7 @@ func Handler(config Config) http.Handler {
 
 func (s *server) router() chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.observe, s.allowOrigins, s.refuseOtherSites, middleware.GetHead)
+	router.Use(s.observe, s.allowOrigins, s.refuseOtherSites, withoutLastSlash, middleware.GetHead)
 	router.Get("/healthz", s.serve(s.healthz))
 	router.Get("/readyz", s.serve(s.readyz))
 	router.Get("/metrics", s.serve(s.scrape))
@@ -104,6 +105,16 @@ func (s *server) withoutPrefix(next http.Handler) http.Handler {
 	})
 }
 
+// withoutLastSlash forgives /v1/images/.
+func withoutLastSlash(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/") && strings.HasSuffix(r.URL.Path, "/") {
+			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 func notOnAWorker(http.ResponseWriter, *http.Request) error {
 	return fault.New(fault.NotFound, "this node has --role worker, and serves only /healthz, /readyz, /metrics and /v1/devices: ask one with --role api or all")
 }
@@ -135,14 +146,16 @@ func writeJSON(w http.ResponseWriter, status int, body any) error {
 }
 
 func writeBody(w http.ResponseWriter, status int, mediaType string, body any) error {
-	text, err := json.Marshal(body)
-	if err != nil {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // People read these in terminals, and nosniff keeps them out of pages.
+	if err := encoder.Encode(body); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
+	w.Header().Set("Content-Length", strconv.Itoa(text.Len()))
 	w.WriteHeader(status)
-	_, err = w.Write(append(text, '\n'))
+	_, err := w.Write(text.Bytes())
 	return err
 }
 

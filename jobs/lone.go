@@ -13,11 +13,13 @@ import (
 )
 
 // The ladder of an item whose chunk failed, or took the process down, sharedAttempts times.
-// Each rung is noted in the database before it is tried, so a crash moves the item on.
+// Each rung is noted in the database before it is tried, so a crash moves the item on. The later
+// ones are tried twice, since a kill from outside looks the same as a crash.
 const (
-	runByItself = 1 + iota // in a batch of its own
-	runAlone               // with no other chunk running here, so that no other can be to blame
-	runOnCPU               // the same, and away from the GPU's driver
+	runByItself = 1 // in a batch of its own
+	runAlone    = 2 // with no other chunk running here, so that no other can be to blame
+	runOnCPU    = 4 // the same, and away from the GPU's driver
+	lastRun     = 5
 )
 
 func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
@@ -49,10 +51,10 @@ func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) erro
 	if rung >= runAlone {
 		r.logger.Warn("an item has failed to run by itself", "job", job.ID, "index", item.Index, "image", item.Image, "times", rung-1)
 	}
-	if rung > runOnCPU {
+	if rung > lastRun {
 		return r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: givenUp(item)}})
 	}
-	if rung == runOnCPU && cmp.Or(engine.Backend(item.Options.Backend), r.backend) != engine.GPU {
+	if rung >= runOnCPU && cmp.Or(engine.Backend(item.Options.Backend), r.backend) != engine.GPU {
 		item.Options.Backend = string(engine.CPU)
 	}
 	if err = r.runItems(ctx, job, []store.Item{item}); err != nil && r.store.Ping(ctx) != nil {
@@ -66,5 +68,5 @@ func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) erro
 
 func givenUp(item store.Item) *fault.Error {
 	return &fault.Error{Code: fault.Unavailable, Detail: fmt.Sprintf("%d attempts at image %s alone were cut off, by a storage failure "+
-		"or the end of the server's process: see the server's log, and upload the file again", runOnCPU, item.Image)}
+		"or the end of the server's process: see the server's log, and upload the file again", lastRun, item.Image)}
 }

@@ -14,18 +14,21 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"time"
 
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/service"
 )
 
 // A client talks to the real service, which runs in this process with its managed Postgres.
 type client struct {
 	http.Client
-	url  string
-	stop func() error
+	url      string
+	deadline time.Time // of all calls
+	stop     func() error
 }
 
-func startService(ctx context.Context, data string) (*client, error) {
+func startService(ctx context.Context, data string, backend engine.Backend) (*client, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -34,9 +37,10 @@ func startService(ctx context.Context, data string) (*client, error) {
 	stopped := make(chan error, 1)
 	config := service.Defaults()
 	config.Data, config.Logger = data, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config.Backend = backend
 	config.Share(16 << 30)
 	go func() { stopped <- service.Run(ctx, listener, config) }()
-	c := &client{url: "http://" + listener.Addr().String()}
+	c := &client{url: "http://" + listener.Addr().String(), deadline: time.Now().Add(rowLimit)}
 	c.Transport = &http.Transport{MaxIdleConnsPerHost: crowd}
 	c.stop = func() error { c.CloseIdleConnections(); cancel(); return <-stopped }
 	if err := c.call("GET", "/readyz", nil, nil); err != nil {
@@ -47,7 +51,9 @@ func startService(ctx context.Context, data string) (*client, error) {
 
 // call sends the pieces as one body, and reads a JSON answer into answer unless that is nil.
 func (c *client) call(method, path string, pieces [][]byte, answer any) error {
-	request, err := http.NewRequest(method, c.url+path, nil)
+	ctx, cancel := context.WithDeadline(context.Background(), c.deadline)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, nil)
 	if err != nil {
 		return err
 	}

@@ -10,17 +10,22 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
-	"text/tabwriter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/source"
 )
 
-// crowd is how many clients post at once.
-const crowd = 64
+const (
+	crowd = 64 // clients that post at once
+
+	rowTime  = 2 * time.Second  // after which a row starts no more rounds
+	rowLimit = 30 * time.Second // after which it fails
+)
 
 // A yardstick is a workload's files with what its peer made of them.
 type yardstick struct {
@@ -62,10 +67,10 @@ type serviceBench struct {
 	sceneImage string
 }
 
-// timeService prints the rows that go through HTTP, Postgres and the disk.
+// timeService prints the rows that go through HTTP, Postgres and the disk, each as soon as it is measured.
 func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	b := &serviceBench{rounds: s.rounds, table: table}
+	b := &serviceBench{rounds: s.rounds, table: out}
+	b.row("service", "target", "measured")
 	if b.tiles, err = newYardstick(ctx, s.folder, "ht-tiles"); err != nil {
 		return err
 	}
@@ -75,33 +80,48 @@ func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
 	if b.data, err = os.MkdirTemp("", "subband-bench"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, table.Flush(), os.RemoveAll(b.data)) }()
-	if b.client, err = startService(ctx, b.data); err != nil {
+	defer func() { err = errors.Join(err, os.RemoveAll(b.data)) }()
+	backend := engine.Auto
+	if !strings.Contains(s.backends, ",") {
+		backend = engine.Backend(s.backends)
+	}
+	if b.client, err = startService(ctx, b.data, backend); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.stop()) }()
-	b.row("\nservice", "measured", "target")
-	for _, measure := range []func() error{b.bareDisk, b.storedJob, b.sceneUpload, b.crowdPosts, b.lonePosts, b.tilesUnderLoad} {
-		if err := measure(); err != nil {
-			return err
+	for _, step := range []struct {
+		name    string
+		measure func() error
+	}{
+		{"the bare disk", b.bareDisk}, {"tiles that are not stored", b.transientPosts}, {"lone tiles", b.lonePosts}, {"the crowd", b.crowdPosts},
+		{"the scene", b.sceneUpload}, {"the stored job", b.storedJob}, {"IIIF beside a job", b.tilesUnderLoad},
+	} {
+		b.deadline = time.Now().Add(rowLimit)
+		if err := step.measure(); err != nil {
+			return fmt.Errorf("timing %s: %w", step.name, err)
 		}
 	}
 	return nil
 }
 
-func (b *serviceBench) row(name, measured, target string) {
-	_, _ = fmt.Fprintf(b.table, "%s\t%s\t%s\n", name, measured, target) // Flush reports a failure.
+func (b *serviceBench) row(name, target, measured string) {
+	_, _ = fmt.Fprintf(b.table, "%-36s %-26s %s\n", name, target, measured)
 }
 
-// timeEach makes count calls from so many goroutines, and returns their times in rising order.
-func timeEach(count, atOnce int, call func(i int) error) ([]time.Duration, error) {
-	times := make([]time.Duration, count)
+// timeEach makes count calls from so many goroutines, or fewer if they take longer than patience.
+// It returns their times in rising order, and how many there were in a second.
+func timeEach(count, atOnce int, patience time.Duration, call func(i int) error) (times []time.Duration, rate float64, err error) {
+	times = make([]time.Duration, count)
 	var next atomic.Int64
 	var group errgroup.Group
+	began := time.Now()
 	for range atOnce {
 		group.Go(func() error {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				start := time.Now()
+			for start := began; start.Sub(began) < patience; start = time.Now() {
+				i := int(next.Add(1)) - 1
+				if i >= count {
+					break
+				}
 				if err := call(i); err != nil {
 					return err
 				}
@@ -110,9 +130,10 @@ func timeEach(count, atOnce int, call func(i int) error) ([]time.Duration, error
 			return nil
 		})
 	}
-	err := group.Wait()
+	err = group.Wait()
+	times = times[:min(int(next.Load()), count)]
 	slices.Sort(times)
-	return times, err
+	return times, float64(len(times)) / time.Since(began).Seconds(), err
 }
 
 func percentile(sorted []time.Duration, p int) float64 {
@@ -131,12 +152,11 @@ func (b *serviceBench) bareDisk() error {
 			return errors.Join(err, file.Sync(), file.Close())
 		}
 	}
-	lone, loneErr := timeEach(101, 1, write("lone", b.tiles.files[0]))
-	scene, sceneErr := timeEach(3, 1, write("scene", b.scene.files[0]))
-	start := time.Now()
-	many, manyErr := timeEach(len(b.tiles.files), crowd, write("many", b.tiles.files[0]))
-	b.row("bare write and fsync", fmt.Sprintf("a tile %.2f ms, the scene %.0f ms, %.0f tiles a second from %d threads",
-		percentile(lone, 50), percentile(scene, 50), float64(len(many))/time.Since(start).Seconds(), crowd), "")
+	lone, _, loneErr := timeEach(101, 1, rowTime/4, write("lone", b.tiles.files[0]))
+	scene, _, sceneErr := timeEach(3, 1, rowTime/4, write("scene", b.scene.files[0]))
+	_, rate, manyErr := timeEach(len(b.tiles.files), crowd, rowTime/2, write("many", b.tiles.files[0]))
+	b.row("bare write and fsync", "", fmt.Sprintf("a tile %.2f ms, the scene %.0f ms, %.0f tiles a second from %d threads",
+		percentile(lone, 50), percentile(scene, 50), rate, crowd))
 	return errors.Join(loneErr, sceneErr, manyErr)
 }
 
@@ -144,9 +164,9 @@ func (b *serviceBench) bareDisk() error {
 func (b *serviceBench) storedJob() error {
 	best := [2]time.Duration{math.MaxInt64, math.MaxInt64}
 	var samples int64
-	for range b.rounds + 1 {
+	for round, began := 0, time.Now(); round <= b.rounds && time.Since(began) < rowTime; round++ {
 		images := make([]string, len(b.tiles.files))
-		_, err := timeEach(len(images), crowd, func(i int) error {
+		_, _, err := timeEach(len(images), crowd, rowLimit, func(i int) error {
 			return b.call("POST", "/v1/images", unseen(b.tiles.files[i]), &struct{ ID *string }{&images[i]})
 		})
 		for pass := 0; pass < len(best) && err == nil; pass++ {
@@ -158,8 +178,8 @@ func (b *serviceBench) storedJob() error {
 			return err
 		}
 	}
-	b.row("one job over the stored ht-tiles", b.tiles.versus(best[0], samples), "over 1 times")
-	b.row("the same job again", b.tiles.versus(best[1], samples), "")
+	b.row("one job over the stored ht-tiles", "over 1 times", b.tiles.versus(best[0], samples))
+	b.row("the same job again", "", b.tiles.versus(best[1], samples))
 	return nil
 }
 
@@ -178,15 +198,15 @@ func (b *serviceBench) runJob(body [][]byte) (took time.Duration, samples int64,
 	return took, samples, b.tiles.checkSum(sum, b.tiles.sum, samples)
 }
 
-func (b *serviceBench) postStats(file []byte) (result statistics, err error) {
-	err = b.call("POST", "/v1/stats", unseen(file), &result)
+func (b *serviceBench) postStats(query string, file []byte) (result statistics, err error) {
+	err = b.call("POST", "/v1/stats"+query, unseen(file), &result)
 	return result, err
 }
 
 func (b *serviceBench) sceneUpload() error {
 	var samples int64
-	times, err := timeEach(b.rounds+1, 1, func(int) error {
-		result, err := b.postStats(b.scene.files[0])
+	times, _, err := timeEach(b.rounds+1, 1, rowTime, func(int) error {
+		result, err := b.postStats("", b.scene.files[0])
 		if err != nil {
 			return err
 		}
@@ -196,55 +216,69 @@ func (b *serviceBench) sceneUpload() error {
 		return b.scene.checkSum(sum, b.scene.sum, samples)
 	})
 	if err == nil {
-		b.row("classic-scene to /v1/stats", b.scene.versus(times[0], samples), "3 times")
+		b.row("classic-scene to /v1/stats", "3 times", b.scene.versus(times[0], samples))
 	}
 	return err
 }
 
-func (b *serviceBench) crowdPosts() error {
-	const passes = 5
-	files := b.tiles.files
-	sums := make([]int64, passes*len(files))
-	start := time.Now()
-	times, err := timeEach(len(sums), crowd, func(i int) error {
-		result, err := b.postStats(files[i%len(files)])
-		_, sums[i] = result.totals()
+func describeCrowd(times []time.Duration, rate float64) string {
+	return fmt.Sprintf("%.0f a second, median %.1f ms, p99 %.1f ms", rate, percentile(times, 50), percentile(times, 99))
+}
+
+// transientPosts shows the service without its disk, and learns each tile's sum for the other rows.
+func (b *serviceBench) transientPosts() error {
+	if _, err := b.postStats("?store=false", b.tiles.files[0]); err != nil { // opens the device
+		return err
+	}
+	b.tileSums = make([]int64, len(b.tiles.files))
+	var total atomic.Int64
+	times, rate, err := timeEach(len(b.tileSums), crowd, rowLimit, func(i int) error {
+		result, err := b.postStats("?store=false", b.tiles.files[i])
+		_, b.tileSums[i] = result.totals()
+		total.Add(b.tileSums[i])
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	rate := float64(len(sums)) / time.Since(start).Seconds()
-	for b.tileSums = range slices.Chunk(sums, len(files)) {
-		var sum int64
-		for _, one := range b.tileSums {
-			sum += one
-		}
-		if err := b.tiles.checkSum(sum, b.tiles.sum, 0); err != nil {
-			return err
-		}
+	b.row(fmt.Sprint(crowd, " clients, with store=false"), "", describeCrowd(times, rate))
+	return b.tiles.checkSum(total.Load(), b.tiles.sum, 0)
+}
+
+func (b *serviceBench) postTile(n int) error {
+	i := n % len(b.tiles.files)
+	result, err := b.postStats("", b.tiles.files[i])
+	if _, sum := result.totals(); err == nil && sum != b.tileSums[i] {
+		return fmt.Errorf("%s sums to %d, and before to %d", b.tiles.paths[i], sum, b.tileSums[i])
 	}
-	b.row(fmt.Sprint(crowd, " clients posting new tiles"),
-		fmt.Sprintf("%.0f a second, median %.1f ms, p99 %.1f ms", rate, percentile(times, 50), percentile(times, 99)), "2000 a second, p99 100 ms")
-	return nil
+	return err
+}
+
+func (b *serviceBench) crowdPosts() error {
+	times, rate, err := timeEach(10_000, crowd, rowTime, b.postTile)
+	if err == nil {
+		b.row(fmt.Sprint(crowd, " clients posting new tiles"), "2000 a second, p99 100 ms", describeCrowd(times, rate))
+	}
+	return err
 }
 
 func (b *serviceBench) lonePosts() error {
-	times := make([]time.Duration, 101)
-	for n := range times {
+	var times []time.Duration
+	for began := time.Now(); time.Since(began) < rowTime; {
 		time.Sleep(20 * time.Millisecond) // lets the server fall idle
-		i, start := n%len(b.tiles.files), time.Now()
-		result, err := b.postStats(b.tiles.files[i])
-		if times[n] = time.Since(start); err != nil {
+		start := time.Now()
+		if err := b.postTile(len(times)); err != nil {
 			return err
 		}
-		if _, sum := result.totals(); sum != b.tileSums[i] {
-			return fmt.Errorf("%s sums to %d alone, and to %d in a crowd", b.tiles.paths[i], sum, b.tileSums[i])
-		}
+		times = append(times, time.Since(start))
 	}
 	slices.Sort(times)
-	b.row("a lone new tile to /v1/stats", fmt.Sprintf("median %.2f ms, p95 %.2f ms", percentile(times, 50), percentile(times, 95)), "median 10 ms")
+	b.row("a lone new tile to /v1/stats", "median 10 ms", describeTimes(times))
 	return nil
+}
+
+func describeTimes(times []time.Duration) string {
+	return fmt.Sprintf("median %.2f ms, p95 %.2f ms", percentile(times, 50), percentile(times, 95))
 }
 
 // tilesUnderLoad asks for each of 16 IIIF tiles once, and then times them beside a job that outlasts them.
@@ -254,20 +288,20 @@ func (b *serviceBench) tilesUnderLoad() error {
 		region := fmt.Sprintf("%d,%d,%d,%d", i%across*side, i/across%across*side, side, side)
 		return b.call("GET", "/iiif/3/"+b.sceneImage+"/"+region+"/max/0/default.jpg", nil, nil)
 	}
-	if _, err := timeEach(across*across, 1, getTile); err != nil {
+	if _, _, err := timeEach(across*across, 1, rowLimit, getTile); err != nil {
 		return err
 	}
 	var large job
 	if err := b.call("POST", "/v1/jobs", statsJob(slices.Repeat([]string{b.sceneImage}, 10_000)), &large); err != nil {
 		return err
 	}
-	times, err := timeEach(200, 1, getTile)
+	times, _, err := timeEach(200, 1, rowTime, getTile)
 	if err := errors.Join(err, b.call("POST", "/v1/jobs/"+large.ID+"/cancel", nil, &large)); err != nil {
 		return err
 	}
 	if large.State != "cancelled" {
 		return fmt.Errorf("the large job had %s before the tiles were done", large.State)
 	}
-	b.row("a warm IIIF tile beside a large job", fmt.Sprintf("median %.1f ms, p95 %.1f ms", percentile(times, 50), percentile(times, 95)), "p95 100 ms")
+	b.row("a warm IIIF tile beside a large job", "p95 100 ms", describeTimes(times))
 	return nil
 }

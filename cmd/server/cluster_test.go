@@ -53,7 +53,7 @@ func randomKills(t *testing.T, flags []string) {
 		body, bands := regionsJob(random, id, picture, perJob)
 		job := "/v1/jobs/" + nodes[random.IntN(3)].ready().want(http.StatusAccepted, "POST /v1/jobs", body).ID
 		wanted[job] = bands
-		time.Sleep(time.Duration(random.IntN(perJob)) * time.Millisecond)
+		time.Sleep(time.Duration(random.IntN(perJob)) * time.Millisecond) // An item takes a few.
 		victim := random.IntN(3)
 		nodes[victim].stop(syscall.SIGKILL)
 		if nodes[(victim+1)%3].ready().metric("subband_queued_items") > 0 {

@@ -108,8 +108,8 @@ func TestAnItemThatKillsTheProcessFailsByName(t *testing.T) {
 		return front.get(job).State == "succeeded"
 	})
 	wantBand(t, "the job", front.finish(job, 2, 1).Pooled.Bands, firstBand(t, fixture.Checkerboard).times(2))
-	if item := front.get(job + "/items").Items[1]; kills != 5 || !strings.Contains(item.Error.Detail, deadly) {
-		t.Errorf("after %d kills, want 2 with its chunk and 3 alone: %+v", kills, item.Error)
+	if item := front.get(job + "/items").Items[1]; kills != 7 || !strings.Contains(item.Error.Detail, deadly) {
+		t.Errorf("after %d kills, want 2 with its chunk and 5 alone: %+v", kills, item.Error)
 	}
 }
 

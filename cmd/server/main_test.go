@@ -89,9 +89,10 @@ func launch(t *testing.T, cmd *exec.Cmd) *node {
 	must(t, errors.Join(n.Start(), log.Close()))
 	go func() { _ = n.Wait(); close(n.exited) }()
 	t.Cleanup(func() {
+		killed := n.ended() && n.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
 		n.signal(syscall.SIGCONT)
 		n.stop(syscall.SIGTERM)
-		if text := n.logged(); t.Failed() || strings.Contains(text, "DATA RACE") {
+		if text := n.logged(); t.Failed() && !killed || strings.Contains(text, "DATA RACE") {
 			t.Errorf("the log of process %d ends:\n%s", n.Process.Pid, text[max(0, len(text)-3000):])
 		}
 	})
