@@ -167,7 +167,7 @@ func (p *player) move(ctx context.Context) (written *twin, err error) {
 		return nil, nil
 	case a.want == nil:
 		if err := checkWhole(ctx, m, a); !errors.Is(err, ErrGone) {
-			return nil, fmt.Errorf("%w: an array that was not made gave %v", errWrong, err)
+			return nil, fmt.Errorf("%w: an array that was not made gave %s", errWrong, fmt.Sprint(err))
 		}
 		return nil, nil
 	case choice < 12 && a != target && a.Data.Length == target.Data.Length:
