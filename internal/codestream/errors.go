@@ -29,7 +29,7 @@ const (
 
 // Partial is the warning that marks what was decoded in spite of an error from Truncated.
 func Partial(cut error) fault.Warning {
-	return fault.Warning{Code: "partial", Detail: strings.TrimSuffix(cut.Error(), cutSuffix) + "; the result has only what is there"}
+	return fault.Warning{Code: "partial", Detail: strings.TrimSuffix(cut.Error(), cutSuffix) + "; what is there was decoded, and lost samples are filled in (mid-range, or 0 for a whole tile of a slide) and count in statistics"}
 }
 
 // Unsupported names a legal feature that is not decoded.

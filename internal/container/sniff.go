@@ -17,6 +17,8 @@ const (
 	boxSignature        = "\x00\x00\x00\x0CjP  \r\n\x87\n"
 )
 
+const compressed = "-compressed data"
+
 var foreignSignatures = []struct {
 	offset      int
 	magic, name string
@@ -44,10 +46,10 @@ var foreignSignatures = []struct {
 	{0, "PK\x03\x04", "a zip archive"},
 	{0, "PK\x05\x06", "a zip archive"},
 	{257, "ustar", "a tar archive"},
-	{0, "\x1F\x8B", "gzip data"},
-	{0, "\x28\xB5\x2F\xFD", "zstd data"},
-	{0, "\xFD7zXZ", "xz data"},
-	{0, "BZh", "bzip2 data"},
+	{0, "\x1F\x8B", "gzip" + compressed},
+	{0, "\x28\xB5\x2F\xFD", "zstd" + compressed},
+	{0, "\xFD7zXZ", "xz" + compressed},
+	{0, "BZh", "bzip2" + compressed},
 	{0, "version https://git-lfs", "a Git LFS pointer, which is text"},
 	{0, "P5\n", "a PGM image"},
 	{0, "P6\n", "a PPM image"},
@@ -91,7 +93,14 @@ func Sniff(head []byte) error {
 	if formatOfFile(head) != foreignFormat {
 		return nil
 	}
-	return refuse(head, "send JPEG 2000 or HTJ2K (JP2, JPH, a bare codestream, DICOM or TIFF), an npy array, or bare floats with dtype=float32")
+	wayOut := "send JPEG 2000 or HTJ2K (JP2, JPH, a bare codestream, DICOM or TIFF), an npy array, or bare floats with dtype=float32"
+	switch name := recognise(head); {
+	case strings.HasSuffix(name, compressed):
+		wayOut = "decompress it first, and " + wayOut
+	case name == "" || name == "text": // curl -d mangles a file, and without the @ curl sends its name
+		wayOut += "; with curl, use --data-binary @FILE"
+	}
+	return refuse(head, wayOut)
 }
 
 // SniffPlain is Sniff for those who take only JP2, JPH and bare codestreams.
