@@ -94,7 +94,9 @@ func (s *station) stop() {
 
 func (s *station) upstreamEmpty() bool { return len(s.waiting) == 0 && s.preparing == 0 }
 
-func (s *station) batchIsFull() bool { return s.readySize.Check(s.node.Shares) != nil }
+func (s *station) batchIsFull() bool {
+	return len(s.ready) > 0 && s.readySize.Check(s.node.Shares) != nil
+}
 
 // takeWaiting returns nil once the station has stopped. Every other return needs a finishPreparing.
 func (s *station) takeWaiting() []*item {
@@ -107,7 +109,7 @@ func (s *station) takeWaiting() []*item {
 		s.canPrepare.Wait()
 	}
 	var taken []*item
-	room := min(preparedSamples, s.node.Shares.Arena/arenaPerSample)
+	room := max(min(preparedSamples, s.node.Shares.Arena/arenaPerSample), 1)
 	for len(s.waiting) > 0 && len(taken) < preparedItems && room > 0 {
 		call := s.waiting[0]
 		for len(call) > 0 && len(taken) < preparedItems && room > 0 {

@@ -13,15 +13,13 @@ import (
 )
 
 const (
-	arenaBudget = 512 << 20 // bytes, for the whole process
+	arenaBudget = 512 << 20 // bytes, for the interactive lane
 	arenaLinger = 10 * time.Second
 
-	// largestArena is in budgets. Whole blocks round a window of thousands of components can need
+	// largestArena is in words. Whole blocks round a window of thousands of components can need
 	// any amount, and running out of memory would end the process.
-	largestArena = 4
+	largestArena = 512 << 20
 )
-
-var arenas = newArenaPool(arenaBudget / 4)
 
 // arenaPool lends arenas. Those lent and those idle together stay within a budget, except that
 // one somewhat larger than the whole budget is lent when no other is.
@@ -43,9 +41,9 @@ func (p *arenaPool) weight(size int) int64 { return int64(min(size, p.budget)) }
 
 // get waits for room, and returns an arena with arbitrary contents.
 func (p *arenaPool) get(ctx context.Context, words int) ([]int32, error) {
-	if words/largestArena > p.budget {
+	if words > largestArena {
 		return nil, fault.New(fault.TooLarge, "a part of the image needs %d MiB of working memory, and the limit is %d MiB; "+
-			"ask for fewer bands at a time", words>>18, largestArena*(p.budget>>18))
+			"ask for fewer bands at a time", words>>18, largestArena>>18)
 	}
 	// Rounding up by at most an eighth lets the like parts of a file take each other's arenas.
 	grain := 1 << max(bits.Len(uint(words))-4, 10)

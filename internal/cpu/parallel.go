@@ -3,7 +3,6 @@ package cpu
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -11,14 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// A goroutine computes only while it holds one of the cores.
-var (
-	coreCount = runtime.GOMAXPROCS(0)
-	cores     = semaphore.NewWeighted(int64(coreCount))
-)
-
 // onCore waits for a core, and runs work on it.
 func onCore(ctx context.Context, work func() error) error {
+	cores := laneOf(ctx).cores
 	if err := cores.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -38,17 +32,17 @@ func inParallel(ctx context.Context, count, goroutines int, job func(int) error)
 // onFreeCores runs jobs 0 to count-1 on the core that the caller holds, and on those that are or
 // become free. A core that someone waits for is not free.
 func onFreeCores(ctx context.Context, count int, job func(int) error) error {
-	q := &queue{ctx: ctx, count: count, job: job, recruits: true}
+	q := &queue{ctx: ctx, count: count, job: job, spare: laneOf(ctx).cores}
 	return q.finish()
 }
 
 // queue starts its jobs in order, and none after one has failed. Every job before a failed one
 // thus runs to its end, and the error with the lowest index does not depend on timing.
 type queue struct {
-	ctx      context.Context
-	count    int
-	job      func(int) error
-	recruits bool
+	ctx   context.Context
+	count int
+	job   func(int) error
+	spare *semaphore.Weighted // the cores to recruit from, or nil
 
 	next    atomic.Int64
 	helpers sync.WaitGroup
@@ -70,9 +64,9 @@ func (q *queue) drain() {
 		if i >= q.count {
 			return
 		}
-		if q.recruits && i+1 < q.count && cores.TryAcquire(1) {
+		if q.spare != nil && i+1 < q.count && q.spare.TryAcquire(1) {
 			q.helpers.Go(func() {
-				defer cores.Release(1)
+				defer q.spare.Release(1)
 				q.drain()
 			})
 		}

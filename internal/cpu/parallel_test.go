@@ -92,10 +92,10 @@ func TestSmallUnitsAmongManyKeepToTheirCores(t *testing.T) {
 	e := execution{unit: &plan.Unit{CoefficientWords: smallUnit}}
 	check(t, onCore(t.Context(), func() error {
 		return e.spread(t.Context(), 50, func(int) error {
-			if !cores.TryAcquire(int64(coreCount - 1)) {
+			if !interactive.cores.TryAcquire(int64(coreCount - 1)) {
 				return errors.New("a second core was taken")
 			}
-			cores.Release(int64(coreCount - 1))
+			interactive.cores.Release(int64(coreCount - 1))
 			return nil
 		})
 	}))
@@ -103,14 +103,14 @@ func TestSmallUnitsAmongManyKeepToTheirCores(t *testing.T) {
 
 func nothingIsHeld(t *testing.T) {
 	t.Helper()
-	if !cores.TryAcquire(int64(coreCount)) {
+	if !interactive.cores.TryAcquire(int64(coreCount)) {
 		t.Fatal("a core is still held")
 	}
-	cores.Release(int64(coreCount))
-	if !arenas.room.TryAcquire(int64(arenas.budget)) {
+	interactive.cores.Release(int64(coreCount))
+	if !interactive.arenas.room.TryAcquire(int64(interactive.arenas.budget)) {
 		t.Fatal("an arena is still held")
 	}
-	arenas.room.Release(int64(arenas.budget))
+	interactive.arenas.room.Release(int64(interactive.arenas.budget))
 }
 
 func TestArenasStayWithinTheBudget(t *testing.T) {
@@ -145,8 +145,8 @@ func TestArenasStayWithinTheBudget(t *testing.T) {
 				t.Fatalf("%d words stay idle", held())
 			}
 		}
-		if _, err := get(500_000); fault.CodeOf(err) != fault.TooLarge {
-			t.Errorf("five times the budget: %v", err)
+		if _, err := get(largestArena + 1); fault.CodeOf(err) != fault.TooLarge {
+			t.Errorf("more than the largest arena: %v", err)
 		}
 		time.Sleep(2 * arenaLinger) // on the bubble's clock
 		if held() != 0 {

@@ -94,7 +94,7 @@ func (r *run) runPart(ctx context.Context, part plan.Part) ([]fault.Warning, err
 	if err != nil {
 		return nil, err
 	}
-	e := newExecution(r, unit)
+	e, arenas := newExecution(r, unit), laneOf(ctx).arenas
 	if e.arena, err = arenas.get(ctx, e.arenaWords()); err != nil {
 		return nil, err
 	}
