@@ -46,4 +46,8 @@ func TestOpenSeadragonShowsAStoredImage(t *testing.T) {
 
 	tab.await(`viewer.viewport.fitBounds(viewer.viewport.imageToViewportRectangle(1783, 1385, 18, 14), true)`)
 	tab.await(`shows(1790, 1390, [200, 200, 100]) && shows(1799, 1397, [250, 250, 150]) && failures.length == 0`)
+
+	// The options reach the tiles through the id in info.json.
+	tab.await(`viewer.open(viewer.tileSources + "?bands=3,2,1&window=0,500")`)
+	tab.await(`shows(100, 100, [64, 13, 13]) && shows(1700, 100, [64, 13, 115]) && failures.length == 0`)
 }
