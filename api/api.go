@@ -152,10 +152,14 @@ func writeBody(w http.ResponseWriter, status int, mediaType string, body any) er
 	if err := encoder.Encode(body); err != nil {
 		return err
 	}
+	return writeText(w, status, mediaType, text.Bytes())
+}
+
+func writeText(w http.ResponseWriter, status int, mediaType string, text []byte) error {
 	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Length", strconv.Itoa(text.Len()))
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
-	_, err := w.Write(text.Bytes())
+	_, err := w.Write(text)
 	return err
 }
 

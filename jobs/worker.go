@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/work"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -72,7 +73,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
 	r := w.runner
 	r.working.Store(job.ID, true)
 	defer r.working.Delete(job.ID)
-	err := r.runChunk(ctx, job.Args, job.Attempt)
+	err := r.runChunk(work.InBackground(ctx), job.Args, job.Attempt)
 	switch {
 	case err == nil:
 		r.logger.Debug("chunk done", "job", job.Args.Job, "from", job.Args.From, "to", job.Args.To, "attempt", job.Attempt)
@@ -120,14 +121,14 @@ var errFinal = errors.New("the job has ended")
 
 // untilFinal returns a context that ends when the job does, so that cancelling it stops the engine.
 func (r *Runner) untilFinal(ctx context.Context, id string) (context.Context, func()) {
-	work, cancel := context.WithCancelCause(ctx)
+	running, cancel := context.WithCancelCause(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		// Ending a query through its context would cost its connection.
-		if job, err := r.Wait(ctx, id, work.Done()); err == nil && job.Finished != nil {
+		if job, err := r.Wait(ctx, id, running.Done()); err == nil && job.Finished != nil {
 			cancel(errFinal)
 		}
 		close(stopped)
 	}()
-	return work, func() { cancel(nil); <-stopped }
+	return running, func() { cancel(nil); <-stopped }
 }

@@ -35,6 +35,9 @@ func (d *folder) prepare(f *Staged, key string) error {
 	if holds(d, key, f.Size) {
 		return nil
 	}
+	if _, known := d.made.Load(filepath.Dir(d.path(key))); !known {
+		_ = os.Mkdir(filepath.Dir(d.path(key)), 0o700) // It shares the file's flush, which leaves make little to wait for.
+	}
 	return f.flush()
 }
 
