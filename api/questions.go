@@ -47,10 +47,18 @@ func replyTo(w http.ResponseWriter) jobs.Reply {
 			w.Header().Set("Subband-Job", *result.Job)
 		}
 		if result.Pixels == nil {
-			return writeJSON(w, http.StatusOK, result)
+			return writeResult(w, result)
 		}
 		return writePixels(w, result, pixels)
 	}
+}
+
+func writeResult(w http.ResponseWriter, result *report.Result) error {
+	text, err := result.JSON()
+	if err != nil {
+		return err
+	}
+	return writeText(w, http.StatusOK, "application/json", text)
 }
 
 // writePixels puts the result in headers, since the body is the pixels alone.

@@ -111,7 +111,7 @@ func (s *Store) Files(ctx context.Context, ids []string) (map[string]File, error
 	files := map[string]File{}
 	var id string
 	var file File
-	rows, _ := s.pool.Query(ctx, "SELECT id, bytes, dtype FROM images WHERE id = ANY($1)", cleanTexts(ids))
+	rows, _ := s.pool.Query(ctx, "SELECT id, bytes, dtype FROM images WHERE id = ANY($1)", unplanned, cleanTexts(ids))
 	_, err := pgx.ForEachRow(rows, []any{&id, &file.Bytes, &file.DType}, func() error { files[id] = file; return nil })
 	return files, err
 }

@@ -49,9 +49,10 @@ func (s *Store) items(ctx context.Context, job, state string, from, to int) ([]I
 }
 
 // QueuedItems is Items for those that have no outcome yet, with only what it takes to run them.
+// The queries of a chunk are unplanned: a plan that was kept from a small table would read all of a large one.
 func (s *Store) QueuedItems(ctx context.Context, job string, from, to int) ([]Item, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, lone_runs FROM items
-		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'queued' ORDER BY index`, job, from, to)
+		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'queued' ORDER BY index`, unplanned, job, from, to)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
 		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.LoneRuns)
 		return i, err

@@ -173,7 +173,7 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[]) WITH ORDINALITY
 			AS o (index, result, tally, error, output_key, output_bytes, backend, place)
 		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING place`,
-		job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
+		unplanned, job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
 	written, place := make([]Outcome, 0, n), 0
 	_, err := pgx.ForEachRow(rows, []any{&place}, func() error { written = append(written, outcomes[place-1]); return nil })
 	return written, err
@@ -184,7 +184,7 @@ func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err er
 		failure, err = json.Marshal(o.Error)
 		return nil, nil, failure, err
 	}
-	if result, err = json.Marshal(o.Result); err != nil || o.Result.Bands == nil {
+	if result, err = o.Result.JSON(); err != nil || o.Result.Bands == nil {
 		return result, nil, nil, err
 	}
 	if !withCounts {
@@ -201,6 +201,10 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 	if err != nil {
 		return err
 	}
+	text, err := result.JSON()
+	if err != nil {
+		return err
+	}
 	queue := func(batch *pgx.Batch) {
 		batch.Queue(`WITH job AS (
 				INSERT INTO jobs (id, kind, state, total, done, pooled, created_at, started_at, finished_at)
@@ -209,7 +213,7 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 			)
 			INSERT INTO items (job, index, image, options, state, result)
 			SELECT id, 0, $5, $6, 'succeeded', $7 FROM job RETURNING true`,
-			job, kind, pooled, elapsed, input.Image, input.Options, result).
+			job, kind, pooled, elapsed, input.Image, input.Options, text).
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {

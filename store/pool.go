@@ -121,7 +121,7 @@ func (s *Store) RecordCounts(ctx context.Context, job string, pass, part int, co
 // PooledItems returns the items from from up to to that succeeded, with the Backend that answered and no Result.
 func (s *Store) PooledItems(ctx context.Context, job string, from, to int) ([]Item, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, backend FROM items
-		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'succeeded' ORDER BY index`, job, from, to)
+		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'succeeded' ORDER BY index`, unplanned, job, from, to)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
 		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.Backend)
 		return i, err

@@ -2,9 +2,11 @@ package store_test
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -161,6 +163,39 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	deleted, err := h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
 	if h.wantJob(late, "failed", 0, 1); err != nil || len(deleted) != 1 {
 		t.Errorf("recording for a deleted image: %v, %v", deleted, err)
+	}
+}
+
+func TestChunksRacingCancellationAndDeletionKeepTheCountsRight(t *testing.T) {
+	h := open(t)
+	kept := h.put("kept")
+	for round := range 12 {
+		doomed := h.put("doomed")
+		id := h.job(slices.Repeat([]string{kept, doomed, doomed}, 4)...)
+		var race errgroup.Group
+		for i := 0; i < 12; i += 3 {
+			failure := store.Outcome{Index: i + 2, Images: []string{doomed}, Error: &fault.Error{Code: fault.Malformed}}
+			race.Go(func() error {
+				_, err := h.Record(t.Context(), id, []store.Outcome{flat(i, kept, 1, 5), flat(i+1, doomed, 1, 7), failure})
+				return err
+			})
+			if i == 3*(round%4) {
+				race.Go(func() error { return h.DeleteImage(t.Context(), doomed) })
+				race.Go(func() error { _, err := h.CancelJob(t.Context(), id); return err })
+			}
+		}
+		h.must(race.Wait())
+		job, jobErr := h.Job(t.Context(), id)
+		items, err := h.Items(t.Context(), id, 0, job.Total)
+		h.must(errors.Join(jobErr, err))
+		states := map[string]int{}
+		for _, item := range items {
+			states[item.State]++
+		}
+		if states["queued"] > 0 || states["succeeded"] != job.Done || states["failed"] != job.Failed ||
+			job.Done > 0 && h.pooled(job).Sum.Float64() != float64(5*job.Done) {
+			t.Fatalf("round %d: the items are %v, and the job has %d done, %d failed and %s", round, states, job.Done, job.Failed, job.Pooled.Bands)
+		}
 	}
 }
 

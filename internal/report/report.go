@@ -2,6 +2,8 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/subband-dev/subband/internal/analysis"
@@ -26,6 +28,23 @@ type Result struct {
 	Backend    Backend            `json:"backend"`
 	Warnings   []fault.Warning    `json:"warnings"`
 	Timings    Timings            `json:"timings_ms"`
+
+	text []byte
+}
+
+// JSON marshals the result once, for both its row and its answer: with zones it can take many megabytes.
+// The result must not change afterwards.
+func (r *Result) JSON() ([]byte, error) {
+	if r.text == nil {
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false) // A mask such as b1>0 stays readable.
+		if err := encoder.Encode(r); err != nil {
+			return nil, err
+		}
+		r.text = text.Bytes()
+	}
+	return r.text, nil
 }
 
 // Pixels describes a decode's output, with numpy's names.
