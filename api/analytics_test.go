@@ -196,7 +196,11 @@ func TestSeveralImagesAndAJobsZones(t *testing.T) {
 		equal(c.t, "the field", fmt.Sprintf("%s %s %.7s", rows[0]["zone_id"], rows[0]["count"], rows[0]["mean"]), "'=field 8 0.53010")
 		equal(c.t, "the rest", rows[1]["count"]+" "+rows[2]["error"], "64 not_found")
 	})
-	// The result goes with either image.
+	decode := c.finish(c.submit("decode", object{"format": "raw", "region": "6,7,2,1", "expression": "nir-red"},
+		object{"images": json.RawMessage(fmt.Sprintf(`{"nir": %q, "red": %q}`, nir, red))}), "succeeded", 1, 0)
+	equal(t, "pixels past the coarse image's size", string(c.get("/v1/jobs/"+decode.ID+"/items/0/pixels").body), string(float32s[float32](620, 620)))
+
+	// A result goes with either of its images.
 	c.send("DELETE /v1/images/"+red, nil).status(http.StatusNoContent)
 	c.finish(last, "succeeded", 0, 2)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -38,7 +39,8 @@ type receiver struct {
 	*server
 	options  *options.Set // gains the zones that a form holds
 	scope    options.Scope
-	archives bool // whether they are welcome
+	archives bool   // whether they are welcome
+	advice   string // follows the refusal of a foreign file
 
 	// take gets each file in order, and must discard it.
 	take func(received) error
@@ -59,6 +61,7 @@ func (v receiver) receive(r *http.Request, body *bufio.Reader) error {
 	// The label decides nothing for a file that we know by its bytes.
 	mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if foreign == nil || mediaType != "multipart/form-data" || parameters["boundary"] == "" {
+		v.advice = adviceOn(r, body)
 		return v.receiveFile(body, v.options.Name)
 	}
 	if err := v.receiveParts(multipart.NewReader(body, parameters["boundary"])); err != nil {
@@ -66,6 +69,17 @@ func (v receiver) receive(r *http.Request, body *bufio.Reader) error {
 	}
 	_, err = io.Copy(io.Discard, body) // Only at the body's end does the server notice a client leaving.
 	return err
+}
+
+// adviceOn is for a body that was never meant as a plain file.
+func adviceOn(r *http.Request, body *bufio.Reader) string {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return ". A Content-Encoding is not undone: send the file as it is"
+	}
+	if head, _ := body.Peek(1); string(head) == "{" {
+		return `. To ask about a stored file, use GET /v1/images/{id}/stats or POST /v1/jobs; to import one, POST {"path": ...} to /v1/images`
+	}
+	return ""
 }
 
 func (v receiver) receiveParts(parts *multipart.Reader) error {
@@ -139,7 +153,7 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 			return received{name: name, refusal: fault.New(fault.UnsupportedFormat,
 				"the file looks like a %s archive; send an archive of images as the body of POST /v1/images, and ask about them with POST /v1/jobs", f.archive)}, nil
 		case f.archive == "" && (v.options.DType == "" || len(head) == 0):
-			return f, nil
+			return received{name: name, refusal: fmt.Errorf("%w%s", f.refusal, v.advice)}, nil
 		}
 	}
 	f.refusal = nil

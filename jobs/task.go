@@ -53,6 +53,9 @@ func (r *Runner) measure(t *task) {
 		return
 	}
 	request := r.request(t)
+	if t.named != nil {
+		request.Input, request.Options.Bands = r.largest(t.named), []int{1}
+	}
 	selection, err := r.engine.Select(request.Input, request.Options)
 	if t.err = r.offerPartial(t, err); err != nil {
 		return
@@ -60,12 +63,21 @@ func (r *Runner) measure(t *task) {
 	bands := selectedShapes(selection)
 	if t.named == nil && !request.Question.NeedsScan(true) {
 		t.err = checkEncoding(bands, selection.Meaning, t.Options.Encoding())
-	} else if bands = computedShapes(bands, t.Options.Expression); len(t.named) > len(bands) {
-		bands = slices.Repeat(bands[:1], len(t.named))
+	} else {
+		bands = computedShapes(bands[0], max(len(bands), len(t.named)), t.Options.Expression)
 	}
 	for _, b := range bands {
 		t.pixelBytes += min(int64(b.Width)*int64(b.Height), r.pixelBudget) * int64(b.SampleBytes())
 	}
+}
+
+// largest is the image whose grid the output of several has. One that does not open is left for the engine to report.
+func (r *Runner) largest(images []engine.Named) engine.Input {
+	width := func(n engine.Named) int {
+		info, _ := r.engine.Inspect(n.Input)
+		return info.Width
+	}
+	return slices.MaxFunc(images, func(a, b engine.Named) int { return width(a) - width(b) }).Input
 }
 
 // offerPartial names the other way out, if the file is cut short and has enough to open.
@@ -90,8 +102,7 @@ func selectedShapes(s *plan.Selection) []encode.Shape {
 }
 
 // computedShapes estimates the float32 bands that masks, scaling and expressions give.
-func computedShapes(stored []encode.Shape, expression string) []encode.Shape {
-	band, count := stored[0], len(stored)
+func computedShapes(band encode.Shape, count int, expression string) []encode.Shape {
 	if band.Format = (raster.Format{Depth: 32, Signed: true, Float: true}); expression != "" {
 		count = 1 + strings.Count(expression, ";")
 	}

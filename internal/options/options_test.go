@@ -53,6 +53,7 @@ func TestSpellings(t *testing.T) {
 		"&reduce=2.0&&reduce=2.0":             `{"reduce":2}`,
 		"bands=3,+1":                          `{"bands":[3,1]}`,
 		"region=0&region=0&region=5&region=5": `{"region":[0,0,5,5]}`,
+		"bands=b3,b1&format=tif":              `{"bands":[3,1],"format":"tiff"}`,
 		"frame=0&partial=True":                `{"frame":0,"partial":true}`,
 		"nodata=-3.4e+38&offset=+5":           `{"nodata":-3.4e+38,"offset":5}`,
 		"nodata=18446744073709551615":         `{"nodata":18446744073709551615}`,
@@ -80,6 +81,9 @@ func TestRefusals(t *testing.T) {
 		"percentile=2":               `did you mean "percentiles"`,
 		"no_data=0":                  `did you mean "nodata"`,
 		"expresion=b1":               `did you mean "expression"`,
+		"bidx=1":                     `did you mean "bands"`,
+		"resampling=cubic":           `"resampling". This request takes`,
+		"mask=b1>5&&b2<9":            "%26",
 		"wait=1s":                    "does not apply",
 		"nodata=none":                "one number",
 		"valid=9,1":                  "low and then high",
@@ -122,6 +126,8 @@ func TestAnInputGoesOverItsJob(t *testing.T) {
 	}
 	for input, phrase := range map[string]string{
 		`{"image": "a", "images": {"b": "b"}}`:         "not both",
+		`{"id": "a"}`:                                  `did you mean "image"`,
+		`{"image": "a", "options": {}}`:                "each option by itself",
 		`{"images": ["a"]}`:                            "one image or more",
 		`{"images": {"a": "a", "a": "b"}}`:             "more than once",
 		`{"images": {"a": {"offset": 1}}}`:             `images["a"]: an "image" is needed`,

@@ -132,6 +132,9 @@ func joinFormulas(list json.RawMessage) string {
 }
 
 func (o Option) apply(s *Set, text string) error {
+	if long := map[string]string{"jpg": "jpeg", "tif": "tiff"}[text]; long != "" && slices.Contains(o.Choices, long) {
+		text = long
+	}
 	if o.Choices != nil && !slices.Contains(o.Choices, text) {
 		return invalid("%s must be one of %s, not %s", o.Name, strings.Join(o.Choices, ", "), Quote(text))
 	}
@@ -159,7 +162,30 @@ func find(name string, scope Scope) (Option, error) {
 	case elsewhere:
 		return Option{}, invalid("the option %s does not apply to this request, which takes %s", name, strings.Join(usable, ", "))
 	}
-	return Option{}, invalid("unknown option %s: did you mean %q? This request takes %s", Quote(name), Nearest(name, usable), strings.Join(usable, ", "))
+	if scope&Input != 0 {
+		usable = append([]string{"image", "images"}, usable...)
+	}
+	return Option{}, invalid("unknown option %s%s This request takes %s", Quote(name), advise(name, usable), strings.Join(usable, ", "))
+}
+
+// otherNames gives our name for what TiTiler, GDAL and habit call otherwise.
+var otherNames = map[string]string{"id": "image", "p": "percentiles", "bidx": "bands", "bbox": "region", "srcwin": "region",
+	"histogram": "bins", "histogram_bins": "bins", "histogram_range": "range", "unscale": "rescale", "expr": "expression"}
+
+// advise ends the sentence about an unknown name.
+func advise(name string, usable []string) string {
+	nearest := Nearest(name, usable)
+	switch {
+	case slices.Contains(usable, otherNames[name]):
+		nearest = otherNames[name]
+	case name == "options":
+		return `: write each option by itself, as in {"image": "ID", "reduce": 1}.`
+	case strings.ContainsAny(name, "<>()!"):
+		return ": in a query, write the & of a formula as %26."
+	case len(name) > 2*len(nearest) || 2*distance(strings.ToLower(name), nearest) > max(len(name), len(nearest))+1:
+		return "."
+	}
+	return fmt.Sprintf(": did you mean %q?", nearest)
 }
 
 func invalid(format string, args ...any) error {

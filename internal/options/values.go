@@ -151,7 +151,7 @@ func setRegion(s *Set, text string) error {
 }
 
 func setBands(s *Set, text string) error {
-	bands, ok := integers(text, 1, mostBands)
+	bands, ok := integers(strings.ReplaceAll(strings.TrimPrefix(text, "b"), ",b", ","), 1, mostBands) // Results call them b1, b2.
 	if !ok {
 		return errors.New("band numbers from 1 to the number of bands, such as 1,3")
 	}
