@@ -38,7 +38,7 @@ var (
 		"{id}":       {Description: "The image's id."},
 		"{index}":    {Description: "The item's place among the inputs, from 0.", Schema: &openapi.Schema{Type: "integer"}, Example: 0},
 		"{region}":   {Description: "`full`, `square`, `x,y,w,h` or `pct:x,y,w,h`.", Example: "full"},
-		"{size}":     {Description: "`max`, `w,`, `,h`, `w,h`, `!w,h` or `pct:n`. A leading `^` allows enlarging.", Example: "512,"},
+		"{size}":     {Description: "`max`, `w,`, `,h`, `w,h`, `!w,h` or `pct:n`. A leading `^` allows enlarging.", Example: "!512,512"},
 		"{rotation}": {Description: "0, 90, 180 or 270. A leading `!` mirrors first.", Example: "0"},
 		"{file}":     {Description: "`default`, `color`, `gray` or `bitonal`, then `.jpg`, `.png` or `.tif`.", Example: "default.jpg"},
 	}
@@ -119,14 +119,17 @@ func operations() map[string]openapi.Operation {
 
 func questionOperations() map[string]openapi.Operation {
 	const kept = "The file and a finished job are kept, unless `store=false`."
+	statistics := func() responses {
+		return responses{"200": withHeaders(named("The statistics.", "Result"), map[string]string{"Subband-Job": "The job, if one was kept."})}
+	}
 	return map[string]openapi.Operation{
 		"POST /v1/stats": {ID: "statsOfFile", Summary: "Statistics of a file", Description: kept,
 			RequestBody: fileBody("The file, plain or in a form. A form may hold `zones` too."),
-			Responses:   responses{"200": named("The statistics.", "Result")}, Example: call("nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
+			Responses:   statistics(), Example: call("nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
 		"POST /v1/decode": {ID: "pixelsOfFile", Summary: "Pixels of a file", Description: kept, RequestBody: fileBody("The file, plain or in a form."),
 			Responses: pixelsResponse(), Example: call("format=npy", "--data-binary", "@scene.jp2", "-o", "scene.npy")},
 		"GET /v1/images/{id}/stats": {ID: "statsOfImage", Summary: "Statistics of a stored image", Description: "The result is kept as a finished job.",
-			Responses: responses{"200": named("The statistics.", "Result")}, Example: call("expression=(b2-b1)/(b2%2Bb1)&region=0,0,512,512")},
+			Responses: statistics(), Example: call("expression=(b2-b1)/(b2%2Bb1)&region=0,0,512,512")},
 		"GET /v1/images/{id}/pixels": {ID: "pixelsOfImage", Summary: "Pixels of a stored image",
 			Responses: pixelsResponse(), Example: call("format=png&window=auto&reduce=1", "-o", "view.png")},
 	}

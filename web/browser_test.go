@@ -50,9 +50,11 @@ func openTab(t *testing.T) *tab {
 			if err != nil {
 				return
 			}
-			b.mu.Lock()
-			b.console = append(b.console, message.Text+" "+message.URL)
-			b.mu.Unlock()
+			if message.Type == chromedp.ConsoleError || message.IsException() {
+				b.mu.Lock()
+				b.console = append(b.console, message.Text+" "+message.URL)
+				b.mu.Unlock()
+			}
 		}
 	}()
 	return b
@@ -137,12 +139,12 @@ func (b *tab) messages() (list []string) {
 	return append(list, b.console...)
 }
 
-// checkConsole fails on what the console has got since the last check, unless it holds one of the expected texts.
+// checkConsole fails on the errors that the console has got since the last check, but for those with an expected text.
 // Script errors, missing assets and breaches of the content policy all go there.
 func (b *tab) checkConsole(expected ...string) {
 	b.t.Helper()
 	const mark = "the test has read this far"
-	b.await(`console.log(args[0]) || true`, mark)
+	b.await(`console.error(args[0]) || true`, mark)
 	for !strings.Contains(strings.Join(b.messages(), "\n"), mark) {
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -201,7 +203,9 @@ func (b *tab) save(name string) {
 	for _, width := range []int64{phone, desktop} {
 		for _, theme := range []string{"dark", "light"} {
 			b.dress(width, theme)
-			time.Sleep(time.Second) // for the viewer's tiles
+			if read[bool](b, `!!$("#viewer")`) {
+				time.Sleep(2 * time.Second) // for its tiles
+			}
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			must(b.t, err)
 			must(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, theme)), picture, 0o644))

@@ -99,12 +99,14 @@ func (p picture) sampleTypes() string {
 	return strings.Join(types, ", ")
 }
 
-func (p picture) summary() []string {
+// summary breaks only between its parts.
+func (p picture) summary() string {
 	parts := []string{dimensions(p.info.Width, p.info.Height) + " px", plural(p.info.Bands, "band"), p.sampleTypes()}
 	if p.info.Frames > 1 {
 		parts = append(parts, plural(p.info.Frames, "frame"))
 	}
-	return append(parts, coders[p.info.Coder], fileSize(p.Bytes))
+	line := strings.Join(append(parts, coders[p.info.Coder], fileSize(p.Bytes)), " ·\n")
+	return strings.NewReplacer(" ", "\u00a0", "\n", " ").Replace(line)
 }
 
 func (p picture) parameters() []fact {

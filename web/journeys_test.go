@@ -20,6 +20,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/postgres/postgrestest"
 	"github.com/subband-dev/subband/internal/servertest"
 )
 
@@ -150,7 +151,7 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 	b.visit(s.url + strings.TrimPrefix(image, "/v1"))
 	b.checkTable("#statistics", stats("").Bands)
 	b.await(`$("#viewer-state").hidden`)
-	b.checkConsole("willReadFrequently")
+	b.checkConsole()
 	go func() {
 		for range chromedp.Events(b.ctx, page.JavascriptDialogOpening) {
 			_, _ = chromedp.Call(b.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // The wait below tells.
@@ -173,13 +174,14 @@ func writeFiles(t *testing.T, files map[string][]byte) (paths []string) {
 }
 
 func TestUploadsLeadToJobs(t *testing.T) {
-	s := start(t, servertest.Config{})
+	database := postgrestest.Database(t)
+	s := start(t, servertest.Config{DatabaseURL: database})
 	b := openTab(t)
 	b.visit(s.url + "/upload")
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#files"), writeFiles(t, map[string][]byte{hostileName: fixture.Read(t, "classic-lossless.jp2")})))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#files"), writeFiles(t, map[string][]byte{hostileName: fixture.Read(t, fixture.ClassicLossless)})))
 	b.await(`text("h1") == args[0] && document.title.startsWith(args[0]) && $("#viewer-state").hidden && $("#statistics table")`, hostileName)
 
-	files := map[string][]byte{"a.j2c": fixture.Read(t, "ht-lossless.j2c"), "b.jph": fixture.Read(t, "ht-tiled.jph")}
+	files := map[string][]byte{"a.j2c": fixture.Read(t, fixture.HTLossless), "b.jph": fixture.Read(t, fixture.HTTiled)}
 	b.visit(s.url + "/upload")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#folder"), []string{filepath.Dir(writeFiles(t, files)[0])}))
 	b.await(`text("h1 .badge") == "Succeeded" && fact("Done") == 2 && text("#items").includes("/a.j2c")`)
@@ -193,7 +195,7 @@ func TestUploadsLeadToJobs(t *testing.T) {
 		dataTransfer.items.add(new File([Uint8Array.from(atob(args[0]), c => c.charCodeAt(0))], "dropped.j2c"));
 		dataTransfer.items.add(new File(["These are notes, and no image."], args[1]));
 		return !$("#drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}))
-	})[0]`, fixture.Read(t, "ht-lossy.j2c"), hostileName)
+	})[0]`, fixture.Read(t, fixture.HTLossy), hostileName)
 	_, _, refusal := s.call("POST", "/v1/images", []byte("These are notes, and no image."))
 	b.await(`text("#summary") == "1 stored, 1 failed" && text(".failed .name") == args[0] && text(".failed .state") == args[1] && $(".stored progress").value == 1`,
 		hostileName, parse[struct{ Detail string }](t, refusal).Detail)
@@ -209,7 +211,10 @@ func TestUploadsLeadToJobs(t *testing.T) {
 	b.enter("[type=search]", "ONERROR")
 	b.await(`document.querySelectorAll(".gallery li").length == 1 && text(".gallery .name") == args[0] && location.search == "?q=ONERROR"`, hostileName)
 
-	long := s.submit("stats", append([]string{sample, "missing"}, slices.Repeat([]string{sample}, 20000)...)...)
+	// Only a job's first chunk runs, so that it is caught halfway on a machine of any speed.
+	postgrestest.Exec(t, database, `CREATE FUNCTION postpone() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.scheduled_at = now() + ''1 day''; RETURN NEW; END';
+		CREATE TRIGGER postpone BEFORE INSERT ON river_job FOR EACH ROW WHEN ((NEW.args->>'from')::int > 0) EXECUTE FUNCTION postpone()`)
+	long := s.submit("stats", slices.Repeat([]string{s.store("a.j2c", files["a.j2c"])}, 600)...)
 	b.visit(s.url + "/jobs/" + long)
 	b.await(`text("h1 .badge") == "Running" && /\d items\/s/.test(fact("Rate")) && /\d/.test(fact("Time left")) && $("progress").value > 0`)
 	b.save("job-running")
@@ -230,7 +235,7 @@ func TestUploadsLeadToJobs(t *testing.T) {
 
 	b.visit(s.url + "/")
 	b.await(`text("#errors .legend").includes("unsupported_format × 2") && text("#errors .legend").includes("not_found")`)
-	b.await(`/ms$/.test(text("#latency .figure")) && text("#share").includes("100% on the CPU") && document.querySelectorAll(".chart canvas").length == 9`)
+	b.await(`/\d [mµ]?s$/.test(text("#latency .figure")) && text("#share").includes("On the CPU: 100%") && document.querySelectorAll(".chart canvas").length == 9`)
 	b.inspect("overview")
 	b.checkConsole()
 }
@@ -263,7 +268,7 @@ func TestALostConnectionIsShownAndRecovers(t *testing.T) {
 	// This page's stream never began, and its upload goes again by itself.
 	down.Store(true)
 	b.visit(proxy.URL + "/upload")
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#files"), writeFiles(t, map[string][]byte{"late.j2c": fixture.Read(t, "ht-lossless.j2c")})))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#files"), writeFiles(t, map[string][]byte{"late.j2c": fixture.Read(t, fixture.HTLossless)})))
 	b.await(`text("#connection") == "Offline" && text(".failed .state").includes("cannot be reached")`)
 	down.Store(false)
 	b.await(`text("h1") == "late.j2c"`)

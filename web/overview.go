@@ -54,10 +54,11 @@ func (s *Site) loadOverview(r *http.Request) (shown screen, err error) {
 	return screen{title: "Overview", section: "/", content: overviewPage(o)}, err
 }
 
-// A panel is one measure: a headline, a note on the whole span, and its chart.
+// A panel is one measure: a figure with what it is of, a note on the whole span, and a chart.
 type panel struct {
-	id, title, figure, note string
-	plot                    plot
+	id, title        string
+	figure, of, note string
+	plot             plot
 }
 
 type measure func(history.Point) float64
@@ -76,7 +77,7 @@ func (o overview) plot(unit string, list ...series) plot {
 
 func (o overview) ratePanel(id, title, unit string, format func(float64, string) string, total measure) panel {
 	rate := func(p history.Point) float64 { return total(p) / p.Length.Seconds() }
-	return panel{id, title, format(rate(o.recent), unit+"/s"), "now · " + format(total(o.whole), unit) + " in all",
+	return panel{id, title, format(rate(o.recent), unit+"/s"), "now", "In all: " + format(total(o.whole), unit),
 		o.plot(unit+"/s", o.series(title, rate))}
 }
 
@@ -103,7 +104,9 @@ func ifKnown(v float64, format func(float64) string) string {
 func (o overview) panels() []panel {
 	all := o.whole
 	took := func(s float64) string { return ifKnown(s, func(s float64) string { return duration(seconds(s)) }) }
-	mean := func(v float64, unit string) string { return ifKnown(v, func(v float64) string { return things(v, unit) }) }
+	mean := func(v float64, unit string) string {
+		return ifKnown(v, func(v float64) string { return things(v, unit) })
+	}
 	deviceWait := func(p history.Point) float64 { return percentile(p.DeviceWait, 99) }
 	batchSize := func(p history.Point) float64 { return float64(p.BatchItems) / float64(p.Batches) }
 	gpuShare := func(p history.Point) float64 { return 100 * float64(p.GPUSamples) / float64(p.Samples) }
@@ -111,15 +114,15 @@ func (o overview) panels() []panel {
 		o.ratePanel("samples", "Samples decoded", "samples", decimal, func(p history.Point) float64 { return float64(p.Samples) }),
 		o.ratePanel("bytes", "Bytes of their files", "B", decimal, func(p history.Point) float64 { return float64(p.Bytes) }),
 		o.ratePanel("items", "Items answered", "items", things, func(p history.Point) float64 { return float64(p.Items) }),
-		{"queue", "Queue depth", plural(o.queuedItems, "item"), "now · " + count(all.QueuedItems) + " at most",
+		{"queue", "Queue depth", plural(o.queuedItems, "item"), "now", "At most: " + plural(all.QueuedItems, "item"),
 			o.plot("items", o.series("Waiting", func(p history.Point) float64 { return float64(p.QueuedItems) }))},
-		{"wait", "Queue wait", duration(o.oldestWait), "now, the oldest item · " + took(deviceWait(all)) + " for a device, p99",
+		{"wait", "Queue wait", duration(o.oldestWait), "of the oldest item now", "For a device, p99: " + took(deviceWait(all)),
 			o.plot("s", o.series("Oldest item", func(p history.Point) float64 { return p.OldestWait.Seconds() }), o.series("For a device, p99", deviceWait))},
-		{"latency", "Time to decode an item", took(latency(50)(all)), "p50 · " + took(latency(99)(all)) + " p99",
+		{"latency", "Latency of decoding", took(latency(50)(all)), "p50", "p99: " + took(latency(99)(all)),
 			o.plot("s", o.series("p50", latency(50)), o.series("p99", latency(99)))},
-		{"batches", "Batch size", mean(batchSize(all), "items"), "mean · " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks") + " a GPU batch",
+		{"batches", "Batch size", mean(batchSize(all), "items"), "on average", "In a GPU's own batches: " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks"),
 			o.plot("items", o.series("Mean", batchSize), o.series("Largest", func(p history.Point) float64 { return float64(p.LargestBatch) }))},
-		{"share", "Share of the samples", percent(all.GPUSamples, all.Samples), "on a GPU · " + percent(all.Samples-all.GPUSamples, all.Samples) + " on the CPU",
+		{"share", "Share of the samples", percent(all.GPUSamples, all.Samples), "on a GPU", "On the CPU: " + percent(all.Samples-all.GPUSamples, all.Samples),
 			o.plot("%", o.series("GPU", gpuShare), o.series("CPU", func(p history.Point) float64 { return 100 - gpuShare(p) }))},
 		o.errorPanel(),
 	}
@@ -136,5 +139,5 @@ func (o overview) errorPanel() panel {
 	if total == 0 {
 		list = append(list, o.series("No errors", func(history.Point) float64 { return 0 }))
 	}
-	return panel{"errors", "Errors by code", plural(total, "error"), "refused requests and failed items", o.plot("errors/s", list...)}
+	return panel{"errors", "Errors by code", plural(total, "error"), "in all", "Refused requests and failed items", o.plot("errors/s", list...)}
 }

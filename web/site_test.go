@@ -95,8 +95,8 @@ func (s site) submit(kind string, images ...string) (id string) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	s := start(t, servertest.Config{})
-	image := s.store(hostileName, fixture.Read(t, "ht-lossless.j2c"))
-	job := s.submit("stats", image, hostileName)
+	image := s.store(hostileName, fixture.Read(t, fixture.HTLossless))
+	job := s.submit("stats", image, "<img src=x>")
 	s.get("/v1/jobs/" + job + "?wait=60s")
 	hostile := url.QueryEscape(hostileName)
 	for _, path := range []string{
@@ -112,14 +112,14 @@ func TestUsersTextStaysText(t *testing.T) {
 		}
 	}
 	_, header, file := s.call("GET", "/images/"+image+"/file", nil)
-	if got := header.Get("Content-Disposition"); file != string(fixture.Read(t, "ht-lossless.j2c")) || got != `attachment; filename="<img src=x onerror=alert(1)>\"'&.jp2"` {
+	if got := header.Get("Content-Disposition"); file != string(fixture.Read(t, fixture.HTLossless)) || got != `attachment; filename="<img src=x onerror=alert(1)>\"'&.jp2"` {
 		t.Errorf("the download has %d bytes, and %s", len(file), got)
 	}
 }
 
 func TestOnlyTheReferenceAndAssetsAreOpen(t *testing.T) {
 	s := start(t, servertest.Config{Token: "a token for this test"})
-	image := s.store("private", fixture.Read(t, "ht-lossless.j2c"))
+	image := s.store("private", fixture.Read(t, fixture.HTLossless))
 	s.token = "another"
 	for _, path := range []string{"/", "/devices", "/upload", "/images", "/images/" + image, "/images/" + image + "/file", "/images/" + image + "/statistics",
 		"/images/" + image + "/heatmap", "/jobs", "/live/", "/live/jobs", "/live/devices", "/live/connection"} {
@@ -150,8 +150,8 @@ func (s site) follow(path string, pattern string) (matches []string) {
 
 func TestListsFilterAndPage(t *testing.T) {
 	s := start(t, servertest.Config{})
-	image := s.store("Tile 100%_B04.jp2", fixture.Read(t, "ht-lossless.j2c"))
-	s.store("tile b08.jp2", fixture.Read(t, "ht-lossy.j2c"))
+	image := s.store("Tile 100%_B04.jp2", fixture.Read(t, fixture.HTLossless))
+	s.store("tile b08.jp2", fixture.Read(t, fixture.HTLossy))
 	for search, want := range map[string]int{"": 2, "TILE": 2, "b04 tile": 1, "%": 1, "_": 1, "b04 b08": 0, "\x00": 0, strings.ToUpper(image[:8]): 1} {
 		if got := s.follow("/images?q="+url.QueryEscape(search), `<b class="name" title="([^"]*)"`); len(got) != want {
 			t.Errorf("a search for %q finds %q", search, got)

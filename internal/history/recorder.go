@@ -69,7 +69,7 @@ func (r *Recorder) count(at time.Time, change func(*Tally)) {
 }
 
 // Observe counts one run of the engine.
-func (r *Recorder) Observe(requests []engine.Request, results []engine.Result) {
+func (r *Recorder) Observe(_ []engine.Request, results []engine.Result) {
 	if len(results) == 0 {
 		return
 	}
@@ -80,12 +80,11 @@ func (r *Recorder) Observe(requests []engine.Request, results []engine.Result) {
 			if result.Err != nil {
 				continue
 			}
-			samples := result.Selection.Samples()
 			t.Items++
-			t.Samples += samples
-			t.Bytes += requests[i].Source.Size()
+			t.Samples += result.Samples
+			t.Bytes += result.CodedBytes
 			if result.Backend == engine.GPU {
-				t.GPUSamples += samples
+				t.GPUSamples += result.Samples
 			}
 			t.Latency.add(result.Queue + result.Prepare + result.Execute)
 			t.DeviceWait.add(result.Queue)
@@ -103,26 +102,26 @@ func (r *Recorder) CountError(code fault.Code) {
 // Start writes every tick until stop is called. What an outage keeps it from writing, it writes afterwards.
 func (r *Recorder) Start(s *store.Store, e *engine.Engine, logger *slog.Logger) (stop func()) {
 	r.store, r.engine = s, e
-	stopping := make(chan struct{})
+	running, halt := context.WithCancel(context.Background())
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		for failing := false; ; {
 			select {
-			case <-stopping:
+			case <-running.Done():
 				return
 			case <-time.After(time.Until(time.Now().Truncate(tick).Add(tick))):
 			}
-			ctx, cancel := context.WithTimeout(context.Background(), tick)
+			ctx, cancel := context.WithTimeout(running, heartbeat)
 			err := r.write(ctx, r.now())
 			cancel()
-			if err != nil && !failing {
+			if err != nil && !failing && running.Err() == nil {
 				logger.Warn("the dashboard's history waits for the database", "error", err)
 			}
 			failing = err != nil
 		}
 	})
 	return func() {
-		close(stopping)
+		halt()
 		writer.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), tick)
 		defer cancel()
