@@ -10,12 +10,6 @@ import (
 	"github.com/subband-dev/subband/internal/work"
 )
 
-// Scan is ScanAll for one.
-func (p *Pool) Scan(ctx context.Context, s *scan.Scan) (scan.Result, error) {
-	result := p.ScanAll(ctx, []*scan.Scan{s})[0]
-	return result, result.Err
-}
-
 // ScanAll makes passes over pixels, whose windows share batches with each other and with all other work.
 // A scan fails alone.
 func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
@@ -30,7 +24,9 @@ func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
 	var general []*scan.Scan
 	var places []int
 	for i, s := range scans {
-		if _, fast := floatRun(s); fast {
+		if _, fast := floatRun(s); fast && len(scans) == 1 { // waking a goroutine takes as long as reducing a gigabyte
+			return []scan.Result{p.scanFloats(ctx, s)}
+		} else if fast {
 			beside.Go(func() { results[i] = p.scanFloats(ctx, s) })
 		} else {
 			general, places = append(general, s), append(places, i)

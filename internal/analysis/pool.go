@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/scan"
@@ -51,13 +52,18 @@ func (p Pool) WithoutCounts() Pool {
 	return Pool{bands}
 }
 
-// Bands gives the pooled statistics. Until the last pass, a histogram may be missing and a percentile null.
+// Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
 func (p *Pool) Bands(q *Question) ([]Band, []fault.Warning) {
 	q = cmp.Or(q, &plain)
 	bands := make([]Band, len(p.bands))
 	for i := range p.bands {
 		bands[i] = p.bands[i].band(q)
 	}
+	order := strings.Split(q.Expression, ";")
+	place := func(b Band) int {
+		return slices.IndexFunc(order, func(text string) bool { return strings.TrimSpace(text) == b.Name })
+	}
+	slices.SortStableFunc(bands, func(a, b Band) int { return place(a) - place(b) })
 	return bands, warningsOf(q, p.bands)
 }
 

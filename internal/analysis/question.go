@@ -18,7 +18,7 @@ const (
 	MaxPercentiles = 128
 	MaxImages      = 32
 
-	maxTargets = 1 << 19 // zones times bands
+	maxTargets = 200_000 // zones times bands
 	maxNumbers = 1 << 22 // bins, categories and percentiles, over all zones and bands
 )
 

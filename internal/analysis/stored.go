@@ -10,6 +10,10 @@ import (
 	"github.com/subband-dev/subband/internal/scan"
 )
 
+type storedPool struct {
+	Bands []storedBand `json:"bands"`
+}
+
 // storedBand is a pool's band in JSON. Fields may be added but not changed.
 type storedBand struct {
 	Name   string `json:"name"`
@@ -37,12 +41,12 @@ func (p Pool) MarshalJSON() ([]byte, error) {
 			PositiveInfinities: t.PositiveInfinities, NegativeInfinities: t.NegativeInfinities,
 			Sum: formatExact(t.Sum), Squares: formatExact(t.Squares), Values: packValues(b.values), Search: b.search}
 	}
-	return json.Marshal(map[string]any{"bands": stored})
+	return json.Marshal(storedPool{stored})
 }
 
 // UnmarshalJSON replaces the pool. Both null and {} are empty ones.
 func (p *Pool) UnmarshalJSON(data []byte) error {
-	var stored struct{ Bands []storedBand }
+	var stored storedPool
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}

@@ -105,7 +105,9 @@ func (s *Study) addOutputs(f formulas) error {
 		}
 	}
 	if f.expressions != nil {
-		s.groups = []*group{{}}
+		if s.groups = []*group{{}}; !s.named() && s.largest.Options.Bands != nil {
+			s.warn(warning("bands_ignored", "expression takes the place of bands, and calls the file's bands by their own numbers; leave bands out"))
+		}
 	}
 	for _, e := range f.expressions {
 		if err := s.addExpression(s.groups[0], e); err != nil {
@@ -168,6 +170,10 @@ func (s *Study) compile(g *group, e *expr.Expression) (program expr.Program, who
 		c, err := s.lookUp(name)
 		if err != nil {
 			return expr.Binding{}, err
+		}
+		if format := c.band().Format; format.Depth > 24 && c.domain() != scan.Float32 && (e.Text != name || s.pixels) {
+			s.warn(warning("rounded_to_float32", "%.40s has samples of %d bits, and expressions and masks round them to the 24 of float32; "+
+				"nodata and valid compare them exactly", name, format.Depth))
 		}
 		return g.bind(c), nil
 	})

@@ -71,7 +71,9 @@ func (s *Study) shapes() ([]zone.Shape, mapping, error) {
 		return nil, nil, err
 	}
 	if s.applied.ZonesCRS = cmp.Or(q.ZonesCRS, list.CRS); s.applied.ZonesCRS == "" {
-		s.applied.ZonesCRS = s.guessCRS(list)
+		if s.applied.ZonesCRS, err = s.guessCRS(list); err != nil {
+			return nil, nil, err
+		}
 	}
 	toPixels, err := s.mappingFrom(s.applied.ZonesCRS)
 	return list.Shapes, toPixels, err
@@ -87,25 +89,43 @@ func (s *Study) mappingFrom(crs string) (mapping, error) {
 	return s.largest.File.Geo.ToPixels(crs)
 }
 
-// guessCRS takes coordinates for pixels, unless they make sense only on the map.
-func (s *Study) guessCRS(list *zone.List) string {
-	size := s.largest.size()
-	meets := func(low, high zone.Point) bool {
-		return high.X > 0 && high.Y > 0 && low.X < float64(size.X) && low.Y < float64(size.Y)
-	}
+// guessCRS takes coordinates for pixels, unless they make more sense on the map.
+func (s *Study) guessCRS(list *zone.List) (string, error) {
 	const sceneDegrees = 3 // zones that are smaller than this, all together, are hardly meant as pixels
-	low, high := list.Extent(unmapped)
-	likelyPixels := meets(low, high) && max(high.X-low.X, high.Y-low.Y) >= sceneDegrees
+	size, written := s.largest.size(), list.Extent(unmapped, s.largest.size())
+	if s.largest.File.Geo == nil || written.Vertices == 0 {
+		return pixelCRS, nil
+	}
+	fitsPixels, guess := written.Meets && max(written.High.X-written.Low.X, written.High.Y-written.Low.Y) >= sceneDegrees, pixelCRS
+	fitsDegrees := max(-written.Low.X, written.High.X) <= 180 && max(-written.Low.Y, written.High.Y) <= 90
+	doubt := func() {
+		s.warn(warning("zones_crs_assumed", "the zones could be in pixels or in map coordinates, and were read with zones_crs=%s; "+
+			"say which is meant: pixel, image or lonlat", guess))
+	}
+	var unprojectable error
 	for _, crs := range []string{lonLatCRS, imageCRS} {
-		if toPixels, err := s.mappingFrom(crs); err != nil || !meets(list.Extent(toPixels)) {
+		toPixels, err := s.mappingFrom(crs)
+		if err != nil {
+			unprojectable = err
 			continue
 		}
-		if !likelyPixels {
-			return crs
+		if placed := list.Extent(toPixels, size); placed.Meets {
+			if placed.Inside > 0 || !fitsPixels {
+				guess = crs
+			}
+			if fitsPixels {
+				doubt()
+			}
+			return guess, nil
 		}
-		s.warn(warning("zones_crs_assumed", "the zones were read as pixels, but would also lie on the image with zones_crs=%s; say which is meant", crs))
 	}
-	return pixelCRS
+	if unprojectable != nil && fitsDegrees {
+		if !fitsPixels {
+			return "", unprojectable
+		}
+		doubt()
+	}
+	return guess, nil
 }
 
 func (g *group) addZones(shapes []zone.Shape, toPixels mapping) (err error) {

@@ -57,7 +57,7 @@ func New(config Config) *Engine {
 		cpu:     newCPUBackend(quarter),
 		gpu: gpu.New(gpu.Config{
 			DeviceMemory: config.DeviceMemory, DevicesPerAdapter: config.DevicesPerAdapter, HostCacheBytes: quarter,
-			Profile: config.Profile, Logger: config.Logger,
+			SpillBytes: config.HostCacheBytes, Profile: config.Profile, Logger: config.Logger,
 		}),
 	}
 }

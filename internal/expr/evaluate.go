@@ -49,7 +49,7 @@ func finiteOrNaN[F float](v F) F { return v + F(v*0) }
 
 // truthOf is NaN if either operand is.
 func truthOf[F float](is bool, a, b F) F {
-	invalid := F(a*0) + F(b*0)
+	invalid := F(math.Abs(float64(F(a*0) + F(b*0))))
 	if is {
 		return 1 + invalid
 	}

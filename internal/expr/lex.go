@@ -70,6 +70,6 @@ type origin struct{ option, text string }
 func (o origin) errorAt(at int, format string, args ...any) error {
 	const context = 24
 	before, after := []rune(o.text[:at]), []rune(o.text[at:])
-	return fault.New(fault.InvalidRequest, "%s, at position %d (%q <here> %q): %s", o.option, len(before)+1,
+	return fault.New(fault.InvalidRequest, "%s, at position %d (after %q, before %q): %s", o.option, len(before)+1,
 		string(before[max(len(before)-context, 0):]), string(after[:min(len(after), context)]), fmt.Sprintf(format, args...))
 }

@@ -97,17 +97,33 @@ func (f *Filler) between() []image.Rectangle {
 	return s.rects
 }
 
-// Extent gives the corners of the box round the polygons' vertices, once they are mapped.
-// They are NaN if a vertex has no place.
-func (l *List) Extent(mapping func(x, y float64) (float64, float64)) (low, high Point) {
-	low, high = Point{math.Inf(1), math.Inf(1)}, Point{math.Inf(-1), math.Inf(-1)}
+// Extent tells where the polygons' vertices lie on an image.
+type Extent struct {
+	Low, High        Point // the box round those that have a place
+	Vertices, Inside int
+	Meets            bool // the box and the image overlap
+}
+
+// Extent maps the vertices to the pixels of an image of that size.
+func (l *List) Extent(toPixels func(x, y float64) (float64, float64), size image.Point) Extent {
+	e := Extent{Low: Point{math.Inf(1), math.Inf(1)}, High: Point{math.Inf(-1), math.Inf(-1)}, Vertices: l.vertices}
+	meets := func(low, high Point) bool {
+		return high.X > 0 && high.Y > 0 && low.X < float64(size.X) && low.Y < float64(size.Y)
+	}
 	for _, shape := range l.Shapes {
 		for _, polygon := range shape.Polygons {
 			for _, vertex := range slices.Concat(polygon...) {
-				x, y := mapping(vertex.X, vertex.Y)
-				low, high = Point{min(low.X, x), min(low.Y, y)}, Point{max(high.X, x), max(high.Y, y)}
+				x, y := toPixels(vertex.X, vertex.Y)
+				if math.IsNaN(x + y) {
+					continue
+				}
+				e.Low, e.High = Point{min(e.Low.X, x), min(e.Low.Y, y)}, Point{max(e.High.X, x), max(e.High.Y, y)}
+				if meets(Point{x, y}, Point{x, y}) {
+					e.Inside++
+				}
 			}
 		}
 	}
-	return low, high
+	e.Meets = meets(e.Low, e.High)
+	return e
 }

@@ -15,7 +15,7 @@ import (
 
 // Limits of one question's zones.
 const (
-	MaxZones    = 1 << 17
+	MaxZones    = 100_000
 	MaxVertices = 1 << 22
 
 	maxNesting = 8
@@ -57,7 +57,7 @@ func isList(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []
 
 func (l *List) addAll(text []byte) error {
 	entries := []json.RawMessage{text}
-	if _, err := rectangle(text); err != nil && isList(text) {
+	if _, err := rectangle(text); errors.Is(err, errNoZone) && isList(text) {
 		if entries = nil; json.Unmarshal(text, &entries) != nil {
 			return errNoZone
 		}

@@ -1,0 +1,13 @@
+package gpu
+
+import (
+	"context"
+
+	"github.com/subband-dev/subband/internal/scan"
+)
+
+// Scan is ScanAll for one. What scans give is tested in package engine, against a reference.
+func (p *Pool) Scan(ctx context.Context, s *scan.Scan) (scan.Result, error) {
+	result := p.ScanAll(ctx, []*scan.Scan{s})[0]
+	return result, result.Err
+}

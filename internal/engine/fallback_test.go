@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/source"
+)
+
+// Auto never takes a software adapter, so this puts its requests on the GPU as a real one would draw them.
+func TestTheCPUAnswersWhatTheGPUCannotUnlessItIsStrict(t *testing.T) {
+	e := New(Config{DeviceMemory: 16 << 10, Logger: slog.New(slog.DiscardHandler)})
+	defer e.Close()
+	if len(e.Devices()) == 1 {
+		fixture.Need(t, "a Vulkan or Metal adapter", errors.New("none found"))
+	}
+	in, median := Input{Source: source.FromBytes(fixture.Read(t, fixture.Checkerboard))}, &analysis.Question{Percentiles: []float64{50}}
+	c := e.newCall(t.Context(), []Request{
+		{Input: in, Backend: Auto}, {Input: in, Backend: Auto, Question: median}, {Input: in, Backend: GPU}, {Input: in, Backend: GPU, Question: median},
+	})
+	for i := range c.results {
+		c.results[i].Backend = GPU
+	}
+	for i, r := range c.run() {
+		if c.requests[i].Backend == GPU {
+			if fault.CodeOf(r.Err) != fault.GPUVRAMExceeded || r.Findings != nil {
+				t.Errorf("strict request %d gives %+v", i, r)
+			}
+		} else if r.Err != nil || r.Backend != CPU || len(r.Warnings) != 1 || r.Warnings[0].Code != string(fault.GPUVRAMExceeded) ||
+			r.Findings.Statistics().Bands[0].Mean != "60000.5" {
+			t.Errorf("request %d gives %+v", i, r)
+		}
+	}
+	if got := e.Totals(); got.Items != 4 || got.Failed != 2 || got.Samples != 2*64*64 || got.GPUSamples != 0 {
+		t.Errorf("the totals are %+v", got)
+	}
+}
+
+func TestACancelledRunAnswersNothing(t *testing.T) {
+	e := New(Config{})
+	defer e.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	in := Input{Source: source.FromBytes(fixture.Read(t, fixture.Checkerboard))}
+	for i, r := range e.Run(ctx, []Request{{Input: in, Backend: CPU}, {Input: in, Backend: CPU, Question: &analysis.Question{Bins: 2}}}) {
+		if !errors.Is(r.Err, context.Canceled) || r.Findings != nil {
+			t.Errorf("request %d gives %+v", i, r)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package engine_test
+
+import (
+	"fmt"
+	"image"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/plan"
+)
+
+func several(t testing.TB, question string, images ...engine.Named) engine.Request {
+	return engine.Request{Input: images[0].Input, Images: images, Question: questionOf(t, question)}
+}
+
+func flat(width, height int, value uint16) engine.Input {
+	return arrayScene(layout{descr: "<u2", width: width, height: height, bands: 1}, func(_, _, _ int) uint16 { return value }).Input
+}
+
+func TestNDVIOfTwoImages(t *testing.T) {
+	band := func(value int32) engine.Input {
+		return inputOf(fixture.OpenJPEG(t, fixture.Paint(fixture.Spec{Width: 64, Height: 48, Depth: 15}, func(_, _, _ int) int32 { return value })))
+	}
+	nir := engine.Named{Name: "nir", Input: band(3338)}
+	red := engine.Named{Name: "red", Input: band(1718), Reading: analysis.Reading{Offset: new(-1000.0), Nodata: "0"}}
+	onBoth(t, func(a asker) {
+		got := a.run(several(t, `{"expression":"(nir-red)/(nir+red)","offset":-1000}`, red, nir)).Findings.Statistics()
+		if b := got.Bands[0]; math.Abs(b.Mean.Float64()-0.5301) > 5e-5 || b.Count != 64*48 || b.Std != "0" || b.SumExact != nil {
+			a.Errorf("the NDVI is %s", asJSON(b))
+		}
+		a.expect(got.Applied, `"images":{"nir":{"offset":-1000},"red":{"nodata":0,"offset":-1000}}`)
+		a.expect(a.run(several(t, `null`, red, nir)).Findings.Statistics(), `"name":"red"`, `"mean":718,`, `"name":"nir"`, `"mean":3338,`)
+	})
+}
+
+// repeated is a scene of two bands: a fine one, and a coarse one whose samples are found by position.
+func repeated(fine, coarse *scene, sampleAt func(x, y int) (int, int)) *scene {
+	s := &scene{name: fine.name, Input: fine.Input, width: fine.width, height: fine.height, bands: [][]float64{fine.bands[0], nil}}
+	for i := range fine.bands[0] {
+		x, y := sampleAt(i%fine.width, i/fine.width)
+		s.bands[1] = append(s.bands[1], coarse.bands[0][y*coarse.width+x])
+	}
+	return s
+}
+
+var coarseLessFine = formula{"shift(b2, -1, 2, 9) - b1", func(p pixel) float32 {
+	if !p.inside(1, -2) {
+		return 9 - p.first()
+	}
+	return p.at(1, 1, -2) - p.first()
+}}
+
+var someRegions = []*image.Rectangle{nil, new(image.Rect(37, 28, 82, 66)), new(image.Rect(99, 0, 100, 75))}
+
+func TestACoarserImageIsRepeated(t *testing.T) {
+	fine := committedScene(t, fixture.HTTiled)
+	coarse := arrayScene(layout{descr: "<i2", width: 34, height: 25, bands: 1}, func(_, x, y int) int16 { return int16(100*y - x) })
+	both := repeated(fine, coarse, func(x, y int) (int, int) { return x / 3, y / 3 })
+	onBoth(t, func(a asker) {
+		for _, region := range someRegions {
+			want := trial{scene: both, options: plan.Options{Region: region}, expression: &coarseLessFine}
+			request := several(t, asJSON(analysis.Question{Expression: coarseLessFine.text}),
+				engine.Named{Name: "b2", Input: coarse.Input}, engine.Named{Name: "b1", Input: fine.Input})
+			request.Options, request.Pixels = want.options, true
+			if err := want.checkPixels(a.run(request)); err != nil {
+				a.Errorf("region %v: %v", region, err)
+			}
+		}
+	})
+}
+
+func TestSubsampledComponents(t *testing.T) {
+	p := fixture.Generate(fixture.Spec{Seed: 3, Width: 100, Height: 75, Origin: image.Pt(4, 6), Components: 3, Subsampling: []image.Point{{1, 1}, {2, 2}, {2, 2}}})
+	fine := codedScene("4:2:0", fixture.OpenJPH(t, p, "-tile_size", "{48,40}"), p)
+	chroma := &scene{Input: fine.Input, width: p.Bands[1].Width, height: p.Bands[1].Height, bands: fine.bands[1:]}
+	both := repeated(fine, chroma, func(x, y int) (int, int) { return x / 2, y / 2 })
+	onBoth(t, func(a asker) {
+		for _, region := range someRegions {
+			a.try([]*trial{{scene: both, options: plan.Options{Region: region, Raw: true}, expression: &coarseLessFine,
+				Question: analysis.Question{Expression: coarseLessFine.text}}}, true)
+		}
+		q := questionOf(t, `{"percentiles":[50]}`)
+		for i, band := range a.run(engine.Request{Input: fine.Input, Options: plan.Options{Raw: true}, Question: q}).Findings.Statistics().Bands {
+			if err := checkBand(band, fine.bands[i], q, 0); err != nil {
+				a.Errorf("%s at its own size: %v", band.Name, err)
+			}
+		}
+	})
+}
+
+// Lossy samples and reduced ones are the backend's own, so its pixels are the reference.
+func TestQuestionsSeeThePixelsThatADecodeGives(t *testing.T) {
+	onBoth(t, func(a asker) {
+		for _, name := range []string{fixture.HTLossy, fixture.HTTiled} {
+			request := engine.Request{Input: inputOf(fixture.Read(t, name)), Options: plan.Options{Reduce: 1, Region: new(image.Rect(5, 7, 90, 55))}, Pixels: true}
+			band := a.run(request).Pixels.Bands[0]
+			values := make([]float64, band.Width*band.Height)
+			band.Values(0, 0, values)
+			request.Pixels, request.Question = false, questionOf(t, `{"categorical":true,"grid":[33,21]}`)
+			r := a.run(request)
+			got, counted := r.Findings.Statistics(), int64(0)
+			for _, zone := range got.Zones {
+				counted += zone.Bands[0].Count
+			}
+			if err := checkBand(got.Bands[0], values, request.Question, 0); err != nil || counted != int64(len(values)) || !warns(r, "reduce_invents_values") {
+				a.Errorf("%s: %v; the cells hold %d of %d pixels; warnings %v", name, err, counted, len(values), r.Warnings)
+			}
+			a.expect(got.Zones[len(got.Zones)-1], `{"index":8,"region":[71,49,19,6],`)
+		}
+	})
+}
+
+func TestFramesAndTheFilesRescale(t *testing.T) {
+	in := inputOf(fixture.DICOM{
+		Frames:   slices.Repeat([][]byte{fixture.Read(t, fixture.Checkerboard)}, 3),
+		Elements: [][]byte{fixture.Text(0x00281050, "DS", "1"), fixture.Text(0x00281051, "DS", "5"), fixture.Text(0x00281052, "DS", "-120000"), fixture.Text(0x00281053, "DS", "2")},
+	}.Bytes())
+	onBoth(t, func(a asker) {
+		a.expect(a.statistics(in, `{"rescale":true}`), `"count":12288,"sum":12288,"mean":1,"min":0,"max":2,"var":1,`, `"applied":{"scale":2,"offset":-120000,"rescale":true}`)
+		a.expect(a.statistics(in, `{"rescale":true,"categorical":true,"zones":[[0,0,3,1]]}`), `"masked_pixels":0`, `[[6,3],[0,2]]`)
+		stored := a.run(engine.Request{Input: in, Options: plan.Options{FirstFrame: true}, Pixels: true}).Pixels.Window
+		scaled := a.run(engine.Request{Input: in, Pixels: true, Question: questionOf(t, `{"rescale":true}`)}).Pixels.Window
+		if *scaled != [2]float64{2*stored[0] - 120000, 2*stored[1] - 120000} {
+			a.Errorf("the window %v became %v", stored, scaled)
+		}
+	})
+	if r := onCPU(t).run(engine.Request{Input: inputOf(fixture.Read(t, fixture.HTTiled)), Question: questionOf(t, `{"rescale":true}`)}); !warns(r, "no_rescale") {
+		t.Errorf("without a rescale, the warnings are %v", r.Warnings)
+	}
+}
+
+// placed is a picture of 10 m pixels in UTM zone 33, whose corner is 300 m west of the zone's meridian (15° east) and 200 m north of the equator.
+func placed(t testing.TB) engine.Input { return placedIn(t, "EPSG:32633") }
+
+func placedIn(t testing.TB, crs string) engine.Input {
+	gml := `<RectifiedGrid><origin><Point srsName="` + crs + `"><pos>499705 195</pos></Point></origin>
+		<offsetVector>10 0</offsetVector><offsetVector>0 -10</offsetVector></RectifiedGrid>`
+	label := func(text string) []byte { return fixture.Box("lbl ", []byte(text)) }
+	boxes := fixture.Box("asoc", label("gml.data"), fixture.Box("asoc", label("gml.root-instance"), fixture.Box("xml ", []byte(gml))))
+	return inputOf(append(fixture.Wrap(fixture.Read(t, fixture.HTLossless), fixture.Colr(16)), boxes...))
+}
+
+func TestZonesOnTheMap(t *testing.T) {
+	a, in := onCPU(t), placed(t)
+	box := func(left, top, right, bottom float64) string {
+		return fmt.Sprintf(`"type":"Polygon","coordinates":[[[%v,%v],[%v,%[2]v],[%[3]v,%v],[%[1]v,%[4]v],[%[1]v,%[2]v]]]`, left, top, right, bottom)
+	}
+	want := asJSON(a.statistics(in, `{"zones":[30,20,11,22]}`).Bands)
+	// At the equator 0.001° is 111.3 m of longitude, and 110.5 m of latitude.
+	metres, degrees := box(500000, 0, 500110, -220), box(15, 0, 15.001, -0.002)
+	for _, c := range []struct{ question, crs string }{
+		{`{"zones":{` + box(30, 20, 41, 42) + `}}`, "pixel"},
+		{`{"zones":{` + metres + `}}`, "image"},
+		{`{"zones":{` + degrees + `}}`, "lonlat"},
+		{`{"zones":{` + metres + `},"zones_crs":"EPSG:32633"}`, "EPSG:32633"},
+		{`{"zones":{` + degrees + `},"zones_crs":"lonlat"}`, "lonlat"},
+		{`{"zones":{"crs":{"properties":{"name":"urn:ogc:def:crs:EPSG::32633"}},` + metres + `}}`, "urn:ogc:def:crs:EPSG::32633"},
+	} {
+		if got := a.statistics(in, c.question); asJSON(got.Bands) != want || got.Applied.ZonesCRS != c.crs {
+			t.Errorf("%s gives %s, want %s in %s", c.question, asJSON(got), want, c.crs)
+		}
+	}
+	if r := a.run(engine.Request{Input: in, Question: questionOf(t, `{"zones":{`+metres+`},"zones_crs":"pixel"}`)}); !warns(r, "empty_zones") {
+		t.Errorf("for zones beside the image, the warnings are %v", r.Warnings)
+	}
+	for _, c := range []struct {
+		in       engine.Input
+		box, crs string
+	}{{in, box(15, 0, 20, 5), "lonlat"}, {in, box(10, -9, 20, 9), "pixel"}, {placedIn(t, "EPSG:3035"), box(7, 47, 13, 53), "pixel"}} {
+		r := a.run(engine.Request{Input: c.in, Question: questionOf(t, `{"zones":{`+c.box+`}}`)})
+		if got := r.Findings.Statistics().Applied.ZonesCRS; got != c.crs || !warns(r, "zones_crs_assumed") {
+			t.Errorf("%s was read as %s, with the warnings %v", c.box, got, r.Warnings)
+		}
+	}
+	if r := a.runAll(engine.Request{Input: placedIn(t, "EPSG:3035"), Question: questionOf(t, `{"zones":{`+degrees+`}}`)})[0]; r.Err == nil {
+		t.Error("degrees that cannot be projected were read as pixels")
+	}
+	r := a.run(engine.Request{Input: in, Options: plan.Options{Region: new(image.Rect(30, 20, 40, 30))}, Pixels: true,
+		Question: questionOf(t, `{"expression":"shift(b1,2,2,0)"}`)})
+	a.expect(r.Pixels.Geo, `"transform":[500000,10,0,0,0,-10]`)
+}
