@@ -273,3 +273,31 @@ func TestALostConnectionIsShownAndRecovers(t *testing.T) {
 	down.Store(false)
 	b.await(`text("h1") == "late.j2c"`)
 }
+
+func TestFramesAndTheFilesOwnUnits(t *testing.T) {
+	corpus := fixture.WholeCorpus(t)
+	s := start(t, servertest.Config{})
+	b := openTab(t)
+	open := func(name string) (stats string) {
+		entry := corpus[slices.IndexFunc(corpus, func(e fixture.Entry) bool { return filepath.Base(e.File) == name })]
+		id := s.store(name, entry.Read(t))
+		b.visit(s.url + "/images/" + id)
+		b.await(`$("#viewer-state").hidden`)
+		return "/v1/images/" + id + "/stats"
+	}
+
+	stats := open("emri_small_jpeg_2k_lossless.dcm")
+	b.checkTable("#statistics", parse[result](t, s.get(stats+"?frame=0")).Bands)
+	b.do(chromedp.Focus(chromedp.CSS("#frame")), chromedp.KeyEvent(kb.End))
+	b.checkTable("#statistics", parse[result](t, s.get(stats+"?frame=9")).Bands)
+	b.await(`performance.getEntriesByType("resource").some(r => /;frame=9.*default\.jpg/.test(r.name))`)
+	b.save("frames")
+
+	stats = open("CTImage_J2KR.dcm")
+	stored := read[float64](b, `$("#low").valueAsNumber`)
+	b.click("#rescale")
+	b.checkTable("#statistics", parse[result](t, s.get(stats+"?rescale=true")).Bands)
+	b.await(`$("#low").valueAsNumber == args[0] - 1024`, stored)
+	b.save("rescale")
+	b.checkConsole()
+}

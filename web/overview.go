@@ -85,6 +85,13 @@ func latency(percent float64) measure {
 	return func(p history.Point) float64 { return percentile(p.Latency, percent) }
 }
 
+func largestBatch(p history.Point) float64 {
+	if p.Batches == 0 {
+		return math.NaN()
+	}
+	return float64(p.LargestBatch)
+}
+
 // percentile is in seconds, and NaN if there is none.
 func percentile(h history.Durations, percent float64) float64 {
 	if d, known := h.Percentile(percent); known {
@@ -121,7 +128,7 @@ func (o overview) panels() []panel {
 		{"latency", "Latency of decoding", took(latency(50)(all)), "p50", "p99: " + took(latency(99)(all)),
 			o.plot("s", o.series("p50", latency(50)), o.series("p99", latency(99)))},
 		{"batches", "Batch size", mean(batchSize(all), "items"), "on average", "In a GPU's own batches: " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks"),
-			o.plot("items", o.series("Mean", batchSize), o.series("Largest", func(p history.Point) float64 { return float64(p.LargestBatch) }))},
+			o.plot("items", o.series("Mean", batchSize), o.series("Largest", largestBatch))},
 		{"share", "Share of the samples", percent(all.GPUSamples, all.Samples), "on a GPU", "On the CPU: " + percent(all.Samples-all.GPUSamples, all.Samples),
 			o.plot("%", o.series("GPU", gpuShare), o.series("CPU", func(p history.Point) float64 { return 100 - gpuShare(p) }))},
 		o.errorPanel(),
