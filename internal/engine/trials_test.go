@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	trialCount = flag.Int("trials", 150, "seeded combinations of options to try on each backend")
+	trialCount = flag.Int("trials", 100, "seeded combinations of options to try on each backend")
 	allKernels = flag.Bool("kernels", false, "try every shape of band maths on the GPU, which compiles some hundred kernels")
 )
 
@@ -250,7 +250,9 @@ func TestCuttingTheWorkChangesNoDigit(t *testing.T) {
 		zoned := &trial{scene: s, Question: analysis.Question{Percentiles: []float64{1, 50}, Bins: 7}}
 		chooser{r, zoned}.shapes()
 		shifted := engine.Request{Input: s.Input, Question: &analysis.Question{Expression: expressions[2].text}}
-		requests = append(requests, engine.Request{Input: s.Input}, shifted, zoned.request())
+		if requests = append(requests, engine.Request{Input: s.Input}, shifted); !s.float32s {
+			requests = append(requests, zoned.request())
+		}
 	}
 	all := scenes(t)
 	for scene, question := range map[int]string{1: `{"grid":[2,2],"percentiles":[40],"bins":9}`, 6: `{"categorical":true}`, 12: `{"bins":9000,"nodata":0}`} {

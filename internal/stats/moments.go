@@ -2,7 +2,6 @@
 package stats
 
 import (
-	"math"
 	"math/big"
 	"math/bits"
 )
@@ -29,12 +28,6 @@ func (w Wide) times(factor int64) Wide {
 func (w Wide) Big() *big.Int {
 	v := big.NewInt(int64(w.High))
 	return v.Add(v.Lsh(v, 64), new(big.Int).SetUint64(w.Low))
-}
-
-// WideOfBig narrows v, which must fit.
-func WideOfBig(v *big.Int) Wide {
-	low := new(big.Int).And(v, new(big.Int).SetUint64(math.MaxUint64))
-	return Wide{High: uint64(new(big.Int).Rsh(v, 64).Int64()), Low: low.Uint64()}
 }
 
 // Moments describes a population; the zero value is the empty one. Squares of 32-bit samples
@@ -69,19 +62,4 @@ func (m Moments) Shifted(offset int64) Moments {
 	m.Sum = m.Sum.Add(added)
 	m.Min, m.Max = m.Min+offset, m.Max+offset
 	return m
-}
-
-// Mean is the exact mean, rounded once. Count must not be 0.
-func (m Moments) Mean() float64 { return quotient(m.Sum.Big(), big.NewInt(m.Count)) }
-
-// Variance is the exact population variance, rounded once. Count must not be 0.
-func (m Moments) Variance() float64 {
-	n, sum, spread := big.NewInt(m.Count), m.Sum.Big(), m.Squares.Big()
-	spread.Sub(spread.Mul(spread, n), sum.Mul(sum, sum))
-	return quotient(spread, n.Mul(n, n))
-}
-
-func quotient(a, b *big.Int) float64 {
-	q, _ := new(big.Float).SetPrec(53).Quo(new(big.Float).SetInt(a), new(big.Float).SetInt(b)).Float64()
-	return q
 }

@@ -8,6 +8,11 @@ import (
 	"testing"
 )
 
+func wideOfBig(v *big.Int) Wide {
+	low := new(big.Int).And(v, new(big.Int).SetUint64(math.MaxUint64))
+	return Wide{High: uint64(new(big.Int).Rsh(v, 64).Int64()), Low: low.Uint64()}
+}
+
 // exactly computes moments with big integers.
 func exactly(samples []int64) Moments {
 	if len(samples) == 0 {
@@ -18,7 +23,7 @@ func exactly(samples []int64) Moments {
 		sum.Add(sum, big.NewInt(v))
 		squares.Add(squares, new(big.Int).Mul(big.NewInt(v), big.NewInt(v)))
 	}
-	return Moments{int64(len(samples)), slices.Min(samples), slices.Max(samples), WideOfBig(sum), WideOfBig(squares)}
+	return Moments{int64(len(samples)), slices.Min(samples), slices.Max(samples), wideOfBig(sum), wideOfBig(squares)}
 }
 
 func randomSamples(r *rand.Rand) []int64 {
@@ -37,8 +42,8 @@ func TestWideMatchesBigIntegers(t *testing.T) {
 		"18446744073709551616":  Wide{Low: math.MaxUint64}.Add(WideOf(1)),
 		"-27670116110564327421": WideOf(math.MaxInt64).times(-3),
 	} {
-		if got := w.Big().String(); got != want || WideOfBig(w.Big()) != w {
-			t.Errorf("%+v is %s, and back %+v; want %s", w, got, WideOfBig(w.Big()), want)
+		if got := w.Big().String(); got != want || wideOfBig(w.Big()) != w {
+			t.Errorf("%+v is %s, and back %+v; want %s", w, got, wideOfBig(w.Big()), want)
 		}
 	}
 }
@@ -67,25 +72,6 @@ func TestShifted(t *testing.T) {
 		}
 		if want := exactly(samples); got != want {
 			t.Fatalf("by %d: got %+v, want %+v", offset, got, want)
-		}
-	}
-}
-
-func TestMeanAndVarianceAreExactAtAnyCount(t *testing.T) {
-	for _, test := range []struct {
-		samples        []int64
-		mean, variance float64
-	}{
-		{[]int64{65535}, 65535, 0},
-		{[]int64{60000, 60001}, 60000.5, 0.25},
-		{[]int64{math.MaxInt32, math.MaxInt32 - 1}, math.MaxInt32 - 0.5, 0.25},
-		{[]int64{-1, 0, 0}, -1.0 / 3, 2.0 / 9},
-		{[]int64{-1 << 30, 1 << 30}, 0, 1 << 60},
-	} {
-		for m := exactly(test.samples); m.Count < 1<<61; m.Merge(m) {
-			if m.Mean() != test.mean || m.Variance() != test.variance {
-				t.Fatalf("%d of %v: mean %v and variance %v", m.Count, test.samples, m.Mean(), m.Variance())
-			}
 		}
 	}
 }
