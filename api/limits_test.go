@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,18 @@ func TestASlowClientIsDropped(t *testing.T) {
 func TestTimePerRequest(t *testing.T) {
 	c := startAdjusted(t, func(c *service.Config) { c.MaxRequestTime = 2 * time.Second })
 	c.answerOn(c.stall()).refused(413, "too_large", "--max-request-time")
+}
+
+func TestRetentionEmptiesTheServer(t *testing.T) {
+	c := startAdjusted(t, func(c *service.Config) { c.Keep.Jobs, c.Keep.Images = time.Second, time.Second })
+	c.post("/v1/stats", fixture.Read(t, fixture.Checkerboard)).status(http.StatusOK)
+	pattern := filepath.Join(c.BlobFolder, "images", "*", "*")
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if files, _ := filepath.Glob(pattern); len(files)+len(as[page](c.get("/v1/jobs"), http.StatusOK).Jobs) == 0 {
+			break
+		}
+	}
+	c.wantEmpty()
 }
 
 func TestLimitsOfJobs(t *testing.T) {

@@ -87,7 +87,10 @@ func (r *Runner) takeOver(ctx context.Context) error {
 			SELECT pid, application_name, split_part(application_name, ' ', 1) AS node, state_change FROM pg_stat_activity
 			WHERE datname = current_database() AND usename = current_user AND starts_with(application_name, 'subband-')
 		), expired AS MATERIALIZED (
-			SELECT node FROM ours WHERE application_name = node || $1 GROUP BY node HAVING max(state_change) < now() - $2::interval
+			SELECT node FROM ours GROUP BY node HAVING now() - $2::interval > coalesce(
+				max(state_change) FILTER (WHERE application_name = node || $1),
+				-- A node that froze between two lease connections goes by its others, if it holds chunks.
+				max(state_change) FILTER (WHERE node IN (SELECT attempted_by[cardinality(attempted_by)] FROM river_job WHERE state = 'running')))
 		)
 		SELECT pg_terminate_backend(pid) FROM ours JOIN expired USING (node)`, leaseSuffix, leaseTime)
 	if err != nil {

@@ -104,7 +104,10 @@ func (d *folder) list(ctx context.Context, folder string, visit func(string, tim
 func (d *folder) ping(context.Context) error { return nil }
 
 func (d *folder) sign(_ context.Context, name string) ([]string, error) {
-	if err := d.make(d.path(signedFolder + "/" + name)); err != nil {
+	own := d.path(signedFolder + "/" + name)
+	d.made.Delete(own) // People remove entries here by hand.
+	d.made.Delete(filepath.Dir(own))
+	if err := d.make(own); err != nil {
 		return nil, err
 	}
 	return fs.Glob(os.DirFS(d.path(signedFolder)), "[^.]*")
