@@ -33,12 +33,23 @@ type Copy struct {
 	To   int
 }
 
-// Planes is where a member's bands go: a plane of int32 each, one after the other, in a scan's arena.
+// Planes is where a member's bands go: a plane each, one after the other, in a scan's arena.
 type Planes struct {
 	Scan   *Scan
-	Origin int // in words
 	Rect   image.Rectangle
-	Stride int
+	Halves bool // a sample takes 16 bits, and not 32
+
+	Origin, Stride int // in samples; Origin is where Rect starts
+}
+
+// record is what destination.wgsl reads.
+func (p *Planes) record() task {
+	arena, halves := p.Scan.arena, uint32(0)
+	if p.Halves {
+		arena, halves = 2*arena, 1
+	}
+	origin := arena + p.Origin - p.Rect.Min.Y*p.Stride - p.Rect.Min.X
+	return task{Descriptor: uint32(origin), Arena: uint32(p.Stride), Result: uint32(p.Stride * p.Rect.Dy()), Index: halves}
 }
 
 // Size returns what the scan takes, its members aside.
