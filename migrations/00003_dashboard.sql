@@ -20,3 +20,6 @@ CREATE TABLE nodes (
 -- Both leave out successes, which are most of what is written.
 CREATE INDEX jobs_by_state ON jobs (state, id) WHERE state <> 'succeeded';
 CREATE INDEX items_failed ON items (job, index) WHERE state = 'failed';
+
+-- A search that finds nothing reads every name, and folding them would be most of its time.
+ALTER TABLE images ADD lower_name text GENERATED ALWAYS AS (lower(name)) STORED;

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,11 +16,10 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-const (
-	mostSearchWords = 8
-	// A shorter word would match ids by chance.
-	shortestIDPrefix = 8
-)
+const mostSearchWords = 8
+
+// A shorter word would match ids by chance.
+var idPrefix = regexp.MustCompile(`^[[:xdigit:]]{8,}$`)
 
 // unplanned has Postgres plan a query for its values, which decide what index serves it.
 const unplanned = pgx.QueryExecModeCacheDescribe
@@ -31,16 +32,12 @@ func (s *Store) SearchImages(ctx context.Context, search, cursor string, limit i
 	}
 	words := strings.Fields(cleanText(search))
 	args, matches := []any{unplanned, before, limit + 1}, "true"
+	slices.SortFunc(words, func(a, b string) int { return len(b) - len(a) }) // The longest is likely to rule out the most.
 	for _, word := range words[:min(len(words), mostSearchWords)] {
 		args = append(args, word)
-		// Folding in the C locale is several times faster, and is all that an ASCII word needs.
-		collation := ` COLLATE "C"`
-		if strings.ContainsFunc(word, func(r rune) bool { return r > 127 }) {
-			collation = ""
-		}
-		parameter := "lower($" + strconv.Itoa(len(args)-1) + collation + ")"
-		matches += " AND (strpos(lower(name" + collation + "), " + parameter + ") > 0"
-		if len(word) >= shortestIDPrefix {
+		parameter := "lower($" + strconv.Itoa(len(args)-1) + ")"
+		matches += " AND (strpos(lower_name, " + parameter + ") > 0"
+		if idPrefix.MatchString(word) {
 			matches += " OR starts_with(id, " + parameter + ")"
 		}
 		matches += ")"

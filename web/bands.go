@@ -2,7 +2,10 @@ package web
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/analysis"
 )
@@ -14,13 +17,21 @@ type statistic struct {
 
 func statisticsOf(b analysis.Band) []statistic {
 	list := []statistic{
-		{"mean", "Mean", b.Mean}, {"std", "Standard deviation", b.Std}, {"min", "Minimum", b.Min}, {"max", "Maximum", b.Max},
+		{"mean", "Mean", b.Mean}, {"std", "Std. deviation", b.Std}, {"min", "Minimum", b.Min}, {"max", "Maximum", b.Max},
 	}
 	for _, p := range b.Percentiles {
 		list = append(list, statistic{p.Name(), "Percentile " + string(analysis.Float(p.P)), p.Value})
 	}
 	return append(list, statistic{"sum", "Sum", b.Sum}, statistic{"count", "Pixels counted", analysis.Float(float64(b.Count))},
 		statistic{"masked_pixels", "Pixels left out", analysis.Float(float64(b.MaskedPixels))})
+}
+
+// text shortens a long sum, which would crowd the other bands out of a table.
+func (s statistic) text() string {
+	if f := s.value.Float64(); s.key == "sum" && math.Abs(f) >= 1e9 && !math.IsInf(f, 0) {
+		return strings.NewReplacer("e+0", "e", "e+", "e").Replace(strconv.FormatFloat(f, 'e', 5, 64))
+	}
+	return value(s.value)
 }
 
 func columnsOf(bands []analysis.Band) (columns [][]statistic) {

@@ -440,7 +440,7 @@ func questionForm(p picture) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<input id=\"bands\" name=\"bands\" type=\"hidden\"> <button class=\"primary\">Calculate</button> <button id=\"whole\" class=\"quiet\" type=\"button\" hidden>Whole image</button></form><div id=\"statistics\" class=\"stack result\" aria-live=\"polite\"><p class=\"muted\">Counting…</p></div></section>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<input id=\"bands\" name=\"bands\" type=\"hidden\" value=\"1\"> <button class=\"primary\">Calculate</button> <button id=\"whole\" class=\"quiet\" type=\"button\" hidden>Whole image</button></form><div id=\"statistics\" class=\"stack result\" aria-live=\"polite\"><p class=\"muted\">Counting…</p></div></section>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

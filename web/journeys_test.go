@@ -143,7 +143,10 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 	b.await(`fact("Hits") > args[0]`, before)
 	b.inspect("devices")
 
+	b.click("#theme")
 	b.visit(s.url + "/docs")
+	b.await(`getComputedStyle(document.body).colorScheme == "dark"`)
+	b.click("#theme")
 	b.click("summary")
 	b.await(`text("#statsOfFile").includes("percentiles")`)
 	b.inspect("docs")
@@ -152,10 +155,10 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 	b.checkTable("#statistics", stats("").Bands)
 	b.await(`$("#viewer-state").hidden`)
 	b.checkConsole()
+	dialogs := chromedp.Events(b.ctx, page.JavascriptDialogOpening)
 	go func() {
-		for range chromedp.Events(b.ctx, page.JavascriptDialogOpening) {
+		for range dialogs {
 			_, _ = chromedp.Call(b.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // The wait below tells.
-			return
 		}
 	}()
 	b.click("#delete")
@@ -241,7 +244,8 @@ func TestUploadsLeadToJobs(t *testing.T) {
 }
 
 func TestALostConnectionIsShownAndRecovers(t *testing.T) {
-	s := start(t, servertest.Config{})
+	database := postgrestest.Database(t)
+	s := start(t, servertest.Config{DatabaseURL: database})
 	target, err := url.Parse(s.url)
 	must(t, err)
 	var down atomic.Bool
@@ -264,6 +268,13 @@ func TestALostConnectionIsShownAndRecovers(t *testing.T) {
 	job := s.submit("stats", "missing")
 	down.Store(false)
 	b.await(`text("#connection") == "Live" && $("#trouble").hidden && $("#job-" + args[0])`, job)
+
+	postgrestest.Exec(t, database, "ALTER TABLE items RENAME TO away")
+	b.await(`text("#connection") == "Stalled" && text("#trouble").includes("database") && $("#jobs")`)
+	b.visit(proxy.URL + "/jobs")
+	b.await(`text("h1") == "Service Unavailable"`)
+	postgrestest.Exec(t, database, "ALTER TABLE away RENAME TO items")
+	b.await(`text("#connection") == "Live" && $("#job-" + args[0])`, job)
 
 	// This page's stream never began, and its upload goes again by itself.
 	down.Store(true)

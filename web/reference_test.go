@@ -43,7 +43,7 @@ func TestTheReferenceTellsTheTruth(t *testing.T) {
 	forward.ModifyResponse = func(r *http.Response) error {
 		body, err := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		if route := current.Load(); route != nil && !(route.Operation.OperationID == "iiifBase" && r.StatusCode == http.StatusOK) {
+		if route := current.Load(); route != nil && (route.Operation.OperationID != "iiifBase" || r.StatusCode != http.StatusOK) {
 			checkAnswer(t, route, r, body)
 		}
 		return err

@@ -63,7 +63,10 @@ function fail(cause) {
 /** @param {{bands: number[], window: number[]}} view */
 function fillControls({ bands, window }) {
   [low.value, high.value] = window.map((value) => String(Number(value.toPrecision(6))));
-  find("#bands", HTMLInputElement).value = bands.join();
+  const asked = find("#bands", HTMLInputElement);
+  const changed = asked.value !== bands.join();
+  asked.value = bands.join();
+  if (changed && "fewBands" in question.dataset) question.requestSubmit();
   if (mode) mode.value = String(bands.length);
   channels.forEach(({ label, select }, i) => {
     label.toggleAttribute("hidden", i >= bands.length);
@@ -75,7 +78,7 @@ function fillControls({ bands, window }) {
 /** @param {Partial<typeof chosen>} change */
 function choose(change) {
   Object.assign(chosen, change);
-  return open();
+  open();
 }
 
 viewer.addHandler("open-failed", ({ message }) => fail(message));
@@ -109,10 +112,7 @@ function on(selector, type, handle) {
 on("#zoom-in", "click", () => viewer.viewport.zoomBy(2).applyConstraints());
 on("#zoom-out", "click", () => viewer.viewport.zoomBy(0.5).applyConstraints());
 on("#fit", "click", () => viewer.viewport.goHome());
-on("#mode, .channel select", "change", async () => {
-  await choose({ bands: channels.slice(0, Number(mode?.value)).map(({ select }) => select.value).join() });
-  if ("fewBands" in question.dataset) question.requestSubmit();
-});
+on("#mode, .channel select", "change", () => choose({ bands: channels.slice(0, Number(mode?.value)).map(({ select }) => select.value).join() }));
 on("#low, #high", "change", () => choose({ window: low.value && high.value && `${low.valueAsNumber},${high.valueAsNumber}` }));
 on("#stretch", "click", () => choose({ window: "auto" }));
 on("#reset", "click", () => choose({ bands: "", window: "" }));
