@@ -3,6 +3,7 @@ package cache
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -146,4 +147,15 @@ func (m *Memo[K, V]) Stats() Stats {
 	s := m.outcomes.stats()
 	s.Evictions, s.Entries, s.HostBytes, s.HostBudget = m.evictions.Load(), m.kept.Load(), m.used.Load(), m.budget
 	return s
+}
+
+// Costs lists what each kept value holds.
+func (m *Memo[K, V]) Costs() iter.Seq2[K, Cost] {
+	return func(yield func(K, Cost) bool) {
+		for key, found := range m.notes.Range {
+			if n := found.(*note[V]); n.state.Load() == kept && !yield(key.(K), Cost{Host: n.bytes}) {
+				return
+			}
+		}
+	}
 }

@@ -105,5 +105,6 @@ func (b *cpuBackend) forget(match func(id string) bool) {
 }
 
 func (b *cpuBackend) device() work.Device {
-	return work.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats(), Stages: b.stopwatch.Stages()}
+	return work.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats(), Stages: b.stopwatch.Stages(),
+		Largest: work.Largest(b.plans, func(k planKey) string { return k.id })}
 }

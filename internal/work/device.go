@@ -2,6 +2,7 @@ package work
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -72,7 +73,9 @@ type Cached struct {
 const largestListed = 10
 
 // Largest returns the few images that take the most of a cache.
-func Largest[K comparable, V any](c *cache.Cache[K, V], imageOf func(K) string) []Cached {
+func Largest[K comparable](c interface {
+	Costs() iter.Seq2[K, cache.Cost]
+}, imageOf func(K) string) []Cached {
 	byImage := map[string]Cached{}
 	for key, cost := range c.Costs() {
 		image := imageOf(key)
