@@ -17,7 +17,7 @@ var floatMiB = flag.Int("float-mib", 16, "the size of BenchmarkResidentFloats's 
 // by the device's clock, and by the host's for a whole call. All are medians.
 func BenchmarkResidentFloats(b *testing.B) {
 	size := int64(*floatMiB) << 20
-	values := generate(int(size/4), noise)
+	values := slices.Repeat(generate(1<<20/4, noise), *floatMiB)
 	s := floatScan(b, values)
 	ask := func(pool *Pool) scan.Result {
 		result, err := pool.Scan(b.Context(), s)

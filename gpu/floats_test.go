@@ -110,7 +110,7 @@ func digits(t scan.Tally) string {
 func floatErrors(t testing.TB, got scan.Tally, values []float32) (sumError, varianceError float64) {
 	t.Helper()
 	var want scan.Tally
-	var finite []float64
+	var finite, sum, magnitudes, spread float64
 	for _, v := range values {
 		key := scan.KeyOfFloat32(v)
 		switch {
@@ -121,7 +121,7 @@ func floatErrors(t testing.TB, got scan.Tally, values []float32) (sumError, vari
 		case v == -infinity:
 			want.NegativeInfinities++
 		default:
-			finite = append(finite, float64(v))
+			finite, sum, magnitudes = finite+1, sum+float64(v), magnitudes+math.Abs(float64(v))
 		}
 		if want.Count++; want.Count == 1 {
 			want.Min = key
@@ -131,17 +131,15 @@ func floatErrors(t testing.TB, got scan.Tally, values []float32) (sumError, vari
 	if want.Sum, want.Squares = got.Sum, got.Squares; got != want {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
-	var sum, magnitudes, spread float64
-	for _, v := range finite {
-		sum, magnitudes = sum+v, magnitudes+math.Abs(v)
-	}
-	for _, v := range finite {
-		d := v - sum/float64(len(finite))
-		spread += d * d
+	for _, v := range values {
+		if v > -infinity && v < infinity {
+			d := float64(v) - sum/finite
+			spread += d * d
+		}
 	}
 	total := exactly(got.Sum)
 	gotSum, _ := total.Float64()
-	total.Mul(total, total).Quo(total, big.NewRat(int64(max(len(finite), 1)), 1))
+	total.Mul(total, total).Quo(total, big.NewRat(int64(max(finite, 1)), 1))
 	gotSpread, _ := total.Sub(exactly(got.Squares), total).Float64()
 	const tiny = math.SmallestNonzeroFloat64
 	return math.Abs(gotSum-sum) / (magnitudes + tiny), math.Abs(gotSpread-spread) / (spread + tiny)
