@@ -110,10 +110,11 @@ func (j *job) gather(w *window) {
 		j.tallies[w.Window.Pieces[i].Target].Merge(tally)
 	}
 	for i, counts := range w.Counts {
-		total := j.counts[w.Window.Pieces[i].Target]
-		for bin, count := range counts {
-			total[bin] += int64(count)
+		if total := &j.counts[w.Window.Pieces[i].Target]; *total == nil {
+			*total = counts
+		} else {
+			scan.AddCounts(*total, counts)
 		}
 	}
-	w.Tallies, w.Counts, w.Layout = nil, nil, nil
+	w.Tallies, w.Counts, w.Layout, w.units = nil, nil, nil, nil
 }

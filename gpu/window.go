@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"image"
+	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/node"
@@ -9,6 +10,7 @@ import (
 	"github.com/subband-dev/subband/gpu/shard"
 	"github.com/subband-dev/subband/internal/array"
 	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/scan"
 	"github.com/subband-dev/subband/internal/source"
 	"github.com/subband-dev/subband/internal/work"
@@ -19,6 +21,8 @@ type window struct {
 	execute.Scan
 	samples    []pack.Samples // by input
 	arenaWords int
+	units      []unit            // the item's
+	planes     []*execute.Planes // by image; nil for an array
 	extracts   []extract
 	loans      []*shard.Loan
 }
@@ -33,7 +37,7 @@ type extract struct {
 // placeSamples gives the item the units and extracts that bring its window's samples.
 func (p *Pool) placeSamples(it *item, tasks []work.Task) {
 	w := it.window
-	w.samples = make([]pack.Samples, len(w.Inputs))
+	w.samples, w.planes = make([]pack.Samples, len(w.Inputs)), make([]*execute.Planes, len(tasks))
 	for i := range tasks {
 		selection, needed := tasks[i].Selection, w.Needs(i, w.Window.Window)
 		it.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
@@ -41,27 +45,40 @@ func (p *Pool) placeSamples(it *item, tasks []work.Task) {
 			w.placeArray(i, needed.Rect)
 			continue
 		}
-		planes := w.placePlanes(i, needed.Rect)
+		w.planes[i] = &execute.Planes{Scan: &w.Scan}
 		for _, part := range selection.Cover(needed) {
 			u := p.unitOf(&tasks[i], part)
-			u.member.Planes = planes
+			u.member.Planes = w.planes[i]
 			it.units = append(it.units, u)
 		}
 	}
+	w.units = it.units
 }
 
-func (w *window) placePlanes(index int, rect image.Rectangle) *execute.Planes {
+// placePlanes needs the units' layouts, which tell whether 16 bits a sample will do. That halves the scan's traffic.
+func (w *window) placePlanes(index int, p *execute.Planes) {
+	bands, rect := w.Images[index].Selection.Bands, w.Needs(index, w.Window.Window).Rect
+	halves := !slices.ContainsFunc(bands, func(b plan.Band) bool { return b.Depth > 16 }) &&
+		!slices.ContainsFunc(w.units, func(u unit) bool { return u.member.Planes == p && !u.member.Layout.FillsHalves(rect) })
 	// Rows are padded so that the wavelet's strips, which start at even columns, make aligned stores.
-	odd := rect.Min.X & 1
-	planes := &execute.Planes{Scan: &w.Scan, Origin: w.arenaWords + odd, Rect: rect, Stride: (rect.Dx() + odd + 3) &^ 3}
+	p.Origin, p.Rect = w.arenaWords, rect
+	p.Rect.Min.X &^= 1
+	size, signed, unsigned := int64(4), array.Int32, array.Int32
+	if p.Stride = (p.Rect.Dx() + 3) &^ 3; halves {
+		size, signed, unsigned = 2, array.Int16, array.Uint16
+		p.Stride, p.Rect.Min.X, p.Rect.Max.X = p.Stride/2|2, rect.Min.X/2, (rect.Max.X+1)/2
+	}
 	for i, input := range w.Inputs {
-		if input.Image == index {
-			origin := planes.Origin + (input.Band*rect.Dy()-rect.Min.Y)*planes.Stride - rect.Min.X
-			w.samples[i] = pack.Samples{Rect: rect, Band: array.Band{Type: array.Int32, Offset: 4 * int64(origin), StepX: 4, StepY: 4 * int64(planes.Stride)}}
+		if input.Image != index {
+			continue
+		}
+		origin := p.Origin + (input.Band*rect.Dy()-rect.Min.Y)*p.Stride - p.Rect.Min.X
+		w.samples[i] = pack.Samples{Rect: rect, Band: array.Band{Type: unsigned, Offset: 4 * int64(origin), StepX: size, StepY: 4 * int64(p.Stride)}}
+		if bands[input.Band].Signed {
+			w.samples[i].Type = signed
 		}
 	}
-	w.arenaWords += planes.Stride * rect.Dy() * len(w.Images[index].Selection.Bands)
-	return planes
+	w.arenaWords += (p.Stride*rect.Dy()*len(bands) + 3) &^ 3
 }
 
 // placeArray extracts the bytes of an image's inputs, once where bands are interleaved.
@@ -81,9 +98,15 @@ func (w *window) placeArray(index int, rect image.Rectangle) {
 
 // lay describes the window for the device, unless an earlier attempt has.
 func (w *window) lay() {
-	if w.Layout == nil {
-		w.Layout = pack.LayScan(w.Scan.Scan, w.Window, w.samples, w.arenaWords)
+	if w.Layout != nil {
+		return
 	}
+	for i, planes := range w.planes {
+		if planes != nil {
+			w.placePlanes(i, planes)
+		}
+	}
+	w.Layout = pack.LayScan(w.Scan.Scan, w.Window, w.samples, w.arenaWords)
 }
 
 // borrow makes the window's extracts resident on the session's device.

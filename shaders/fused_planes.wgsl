@@ -1,10 +1,34 @@
 // Stores samples for a scan as fused makes them.
 
+@group(0) @binding(4) var<storage, read_write> arena: array<u32>;
+@group(0) @binding(6) var<storage, read_write> pairs: array<vec2<u32>>;
+
 var<private> destination: Destination;
 
+fn store_if(wanted: bool, at: u32, word: u32) {
+    if wanted {
+        arena[at] = word;
+    }
+}
+
+// Halves go in whole words. Where the level ends within one, the host has left the other half unused.
 fn store_band(level: Level, place: vec2<i32>, corner: vec2<u32>, band: u32, samples: vec4<u32>) {
-    if band != NO_BAND {
-        store_strip_row(level, place.x, destination_at(destination, band, corner + vec2<u32>(place)), samples);
+    if band == NO_BAND {
+        return;
+    }
+    let at = destination_at(destination, band, corner + vec2<u32>(place));
+    let words = (samples.xz & vec2(0xFFFFu)) | (samples.yw << vec2(16u));
+    let left = level.end.x - place.x;
+    if !destination.halves {
+        store_if(place.x >= level.start.x, at, samples.x);
+        store_if(left > 1, at + 1u, samples.y);
+        store_if(left > 2, at + 2u, samples.z);
+        store_if(left > 3, at + 3u, samples.w);
+    } else if at % 4u == 0u && left > 2 {
+        pairs[at / 4u] = words;
+    } else {
+        arena[at / 2u] = words.x;
+        store_if(left > 2, at / 2u + 1u, words.y);
     }
 }
 

@@ -1,12 +1,6 @@
-// Counts keys into bins. The workgroup keeps 4096 of them in its own memory: all, or those round
-// its first pixel's, since pixels resemble their neighbours. The rest go straight to the results.
+// Counts keys into the bins of any segments, with scan_bins.
 
-const NEAR_BINS = 4096u;
 const NO_BIN = 0xFFFFFFFFu;
-
-var<workgroup> near: array<atomic<u32>, NEAR_BINS>;
-var<private> first_near: u32;
-var<private> first_segment: Segment;
 
 fn bin_of(task: Task, piece: Piece, key: Long) -> u32 {
     var segment = first_segment;
@@ -27,12 +21,8 @@ fn bin_of(task: Task, piece: Piece, key: Long) -> u32 {
     return select(NO_BIN, segment.first_bin + within, at_most(segment.low, key) && at_most(key, segment.high));
 }
 
-fn begin(task: Task, piece: Piece) {
-    first_segment = load_segment(task.descriptor - piece.segments);
-    if piece.words > NEAR_BINS {
-        let bin = bin_of(task, piece, measure(task, load_rect(task.descriptor - piece.rects).corner).key);
-        first_near = min(max(bin, NEAR_BINS / 2u) - NEAR_BINS / 2u, piece.words - NEAR_BINS);
-    }
+fn is_wanted(bin: u32) -> bool {
+    return true;
 }
 
 fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
@@ -41,15 +31,5 @@ fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
         atomicAdd(&near[bin - first_near], 1u);
     } else if bin != NO_BIN {
         atomicAdd(&results[task.result + bin], 1u);
-    }
-}
-
-fn finish(task: Task, piece: Piece, lane: u32) {
-    workgroupBarrier();
-    for (var i = lane; i < min(piece.words, NEAR_BINS); i += SCAN_LANES) {
-        let count = atomicLoad(&near[i]);
-        if count != 0u {
-            atomicAdd(&results[task.result + first_near + i], count);
-        }
     }
 }

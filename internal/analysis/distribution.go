@@ -53,10 +53,7 @@ func (p *population) histogram(q *Question) *Histogram {
 	case edges == nil:
 		return nil
 	case p.counted():
-		h.Counts = make([]int64, len(edges)-1)
-		for i, in := range intervalsOf(edges) {
-			h.Counts[i] = p.values.within(p.axis, in)
-		}
+		h.Counts = p.values.histogram(p.axis, intervalsOf(edges))
 	case p.search != nil && p.search.Histogram != nil:
 		h.Counts = p.search.Histogram
 	default:

@@ -44,11 +44,27 @@ func (v valueCounts) keyAt(rank int64) scan.Key {
 	return v[sort.Search(len(v), func(i int) bool { return v[i].upTo > rank })].key
 }
 
-// within counts the members whose values lie in an interval.
-func (v valueCounts) within(a axis, in interval) int64 {
-	first := sort.Search(len(v), func(i int) bool { return !a.before(v[i].key, in) })
-	end := sort.Search(len(v), func(i int) bool { return a.after(v[i].key, in) })
-	return v.below(max(first, end)) - v.below(first)
+// histogram counts the members in each of the intervals, which ascend. It walks them in the order of the keys.
+func (v valueCounts) histogram(a axis, intervals []interval) []int64 {
+	counts, i := make([]int64, len(intervals)), 0
+	for bin := range intervals {
+		if a.reversed() {
+			bin = len(intervals) - 1 - bin
+		}
+		first := v.skip(i, func(k scan.Key) bool { return a.before(k, intervals[bin]) })
+		i = v.skip(first, func(k scan.Key) bool { return !a.after(k, intervals[bin]) })
+		counts[bin] = v.below(i) - v.below(first)
+	}
+	return counts
+}
+
+// skip gives the first entry from i on that fails a test which only leading ones pass. It is quick if that is near.
+func (v valueCounts) skip(i int, passes func(scan.Key) bool) int {
+	step := 1
+	for ; i+step <= len(v) && passes(v[i+step-1].key); step *= 4 {
+		i += step
+	}
+	return i + sort.Search(min(step-1, len(v)-i), func(k int) bool { return !passes(v[i+k].key) })
 }
 
 // widened gives the scaled values, in the Float64 domain.

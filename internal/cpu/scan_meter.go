@@ -41,16 +41,13 @@ func (m *meter) measure(w *window, share scan.Piece) {
 		defer w.mutex.Unlock()
 		w.result.Tallies[share.Target].Merge(tally)
 	case scan.AskCounts:
-		total := w.result.Counts[share.Target]
-		m.counts = slices.Grow(m.counts[:0], len(total))[:len(total)]
+		m.counts = slices.Grow(m.counts[:0], target.Bins())[:target.Bins()]
 		clear(m.counts)
 		bins := newBins(target.Segments)
 		m.eachRun(share, func(n int) { bins.count(m.counts, m.keysOf(value, n)) })
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
-		for bin, count := range m.counts {
-			total[bin] += int64(count)
-		}
+		w.result.Counts[share.Target] = scan.AddCounts(w.result.Counts[share.Target], m.counts)
 	case scan.AskPixels:
 		band := &w.Pixels.Bands[share.Target]
 		m.eachRun(share, func(n int) { m.store(band.Bytes(m.at.X-w.Origin.X, m.at.Y-w.Origin.Y, n), value, n) })

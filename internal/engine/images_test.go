@@ -92,6 +92,27 @@ func TestSubsampledComponents(t *testing.T) {
 	})
 }
 
+// Each tile of a slide is a codestream with an origin of its own. Borders at odd columns cut words of 16-bit samples in two.
+func TestTilesOfEveryKindMeetInOneWindow(t *testing.T) {
+	p := fixture.Generate(fixture.Spec{Seed: 4, Width: 45, Height: 37, Depth: 16, Signed: true})
+	encode := func(p *fixture.Picture) []byte { return fixture.OpenJPEG(t, p, "-n", "2") }
+	slide := func(tile image.Point) []byte {
+		return fixture.TIFF{Pages: []fixture.Page{{Size: image.Pt(p.Width, p.Height), TileSize: tile, Tiles: fixture.Tiles(p, tile, encode)}}}.Bytes()
+	}
+	var trials []*trial
+	for name, file := range map[string][]byte{
+		"slide": slide(image.Pt(16, 16)), "slide of odd tiles": slide(image.Pt(15, 20)),
+		"odd tiles": fixture.OpenJPEG(t, p, "-n", "2", "-t", "17,13"), "no wavelet": fixture.OpenJPEG(t, p, "-n", "1"),
+	} {
+		s, shift := codedScene(name, file, p), &expressions[2]
+		for _, options := range []plan.Options{{}, {Region: new(image.Rect(3, 1, 39, 34))}} {
+			trials = append(trials, &trial{scene: s, options: options, Question: analysis.Question{Categorical: true}},
+				&trial{scene: s, options: options, expression: shift, Question: analysis.Question{Expression: shift.text}})
+		}
+	}
+	onBoth(t, func(a asker) { a.try(trials, false) })
+}
+
 // Lossy samples and reduced ones are the backend's own, so its pixels are the reference.
 func TestQuestionsSeeThePixelsThatADecodeGives(t *testing.T) {
 	onBoth(t, func(a asker) {

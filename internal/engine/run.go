@@ -56,13 +56,10 @@ func (c *call) run() []Result {
 			onCPU = append(onCPU, i)
 		}
 	}
-	var beside sync.WaitGroup
-	if len(onCPU) > 0 {
-		beside.Go(func() { c.runOn(CPU, onCPU) })
-	}
-	c.runOn(GPU, onGPU)
-	c.runOn(CPU, c.fallBack(onGPU))
-	beside.Wait()
+	sideBySide(onGPU, func() {
+		c.runOn(GPU, onGPU)
+		c.runOn(CPU, c.fallBack(onGPU))
+	}, onCPU, func() { c.runOn(CPU, onCPU) })
 
 	parallel.Spans(len(c.results), requestsAtOnce, c.finish)
 	if c.config.Observe != nil {
@@ -141,14 +138,22 @@ func (c *call) runOn(backend Backend, chosen []int) {
 			studied = append(studied, i)
 		}
 	}
+	sideBySide(plain, func() { c.runPlain(backend, plain) }, studied, func() { c.runStudies(backend, studied) })
+}
+
+// sideBySide runs each function whose list is not empty. One alone needs no goroutine, which is slow to wake.
+func sideBySide(first []int, runFirst func(), second []int, runSecond func()) {
 	var beside sync.WaitGroup
-	if len(studied) > 0 {
-		beside.Go(func() { c.runStudies(backend, studied) })
+	defer beside.Wait()
+	switch {
+	case len(first) > 0 && len(second) > 0:
+		beside.Go(runSecond)
+		runFirst()
+	case len(first) > 0:
+		runFirst()
+	case len(second) > 0:
+		runSecond()
 	}
-	if len(plain) > 0 {
-		c.runPlain(backend, plain)
-	}
-	beside.Wait()
 }
 
 func (c *call) runPlain(backend Backend, chosen []int) {

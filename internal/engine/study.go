@@ -59,11 +59,13 @@ func (c *call) runStudies(backend Backend, chosen []int) {
 		run, maxBins = c.gpu.ScanAll, c.gpu.MaxBins()
 	}
 	open := make([]*inquiry, len(chosen))
-	parallel.For(len(chosen), func(k int) {
-		i := chosen[k]
-		open[k] = &inquiry{Inquiry: c.studies[i].Begin(c.requests[i].Pass, maxBins), result: &c.results[i]}
-		open[k].result.Err, open[k].result.Samples = nil, c.studies[i].Samples()
-		open[k].conclude()
+	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
+		for k := first; k < end; k++ {
+			i := chosen[k]
+			open[k] = &inquiry{Inquiry: c.studies[i].Begin(c.requests[i].Pass, maxBins), result: &c.results[i]}
+			open[k].result.Err, open[k].result.Samples = nil, c.studies[i].Samples()
+			open[k].conclude()
+		}
 	})
 	for {
 		if open = slices.DeleteFunc(open, (*inquiry).ended); len(open) == 0 {

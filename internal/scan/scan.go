@@ -107,7 +107,7 @@ type Result struct {
 	Err error
 
 	Tallies []Tally   // for AskMoments
-	Counts  [][]int64 // for AskCounts
+	Counts  [][]int64 // for AskCounts; nil for a target without pixels
 
 	Warnings                []fault.Warning // the units'
 	Device                  string
@@ -122,10 +122,18 @@ func (s *Scan) NewResult() (r Result) {
 		r.Tallies = make([]Tally, len(s.Targets))
 	case AskCounts:
 		r.Counts = make([][]int64, len(s.Targets))
-		for i, target := range s.Targets {
-			r.Counts[i] = make([]int64, target.Bins())
-		}
 	case AskPixels:
 	}
 	return r
+}
+
+// AddCounts adds more to total, which may be nil, and returns it.
+func AddCounts[N uint32 | int64](total []int64, more []N) []int64 {
+	if total == nil {
+		total = make([]int64, len(more))
+	}
+	for bin, count := range more {
+		total[bin] += int64(count)
+	}
+	return total
 }

@@ -45,7 +45,7 @@ type stage struct {
 var stages = sync.OnceValue(func() [][]stage {
 	const (
 		reversible, irreversible = "rct wavelet wavelet53 ", "ict wavelet wavelet97 "
-		moments, planes          = "fused wide moments fused_moments", "fused destination strip_store fused_planes"
+		moments, planes          = "fused wide moments fused_moments", "fused destination fused_planes"
 		grey, colour             = "const COLOUR = false;", "const COLOUR = true;"
 	)
 	one := func(name, switches, files string) []stage {

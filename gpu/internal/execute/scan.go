@@ -2,7 +2,6 @@ package execute
 
 import (
 	"image"
-	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
@@ -21,7 +20,7 @@ type Scan struct {
 
 	// Run sets one of these, by the window's pieces, or stores pixels.
 	Tallies []scan.Tally
-	Counts  [][]uint32
+	Counts  [][]int64
 
 	arena, results, download int
 	descriptors              int64 // in bytes from the start of the tables
@@ -33,23 +32,13 @@ type Copy struct {
 	To   int
 }
 
-// Planes is where a member's bands go: a plane each, one after the other, in a scan's arena.
+// Planes is where a member's bands go: a plane each, one after the other, in a scan's arena. All of it counts words.
+// A word holds one sample if Stride is a multiple of 4, and two if it is 2 more.
 type Planes struct {
 	Scan   *Scan
+	Origin int
 	Rect   image.Rectangle
-	Halves bool // a sample takes 16 bits, and not 32
-
-	Origin, Stride int // in samples; Origin is where Rect starts
-}
-
-// record is what destination.wgsl reads.
-func (p *Planes) record() task {
-	arena, halves := p.Scan.arena, uint32(0)
-	if p.Halves {
-		arena, halves = 2*arena, 1
-	}
-	origin := arena + p.Origin - p.Rect.Min.Y*p.Stride - p.Rect.Min.X
-	return task{Descriptor: uint32(origin), Arena: uint32(p.Stride), Result: uint32(p.Stride * p.Rect.Dy()), Index: halves}
+	Stride int
 }
 
 // Size returns what the scan takes, its members aside.
@@ -64,9 +53,6 @@ func (s *Scan) Size() Size {
 func (s *Scan) collect(download []uint32) {
 	results, outputs := download[s.results:][:s.Layout.ResultWords], s.Layout.Outputs
 	s.Tallies, s.Counts = nil, nil
-	if s.Ask == scan.AskCounts {
-		results = slices.Clone(results)
-	}
 	for i, piece := range s.Window.Pieces {
 		if s.Ask == scan.AskPixels {
 			s.storePixels(piece, download[s.download+int(outputs[i]-outputs[0]):])
@@ -77,7 +63,7 @@ func (s *Scan) collect(download []uint32) {
 			own = results[outputs[i]:outputs[i+1]]
 		}
 		if s.Ask == scan.AskCounts {
-			s.Counts = append(s.Counts, own)
+			s.Counts = append(s.Counts, scan.AddCounts(nil, own))
 		} else {
 			s.Tallies = append(s.Tallies, tallyOf(own, s.Domain(s.Targets[piece.Target].Value)))
 		}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
@@ -18,11 +19,15 @@ type scanShape struct {
 	wide        bool   // an input has 64 bits
 }
 
-var scanStages = [...]string{scan.AskMoments: "scan_moments", scan.AskCounts: "scan_counts", scan.AskPixels: "scan_pixels"}
+const valuesStage = "scan_values scan_bins"
+
+var scanStages = [...]string{scan.AskMoments: "scan_moments", scan.AskCounts: "scan_counts scan_bins", scan.AskPixels: "scan_pixels"}
 
 // ScanKernels returns a kernel for each of the scan's values. Values of one shape share theirs.
 func ScanKernels(s *scan.Scan) []*device.Spec {
 	wide := slices.ContainsFunc(s.Inputs, func(in scan.Input) bool { return in.Domain.Bits() == 64 })
+	eachValue := s.Ask == scan.AskCounts &&
+		!slices.ContainsFunc(s.Targets, func(t scan.Target) bool { return len(t.Segments) > 1 || t.Segments[0].Shift > 0 })
 	specs := make([]*device.Spec, len(s.Values))
 	for i := range s.Values {
 		v, shape := &s.Values[i], scanShape{scanStages[s.Ask], "scan_walk", wide}
@@ -30,7 +35,9 @@ func ScanKernels(s *scan.Scan) []*device.Spec {
 			shape.stage = "scan_moments64"
 		}
 		if v.Program == nil && v.Mask == nil && len(s.Images) > 0 && s.Inputs[v.Input].Image == 0 && !s.Images[0].Selection.IsArray() {
-			shape.walk = "scan_quads"
+			if shape.walk = "scan_quads"; eachValue {
+				shape.stage = valuesStage
+			}
 		}
 		specs[i] = shape.kernel(v)
 	}
@@ -55,7 +62,7 @@ func (shape scanShape) build(v *scan.Value, computes bool) *device.Spec {
 	if computes {
 		files += " maths"
 	}
-	s := spec(fmt.Sprintf("%s_%.12x", shape.stage, sha256.Sum256([]byte(switches+files))), switches, files)
+	s := spec(fmt.Sprintf("%s_%.12x", strings.Fields(shape.stage)[0], sha256.Sum256([]byte(switches+files))), switches, files)
 	s.Transient = computes
 	return s
 }
@@ -72,5 +79,5 @@ func scanSpecs() (specs []*device.Spec) {
 			specs = append(specs, scanShape{stage, "scan_walk", true}.kernel(&v))
 		}
 	}
-	return specs
+	return append(specs, scanShape{valuesStage, "scan_quads", false}.kernel(&scan.Value{}))
 }

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"image"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
@@ -33,10 +34,13 @@ func (p *packer) layStages() {
 			addTo(unfused, levels[i])
 		}
 	}
-	tallies := make([]uint32, len(unit.Groups))
+	tallies, origins := make([]uint32, len(unit.Groups)), make([]image.Point, len(unit.Groups))
+	for _, output := range unit.Outputs {
+		origins[output.Taps[0].Group] = output.Origin
+	}
 	for i := range unit.Groups {
 		group := &unit.Groups[i]
-		samples := p.layGroup(group, levels, bands[i])
+		samples := p.layGroup(group, levels, bands[i], origins[i])
 		addTo(unfused, samples)
 		if fused {
 			tallies[i] = p.Moments.addTallies(len(group.Components))
@@ -100,6 +104,15 @@ func fusedBands(unit *plan.Unit) (bands [][3]uint32, fused bool) {
 	return bands, fused
 }
 
+// FillsHalves reports whether the unit can store its samples in pairs, as words of a plane that covers rect.
+// No word may hold another unit's sample, or another output's.
+func (l *Layout) FillsHalves(rect image.Rectangle) bool {
+	return !slices.ContainsFunc(l.Planes.Runs, func(r Run) bool { return r.Kind == Planes }) &&
+		!slices.ContainsFunc(l.Unit.Outputs, func(o plan.Output) bool {
+			return o.Origin.X%2 != 0 || o.Rect.Min.X%2 != 0 && o.Rect.Min.X != rect.Min.X || o.Rect.Max.X%2 != 0 && o.Rect.Max.X != rect.Max.X
+		})
+}
+
 // fusedRun picks among the four kinds from first: by colour transform, then by wavelet.
 func fusedRun(first Kind, group *plan.Group, descriptor uint32, levels []Run, tallies uint32) Run {
 	if len(group.Components) == 3 {
@@ -140,11 +153,11 @@ func (p *packer) layLevel(level *plan.Level) Run {
 	}
 }
 
-func (p *packer) layGroup(group *plan.Group, levels []Run, bands [3]uint32) Run {
+func (p *packer) layGroup(group *plan.Group, levels []Run, bands [3]uint32, origin image.Point) Run {
 	size := group.Rect.Size()
 	d := groupDescriptor{
 		Width: uint32(size.X), Height: uint32(size.Y), Components: uint32(len(group.Components)),
-		Bands: bands, Corner: unsignedPair(evenCorner(group.Rect)),
+		Bands: bands, Corner: unsignedPair(evenCorner(group.Rect).Add(origin)),
 	}
 	for i := range 3 {
 		c := group.Components[i%len(group.Components)]
