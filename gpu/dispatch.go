@@ -28,7 +28,7 @@ func (s *station) dispatch(items []*item) {
 	s.blocks.Add(int64(blocks))
 	s.batches.Add(1)
 	session, start := items[0].session, time.Now()
-	batchErr := blameDevice(session.Workspace.Run(batch, s.pool.limits))
+	batchErr := blameDevice(parallel.Guard(func() error { return session.Workspace.Run(batch, s.pool.limits) }))
 	s.node.Stopwatch.Add(work.Executing, start)
 
 	errs := make([]error, len(items))

@@ -108,7 +108,7 @@ func (s *station) prepare(items []*item) []error {
 		if errs[i] != nil {
 			continue
 		}
-		if errs[i] = s.enlist(it, session); errs[i] != nil {
+		if errs[i] = parallel.Guard(func() error { return s.enlist(it, session) }); errs[i] != nil {
 			s.letGo(it)
 			continue
 		}

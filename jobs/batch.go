@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/subband-dev/subband/internal/blob"
@@ -16,9 +18,8 @@ const (
 	// batchBytes of files, pixels and findings end a batch, which bounds memory and the work that a crash loses.
 	batchBytes = 128 << 20
 
-	// What the findings of one item may hold: a count of each 16-bit value, or thousands of zones.
+	// What the findings of one item may hold: a count of each 16-bit value.
 	distributionBytes = 1 << 20
-	zonedBytes        = 4 << 20
 )
 
 // A batch is the items that go to the engine in one call and to the store in one commit.
@@ -35,6 +36,7 @@ func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Ite
 	}
 	stored := newShelf(r.store, files)
 	defer stored.release()
+	defer r.forgetMissing(ctx, files)
 	for len(items) > 0 && ctx.Err() == nil {
 		b := r.fillBatch(job, items, stored)
 		items, trouble = items[len(b.items):], cmp.Or(trouble, run(b))
@@ -67,10 +69,8 @@ func (r *Runner) fillBatch(job store.Job, items []store.Item, stored *shelf) (b 
 		t := stored.newTask(job.Kind, items[len(b.tasks)].Input)
 		t.waited = waited
 		r.measure(t)
-		b.tasks, bytes = append(b.tasks, t), bytes+t.fileBytes+t.pixelBytes
-		if t.Options.Zoned() {
-			bytes += zonedBytes
-		} else if t.Options.Histograms() || t.Options.Percentiles != nil {
+		b.tasks, bytes = append(b.tasks, t), bytes+t.fileBytes+t.heldBytes
+		if t.Options.Histograms() || t.Options.Percentiles != nil {
 			bytes += distributionBytes
 		}
 	}
@@ -172,4 +172,17 @@ func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []stor
 		}
 	}
 	return err
+}
+
+// forgetMissing empties the caches of files that were deleted while their items ran, and so were cached anew.
+func (r *Runner) forgetMissing(ctx context.Context, read map[string]store.File) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	left, err := r.store.Files(ctx, slices.Collect(maps.Keys(read)))
+	for id := range read {
+		if _, stored := left[id]; !stored && err == nil {
+			r.engine.Forget(id)
+			r.store.ForgetImage(id)
+		}
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/subband-dev/subband/internal/analysis"
@@ -14,7 +13,6 @@ import (
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/store"
@@ -29,8 +27,8 @@ type task struct {
 	pass   *analysis.Pass
 	waited time.Duration // before it reached the engine
 
-	fileBytes  int64
-	pixelBytes int64 // what a decode will hold in memory
+	fileBytes int64
+	heldBytes int64 // the memory of its pixels, or of its zones' statistics
 
 	// Running sets err, or those of the rest that the kind has.
 	err    error
@@ -47,39 +45,6 @@ func (r *Runner) request(t *task) engine.Request {
 	return request
 }
 
-// measure sizes a decode, and refuses stored samples that its format cannot hold.
-func (r *Runner) measure(t *task) {
-	if t.kind != Decode || t.err != nil {
-		return
-	}
-	request := r.request(t)
-	if t.named != nil {
-		request.Input, request.Options.Bands = r.largest(t.named), []int{1}
-	}
-	selection, err := r.engine.Select(request.Input, request.Options)
-	if t.err = r.offerPartial(t, err); err != nil {
-		return
-	}
-	bands := selectedShapes(selection)
-	if t.named == nil && !request.Question.NeedsScan(true) {
-		t.err = checkEncoding(bands, selection.Meaning, t.Options.Encoding())
-	} else {
-		bands = computedShapes(bands[0], max(len(bands), len(t.named)), t.Options.Expression)
-	}
-	for _, b := range bands {
-		t.pixelBytes += min(int64(b.Width)*int64(b.Height), r.pixelBudget) * int64(b.SampleBytes())
-	}
-}
-
-// largest is the image whose grid the output of several has. One that does not open is left for the engine to report.
-func (r *Runner) largest(images []engine.Named) engine.Input {
-	width := func(n engine.Named) int {
-		info, _ := r.engine.Inspect(n.Input)
-		return info.Width
-	}
-	return slices.MaxFunc(images, func(a, b engine.Named) int { return width(a) - width(b) }).Input
-}
-
 // offerPartial names the other way out, if the file is cut short and has enough to open.
 func (r *Runner) offerPartial(t *task, err error) error {
 	if fault.CodeOf(err) != fault.Truncated || t.Options.Partial {
@@ -93,33 +58,17 @@ func (r *Runner) offerPartial(t *task, err error) error {
 	return fmt.Errorf("%w, or take what it holds with partial=true", err)
 }
 
-func selectedShapes(s *plan.Selection) []encode.Shape {
-	list := make([]encode.Shape, len(s.Bands))
-	for i, b := range s.Bands {
-		list[i] = encode.Shape{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
-	}
-	return list
-}
-
-// computedShapes estimates the float32 bands that masks, scaling and expressions give.
-func computedShapes(band encode.Shape, count int, expression string) []encode.Shape {
-	if band.Format = (raster.Format{Depth: 32, Signed: true, Float: true}); expression != "" {
-		count = 1 + strings.Count(expression, ";")
-	}
-	return slices.Repeat([]encode.Shape{band}, count)
-}
-
 func checkEncoding(bands []encode.Shape, meaning raster.Meaning, encoding encode.Options) error {
 	return cmp.Or(encode.Check(bands, encoding), encode.CheckMeaning(meaning, encoding))
 }
 
-// run answers the measured tasks together. Their pixels count against the budget until release.
+// run answers the measured tasks together. What they hold counts against the budget until release.
 func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err error) {
 	running := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.err != nil })
 	requests := make([]engine.Request, len(running))
 	var memory int64
 	for i, t := range running {
-		requests[i], memory = r.request(t), min(memory+t.pixelBytes, r.pixelBudget)
+		requests[i], memory = r.request(t), min(memory+t.heldBytes, r.pixelBudget)
 	}
 	start := time.Now()
 	// Even an empty claim would queue behind those that wait for memory.
@@ -136,14 +85,14 @@ func (r *Runner) run(ctx context.Context, tasks ...*task) (release func(), err e
 	}()
 	waited := time.Since(start)
 	results := r.engine.Run(ctx, requests)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	parallel.For(len(running), func(i int) {
 		t := running[i]
 		t.waited += waited
 		t.err = r.offerPartial(t, parallel.Guard(func() error { return t.take(&results[i]) }))
 	})
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	return giveBack, nil
 }
 

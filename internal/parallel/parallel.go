@@ -9,14 +9,20 @@ import (
 	"sync/atomic"
 )
 
-// For calls do for each of 0 to n-1, and returns when all are done.
+// For calls do for each of 0 to n-1, and returns when all are done. A panic in do is raised in the caller.
 func For(n int, do func(i int)) {
 	if n == 1 {
 		do(0)
 		return
 	}
 	var next atomic.Int64
+	var failure atomic.Pointer[string]
 	work := func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				failure.CompareAndSwap(nil, new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+			}
+		}()
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			do(i)
 		}
@@ -27,6 +33,9 @@ func For(n int, do func(i int)) {
 	}
 	work()
 	others.Wait()
+	if cause := failure.Load(); cause != nil {
+		panic(*cause)
+	}
 }
 
 // Guard calls do and turns a panic into an error, so that one file cannot end the process.
