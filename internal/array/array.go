@@ -10,7 +10,7 @@ import (
 // Type is how one sample is stored.
 type Type uint8
 
-// The types, with numpy's names. The shaders read those of up to 32 bits.
+// The types, with numpy's names.
 const (
 	Int8 Type = iota
 	Uint8
