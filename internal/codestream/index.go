@@ -180,7 +180,7 @@ func (w *walker) visit(pr *precinct, layer int) error {
 // checkLeftover refuses bytes after the last packet, which show that the headers were misread.
 // A few zeros pass as alignment. Many do not: packets that were overwritten by zeros read as empty.
 func (w *walker) checkLeftover() error {
-	const longestPadding = 16
+	const longestAlignment = 16
 	t := w.tile
 	if t.isPacked && w.bits.offset() < w.bits.end {
 		return Malformed(t.offset, "tile %d has %d bytes of packed packet headers after its last packet", t.Number, w.bits.end-w.bits.offset())
@@ -188,8 +188,13 @@ func (w *walker) checkLeftover() error {
 	if !w.advance() {
 		return nil
 	}
+	if len(w.bodies) == 0 && t.openEnded {
+		if padded, err := w.window.isPadding(w.rest.Offset, w.rest.End()); padded || err != nil {
+			return err
+		}
+	}
 	if len(w.bodies) == 0 {
-		data, err := w.window.at(w.rest.Offset, min(w.rest.Length, longestPadding+1), w.rest.End())
+		data, err := w.window.at(w.rest.Offset, min(w.rest.Length, longestAlignment+1), w.rest.End())
 		switch {
 		case err != nil:
 			return err
@@ -197,7 +202,7 @@ func (w *walker) checkLeftover() error {
 			return nil
 		case t.openEnded && (string(data) == "\xFF" || string(data) == "\x00"): // half of EOC, or DICOM's even length
 			return nil
-		case !t.mayBeCut && len(data) <= longestPadding && len(bytes.Trim(data, "\x00")) == 0:
+		case !t.mayBeCut && len(data) <= longestAlignment && len(bytes.Trim(data, "\x00")) == 0:
 			w.warn(w.rest.Offset, "padded_tile", "tile %d has %d zeros after its last packet", t.Number, len(data))
 			return nil
 		}

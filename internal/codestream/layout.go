@@ -2,6 +2,7 @@ package codestream
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
@@ -158,7 +159,10 @@ func (s *Stream) walk(w *window) (*layout, error) {
 		case m == eoc:
 			l.ended = true
 		case m != sot:
-			return nil, Malformed(offset, "a tile-part is followed by %v instead of SOT or EOC", m)
+			if padded, err := w.isPadding(offset, end); !padded {
+				return nil, cmp.Or(err, Malformed(offset, "a tile-part is followed by %v instead of SOT or EOC", m))
+			}
+			offset = end
 		case len(data) < sotBytes && s.Cut != nil:
 			offset = end
 		case len(data) < sotBytes:
@@ -209,7 +213,6 @@ func (s *Stream) walkTilePart(w *window, l *layout, offset int64, data []byte) (
 // findEOC returns where a tile-part without a length ends: at the last EOC, which padding may
 // follow, or else with the codestream. Coded bytes never look like EOC, but SOP's number can.
 func (s *Stream) findEOC(w *window, from int64) (end int64, found bool, err error) {
-	const longestPadding = 1 << 20
 	end = s.extent.End()
 	for _, reach := range [...]int64{windowBytes, longestPadding} {
 		start := max(from, end-reach)

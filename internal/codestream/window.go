@@ -1,6 +1,10 @@
 package codestream
 
-import "github.com/subband-dev/subband/internal/source"
+import (
+	"bytes"
+
+	"github.com/subband-dev/subband/internal/source"
+)
 
 // windowBytes holds a typical header, and little of the body behind it.
 const windowBytes = 512
@@ -33,4 +37,17 @@ func (w *window) at(offset, need, end int64) ([]byte, error) {
 		w.start, w.data = span.Offset, data
 	}
 	return w.data[offset-w.start : min(int64(len(w.data)), end-w.start)], nil
+}
+
+// longestPadding bounds what is searched at the end of a codestream.
+const longestPadding = 1 << 20
+
+// isPadding reports whether zeros fill the bytes from offset to end, and begin no earlier. Zeros that
+// reach back into the data may stand for its lost end, as in a download that broke off.
+func (w *window) isPadding(offset, end int64) (bool, error) {
+	if end-offset > longestPadding {
+		return false, nil
+	}
+	data, err := w.at(offset-1, end-offset+1, end)
+	return len(bytes.TrimRight(data, "\x00")) == 1, err
 }

@@ -17,6 +17,7 @@ type boxes struct {
 	compatible    bool   // a JP2 or JPH reader may ignore what it does not know
 	codestream    source.Range
 	lacking       int64 // bytes that the codestream's box claims beyond the file's end
+	surplus       int64 // bytes from the end of that box to the end of the file, if they are no box
 	codestreamBox int64 // the offset of that box
 	cut           error // a box after the codestream's is cut short
 	geoJP2, gml   []byte
@@ -149,6 +150,9 @@ func (f *boxes) readBroken(b box, whole bool, offset, size int64) error {
 	switch {
 	case f.hasCodestream && !slices.Contains(knownAtTop, b.name()):
 		f.remark(offset, "trailing_bytes", "%d bytes follow the last box", size-offset)
+		if offset == f.codestream.End() {
+			f.surplus = size - offset
+		}
 		return nil
 	case !whole:
 		return codestream.Truncated("it ends at byte %d, within the header of a box", size)
@@ -178,7 +182,7 @@ func (f *boxes) readTop(r *boxReader, b box) error {
 		if f.hasCodestream {
 			f.warn(0, "extra_codestreams", "the file has several codestreams; only the first was read")
 		} else {
-			f.hasCodestream, f.codestream = true, b.content
+			f.hasCodestream, f.codestreamBox, f.codestream = true, b.offset, b.content
 		}
 	case "colr", "pclr", "cmap", "cdef":
 		f.warn(b.offset, "misplaced_box", "the box %q stands outside the JP2 header box, and was applied all the same", b.name())
@@ -242,6 +246,22 @@ func (f *boxes) finish(start, size int64) error {
 		f.remark(start+int64(len(boxSignature)), "missing_box", "the file type box is missing")
 	}
 	return nil
+}
+
+// openCodestream looks beyond a box that ends before its codestream does, if EOC lies there.
+func (f *boxes) openCodestream(src *source.File, limits Limits) (*codestream.Stream, error) {
+	stream, err := codestream.Open(src, f.codestream, limits)
+	if f.surplus == 0 || fault.CodeOf(err) != fault.Truncated {
+		return stream, err
+	}
+	end := f.codestream.End()
+	longer := source.Range{Offset: f.codestream.Offset, Length: f.codestream.Length + f.surplus}
+	if whole, still := codestream.Open(src, longer, limits); still == nil && whole.Ended {
+		f.remarks = slices.DeleteFunc(f.remarks, func(w fault.Warning) bool { return w.Offset == end })
+		f.warn(f.codestreamBox, "wrong_box_length", "the codestream goes on beyond the end of its box, and was read in full")
+		return whole, nil
+	}
+	return nil, err
 }
 
 // checkCut judges the outcome of opening the codestream. A box that claims too much is harmless

@@ -38,7 +38,7 @@ func (c *Codestream) open(src *source.File, extent source.Range, f *File, b *box
 	if err := b.find(src, extent); err != nil {
 		return err
 	}
-	stream, err := codestream.Open(src, b.codestream, f.limits)
+	stream, err := b.openCodestream(src, f.limits)
 	c.Cut = cmp.Or(b.checkCut(stream, err), b.cut)
 	if c.Cut != nil && (!f.partial || fault.CodeOf(c.Cut) != fault.Truncated) {
 		return c.Cut

@@ -169,19 +169,19 @@ func (f *File) declareDICOM(r *elementReader, a *attributes) error {
 	return nil
 }
 
-// dicomColors follows PS3.5 8.2.4, and where a file breaks it, the codestream.
+// dicomColors follows PS3.5 8.2.4, and warns where a file breaks it.
 func (f *File) dicomColors(a *attributes) colorSpace {
-	l := &f.Levels[0]
-	s := l.Model.Stream
+	s := f.Levels[0].Model.Stream
 	c := colorSpace{name: a.photometric, space: raster.RGB}
 	switch a.photometric {
 	case "MONOCHROME1", "MONOCHROME2":
 		c.space = raster.Gray
 	case "RGB", "PALETTE COLOR":
 	case "YBR_FULL", "YBR_FULL_422":
-		if c.ycc, l.others.sameMCT = !s.Coding.MCT, true; s.Coding.MCT {
+		if c.ycc = true; s.Coding.MCT {
 			f.warn(codestream.Departure(a.offset, "photometric_mismatch",
-				"the DICOM header says %s, but the codestream's own colour transform gives RGB; nothing more was converted", c.name))
+				"the DICOM header says %s, which allows the codestream no colour transform; the header was followed, "+
+					"so if the colours look wrong, use color=raw", c.name))
 		}
 	case "YBR_RCT", "YBR_ICT":
 		if !s.Coding.MCT && len(s.Components) >= 3 {

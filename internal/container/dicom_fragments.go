@@ -85,32 +85,40 @@ func (f *File) findFrames(r *elementReader, a *attributes) ([]source.Range, erro
 	if err != nil {
 		return nil, err
 	}
-	if !finder.followTable(entries, entryBytes, max(a.frames, 1)) {
+	if listed := finder.readTable(entries, entryBytes); !finder.followTable(listed, max(a.frames, 1)) {
 		if err := finder.walk(a.frames); err != nil {
 			return nil, err
 		}
-		if len(entries) > 0 && f.Cut == nil {
+		if len(entries) > 0 && f.Cut == nil && !slices.Equal(listed, finder.starts) {
 			f.warn(codestream.Departure(table.offset, "wrong_offset_table", "the offset table disagrees with the fragments and was ignored"))
 		}
 	}
 	return finder.places(), nil
 }
 
-// followTable takes an offset table's word if it is in order and its probed entries lead to codestreams.
-// A slide has too many to probe them all; a wrong one fails when its frame is opened.
-func (r *frameFinder) followTable(entries []byte, entryBytes, frames int) bool {
-	if len(entries)%entryBytes != 0 || len(entries)/entryBytes != frames {
-		return false
+// readTable gives the offsets in the file that a table lists, or nil if they are out of order.
+func (r *frameFinder) readTable(entries []byte, entryBytes int) []int64 {
+	if len(entries)%entryBytes != 0 {
+		return nil
 	}
-	r.starts = make([]int64, 0, frames)
+	var starts []int64
 	for entry := range slices.Chunk(entries, entryBytes) {
 		var wide [8]byte
 		copy(wide[:], entry)
 		start := r.first + int64(min(binary.LittleEndian.Uint64(wide[:]), uint64(r.src.Size())))
-		if n := len(r.starts); n == 0 && start != r.first || n > 0 && start <= r.starts[n-1] {
-			return false
+		if n := len(starts); n == 0 && start != r.first || n > 0 && start <= starts[n-1] {
+			return nil
 		}
-		r.starts = append(r.starts, start)
+		starts = append(starts, start)
+	}
+	return starts
+}
+
+// followTable takes an offset table's word if its probed entries lead to codestreams.
+// A slide has too many to probe them all; a wrong one fails when its frame is opened.
+func (r *frameFinder) followTable(listed []int64, frames int) bool {
+	if r.starts = listed; len(listed) != frames {
+		return false
 	}
 	const probes = 64
 	for i := frames - 1; i > 0; i -= frames/probes + 1 {
@@ -176,7 +184,7 @@ func (r *frameFinder) walkFrom(offset int64) error {
 		switch {
 		case err != nil:
 			return err
-		case count == 0 || signature == boxSignature || signature != "" && opening != boxSignature:
+		case count == 0 || signature == boxSignature || signature != "" && (opening != boxSignature || r.followsEOC(offset)):
 			r.starts, opening = append(r.starts, offset), signature
 			if err := r.file.limits.CheckTiles(float64(len(r.starts))); err != nil {
 				return err
@@ -196,13 +204,19 @@ func (r *frameFinder) dropLookalikes(frames int) {
 	}
 	kept := []int64{r.starts[0]}
 	for _, start := range r.starts[1:] {
-		if tail, err := r.at(start-2, 2, "a fragment"); err != nil || bytes.IndexByte(tail, 0xD9) >= 0 { // padding may follow it
+		if r.followsEOC(start) {
 			kept = append(kept, start)
 		}
 	}
 	if len(kept) == frames {
 		r.starts = kept
 	}
+}
+
+// followsEOC reports whether the fragment before an item may end a codestream. A byte of padding may follow EOC.
+func (r *frameFinder) followsEOC(item int64) bool {
+	tail, err := r.at(item-2, 2, "a fragment")
+	return err != nil || bytes.IndexByte(tail, 0xD9) >= 0
 }
 
 func (r *frameFinder) places() []source.Range {

@@ -95,7 +95,13 @@ func TestDICOMHeadersThatDisagree(t *testing.T) {
 	refused(t, with(), plan.Options{Frame: new(3)}, fault.InvalidRequest, "from 0 to 2")
 
 	whole := with()
-	checkFrames(t, whole[:len(whole)-8], pictures, "missing_delimiter")
+	for _, data := range [][]byte{whole, fixture.DICOM{Frames: frames, Table: fixture.BasicTable}.Bytes()} {
+		checkFrames(t, data[:len(data)-8], pictures, "missing_delimiter")
+	}
+	for _, size := range []int{0, 64} {
+		mixed := [][]byte{fixture.Wrap(frames[0], fixture.Colr(fixture.Gray)), frames[1], frames[2]}
+		checkFrames(t, fixture.DICOM{Frames: mixed, FragmentBytes: size}.Bytes(), pictures)
+	}
 	checkFrames(t, slices.Concat(whole, fixture.Element(0xFFFC_FFFC, "OB", make([]byte, 100))), pictures)
 
 	for entry := range 3 {
@@ -153,7 +159,7 @@ func TestDICOMColors(t *testing.T) {
 		{"YBR_RCT", plain, rgb.Bands, []string{"photometric_mismatch"}},
 		{"YBR_FULL", encoder(t, "-mct", "0")(ycc), red, nil},
 		{"YBR_FULL_422", encoder(t, "-mct", "0")(narrow), red, nil},
-		{"YBR_FULL", transformed, rgb.Bands, []string{"photometric_mismatch"}},
+		{"YBR_FULL", encoder(t, "-mct", "1")(ycc), red, []string{"photometric_mismatch"}},
 		{"YBR_PARTIAL_420", plain, rgb.Bands, []string{"color_not_converted"}},
 	} {
 		t.Run(fmt.Sprint(i, c.photometric), func(t *testing.T) {

@@ -55,12 +55,26 @@ func TestHabitsDecodeExactlyInEveryContainer(t *testing.T) {
 					exact(slices.Concat(s, []byte(padding)))
 				}
 				exact(s[:noEOC], "missing_eoc")
-				exact(slices.Concat(s[:noEOC], []byte{0}), "missing_eoc")
+				for _, zeros := range []int{1, 2, 700} {
+					exact(slices.Concat(s[:noEOC], make([]byte, zeros)), "missing_eoc")
+				}
+				refused(t, contain(slices.Concat(s[:noEOC-1], make([]byte, 700))), plan.Options{}, fault.Malformed, "damaged")
 				refused(t, contain(s[:noEOC-9]), plan.Options{}, fault.Truncated, "cut short")
 			}
 			exact(undercounted, "extra_tile_parts")
 			exact(undercounted[:noEOC], "extra_tile_parts", "missing_eoc")
 		})
+	}
+}
+
+func TestABoxThatEndsBeforeItsCodestream(t *testing.T) {
+	p := fixture.Generate(fixture.Spec{Width: 40, Height: 20})
+	stream := encoder(t)(p)
+	data := fixture.Wrap(stream, fixture.Colr(fixture.Gray))
+	for _, length := range []int{8, len(stream)} { // a placeholder, and a length that forgets the box's header
+		binary.BigEndian.PutUint32(data[len(data)-len(stream)-8:], uint32(length))
+		check(t, data, plan.Options{}, p.Bands, "wrong_box_length")
+		refused(t, data[:len(data)-3], plan.Options{}, fault.Truncated, "cut short")
 	}
 }
 
