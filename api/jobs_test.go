@@ -151,6 +151,9 @@ func TestBadJobs(t *testing.T) {
 		`{"kind": "stats", "inputs": [{"image": 7}]}`:                              `"image"`,
 		`{"kind": "stats", "inputs": [{"images": {}}]}`:                            "one image or more",
 		`{"kind": "stats", "inputs": [{"image": "a"}, {"image": "a", "band": 1}]}`: `inputs[1]: unknown option "band": did you mean "bands"`,
+		`{"kind": "stats", "inputs": [{"image": "a", "bands": [0]}]}`:              "from 1",
+		`{"kind": "stats", "inputs": [{"image": "a", "reduce": -1}]}`:              "0 or more",
+		`{"kind": "stats", "inputs": [], "options": {"region": [0, 0, 0, 5]}}`:     "empty",
 		`{"kind": "stats", "inputs": [{"image": "a", "bands": []}]}`:               "from 1",
 	} {
 		c.post("/v1/jobs", []byte(body)).refused(400, "invalid_request", phrase)

@@ -69,9 +69,14 @@ func TestRegionAndBands(t *testing.T) {
 
 	stats := "/v1/images/" + got.Image + "/stats"
 	equal(t, "count at reduce=1", as[result](c.get(stats+"?reduce=1"), http.StatusOK).Bands[0].Count, 49*31)
-	c.get(stats+"?region=97,0,5,5").refused(400, "invalid_request", "97")
-	c.get(stats+"?bands=4").refused(400, "invalid_request", "3")
-	c.get(stats+"?reduce=30").refused(400, "invalid_request", "reduce")
+	for query, valid := range map[string]string{
+		"region=97,0,5,5": "from 0 to 96", "region=0,0,0,5": "from 0 to 96", "region=9,9,-5,-5": "from 0 to 96",
+		"bands=4": "from 1 to 3", "bands=0": "from 1 to 3", "bands=-1&nodata=0": "from 1 to 3", "bands=0&mask=b1>0": "from 1 to 3",
+		"reduce=30": "from 0 to", "reduce=-1": "from 0 to", "frame=-1": "from 0 to 0", "level=-1": "from 0 to 0",
+	} {
+		c.get(stats+"?"+query).refused(400, "invalid_request", valid)
+		c.get("/v1/images/"+got.Image+"/pixels?"+query).refused(400, "invalid_request", valid)
+	}
 }
 
 func TestPixels(t *testing.T) {
@@ -156,12 +161,9 @@ func TestBadOptionsAreRefusedBeforeTheBody(t *testing.T) {
 		"stats?expression=b1*":                     "b1*",
 		"stats?format=png":                         "does not apply",
 		"stats?backend=tpu":                        "auto, gpu, cpu",
-		"stats?region=0,0,0,5":                     "empty",
 		"stats?region=1,2,3":                       "x,y,w,h",
-		"stats?reduce=-1":                          "0 or more",
 		"stats?reduce=1.5":                         "whole number",
 		"stats?layers=":                            "1 or more",
-		"stats?bands=0":                            "from 1",
 		"stats?reduce=1&reduce=2":                  "more than once",
 		"stats?reduce=1;bands=1":                   "whole number",
 		"stats?store=perhaps":                      "true or false",

@@ -53,8 +53,7 @@ func (s Set) Plan() plan.Options {
 	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
 		Frame: s.Frame, Level: s.Level, Partial: s.Partial}
 	if r := s.Region; r != nil {
-		region := image.Rect(r[0], r[1], r[0]+r[2], r[1]+r[3])
-		o.Region = &region
+		o.Region = &image.Rectangle{Min: image.Pt(r[0], r[1]), Max: image.Pt(r[0]+r[2], r[1]+r[3])} // image.Rect would turn a negative size round
 	}
 	return o
 }

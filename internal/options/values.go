@@ -39,6 +39,16 @@ func whole(least, most int, field func(*Set) *int) setter {
 	return func(s *Set, text string) (err error) { *field(s), err = integer(text, least, most); return err }
 }
 
+// index lets a negative number through, for the file to refuse with its valid range.
+func index(field func(*Set) *int) setter {
+	return func(s *Set, text string) (err error) {
+		if *field(s), err = integer(text, -unbounded, unbounded); err != nil {
+			return errors.New("a whole number, 0 or more")
+		}
+		return nil
+	}
+}
+
 func number(field func(*Set) **float64) setter {
 	return func(s *Set, text string) error {
 		f, ok := finite(text)
@@ -143,15 +153,12 @@ func setRegion(s *Set, text string) error {
 	if !ok || len(r) != 4 {
 		return errors.New("four whole numbers x,y,w,h, such as 0,0,512,512")
 	}
-	if r[2] < 1 || r[3] < 1 {
-		return errors.New("x,y,w,h with a width and a height of 1 or more: this region is empty")
-	}
 	s.Region = r
 	return nil
 }
 
 func setBands(s *Set, text string) error {
-	bands, ok := integers(strings.ReplaceAll(strings.TrimPrefix(text, "b"), ",b", ","), 1, mostBands) // Results call them b1, b2.
+	bands, ok := integers(strings.ReplaceAll(strings.TrimPrefix(text, "b"), ",b", ","), -unbounded, unbounded) // Results call them b1, b2.
 	if !ok {
 		return errors.New("band numbers from 1 to the number of bands, such as 1,3")
 	}

@@ -124,7 +124,7 @@ func (s *Selection) selectRegion(region *image.Rectangle) error {
 	if region != nil {
 		whole := s.Region
 		if s.Region = region.Intersect(whole); s.Region.Empty() {
-			return invalid("region %d,%d,%d,%d holds no pixel of the %dx%d image; x must be from 0 to %d, y from 0 to %d, "+
+			return invalid("region %d,%d,%d,%d is empty: it holds no pixel of the %dx%d image; x must be from 0 to %d, y from 0 to %d, "+
 				"and the width and height at least 1", region.Min.X, region.Min.Y, region.Dx(), region.Dy(),
 				whole.Dx(), whole.Dy(), whole.Dx()-1, whole.Dy()-1)
 		}
