@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/intake"
 	"github.com/subband-dev/subband/internal/options"
 	"github.com/subband-dev/subband/jobs"
@@ -17,7 +18,7 @@ import (
 
 const (
 	mostFiles = 250_000
-	// heldBytes of a form's small files may wait in memory; the rest wait on disk.
+	// heldBytes of small files may wait in memory. Past that, a form's wait on disk, and a group is stored.
 	heldBytes = 32 << 20
 	flushers  = 32
 
@@ -45,13 +46,27 @@ func (d *delivery) receiver(ctx context.Context) receiver {
 		if d.files = append(d.files, f); f.archive != "" {
 			return f.open().Check(ctx, &d.limits)
 		}
-		if f.file != nil {
-			if d.held += f.file.Size; d.held > heldBytes && len(d.files) > 1 {
-				d.flushing.Go(f.file.Flush)
+		if f.file != nil && len(d.files) > 1 { // The request's own claim covers one file.
+			if err := d.hold(f.file); err != nil {
+				return err
 			}
 		}
 		return d.limits.Count()
 	}}
+}
+
+// hold keeps a small file in memory while there is room, and otherwise moves it to disk.
+func (d *delivery) hold(file *blob.Staged) error {
+	switch bytes := file.Memory(); {
+	case bytes == 0:
+	case !d.claimMore(bytes):
+		return file.Flush()
+	case d.held+bytes > heldBytes:
+		d.flushing.Go(func() error { defer d.giveBack(d.uploads, bytes); return file.Flush() })
+	default:
+		d.held += bytes
+	}
+	return nil
 }
 
 func (f received) open() intake.Archive {
@@ -65,6 +80,7 @@ func (d *delivery) discard() {
 	for _, f := range d.files {
 		f.discard()
 	}
+	d.giveBack(d.uploads, d.held)
 }
 
 // storeSeveral gathers its answer in a file: the status is known only at the end, and the list may be long.
@@ -96,6 +112,7 @@ type group struct {
 	*delivery
 	waiting []received
 	bytes   int64
+	claimed int64 // for those of an archive or import that wait in memory
 
 	answer  *bufio.Writer
 	entries int
@@ -109,7 +126,7 @@ func (g *group) storeAll(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		return g.add(ctx, f)
+		return g.addEntry(ctx, f)
 	}
 	if g.folder != nil {
 		err = g.ImportRoot.Walk(ctx, *g.folder, func(file intake.File, _ bool) error { return visit(file) })
@@ -139,6 +156,19 @@ func (g *group) stageEntry(file intake.File, content *bufio.Reader) (f received,
 		return received{name: file.Name, refusal: err}, nil
 	}
 	return f, err
+}
+
+// addEntry ends the group early when its files would take too much memory.
+func (g *group) addEntry(ctx context.Context, f received) error {
+	if f.file != nil {
+		bytes := f.file.Memory()
+		if bytes > 0 && (g.claimed+bytes > heldBytes || !g.claimMore(bytes)) {
+			g.waiting = append(g.waiting, f)
+			return g.store(ctx)
+		}
+		g.claimed += bytes
+	}
+	return g.add(ctx, f)
 }
 
 func (g *group) add(ctx context.Context, f received) error {
@@ -188,5 +218,6 @@ func (g *group) discard() {
 	for _, f := range g.waiting {
 		f.discard()
 	}
-	g.waiting, g.bytes = g.waiting[:0], 0
+	g.giveBack(g.uploads, g.claimed)
+	g.waiting, g.bytes, g.claimed = g.waiting[:0], 0, 0
 }

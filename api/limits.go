@@ -50,7 +50,7 @@ func waits(route string) bool {
 func (s *server) claimOf(r *http.Request, route string) (*lane, int64) {
 	switch {
 	case route == "POST /v1/stats", route == "POST /v1/decode", route == "POST /v1/images", route == "POST /v1/jobs":
-		return s.uploads, requestBytes + blob.StagingMemory(r.ContentLength)
+		return s.uploads, requestBytes + blob.StagingMemory(r.ContentLength) // Several files claim more as they come.
 	case strings.HasSuffix(route, "/stats"), strings.HasSuffix(route, "/pixels"), strings.HasPrefix(route, "GET /iiif/"):
 		return s.reads, requestBytes
 	}
@@ -70,7 +70,21 @@ func (s *server) admit(r *http.Request, route string) (release func(), err error
 		}
 	}
 	s.Metrics.RequestMemory.Add(float64(bytes))
-	return func() { s.Metrics.RequestMemory.Sub(float64(bytes)); lane.Release(bytes) }, nil
+	return func() { s.giveBack(lane, bytes) }, nil
+}
+
+// claimMore adds to the claim of an upload that has been admitted, if there is room now.
+func (s *server) claimMore(bytes int64) bool {
+	if !s.uploads.TryAcquire(bytes) {
+		return false
+	}
+	s.Metrics.RequestMemory.Add(float64(bytes))
+	return true
+}
+
+func (s *server) giveBack(lane *lane, bytes int64) {
+	s.Metrics.RequestMemory.Sub(float64(bytes))
+	lane.Release(bytes)
 }
 
 // withinLimits runs a handler once there is room, and for as long as it may and the database answers.

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"archive/tar"
 	"bufio"
 	"bytes"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +68,25 @@ func TestAdmissionGoesByMemoryAndALeavingClientFreesIt(t *testing.T) {
 	c.awaitMetric(`subband_http_requests_total{route="POST /v1/stats",status="499"} 1`)
 	c.post("/v1/stats", fixture.Read(t, fixture.Checkerboard)).status(http.StatusOK)
 	c.awaitMetric(`subband_errors_total{code="queue_full"} 1`)
+}
+
+func TestManyFilesAreStoredInLittleMemory(t *testing.T) {
+	c := startAdjusted(t, func(c *service.Config) { c.RequestMemory = 1 << 20 })
+	var archive bytes.Buffer
+	files, entries := tar.NewWriter(&archive), make([]part, 8)
+	for i := range entries {
+		entries[i] = part{"file", fmt.Sprint(i), bytes.Repeat([]byte{byte(i), 1, 2, 3}, 10_000)}
+		must(t, files.WriteHeader(&tar.Header{Name: entries[i].filename, Size: 40_000}))
+		_, err := files.Write(entries[i].content)
+		must(t, err)
+	}
+	must(t, files.Close())
+	stored := as[page](c.post("/v1/images?dtype=float32", archive.Bytes()), http.StatusCreated).Images
+	again := as[page](c.postForm("/v1/images?dtype=float32", entries...), http.StatusOK).Images
+	if len(stored) != len(entries) || !slices.Equal(stored, again) || len(c.blobs()) != len(entries) {
+		t.Errorf("the archive gave %+v, and the form %+v", stored, again)
+	}
+	c.awaitMetric("subband_request_memory_bytes 0\n")
 }
 
 func TestASlowClientIsDropped(t *testing.T) {

@@ -4,7 +4,6 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -142,15 +141,8 @@ func (r *Runner) Cancel(ctx context.Context, id string) (store.Job, error) {
 
 // DeleteImage removes an image with its bytes, results, outputs and cache entries.
 func (r *Runner) DeleteImage(ctx context.Context, id string) error {
-	ctx = context.WithoutCancel(ctx) // A client that leaves must not strand the cache entries.
-	if err := r.store.DeleteImage(ctx, id); err != nil {
-		return err
-	}
-	r.engine.Forget(id)
-	if err := r.store.Sweep(ctx); err != nil {
-		return errors.Join(errSweepPostponed, err)
-	}
-	return nil
+	defer r.engine.Forget(id) // also after an error, which may have come after the commit
+	return r.store.DeleteImage(ctx, id)
 }
 
 // warningsOnly hides River's running commentary.

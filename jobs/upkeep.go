@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/subband-dev/subband/internal/fault"
 )
-
-var errSweepPostponed = fault.New(fault.Unavailable, "the image is deleted, but storage is in trouble: its bytes will be removed as soon as that is over")
 
 // Retention says how long things are kept. A zero is for ever.
 type Retention struct {

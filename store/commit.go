@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,9 +27,10 @@ const (
 
 // A write is files to keep, with the rows that name them.
 type write struct {
-	files map[string]*blob.Staged // by key
-	queue func(*pgx.Batch)        // may be called again, after a rollback
-	done  chan error
+	wanted context.Context
+	files  map[string]*blob.Staged // by key
+	queue  func(*pgx.Batch)        // may be called again, after a rollback
+	done   chan error
 }
 
 // commitLine holds the uploads of single files that wait for a commit.
@@ -40,7 +42,7 @@ type commitLine struct {
 
 // withUploads publishes the blobs and commits the rows that queue adds, while no deletion of the images runs.
 func (s *Store) withUploads(ctx context.Context, uploads []Upload, queue func(*pgx.Batch)) error {
-	w := write{files: map[string]*blob.Staged{}, queue: queue, done: make(chan error, 1)}
+	w := write{wanted: ctx, files: map[string]*blob.Staged{}, queue: queue, done: make(chan error, 1)}
 	for _, upload := range uploads {
 		w.files[imageKey(upload.File.Digest)] = upload.File
 	}
@@ -103,6 +105,16 @@ func (s *Store) commitGroup(group []write) {
 	slices.SortStableFunc(group, func(a, b write) int { return strings.Compare(key(a), key(b)) })
 	ctx, cancel := context.WithTimeout(context.Background(), commitLimit)
 	defer cancel()
+	// Each member waits for the end, since its file is in use. So the commit ends when all have given up.
+	var wanting atomic.Int64
+	wanting.Store(int64(len(group)))
+	for _, w := range group {
+		defer context.AfterFunc(w.wanted, func() {
+			if wanting.Add(-1) == 0 {
+				cancel()
+			}
+		})()
+	}
 	err := s.commit(ctx, group)
 	// After an ERROR nothing was committed, and the fault may be one member's alone.
 	refusal, _ := errors.AsType[*pgconn.PgError](err)

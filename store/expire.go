@@ -67,7 +67,7 @@ func (s *Store) ExpireImages(ctx context.Context, age time.Duration, gone func(i
 		}
 		for _, id := range ids {
 			// Another node may have been first, or an upload may have renewed the image.
-			if err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $2 AND "+imageExpired, cutoff, id); err == nil {
+			if _, err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $2 AND "+imageExpired, cutoff, id); err == nil {
 				total++
 				gone(id)
 			} else if fault.CodeOf(err) != fault.NotFound {

@@ -55,6 +55,26 @@ func TestRetention(t *testing.T) {
 	h.wantJob(waiting, "queued", 0, 0)
 }
 
+func TestAStuckBlobHoldsUpNoOther(t *testing.T) {
+	h, ctx := open(t), t.Context()
+	stuck := h.put("stuck")
+	path := filepath.Join(h.root, "images", stuck[:2], stuck)
+	h.must(errors.Join(os.Remove(path), os.MkdirAll(filepath.Join(path, "not empty"), 0o700)))
+	if err := h.DeleteImage(ctx, stuck); fault.CodeOf(err) != fault.Unavailable {
+		t.Errorf("deleting the stuck image: %v", err)
+	}
+	h.must(h.DeleteImage(ctx, h.put("deleted")))
+	h.put("expired")
+	_, err := h.ExpireImages(ctx, 0, func(string) {})
+	if h.must(err); h.Sweep(ctx) == nil || h.blobs("images") != 1 {
+		t.Errorf("the sweep should fail, and leave only the stuck blob of the %d", h.blobs("images"))
+	}
+	h.must(os.Remove(filepath.Join(path, "not empty")))
+	if h.must(h.Sweep(ctx)); h.blobs("images") != 0 {
+		t.Error("the blob was forgotten")
+	}
+}
+
 func TestOnlyOurOldOrphansAreSwept(t *testing.T) {
 	h := open(t)
 	const day = 24 * time.Hour

@@ -55,7 +55,15 @@ func TestPostgresAway(t *testing.T) {
 		return sync.OnceFunc(link.Mend)
 	})
 	if !testing.Short() {
-		refusesAndResumes(n, "database", link.Freeze)
+		refusesAndResumes(n, "database", func() func() {
+			thaw := link.Freeze()
+			n.t.Cleanup(thaw)
+			// This one is past the door before the silence is noticed.
+			if a := n.want(http.StatusServiceUnavailable, "POST /v1/images", fixture.Read(t, fixture.Checkerboard)); !strings.Contains(a.Detail, "does not answer") {
+				t.Errorf("an upload that met the silence: %s", a.body)
+			}
+			return thaw
+		})
 	}
 	if log := n.logged(); strings.Contains(log, password) || !strings.Contains(log, "level=ERROR") {
 		t.Error("the log should tell of the outage, and not of the password")

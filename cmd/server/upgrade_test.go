@@ -18,6 +18,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/postgres"
+	"github.com/subband-dev/subband/internal/postgres/postgrestest"
 )
 
 // Each release adds its own folder, and leaves the earlier ones as they are:
@@ -36,9 +37,9 @@ func postgresTool(t *testing.T, name string, args ...string) []byte {
 	t.Helper()
 	folder, _, err := postgres.Find(t.Context(), t.TempDir())
 	must(t, err)
-	real, err := filepath.EvalSymlinks(filepath.Join(folder, "initdb"))
+	initdb, err := filepath.EvalSymlinks(filepath.Join(folder, "initdb"))
 	must(t, err)
-	cmd := exec.Command(filepath.Join(filepath.Dir(real), name), args...)
+	cmd := exec.Command(filepath.Join(filepath.Dir(initdb), name), args...)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	must(t, err)
@@ -89,6 +90,7 @@ func restore(t *testing.T, folder string) {
 	answers, err := os.ReadFile(filepath.Join(folder, "answers.json"))
 	must(t, errors.Join(err, json.Unmarshal(answers, &b), os.CopyFS(blobs, os.DirFS(filepath.Join(folder, "blobs")))))
 	postgresTool(t, "psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", filepath.Join(folder, "database.sql"), databaseURL)
+	postgrestest.Exec(t, databaseURL, "UPDATE river_job SET scheduled_at = least(scheduled_at, now())") // This clock may be behind that one.
 
 	n, want := start(t, flags...), firstBand(t, fixture.HTLossless)
 	for path, then := range b.Answers {

@@ -62,6 +62,13 @@ func (f *Staged) Source() *source.File {
 	return source.FromReaderAt(reader, f.Size)
 }
 
+// Memory is the bytes of memory that the file holds until it is flushed or discarded.
+func (f *Staged) Memory() int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return int64(cap(f.memory))
+}
+
 // Flush moves the bytes from memory to this machine's disk, durably.
 func (f *Staged) Flush() error {
 	f.mu.Lock()
