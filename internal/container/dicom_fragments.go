@@ -174,7 +174,7 @@ func (r *frameFinder) checkLast() error {
 }
 
 func (r *frameFinder) walkFrom(offset int64) error {
-	opening := ""
+	opening, filled := "", offset // the end of the last fragment that is not empty
 	for count := 0; ; count++ {
 		value, last, err := r.item(offset)
 		if r.end = offset; err != nil || last {
@@ -184,7 +184,7 @@ func (r *frameFinder) walkFrom(offset int64) error {
 		switch {
 		case err != nil:
 			return err
-		case count == 0 || signature == boxSignature || signature != "" && (opening != boxSignature || r.followsEOC(offset)):
+		case count == 0 || signature == boxSignature || signature != "" && (opening != boxSignature || r.followsEOC(filled)):
 			r.starts, opening = append(r.starts, offset), signature
 			if err := r.file.limits.CheckTiles(float64(len(r.starts))); err != nil {
 				return err
@@ -192,7 +192,9 @@ func (r *frameFinder) walkFrom(offset int64) error {
 		case signature != "": // the codestream within a JP2 file starts a fragment
 			opening = signature
 		}
-		offset = value.End()
+		if offset = value.End(); value.Length > 0 {
+			filled = offset
+		}
 	}
 }
 

@@ -99,8 +99,11 @@ func TestDICOMHeadersThatDisagree(t *testing.T) {
 		checkFrames(t, data[:len(data)-8], pictures, "missing_delimiter")
 	}
 	for _, size := range []int{0, 64} {
-		mixed := [][]byte{fixture.Wrap(frames[0], fixture.Colr(fixture.Gray)), frames[1], frames[2]}
-		checkFrames(t, fixture.DICOM{Frames: mixed, FragmentBytes: size}.Bytes(), pictures)
+		mixed := [][]byte{frames[0], fixture.Wrap(frames[1], fixture.Colr(fixture.Gray)), frames[2]}
+		data := fixture.DICOM{Frames: mixed, FragmentBytes: size}.Bytes()
+		checkFrames(t, data, pictures)
+		last := bytes.LastIndex(data, []byte("\xFF\x4F\xFF\x51")) - 8
+		checkFrames(t, slices.Insert(data, last, []byte("\xFE\xFF\x00\xE0\x00\x00\x00\x00")...), pictures) // an empty fragment
 	}
 	checkFrames(t, slices.Concat(whole, fixture.Element(0xFFFC_FFFC, "OB", make([]byte, 100))), pictures)
 
