@@ -36,16 +36,9 @@ func (w Window) view(img *raster.Image) *raster.Image {
 	return view
 }
 
-// whole is the range of a format. That of floats is taken to be 0 to 1.
-func whole(f raster.Format) Window {
-	switch {
-	case f.Float:
-		return Window{High: 1}
-	case f.Signed:
-		half := math.Ldexp(1, f.Depth-1)
-		return Window{Low: -half, High: half - 1}
-	}
-	return Window{High: math.Ldexp(1, f.Depth) - 1}
+func whole(f raster.Format) (w Window) {
+	w.Low, w.High = f.Range()
+	return w
 }
 
 // runSamples is how many samples are converted at once. A row may be a whole array.

@@ -16,15 +16,9 @@ var eightBits = raster.Format{Depth: 8}
 // A window holds the values that are shown as black and white. The zero window is a format's whole range.
 type window struct{ low, high float64 }
 
-func wholeRange(f raster.Format) window {
-	span := math.Ldexp(1, f.Depth)
-	switch {
-	case f.Float:
-		return window{0, 1}
-	case f.Signed:
-		return window{-span / 2, span/2 - 1}
-	}
-	return window{0, span - 1}
+func wholeRange(f raster.Format) (w window) {
+	w.low, w.high = f.Range()
+	return w
 }
 
 func (w window) through(l plan.Linear) window {

@@ -5,6 +5,18 @@ import (
 	"math"
 )
 
+// Range gives the lowest and the highest value of every format. That of floats is taken to be 0 to 1.
+func (f Format) Range() (low, high float64) {
+	span := math.Ldexp(1, f.Depth)
+	switch {
+	case f.Float:
+		return 0, 1
+	case f.Signed:
+		return -span / 2, span/2 - 1
+	}
+	return 0, span - 1
+}
+
 // Values is Row for every format. Integers beyond 2^53 are rounded.
 func (b *Band) Values(x, y int, values []float64) {
 	data, size := b.Bytes(x, y, len(values)), b.SampleBytes()
