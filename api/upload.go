@@ -86,10 +86,10 @@ func (v receiver) receiveParts(parts *multipart.Reader) error {
 	content := newSniffer(nil)
 	for files := 0; ; {
 		part, err := parts.NextPart()
-		switch {
-		case err == io.EOF && files == 0:
+		switch closed := err == io.EOF; { //nolint:errorlint // A form that breaks off gives a wrapped io.EOF.
+		case closed && files == 0:
 			return invalid("the form holds no file: attach one, as curl does with -F file=@scan.jph")
-		case err == io.EOF:
+		case closed:
 			return nil
 		case err != nil:
 			return bodyFault(err, v.uploadTooLarge)

@@ -62,7 +62,7 @@ func findGrid(text []byte) (grid *rectifiedGrid, envelopeCRS string, err error) 
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return asciiReader{r}, nil }
 	for {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil, "", nil
 		}
 		if err != nil {

@@ -208,7 +208,7 @@ func (a Archive) eachOfZip(data *watched, visit func(entry) error) error {
 // damaged blames the archive for err, unless its bytes could not be read.
 func (a Archive) damaged(data *watched, err error) error {
 	switch {
-	case err == nil || err == io.EOF:
+	case err == nil || errors.Is(err, io.EOF):
 		return err
 	case data.err != nil:
 		return data.err
@@ -248,7 +248,7 @@ func (w *watched) ReadAt(p []byte, offset int64) (n int, err error) {
 	} else if err == nil {
 		n, err = w.ReaderAt.ReadAt(p, offset)
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		w.err = err
 	}
 	return n, err

@@ -114,7 +114,7 @@ func setZones(s *Set, text string) error {
 	}
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, []byte(strings.ToValidUTF8(text, "\uFFFD"))); err != nil {
-		return fmt.Errorf("JSON (%v): GeoJSON, or a list such as [[0,0,64,64]]", err)
+		return fmt.Errorf("JSON (%w): GeoJSON, or a list such as [[0,0,64,64]]", err)
 	}
 	s.Zones = compact.Bytes()
 	return nil
