@@ -78,7 +78,7 @@ func (s *settings) memoryFlags(f *flag.FlagSet) {
 	f.Var(amountOf(&s.Engine.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
 	f.Var(amountOf(&s.Engine.HostCacheBytes), "cache-memory", "the `bytes` for indexes and prepared executions (default: an eighth of --memory, up to 1Gi)")
 	f.Var(amountOf(&s.RequestMemory), "request-memory", "the `bytes` for requests in progress; more get a 429 (default: an eighth of --memory, up to 1Gi)")
-	f.Var(amountOf(&s.PixelMemory), "pixel-memory", "the `bytes` for decoded pixels; more decodes wait (default: a quarter of --memory, up to 2Gi)")
+	f.Var(amountOf(&s.PixelMemory), "pixel-memory", "the `bytes` for decoded pixels, grids and zones; further ones wait (default: a quarter of --memory, up to 2Gi)")
 }
 
 // parseSettings reads the flags, and the environment twins of those that are not given.

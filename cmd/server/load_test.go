@@ -154,7 +154,7 @@ func TestOverload(t *testing.T) {
 	clear(answers.statuses)
 
 	var clients sync.WaitGroup
-	var resident []int
+	var resident, live []int
 	began = time.Now()
 	clients.Go(func() {
 		for i := 0; time.Since(began) < *overload && !t.Failed(); i++ {
@@ -164,10 +164,11 @@ func TestOverload(t *testing.T) {
 	})
 	for ; time.Since(began) < *overload; time.Sleep(*overload / 12) {
 		resident = append(resident, int(n.metric("process_resident_memory_bytes"))>>20)
+		live = append(live, int(n.metric("go_memstats_next_gc_bytes"))>>21) // The collector aims for twice what is live.
 	}
 	clients.Wait()
-	t.Logf("%.0f requests a second for %v: statuses %v, slowest %v, MiB resident %v",
-		float64(time.Second)/float64(gap), *overload, answers.statuses, answers.slowest, resident)
+	t.Logf("%.0f requests a second for %v: statuses %v, slowest %v, MiB resident %v, and live %v",
+		float64(time.Second)/float64(gap), *overload, answers.statuses, answers.slowest, resident, live)
 	if got := slices.Sorted(maps.Keys(answers.statuses)); !slices.Equal(got, []int{http.StatusOK, http.StatusTooManyRequests}) {
 		t.Errorf("the statuses are %v", got)
 	}
