@@ -90,7 +90,7 @@ func (s *server) serve(handle func(http.ResponseWriter, *http.Request) error) ht
 
 func catchingPanics(handle func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause == http.ErrAbortHandler {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it the same way
 			panic(cause)
 		} else if cause != nil {
 			bug := fault.New(fault.Unavailable, "the server met a bug, which its log describes: please report it")
