@@ -15,8 +15,9 @@ fn dequantize(block: Block, magnitudes: vec4<u32>, undecoded: vec4<u32>, signs: 
         let size = (mu << planes) | ((vec4(1u) << planes) >> vec4(1u));
         values = (size ^ (vec4(0u) - signs)) + signs;
     } else {
-        let scale = bitcast<vec4<f32>>((min(planes, vec4(127u)) + 127u) << vec4(23u)) * block.step;
-        values = bitcast<vec4<u32>>((vec4<f32>(mu) + 0.5) * scale) | (signs << vec4(31u));
+        // Counted in halves, a magnitude beyond 24 bits is rounded once, as on the CPU.
+        let half_step = bitcast<vec4<f32>>((min(planes, vec4(128u)) + 126u) << vec4(23u)) * block.step;
+        values = bitcast<vec4<u32>>(vec4<f32>(2u * mu + 1u) * half_step) | (signs << vec4(31u));
     }
     return select(values, vec4(0u), magnitudes == vec4(0u));
 }

@@ -45,11 +45,11 @@ type float interface{ float32 | float64 }
 func isFinite(v float32) bool { return math.Abs(float64(v)) <= math.MaxFloat32 }
 
 // finiteOrNaN rests on infinity times 0 being NaN.
-func finiteOrNaN[F float](v F) F { return v + F(v*0) }
+func finiteOrNaN[F float](v F) F { return v + v*0 }
 
 // truthOf is NaN if either operand is.
 func truthOf[F float](is bool, a, b F) F {
-	invalid := F(math.Abs(float64(F(a*0) + F(b*0))))
+	invalid := F(math.Abs(float64(a*0 + b*0)))
 	if is {
 		return 1 + invalid
 	}
@@ -73,7 +73,7 @@ func compute[F float](op Op, dst, a, b, c []F) {
 func choose[F float](dst, condition, a, b []F) {
 	for x, v := range condition {
 		if v != 0 {
-			dst[x] = a[x] + F(v*0)
+			dst[x] = a[x] + v*0
 		} else {
 			dst[x] = b[x]
 		}
@@ -117,7 +117,7 @@ func calculate[F float](op Op, dst, a, b []F) {
 		}
 	case Multiply:
 		for x := range dst {
-			dst[x] = finiteOrNaN(F(a[x] * b[x]))
+			dst[x] = finiteOrNaN(F(a[x] * b[x])) //nolint:unconvert // it keeps the product from fusing with an addition
 		}
 	case Divide:
 		for x := range dst {

@@ -253,13 +253,8 @@ func compare(b codedBlock, member *Member, want, got []int32) (block.Status, err
 	if fmt.Sprint(member.Err) != fmt.Sprint(verdict) {
 		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", fmt.Sprint(member.Err), status)
 	}
-	// A magnitude beyond float32's 24 bits is rounded once on the host, and twice on the device.
-	var ulps int32
-	if b.Step != 0 && b.Planes-b.Skipped >= 24 {
-		ulps = 2
-	}
 	for at := range unit.CoefficientWords {
-		if off := got[at] - want[at]; off < -ulps || off > ulps {
+		if got[at] != want[at] {
 			return status, fmt.Errorf("%d words from its first, in rows of %d, is %#x, want %#x", at-offset, stride, got[at], want[at])
 		}
 	}
