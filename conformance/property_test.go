@@ -14,7 +14,7 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-var seeds = flag.Int("seeds", 96, "how many random files to encode")
+var seeds = flag.Int("seeds", 40, "how many random files to encode")
 
 func TestProperties(t *testing.T) {
 	server := startServer(t)

@@ -2,15 +2,17 @@
 
 import io
 import sys
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
-def load(answer: bytes) -> np.ndarray:
+def load(answer: bytes) -> NDArray[Any]:
     """Returns the pixels as height, width, bands, or as height, width for one band."""
     if not answer.startswith(b"\x93NUMPY"):
         sys.exit(answer.decode(errors="replace"))
-    pixels: np.ndarray = np.load(io.BytesIO(answer))
+    pixels: NDArray[Any] = np.load(io.BytesIO(answer))
     return pixels
 
 

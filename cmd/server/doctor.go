@@ -153,5 +153,5 @@ func roomIn(folder string) (int64, error) {
 	if err = cmp.Or(err, unix.Access(folder, unix.W_OK)); err != nil {
 		return 0, fmt.Errorf("cannot write in %s (%w): choose another folder", folder, err)
 	}
-	return int64(disk.Bavail) * int64(disk.Bsize), nil
+	return int64(disk.Bavail) * int64(disk.Bsize), nil //nolint:unconvert // Bsize is narrower on macOS
 }

@@ -51,15 +51,15 @@ func (p *period) String() string {
 
 func (p *period) Set(text string) error {
 	const longest = 100 * 365 * 24 * time.Hour
-	scale := time.Duration(1)
+	scale := int64(1)
 	if days, ok := strings.CutSuffix(text, "d"); ok && strings.Trim(days, "0123456789.") == "" {
 		text, scale = days+"h", 24
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d <= 0 || d > longest/scale {
+	if err != nil || d <= 0 || int64(d) > int64(longest)/scale {
 		return errors.New("must be a positive time with a unit, such as 90s, 12h or 30d")
 	}
-	*p = period(d * scale)
+	*p = period(int64(d) * scale)
 	return nil
 }
 

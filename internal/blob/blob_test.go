@@ -83,7 +83,7 @@ func roundTrip(t *testing.T, s *Store, root string) {
 		if _, err := s.Reader(key, int64(size)+1).ReadAt(got[:1], 0); err == nil {
 			t.Errorf("size %d: a blob that lost a byte was read", size)
 		}
-		if n, err := reader.ReadAt(got, int64(size/3)); !bytes.Equal(got[:n], data[size/3:]) || size > 1 && err != io.EOF {
+		if n, err := reader.ReadAt(got, int64(size/3)); !bytes.Equal(got[:n], data[size/3:]) || size > 1 && !errors.Is(err, io.EOF) {
 			t.Errorf("size %d: a read past the end gave %d bytes, %v", size, n, err)
 		}
 		var listed []string

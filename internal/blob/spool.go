@@ -66,7 +66,7 @@ func (s *spool) ReadFrom(r io.Reader) (int64, error) {
 			n, err = r.Read(room)
 			s.took(n)
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return s.size - before, nil
 		} else if err != nil {
 			return s.size - before, err

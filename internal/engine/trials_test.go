@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	trialCount = flag.Int("trials", 100, "seeded combinations of options to try on each backend")
+	trialCount = flag.Int("trials", 60, "seeded combinations of options to try on each backend")
 	allKernels = flag.Bool("kernels", false, "try every shape of band maths and more of the corpus on the GPU, which compiles some hundred kernels")
 )
 

@@ -1,14 +1,16 @@
 """Prints numpy's histograms and percentiles for values that lie on edges, as numpy_answers.json."""
 
 import json
+from typing import Literal
 
 import numpy as np
 
 PERCENTS = [0, 2, 10, 25, 30, 50, 70, 99.9, 100]
 Bounds = tuple[float, float] | None
+Method = Literal["linear", "inverted_cdf"]
 
 
-def answer(values: list[float], bins: int, bounds: Bounds, method: str, scale: float = 1, offset: float = 0) -> str:
+def answer(values: list[float], bins: int, bounds: Bounds, method: Method, scale: float = 1, offset: float = 0) -> str:
     scaled = np.array(values, dtype=np.float64) * scale + offset
     counts, edges = np.histogram(scaled, bins, bounds)
     question = {"bins": bins, "range": bounds, "percentiles": PERCENTS, "method": method, "scale": scale, "offset": offset}
