@@ -169,11 +169,15 @@ func randomRecipe(seed int, random *rand.Rand) recipe {
 	if random.IntN(2) == 0 {
 		add("-c [%d,%d]", "-precincts {%d,%d}", 2<<r.levels<<random.IntN(3), 2<<r.levels<<random.IntN(3))
 	}
+	tile := image.Rectangle{Max: r.Origin.Add(image.Pt(r.Width, r.Height))}
 	if random.IntN(2) == 0 {
-		add("-t %d,%d", "-tile_size {%d,%d}", 17+random.IntN(50), 17+random.IntN(50))
-		add("-T %d,%d", "-tile_offset {%d,%d}", max(r.Origin.X-random.IntN(12), 0), max(r.Origin.Y-random.IntN(12), 0))
+		size := image.Pt(17+random.IntN(50), 17+random.IntN(50))
+		tile = image.Rectangle{Max: size}.Add(image.Pt(max(r.Origin.X-random.IntN(12), 0), max(r.Origin.Y-random.IntN(12), 0)))
+		add("-t %d,%d", "-tile_size {%d,%d}", size.X, size.Y)
+		add("-T %d,%d", "-tile_offset {%d,%d}", tile.Min.X, tile.Min.Y)
 	}
-	if random.IntN(3) == 0 {
+	// With tile-parts, OpenJPEG writes packets for a resolution that has none (T.800 B.6), and we refuse its file.
+	if random.IntN(3) == 0 && (r.ht || !r.hasEmptyResolution(tile)) {
 		add("-TLM -TP %s", "-tlm_marker true -tileparts %s", []string{"R", "C"}[random.IntN(2)])
 	}
 	if !r.ht {
@@ -181,4 +185,17 @@ func randomRecipe(seed int, random *rand.Rand) recipe {
 		r.args += fmt.Sprintf(" -M %d %s", random.IntN(64)*random.IntN(2), []string{"", "-PLT", "-SOP", "-SOP -EPH -PLT"}[random.IntN(4)])
 	}
 	return r
+}
+
+func (r recipe) hasEmptyResolution(firstTile image.Rectangle) bool {
+	picture := image.Rect(0, 0, r.Width, r.Height)
+	for y := firstTile.Min.Y - r.Origin.Y; y < r.Height; y += firstTile.Dy() {
+		for x := firstTile.Min.X - r.Origin.X; x < r.Width; x += firstTile.Dx() {
+			tile := image.Rectangle{Max: firstTile.Size()}.Add(image.Pt(x, y)).Intersect(picture)
+			if r.onGrid(tile, 0, r.levels).Empty() || r.onGrid(tile, r.Components-1, r.levels).Empty() {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -113,7 +113,8 @@ func (m mutator) recodeHT(b *codedBlock, cleanup []byte) {
 	b.Style &= block.Causal
 	b.Passes = uint8(1 + m.IntN(3))
 	if m.oneIn(2) {
-		b.Skipped = uint8(m.IntN(block.MaxBits - 1))
+		// Damage can give a magnitude one bit more than its block has. At MaxBits that wraps on the CPU alone.
+		b.Skipped = uint8(m.IntN(block.MaxBits - 2))
 	}
 	least := int(b.Skipped + min(b.Passes, 2))
 	b.Planes = uint8(least + m.IntN(block.MaxBits-least+1))
