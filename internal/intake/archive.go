@@ -208,11 +208,11 @@ func (a Archive) eachOfZip(data *watched, visit func(entry) error) error {
 // damaged blames the archive for err, unless its bytes could not be read.
 func (a Archive) damaged(data *watched, err error) error {
 	switch {
-	case err == nil || errors.Is(err, io.EOF):
-		return err
+	case err == nil:
+		return nil
 	case data.err != nil:
 		return data.err
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		return fault.New(fault.Truncated, "the %s archive is cut short: pack and send it again", a.Format)
 	}
 	return fault.New(fault.Malformed, "the %s archive is damaged or cut short (%v): pack and send it again", a.Format, err)
@@ -229,7 +229,10 @@ type content struct {
 
 func (c content) Read(p []byte) (int, error) {
 	n, err := c.ReadCloser.Read(p)
-	return n, c.explain(err)
+	if err != io.EOF {
+		err = c.explain(err)
+	}
+	return n, err
 }
 
 // watched remembers a failure to read, and stops after left bytes or when ctx ends.
