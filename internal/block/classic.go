@@ -57,7 +57,7 @@ func (d *classicDecoder) decode(c *Coding, data []byte, segments []uint32, halve
 			d.half >>= 1
 		}
 		// Encoders cut a block's bytes for its samples, and may leave too few for the last symbols.
-		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 && (len(segments) > 0 || d.mq.hasBytes()) {
+		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 && d.decodeUniform(4) != 0b1010 && (len(segments) > 0 || !d.mq.ranDry()) {
 			return BadSegmentationSymbol
 		}
 		if c.Style&Reset != 0 {

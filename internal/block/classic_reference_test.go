@@ -99,10 +99,8 @@ func decodeReferenceClassic(c Coding, segments [][]byte) ([]int32, Status) {
 			}
 		}
 		if pass%3 == 0 && c.Style&SegmentationSymbols != 0 {
-			if [4]int{r.mq.decode(18), r.mq.decode(18), r.mq.decode(18), r.mq.decode(18)} != [4]int{1, 0, 1, 0} {
-				if len(segments) == 0 && len(r.mq.data)-r.mq.at <= 10 {
-					return nil, undecided
-				}
+			symbol := [4]int{r.mq.decode(18), r.mq.decode(18), r.mq.decode(18), r.mq.decode(18)}
+			if ranDry := len(segments) == 0 && r.mq.at >= len(r.mq.data)-1; symbol != [4]int{1, 0, 1, 0} && !ranDry {
 				return nil, BadSegmentationSymbol
 			}
 		}

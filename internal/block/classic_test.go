@@ -21,9 +21,6 @@ func agreeOnClassic(t *testing.T, d *Decoder, c Coding, data []byte) Status {
 	segments := cutSegments(c, data)
 	want, wantStatus := decodeReferenceClassic(c, segments)
 	got, status := decodeGuarded(t, d, c, segments...)
-	if wantStatus == undecided {
-		return undecided
-	}
 	if status != wantStatus {
 		t.Fatalf("%+v: %v, want: %v", c, status, wantStatus)
 	}
@@ -54,9 +51,9 @@ func TestClassicAgreesWithTheTextbook(t *testing.T) {
 func TestSegmentationSymbols(t *testing.T) {
 	r, d := rand.New(rand.NewPCG(2, 1)), new(Decoder)
 	seen := map[Status]int{}
-	for i := range 1000 {
+	for i := range 3000 {
 		c := classicCoding(9, 6, 0, uint8(i)|uint8(SegmentationSymbols), uint8(r.IntN(6)), 0)
-		seen[agreeOnClassic(t, d, c, randomBytes(r, 60))]++
+		seen[agreeOnClassic(t, d, c, randomBytes(r, r.IntN(30)))]++
 	}
 	if seen[OK] == 0 || seen[BadSegmentationSymbol] == 0 {
 		t.Errorf("want both outcomes, got %v", seen)

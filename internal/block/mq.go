@@ -36,6 +36,7 @@ type mqDecoder struct {
 	a, c     uint64
 	data     []byte
 	next     int // the first byte not yet read
+	filler   int // bytes made up beyond the data
 	previous byte
 }
 
@@ -45,6 +46,16 @@ func (m *mqDecoder) start(segment []byte) {
 }
 
 func (m *mqDecoder) hasBytes() bool { return m.next < len(m.data) }
+
+// ranDry reports whether the standard's decoder, which does not read ahead, has taken the last byte.
+func (m *mqDecoder) ranDry() bool {
+	lastBits := 8
+	if n := len(m.data); n >= 2 && m.data[n-2] == 0xFF {
+		lastBits = 7
+	}
+	ahead := 47 - bits.TrailingZeros64(m.c) - 8*m.filler
+	return !m.hasBytes() && ahead < lastBits
+}
 
 // decode returns the next decision, 0 or 1. Few decisions can be foreseen, so the procedures of
 // the standard's figures C.15 to C.18 are written as selections, which compile without branches.
@@ -105,6 +116,7 @@ func (m *mqDecoder) refill() {
 		case !m.hasBytes() || m.previous == 0xFF && b > 0x8F:
 			marker -= 8
 			m.c += 0xFF << (marker + 1)
+			m.filler++
 			continue
 		case m.previous != 0xFF:
 			marker -= 8

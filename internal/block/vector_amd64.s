@@ -1727,6 +1727,7 @@ take0:
 	JMP  add0
 
 fill0:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add0:
@@ -1790,6 +1791,7 @@ take1:
 	JMP  add1
 
 fill1:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add1:
@@ -1956,6 +1958,7 @@ take0:
 	JMP  add0
 
 fill0:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add0:
@@ -2319,6 +2322,7 @@ take0:
 	JMP  add0
 
 fill0:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add0:
@@ -2382,6 +2386,7 @@ take1:
 	JMP  add1
 
 fill1:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add1:
@@ -2445,6 +2450,7 @@ take2:
 	JMP  add2
 
 fill2:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add2:
@@ -2508,6 +2514,7 @@ take3:
 	JMP  add3
 
 fill3:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add3:
@@ -2571,6 +2578,7 @@ take4:
 	JMP  add4
 
 fill4:
+	INCQ classicDecoder_mq+mqDecoder_filler+0(DI)
 	MOVL $0x000000ff, DX
 
 add4:

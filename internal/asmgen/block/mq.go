@@ -142,6 +142,7 @@ func refill(site int) {
 	INCQ(next)
 	JMP(to("add"))
 	here("fill")
+	INCQ(mqMember("filler"))
 	MOVL(U32(0xFF), b.As32())
 	here("add")
 	SUBL(U8(8), marker.As32())
