@@ -15,6 +15,7 @@ import (
 func (s *station) dispatchAll() {
 	for batch := s.takeBatch(); batch != nil; batch = s.takeBatch() {
 		s.dispatch(batch)
+		s.dispatching.Add(-1)
 	}
 }
 

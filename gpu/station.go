@@ -34,6 +34,8 @@ type station struct {
 	start   sync.Once
 	workers sync.WaitGroup
 
+	dispatching atomic.Int64 // batches that are cut and have not run yet
+
 	batches, blocks, uploadedBytes atomic.Int64
 
 	mu                      sync.Mutex
@@ -164,7 +166,7 @@ const (
 	classicPatience = 15 * time.Millisecond
 
 	// Scheduling this many items costs the host more than another HT batch costs the device,
-	// so they go ahead, and the rest are scheduled while they run.
+	// so on an idle device they go ahead, and the rest are scheduled while they run.
 	manyItems = 768
 )
 
@@ -183,11 +185,12 @@ func (s *station) takeBatch() []*item {
 		patience := htPatience
 		if s.readyClassic {
 			patience = classicPatience
-		} else if len(s.ready) >= manyItems {
+		} else if len(s.ready) >= manyItems && s.dispatching.Load() == 0 {
 			patience = 0
 		}
 		patience -= time.Since(s.ready[0].readyAt)
 		if patience <= 0 || s.upstreamEmpty() || s.batchIsFull() {
+			s.dispatching.Add(1)
 			return s.cutBatch()
 		}
 		alarm := time.AfterFunc(patience, s.wakeDispatchers)
