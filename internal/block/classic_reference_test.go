@@ -166,6 +166,3 @@ func (r *referenceClassic) makeSignificant(x, y int) {
 	context, flip := SignContext(lean(1, 0), lean(0, 1))
 	*r.at(x, y) = sample{magnitude: 1, negative: r.bit(context) != bit(flip && !r.raw), planes: r.plane}
 }
-
-// undecided is a wrong symbol in a block's last bytes, which a decoder forgives if it has read them all ahead.
-const undecided = NeverRan

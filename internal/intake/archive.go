@@ -229,7 +229,7 @@ type content struct {
 
 func (c content) Read(p []byte) (int, error) {
 	n, err := c.ReadCloser.Read(p)
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		err = c.explain(err)
 	}
 	return n, err
