@@ -133,7 +133,7 @@ func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
 	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
 			j := jobs[i]
-			for smaller := partSamples / 4; j.err != nil && j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
+			for smaller := partSamples / 4; j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
 				j = p.runTasks(ctx, tasks[i:i+1], smaller)[0]
 			}
 			outcomes[i] = j.outcome()
