@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 )
 
 // Access says who may call the server, and by what address.

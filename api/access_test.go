@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // exactly sends a request to the server under another name, if host is one, and follows no redirect.
@@ -75,7 +75,7 @@ func TestTokenAndSignIn(t *testing.T) {
 
 func TestOtherSites(t *testing.T) {
 	const friend, stranger = "https://viewer.example", "https://stranger.example"
-	c := start(t, servertest.Config{CORSOrigins: []string{friend}, Adjust: func(c *service.Config) { c.Hosts = []string{"lab.example"} }})
+	c := start(t, servertest.Config{CORSOrigins: []string{friend}, Adjust: func(c *server.Config) { c.Hosts = []string{"lab.example"} }})
 	for host, want := range map[string]int{"localhost:1": 200, "LOCALHOST.": 200, "app.localhost": 200, "[::1]:80": 200, "lab.example:8080": 200,
 		"stranger.example": 403, "localhost.stranger.example": 403, "127.0.0.1.stranger.example": 403} {
 		status, _ := c.exactly("GET /v1/images", host, "")

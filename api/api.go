@@ -15,10 +15,10 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/history"
-	"github.com/subband-dev/subband/internal/intake"
-	"github.com/subband-dev/subband/internal/metrics"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/history"
+	"github.com/subband-dev/subband/internal/server/metrics"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

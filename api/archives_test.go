@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 func tarOf(t testing.TB, files ...part) []byte {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

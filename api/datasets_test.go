@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 type pool struct {

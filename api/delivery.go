@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/intake"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/jobs"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // scan has two frames of 60000 and 60001. Rescaled they are 0 and 2, which its window shows as white and black.

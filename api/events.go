@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/geo"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // placedRamp is 531x301 pixels of 10 by 20 metres in UTM zone 29N, each holding x + 2y.

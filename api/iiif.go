@@ -17,12 +17,12 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/iiif"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	_ "golang.org/x/image/tiff"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // chart is 600x400, in squares of 100 that differ in colour and tiles of 256.

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/subband-dev/subband/internal/intake"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

@@ -11,8 +11,8 @@ import (
 	"net/http"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/intake"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/intake"
 )
 
 // readImport recognises a body such as {"path": "scenes/2024"}, whose other members are options.

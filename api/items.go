@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

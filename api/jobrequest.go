@@ -10,9 +10,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

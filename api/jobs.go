@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )

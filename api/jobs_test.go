@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 func TestStatsJob(t *testing.T) {

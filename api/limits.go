@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
 // Limits bounds what clients may ask.

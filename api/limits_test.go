@@ -14,12 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
-func startAdjusted(t *testing.T, adjust func(*service.Config)) client {
+func startAdjusted(t *testing.T, adjust func(*server.Config)) client {
 	return start(t, servertest.Config{Adjust: adjust})
 }
 
@@ -55,7 +55,7 @@ func (c client) awaitMetric(line string) {
 }
 
 func TestAdmissionGoesByMemoryAndALeavingClientFreesIt(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.RequestMemory = 4000 })
+	c := startAdjusted(t, func(c *server.Config) { c.RequestMemory = 4000 })
 	id := c.upload(fixture.Checkerboard)
 	holder := c.stall()
 	c.awaitMetric("subband_request_memory_bytes 3000\n")
@@ -71,7 +71,7 @@ func TestAdmissionGoesByMemoryAndALeavingClientFreesIt(t *testing.T) {
 }
 
 func TestManyFilesAreStoredInLittleMemory(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.RequestMemory = 1 << 20 })
+	c := startAdjusted(t, func(c *server.Config) { c.RequestMemory = 1 << 20 })
 	var archive bytes.Buffer
 	files, entries := tar.NewWriter(&archive), make([]part, 8)
 	for i := range entries {
@@ -90,7 +90,7 @@ func TestManyFilesAreStoredInLittleMemory(t *testing.T) {
 }
 
 func TestASlowClientIsDropped(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.ClientTimeout = 500 * time.Millisecond })
+	c := startAdjusted(t, func(c *server.Config) { c.ClientTimeout = 500 * time.Millisecond })
 	conn := c.stall()
 	go func() { // A trickle does not count as progress.
 		for _, err := conn.Write([]byte{0}); err == nil; _, err = conn.Write([]byte{0}) {
@@ -102,12 +102,12 @@ func TestASlowClientIsDropped(t *testing.T) {
 }
 
 func TestTimePerRequest(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.MaxRequestTime = 2 * time.Second })
+	c := startAdjusted(t, func(c *server.Config) { c.MaxRequestTime = 2 * time.Second })
 	c.answerOn(c.stall()).refused(413, "too_large", "--max-request-time")
 }
 
 func TestRetentionEmptiesTheServer(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.Keep.Jobs, c.Keep.Images = time.Second, time.Second })
+	c := startAdjusted(t, func(c *server.Config) { c.Keep.Jobs, c.Keep.Images = time.Second, time.Second })
 	c.post("/v1/stats", fixture.Read(t, fixture.Checkerboard)).status(http.StatusOK)
 	pattern := filepath.Join(c.BlobFolder, "images", "*", "*")
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
@@ -119,7 +119,7 @@ func TestRetentionEmptiesTheServer(t *testing.T) {
 }
 
 func TestLimitsOfJobs(t *testing.T) {
-	c := startAdjusted(t, func(c *service.Config) { c.Role, c.MaxItems, c.MaxQueuedItems = service.API, 2, 2 })
+	c := startAdjusted(t, func(c *server.Config) { c.Role, c.MaxItems, c.MaxQueuedItems = server.API, 2, 2 })
 	input := object{"image": c.upload(fixture.Checkerboard)}
 	c.post("/v1/jobs", []byte(`{"kind": "stats", "inputs": [{}, {}, {}]}`)).refused(413, "too_large", "--max-items")
 	waiting := c.submit("stats", nil, input, input)

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/openapi"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/openapi"
 )
 
 const introduction = "Subband decodes JPEG 2000 and HTJ2K, and answers questions about the pixels. A file is recognised by its bytes, " +

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"sync"
 
-	"github.com/subband-dev/subband/internal/encode"
-	"github.com/subband-dev/subband/internal/openapi"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/openapi"
 )
 
 var tags = []openapi.Tag{
@@ -68,7 +68,7 @@ func withHeaders(r openapi.Response, meanings map[string]string) openapi.Respons
 	return r
 }
 
-func files(description string, formats ...encode.Format) openapi.Response {
+func files(description string, formats ...export.Format) openapi.Response {
 	r := openapi.Response{Description: description, Content: openapi.Content{}}
 	for _, format := range formats {
 		r.Content[format.MediaType()] = openapi.Media{}
@@ -77,7 +77,7 @@ func files(description string, formats ...encode.Format) openapi.Response {
 }
 
 func pixelsResponse() responses {
-	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", encode.NPY, encode.Raw, encode.PNG, encode.TIFF, encode.JPEG), map[string]string{
+	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", export.NPY, export.Raw, export.PNG, export.TIFF, export.JPEG), map[string]string{
 		"Subband-Dtype": "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
 		"Subband-Region": "x, y, width and height, as cropped.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
 		"Subband-Frame": "The frame.", "Subband-Backend": "`gpu` or `cpu`.", "Subband-Device": "The device's name.",
@@ -184,7 +184,7 @@ func iiifOperations() []openapi.Operation {
 	tag, unchanged := []string{"IIIF"}, openapi.Response{Description: "`If-None-Match` holds its tag."}
 	info := named("The image information.", "IIIFInfo")
 	info.Content["application/ld+json"] = openapi.Media{Schema: openapi.Ref("IIIFInfo")}
-	picture := withHeaders(files("The picture, in 8 bits.", encode.JPEG, encode.PNG, encode.TIFF),
+	picture := withHeaders(files("The picture, in 8 bits.", export.JPEG, export.PNG, export.TIFF),
 		map[string]string{"Subband-Backend": "`gpu`, `cpu` or both.", "Subband-Warnings": "A JSON list of warnings."})
 	return []openapi.Operation{
 		{Path: iiifPrefix + "{id}", ID: "iiifBase", Tags: tag, Summary: "The base URI",

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/iiif"
-	"github.com/subband-dev/subband/internal/openapi"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/openapi"
+	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
 func bodySchemas() (map[string]*openapi.Schema, error) {

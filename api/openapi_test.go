@@ -10,7 +10,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/go-chi/chi/v5"
 
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 )
 
 func loadReference(t *testing.T) *openapi3.T {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/subband-dev/subband/internal/encode"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/jobs"
 )
 
@@ -67,7 +67,7 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 	if err != nil {
 		return err
 	}
-	format := encode.Format(result.Pixels.Format)
+	format := export.Format(result.Pixels.Format)
 	headers := map[string]string{
 		"Content-Type":        format.MediaType(),
 		"Content-Disposition": `inline; filename="` + result.Image + format.Extension() + `"`,

@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 )
 
 // A route's handler gets the options of its scope, which are checked before any body is read.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 var benchItems = flag.Int("items", 10_000, "the size of BenchmarkJobScaling's smaller job")

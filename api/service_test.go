@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 func TestRoutesAndStatus(t *testing.T) {

@@ -3,8 +3,8 @@ package api
 import (
 	"io"
 
-	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // readStaged reads a staged file from its start.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
 )
 
 func (s *server) healthz(w http.ResponseWriter, _ *http.Request) error {

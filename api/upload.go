@@ -13,11 +13,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/intake"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/intake"
 )
 
 // A received file is staged, or was refused on sight.

@@ -4,14 +4,14 @@ import (
 	"image"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // The coefficients of each picture alone exceed the budget, so it has to stream through in parts.
 func TestSmallDeviceBudgetChangesNothing(t *testing.T) {
 	const budget = 8 << 20
-	roomy, tight := startServer(t), server{servertest.Start(t, servertest.Config{DeviceMemory: budget})}
+	roomy, tight := startServer(t), testServer{servertest.Start(t, servertest.Config{DeviceMemory: budget})}
 	t.Log("on", roomy.adapter(t).Name)
 	rgb := fixture.Spec{Width: 1001, Height: 803, Origin: image.Pt(5, 3), Components: 3}
 	ycc := fixture.Spec{Width: 1501, Height: 1003, Components: 3, Subsampling: []image.Point{{1, 1}, {2, 2}, {2, 2}}}

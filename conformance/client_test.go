@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func must(t *testing.T, what string, err error) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // rgbOfYCC is IEC 61966-2-1's formula. A chroma sample serves the pixels from its own on, and the first also those before it.

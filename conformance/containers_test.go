@@ -14,10 +14,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/servertest"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 // ctScan has 13-bit samples that the header calls signed and the codestream unsigned.
@@ -83,7 +83,7 @@ func (l *transcript) Write(p []byte) (int, error) {
 func TestPatientStaysInTheFile(t *testing.T) {
 	var said transcript
 	blobs := t.TempDir()
-	url := servertest.Start(t, servertest.Config{BlobFolder: blobs, Adjust: func(c *service.Config) {
+	url := servertest.Start(t, servertest.Config{BlobFolder: blobs, Adjust: func(c *server.Config) {
 		c.Logger = slog.New(slog.NewTextHandler(&said, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}})
 	data, _ := ctScan(t)

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func TestCorpus(t *testing.T) {
@@ -33,7 +33,7 @@ func TestCorpus(t *testing.T) {
 type corpusFile struct {
 	fixture.Entry
 	data    []byte
-	server  server
+	server  testServer
 	earlier map[string][]raster.Band // the first backend's pixels, by URL
 }
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // peersJSON comes from testdata/record_peers.py.

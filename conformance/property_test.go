@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var seeds = flag.Int("seeds", 40, "how many random files to encode")
@@ -32,7 +32,7 @@ func TestProperties(t *testing.T) {
 	}
 }
 
-func checkProperties(t *testing.T, server server, s sample) {
+func checkProperties(t *testing.T, server testServer, s sample) {
 	var earlier []raster.Band
 	server.onEachBackend(t, func(t *testing.T, backend string) {
 		defer func() {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // recipe is a picture and a way to encode it.

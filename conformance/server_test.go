@@ -5,15 +5,17 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
-type server struct{ url string }
+type testServer struct{ url string }
 
-func startServer(t *testing.T) server { return server{servertest.Start(t, servertest.Config{})} }
+func startServer(t *testing.T) testServer {
+	return testServer{servertest.Start(t, servertest.Config{})}
+}
 
 type device struct {
 	Name, Kind string
@@ -21,7 +23,7 @@ type device struct {
 }
 
 // adapter returns the first device, and Needs it to be an adapter.
-func (s server) adapter(t *testing.T) device {
+func (s testServer) adapter(t *testing.T) device {
 	t.Helper()
 	var list struct{ Devices []device }
 	requestJSON(t, http.MethodGet, s.url+"/v1/devices", nil, &list)
@@ -32,7 +34,7 @@ func (s server) adapter(t *testing.T) device {
 }
 
 // onEachBackend runs check on the CPU, and then strictly on an adapter.
-func (s server) onEachBackend(t *testing.T, check func(t *testing.T, backend string)) {
+func (s testServer) onEachBackend(t *testing.T, check func(t *testing.T, backend string)) {
 	t.Run("cpu", func(t *testing.T) { check(t, "cpu") })
 	t.Run("gpu", func(t *testing.T) {
 		s.adapter(t)

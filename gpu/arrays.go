@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/shard"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const defaultSpill = 1 << 30
 
 // newSlots comes after the stations, so that prepared executions give way before arrays do.
 func newSlots(stations []*station, spillBytes int64) *shard.Manager {
-	nodes := make([]*node.Node, len(stations))
+	nodes := make([]*logical.Node, len(stations))
 	for i, s := range stations {
 		nodes[i] = s.node
 	}

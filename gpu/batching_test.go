@@ -12,10 +12,10 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func counting(dispatches *atomic.Int64) device.Faults {
@@ -34,10 +34,10 @@ func TestAnEmptyBatchOpensNothing(t *testing.T) {
 
 func TestFilesShareDispatches(t *testing.T) {
 	var dispatches atomic.Int64
-	pool, kinds := newPool(t, Config{faults: counting(&dispatches)}), []work.Task{taskOf(t, fixture.HTTiled), taskOf(t, fixture.ClassicLossless)}
+	pool, kinds := newPool(t, Config{faults: counting(&dispatches)}), []backend.Task{taskOf(t, fixture.HTTiled), taskOf(t, fixture.ClassicLossless)}
 	runExact(t, pool, kinds...)
 	forTwo := dispatches.Swap(0)
-	var tasks []work.Task
+	var tasks []backend.Task
 	for i := range 20 {
 		tasks = append(tasks, renamed(kinds[i%2], i))
 	}
@@ -52,18 +52,18 @@ func TestARepeatedFileSharesItsPayload(t *testing.T) {
 		pool, task := newPool(t, Config{DevicesPerAdapter: devices}), taskOf(t, fixture.HTLossless)
 		runExact(t, pool, task)
 		once := uploaded(pool)
-		runExact(t, pool, slices.Repeat([]work.Task{renamed(task, 1)}, 8)...)
-		blocks := total(pool, func(d work.Device) int64 { return d.Blocks })
+		runExact(t, pool, slices.Repeat([]backend.Task{renamed(task, 1)}, 8)...)
+		blocks := total(pool, func(d backend.Device) int64 { return d.Blocks })
 		if got := uploaded(pool); got != 2*once || blocks != 9*int64(len(firstUnit(t, task).Blocks)) {
 			t.Errorf("on %d devices, %d bytes were uploaded for two files of %d, and %d blocks decoded", devices, got, once, blocks)
 		}
 	}
 }
 
-func firstUnit(t *testing.T, task work.Task) *plan.Unit { return unitsOf(t, task)[0] }
+func firstUnit(t *testing.T, task backend.Task) *plan.Unit { return unitsOf(t, task)[0] }
 
 // unitsOf plans each tile of a small file.
-func unitsOf(t *testing.T, task work.Task) (units []*plan.Unit) {
+func unitsOf(t *testing.T, task backend.Task) (units []*plan.Unit) {
 	t.Helper()
 	for _, part := range task.Selection.Parts(1 << 30) {
 		unit, err := task.Selection.Plan(task.Source, part)
@@ -81,7 +81,7 @@ func TestChunksKeepWithinEachLimit(t *testing.T) {
 	for _, b := range blocks {
 		payload, largest = payload+int(b.Bytes), max(largest, int(b.Bytes))
 	}
-	dispatchesWith := func(change func(*pack.Limits)) (int, work.Outcome) {
+	dispatchesWith := func(change func(*pack.Limits)) (int, backend.Outcome) {
 		var dispatches atomic.Int64
 		limits := defaultLimits
 		change(&limits)
@@ -117,7 +117,7 @@ func TestADamagedBlockIsNamedAndItsFileFailsAlone(t *testing.T) {
 	damaged := taskWith(t, data, plan.Options{})
 
 	for range 2 { // cold, then from the cache
-		outcomes := pool.Run(t.Context(), []work.Task{good, damaged, renamed(good, 1), forPixels(damaged)})
+		outcomes := pool.Run(t.Context(), []backend.Task{good, damaged, renamed(good, 1), forPixels(damaged)})
 		for i := 0; i < len(outcomes); i += 2 {
 			requireExact(t, good, outcomes[i])
 			requireCode(t, outcomes[i+1].Err, fault.Malformed,
@@ -133,7 +133,7 @@ func TestRequestsAtOnceBuildAnEntryOnce(t *testing.T) {
 	pool, task := newPool(t, Config{}), taskOf(t, fixture.HTLossless)
 	const requests, files = 6, 10
 	for file := range files {
-		outcomes := make([]work.Outcome, requests)
+		outcomes := make([]backend.Outcome, requests)
 		var running sync.WaitGroup
 		for i := range outcomes {
 			running.Go(func() { outcomes[i] = runOne(t, pool, renamed(task, file)) })
@@ -155,7 +155,7 @@ func TestWhatCannotBeKeptBypassesTheCache(t *testing.T) {
 	nameless.ID = ""
 	for name, c := range map[string]struct {
 		config Config
-		task   work.Task
+		task   backend.Task
 	}{"over budget": {Config{HostCacheBytes: 100}, task}, "without an id": {Config{}, nameless}} {
 		pool := newPool(t, c.config)
 		for range 2 {
@@ -179,11 +179,11 @@ func TestTheDeviceTellsWhatItHoldsAndDid(t *testing.T) {
 		}
 	}
 	d := pool.Devices()[0]
-	var held work.Cached
+	var held backend.Cached
 	for _, c := range d.Largest {
-		held = work.Cached{Entries: held.Entries + c.Entries, HostBytes: held.HostBytes + c.HostBytes, DeviceBytes: held.DeviceBytes + c.DeviceBytes}
+		held = backend.Cached{Entries: held.Entries + c.Entries, HostBytes: held.HostBytes + c.HostBytes, DeviceBytes: held.DeviceBytes + c.DeviceBytes}
 	}
-	if len(d.Largest) != 2 || held != (work.Cached{Entries: int(d.Cache.Entries), HostBytes: d.Cache.HostBytes, DeviceBytes: d.Cache.DeviceBytes}) ||
+	if len(d.Largest) != 2 || held != (backend.Cached{Entries: int(d.Cache.Entries), HostBytes: d.Cache.HostBytes, DeviceBytes: d.Cache.DeviceBytes}) ||
 		d.Health != "ok" || len(d.Stages) != 3 || d.BindGroupHits == 0 || int64(d.BindGroups) != d.BindGroupMisses {
 		t.Errorf("got %+v", d)
 	}
@@ -197,7 +197,7 @@ func TestCancelledAndLateWorkLeavesNothing(t *testing.T) {
 	pool, task := newPool(t, Config{}), taskOf(t, fixture.HTTiled)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := pool.Run(ctx, []work.Task{task})[0].Err; !errors.Is(err, context.Canceled) {
+	if err := pool.Run(ctx, []backend.Task{task})[0].Err; !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled task gave %v", err)
 	}
 	requireEmptied(t, pool)

@@ -5,15 +5,15 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/capacity"
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
 // Adapters lists the machine's adapters, also those that a pool would pass over. It opens none.
-func Adapters() []work.Adapter {
-	var adapters []work.Adapter
+func Adapters() []backend.Adapter {
+	var adapters []backend.Adapter
 	for _, a := range device.Adapters() {
 		card := cardOf(a)
-		adapters = append(adapters, work.Adapter{
+		adapters = append(adapters, backend.Adapter{
 			Name: a.Name, Software: a.Software, API: a.API, Driver: card.Driver,
 			Memory: card.Memory, MemorySource: card.Source, Budget: budgetOf(a, card),
 		})

@@ -12,12 +12,12 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var budgetMiB = flag.Int64("budget-mib", 5, "the budget that tests give ten times as much data")
@@ -79,7 +79,7 @@ func TestASmallBudgetTakesTenTimesAsMuch(t *testing.T) {
 	words := momentsOf(t, source.FromBytes(int16Array(int(5*budget/2))), container.Hints{})
 	want := answerOf(t, newPool(t, Config{}), ofScan(t, words))
 
-	var outcome work.Outcome
+	var outcome backend.Outcome
 	var decoding sync.WaitGroup
 	decoding.Go(func() { outcome = runOne(t, pool, picture) })
 	got, err := ofScan(t, words)(pool)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 func (s *station) dispatchAll() {
@@ -30,7 +30,7 @@ func (s *station) dispatch(items []*item) {
 	s.batches.Add(1)
 	session, start := items[0].session, time.Now()
 	batchErr := blameDevice(parallel.Guard(func() error { return session.Workspace.Run(batch, s.pool.limits) }))
-	s.node.Stopwatch.Add(work.Executing, start)
+	s.node.Stopwatch.Add(backend.Executing, start)
 
 	errs := make([]error, len(items))
 	for i, it := range items {

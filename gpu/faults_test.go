@@ -7,18 +7,18 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // question asks a pool something whose answer can be compared.
 type question func(*Pool) (answer any, err error)
 
-func ofTask(t *testing.T, task work.Task, pixels bool) question {
+func ofTask(t *testing.T, task backend.Task, pixels bool) question {
 	return func(pool *Pool) (any, error) {
 		asked := task
 		if pixels {

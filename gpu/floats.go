@@ -13,11 +13,11 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/gpu/shard"
-	"github.com/subband-dev/subband/internal/array"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // Touching fresh pages for these would add a quarter to the device's time.
@@ -220,7 +220,7 @@ func (r *reduction) submit(s *station, parts []source.Range) error {
 	}
 	prepared := time.Since(start)
 	s.batches.Add(1)
-	defer s.node.Stopwatch.Add(work.Executing, time.Now())
+	defer s.node.Stopwatch.Add(backend.Executing, time.Now())
 	if err := reduce.Run(session, pieces); err != nil {
 		return blameDevice(err)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 var floatMiB = flag.Int("float-mib", 16, "the size of BenchmarkResidentFloats's array")

@@ -13,11 +13,11 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/expr"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/expr"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const chunkValues = reduce.ChunkBytes / 4

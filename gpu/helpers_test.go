@@ -10,13 +10,13 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/gpu/internal/devicetest"
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/cpu"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/cpu"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func newPool(t testing.TB, config Config) *Pool {
@@ -35,7 +35,7 @@ func skipIfShort(t *testing.T) {
 	}
 }
 
-func taskWith(t testing.TB, data []byte, options plan.Options) work.Task {
+func taskWith(t testing.TB, data []byte, options plan.Options) backend.Task {
 	t.Helper()
 	src := source.FromBytes(data)
 	file, err := container.Open(src, container.Limits{})
@@ -46,35 +46,35 @@ func taskWith(t testing.TB, data []byte, options plan.Options) work.Task {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return work.Task{ID: fmt.Sprintf("%x", sha256.Sum256(data)), Source: src, Selection: selection}
+	return backend.Task{ID: fmt.Sprintf("%x", sha256.Sum256(data)), Source: src, Selection: selection}
 }
 
-func taskOf(t testing.TB, name string) work.Task {
+func taskOf(t testing.TB, name string) backend.Task {
 	t.Helper()
 	return taskWith(t, fixture.Read(t, name), plan.Options{})
 }
 
 // renamed makes a task stand for another file with the same bytes.
-func renamed(task work.Task, number int) work.Task {
+func renamed(task backend.Task, number int) backend.Task {
 	task.ID = fmt.Sprint(task.ID, " ", number)
 	return task
 }
 
-func forPixels(task work.Task) work.Task {
+func forPixels(task backend.Task) backend.Task {
 	task.Pixels = task.Selection.NewImage()
 	return task
 }
 
-func runOne(t testing.TB, pool *Pool, task work.Task) work.Outcome {
-	return pool.Run(t.Context(), []work.Task{task})[0]
+func runOne(t testing.TB, pool *Pool, task backend.Task) backend.Outcome {
+	return pool.Run(t.Context(), []backend.Task{task})[0]
 }
 
-func onCPU(t testing.TB, task work.Task) (cpu.Result, error) {
+func onCPU(t testing.TB, task backend.Task) (cpu.Result, error) {
 	return cpu.Run(t.Context(), cpu.Task{Source: task.Source, Selection: task.Selection, Pixels: task.Pixels})
 }
 
 // requireExact checks the moments of a reversible file against the CPU's.
-func requireExact(t testing.TB, task work.Task, got work.Outcome) {
+func requireExact(t testing.TB, task backend.Task, got backend.Outcome) {
 	t.Helper()
 	want, err := onCPU(t, task)
 	if err != nil || got.Err != nil {
@@ -86,7 +86,7 @@ func requireExact(t testing.TB, task work.Task, got work.Outcome) {
 }
 
 // runExact runs reversible files in one call, and checks them all.
-func runExact(t testing.TB, pool *Pool, tasks ...work.Task) []work.Outcome {
+func runExact(t testing.TB, pool *Pool, tasks ...backend.Task) []backend.Outcome {
 	t.Helper()
 	outcomes := pool.Run(t.Context(), tasks)
 	for i, task := range tasks {
@@ -104,7 +104,7 @@ func requireCode(t testing.TB, err error, code fault.Code, phrases ...string) {
 }
 
 // total adds up a figure over the pool's devices.
-func total(pool *Pool, figure func(work.Device) int64) (sum int64) {
+func total(pool *Pool, figure func(backend.Device) int64) (sum int64) {
 	for _, d := range pool.Devices() {
 		sum += figure(d)
 	}
@@ -112,7 +112,7 @@ func total(pool *Pool, figure func(work.Device) int64) (sum int64) {
 }
 
 func uploaded(pool *Pool) int64 {
-	return total(pool, func(d work.Device) int64 { return d.UploadedBytes })
+	return total(pool, func(d backend.Device) int64 { return d.UploadedBytes })
 }
 
 // requireEmptied forgets all inputs, after which whatever the heaps still hold has leaked.

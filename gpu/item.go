@@ -4,11 +4,11 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 )
 
 // key identifies a prepared execution.
@@ -30,7 +30,7 @@ type item struct {
 	failedOn *station
 
 	// From being prepared until it has run, it holds the session and its units' leases.
-	session *node.Session
+	session *logical.Session
 	size    execute.Size
 	classic bool
 	served  cache.Outcome
@@ -39,13 +39,13 @@ type item struct {
 
 // unit is a part that an item decodes.
 type unit struct {
-	task   *work.Task
+	task   *backend.Task
 	key    key
 	lease  cache.Lease[key, *prepared]
 	member execute.Member
 }
 
-func (p *Pool) unitOf(task *work.Task, part plan.Part) unit {
+func (p *Pool) unitOf(task *backend.Task, part plan.Part) unit {
 	return unit{
 		task: task, key: key{task.ID, task.Selection.Key, part, p.limits},
 		member: execute.Member{Bands: task.Selection.Bands, Pixels: task.Pixels},

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // call is one Run or Scan.
@@ -43,7 +43,7 @@ type job struct {
 	*call
 
 	mu       sync.Mutex
-	result   work.Outcome
+	result   backend.Outcome
 	tallies  []scan.Tally
 	counts   [][]int64
 	devices  []string
@@ -117,9 +117,9 @@ func (it *item) succeed(deviceName string, now time.Time) {
 	}
 }
 
-func (j *job) outcome() work.Outcome {
+func (j *job) outcome() backend.Outcome {
 	if j.err != nil {
-		return work.Outcome{Err: explain(j.err)}
+		return backend.Outcome{Err: explain(j.err)}
 	}
 	outcome := j.result
 	slices.Sort(j.devices)
@@ -142,7 +142,7 @@ func explain(err error) error {
 	switch {
 	case fault.CodeOf(err) != "":
 		return err
-	case errors.Is(err, node.ErrClosed):
+	case errors.Is(err, logical.ErrClosed):
 		return fault.New(fault.Unavailable, "%v; try again", err)
 	case exceeded:
 		return fault.New(fault.GPUVRAMExceeded,

@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/gpu/shard"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/stats"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/query/moments"
 )
 
 // Config's zero value gives the defaults.
@@ -65,7 +65,7 @@ func New(config Config) *Pool {
 			hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
 			for range copies {
 				budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
-				stations = append(stations, newStation(p, node.New(adapter, budget, options), hostBytes))
+				stations = append(stations, newStation(p, logical.New(adapter, budget, options), hostBytes))
 			}
 		}
 		slots = newSlots(stations, config.SpillBytes)
@@ -120,8 +120,8 @@ func (p *Pool) partSamples() int64 {
 
 // Run does the tasks, whose blocks share dispatches with those of other calls, and returns an outcome
 // for each. A task fails alone.
-func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
-	outcomes := make([]work.Outcome, len(tasks))
+func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Outcome {
+	outcomes := make([]backend.Outcome, len(tasks))
 	if len(p.stations()) == 0 {
 		for i := range outcomes {
 			outcomes[i].Err = errNoDevice
@@ -145,7 +145,7 @@ func (p *Pool) Run(ctx context.Context, tasks []work.Task) []work.Outcome {
 // A core takes this many tasks at a time, so that the first run while the last are being cut.
 const tasksAtOnce = 128
 
-func (p *Pool) runTasks(ctx context.Context, tasks []work.Task, partSamples int64) []*job {
+func (p *Pool) runTasks(ctx context.Context, tasks []backend.Task, partSamples int64) []*job {
 	c, jobs := p.newCall(ctx), make([]*job, len(tasks))
 	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
 		items := make([]*item, 0, end-first)
@@ -159,9 +159,9 @@ func (p *Pool) runTasks(ctx context.Context, tasks []work.Task, partSamples int6
 	return jobs
 }
 
-func (p *Pool) appendParts(items []*item, j *job, task *work.Task, partSamples int64) []*item {
+func (p *Pool) appendParts(items []*item, j *job, task *backend.Task, partSamples int64) []*item {
 	if task.Pixels == nil {
-		j.result.Moments = make([]stats.Moments, len(task.Selection.Bands))
+		j.result.Moments = make([]moments.Moments, len(task.Selection.Bands))
 	}
 	for index, part := range task.Selection.Parts(partSamples) {
 		items = append(items, &item{job: j, index: index, samples: part.Samples, units: []unit{p.unitOf(task, part)}})

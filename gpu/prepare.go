@@ -6,18 +6,18 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 // prepared is all of a part's execution that does not change between runs. It is immutable and shared.
 type prepared struct {
 	layout  *pack.Layout
-	session *node.Session
+	session *logical.Session
 	at      device.Range
 }
 
@@ -137,7 +137,7 @@ func (s *station) lease(items []*item, errs []error) (builds []*build) {
 }
 
 // enlist waits for the item's prepared executions, which another preparer may be building, and borrows its arrays.
-func (s *station) enlist(it *item, session *node.Session) error {
+func (s *station) enlist(it *item, session *logical.Session) error {
 	it.session, it.size = session, execute.Size{}
 	for i := range it.units {
 		u := &it.units[i]
@@ -165,13 +165,13 @@ func (s *station) enlist(it *item, session *node.Session) error {
 }
 
 // buildAll fills the builds' leases.
-func (s *station) buildAll(session *node.Session, builds []*build) {
+func (s *station) buildAll(session *logical.Session, builds []*build) {
 	if len(builds) == 0 {
 		return
 	}
 	start := time.Now()
 	parallel.For(len(builds), func(i int) { builds[i].err = parallel.Guard(builds[i].lay) })
-	s.node.Stopwatch.Add(work.Planning, start)
+	s.node.Stopwatch.Add(backend.Planning, start)
 	var placed []*build
 	for _, b := range builds {
 		if b.err == nil {

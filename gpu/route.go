@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 )
 
 // route gives each item to the device that has its data, or else to the least loaded one.
@@ -35,7 +35,7 @@ func (p *Pool) route(items []*item) {
 // choose adds the item to the load of the station that it returns.
 func (p *Pool) choose(stations []*station, it *item) *station {
 	var wanted key
-	var resident *node.Node
+	var resident *logical.Node
 	if len(it.units) > 0 {
 		wanted = it.units[0].key
 	} else if extracts := it.window.extracts; len(extracts) > 0 {

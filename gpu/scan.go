@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // ScanAll makes passes over pixels, whose windows share batches with each other and with all other work.
@@ -91,9 +91,9 @@ func (p *Pool) runScans(ctx context.Context, scans []*scan.Scan, windowSamples i
 func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples int64) []*item {
 	empty := s.NewResult()
 	j.tallies, j.counts = empty.Tallies, empty.Counts
-	tasks := make([]work.Task, len(s.Images))
+	tasks := make([]backend.Task, len(s.Images))
 	for i, im := range s.Images {
-		tasks[i] = work.Task{ID: im.ID, Source: im.Source, Selection: im.Selection}
+		tasks[i] = backend.Task{ID: im.ID, Source: im.Source, Selection: im.Selection}
 	}
 	kernels, windows := execute.ScanKernels(s), s.Windows(windowSamples)
 	for i := range windows {

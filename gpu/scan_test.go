@@ -3,7 +3,7 @@ package gpu
 import (
 	"context"
 
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // Scan is ScanAll for one. What scans give is tested in package engine, against a reference.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/internal/cache"
 )
 
@@ -26,7 +26,7 @@ const (
 //	waiting -> preparers -> ready -> dispatchers -> done
 type station struct {
 	pool    *Pool
-	node    *node.Node
+	node    *logical.Node
 	cache   *cache.Cache[key, *prepared]
 	load    atomic.Int64 // samples routed here and not yet done
 	holding atomic.Int64 // items that are prepared and have not run yet
@@ -48,12 +48,12 @@ type station struct {
 	stopping                bool
 }
 
-func newStation(pool *Pool, n *node.Node, hostBytes int64) *station {
+func newStation(pool *Pool, n *logical.Node, hostBytes int64) *station {
 	s := &station{pool: pool, node: n, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: n.Shares.Cache}, (*prepared).free)}
 	s.canPrepare.L, s.canDispatch.L = &s.mu, &s.mu
-	n.Admit(node.Tenant{
-		Reclaim:  func(*node.Session) bool { return s.cache.Evict() },
-		Evacuate: func(*node.Session) { s.cache.Forget(func(key) bool { return true }) },
+	n.Admit(logical.Tenant{
+		Reclaim:  func(*logical.Session) bool { return s.cache.Evict() },
+		Evacuate: func(*logical.Session) { s.cache.Forget(func(key) bool { return true }) },
 	})
 	return s
 }
@@ -68,7 +68,7 @@ func (s *station) accept(items []*item) {
 	if s.stopping {
 		for _, it := range items {
 			s.load.Add(-it.samples)
-			it.fail(node.ErrClosed)
+			it.fail(logical.ErrClosed)
 		}
 		return
 	}

@@ -3,18 +3,18 @@ package gpu
 import (
 	"time"
 
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
 // Devices describes the pool's devices, without opening any.
-func (p *Pool) Devices() []work.Device {
-	var devices []work.Device
+func (p *Pool) Devices() []backend.Device {
+	var devices []backend.Device
 	for _, s := range p.stations() {
 		status, adapter, slots := s.node.Status(), s.node.Adapter, p.slots().Usage(s.node)
-		d := work.Device{
+		d := backend.Device{
 			Name: adapter.Name, Kind: "gpu", Health: "idle",
-			Cache: s.cache.Stats(), Largest: work.Largest(s.cache, func(k key) string { return k.id }), Stages: s.node.Stopwatch.Stages(),
-			Memory: work.Memory{
+			Cache: s.cache.Stats(), Largest: backend.Largest(s.cache, func(k key) string { return k.id }), Stages: s.node.Stopwatch.Stages(),
+			Memory: backend.Memory{
 				Budget: s.node.Shares.Budget, Used: status.StorageBytes,
 				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes,
 				Spilled: slots.SpilledBytes, HostStaging: status.Staging,

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const (
@@ -27,7 +27,7 @@ type piece struct {
 }
 
 // upload sends the builds' content to their ranges of the heap, and notes each failure in its build.
-func (s *station) upload(session *node.Session, builds []*build) {
+func (s *station) upload(session *logical.Session, builds []*build) {
 	var pieces []piece
 	var size int64
 	for _, b := range builds {
@@ -46,8 +46,8 @@ func (s *station) upload(session *node.Session, builds []*build) {
 	}
 }
 
-func (s *station) send(session *node.Session, pieces []piece, size int64) {
-	defer s.node.Stopwatch.Add(work.Uploading, time.Now())
+func (s *station) send(session *logical.Session, pieces []piece, size int64) {
+	defer s.node.Stopwatch.Add(backend.Uploading, time.Now())
 	err := session.Workspace.Upload(size, func(data []byte, staging device.Range, copies *device.Commands) {
 		stage(pieces, data)
 		for _, p := range pieces {

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/gpu/shard"
-	"github.com/subband-dev/subband/internal/array"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // window is one of a scan's, and where in its arena the samples that it reads will be.
@@ -35,7 +35,7 @@ type extract struct {
 }
 
 // placeSamples gives the item the units and extracts that bring its window's samples.
-func (p *Pool) placeSamples(it *item, tasks []work.Task) {
+func (p *Pool) placeSamples(it *item, tasks []backend.Task) {
 	w := it.window
 	w.samples, w.planes = make([]pack.Samples, len(w.Inputs)), make([]*execute.Planes, len(tasks))
 	for i := range tasks {
@@ -110,7 +110,7 @@ func (w *window) lay() {
 }
 
 // borrow makes the window's extracts resident on the session's device.
-func (w *window) borrow(slots *shard.Manager, session *node.Session) (served cache.Outcome, err error) {
+func (w *window) borrow(slots *shard.Manager, session *logical.Session) (served cache.Outcome, err error) {
 	w.Copies = nil
 	for _, e := range w.extracts {
 		loan, err := slots.Borrow(session, e.array, e.bytes)

@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/encode"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -47,18 +47,18 @@ func (r *Runner) largest(images []engine.Named) engine.Input {
 	return slices.MaxFunc(images, func(a, b engine.Named) int { return width(a) - width(b) }).Input
 }
 
-func selectedShapes(s *plan.Selection) []encode.Shape {
-	list := make([]encode.Shape, len(s.Bands))
+func selectedShapes(s *plan.Selection) []export.Shape {
+	list := make([]export.Shape, len(s.Bands))
 	for i, b := range s.Bands {
-		list[i] = encode.Shape{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
+		list[i] = export.Shape{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
 	}
 	return list
 }
 
 // computedShapes estimates the float32 bands that masks, scaling and expressions give.
-func computedShapes(band encode.Shape, count int, expression string) []encode.Shape {
+func computedShapes(band export.Shape, count int, expression string) []export.Shape {
 	if band.Format = (raster.Format{Depth: 32, Signed: true, Float: true}); expression != "" {
 		count = 1 + strings.Count(expression, ";")
 	}
-	return slices.Repeat([]encode.Shape{band}, count)
+	return slices.Repeat([]export.Shape{band}, count)
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -3,11 +3,11 @@ package jobs
 import (
 	"cmp"
 
-	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/store"
 )
 

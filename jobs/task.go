@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/encode"
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/report"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -58,8 +58,8 @@ func (r *Runner) offerPartial(t *task, err error) error {
 	return fmt.Errorf("%w, or take what it holds with partial=true", err)
 }
 
-func checkEncoding(bands []encode.Shape, meaning raster.Meaning, encoding encode.Options) error {
-	return cmp.Or(encode.Check(bands, encoding), encode.CheckMeaning(meaning, encoding))
+func checkEncoding(bands []export.Shape, meaning raster.Meaning, encoding export.Options) error {
+	return cmp.Or(export.Check(bands, encoding), export.CheckMeaning(meaning, encoding))
 }
 
 // run answers the measured tasks together. What they hold counts against the budget until release.
@@ -121,14 +121,14 @@ func (t *task) take(from *engine.Result) error {
 }
 
 func (t *task) takePixels(pixels *raster.Image, result *report.Result) error {
-	bands, encoding := make([]encode.Shape, len(pixels.Bands)), t.Options.Encoding()
+	bands, encoding := make([]export.Shape, len(pixels.Bands)), t.Options.Encoding()
 	for i, b := range pixels.Bands {
-		bands[i] = encode.Shape{Format: b.Format, Width: b.Width, Height: b.Height}
+		bands[i] = export.Shape{Format: b.Format, Width: b.Width, Height: b.Height}
 	}
 	if err := checkEncoding(bands, pixels.Meaning, encoding); err != nil {
 		return err
 	}
-	dtype, shape := encode.Describe(bands, encoding)
+	dtype, shape := export.Describe(bands, encoding)
 	t.pixels, result.Pixels = pixels, &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
 	if question := t.Options.Asked(); question != nil {
 		result.Applied = &analysis.Applied{Question: *question}
@@ -136,4 +136,4 @@ func (t *task) takePixels(pixels *raster.Image, result *report.Result) error {
 	return nil
 }
 
-func (t *task) writePixels(w io.Writer) error { return encode.Write(w, t.pixels, t.Options.Encoding()) }
+func (t *task) writePixels(w io.Writer) error { return export.Write(w, t.pixels, t.Options.Encoding()) }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/report"
 )
 
 // validationBytes covers the strip of samples that a validation holds.

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/work"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -73,7 +73,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[chunk]) error {
 	r := w.runner
 	r.working.Store(job.ID, true)
 	defer r.working.Delete(job.ID)
-	err := r.runChunk(work.InBackground(ctx), job.Args, job.Attempt)
+	err := r.runChunk(backend.InBackground(ctx), job.Args, job.Attempt)
 	switch {
 	case err == nil:
 		r.logger.Debug("chunk done", "job", job.Args.Job, "from", job.Args.From, "to", job.Args.To, "attempt", job.Attempt)

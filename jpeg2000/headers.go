@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/format/container"
 )
 
 // Offsets in a codestream, within its SIZ marker segment (T.800 A.5.1).

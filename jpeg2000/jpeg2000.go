@@ -32,10 +32,10 @@ import (
 	"io"
 	"math"
 
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/cpu"
+	"github.com/subband-dev/subband/internal/engine/cpu"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const (

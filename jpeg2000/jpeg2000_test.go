@@ -18,8 +18,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var update = flag.Bool("update", false, "encode the examples' file again")

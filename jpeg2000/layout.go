@@ -3,7 +3,7 @@ package jpeg2000
 import (
 	"image"
 
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/raster"
 )
 

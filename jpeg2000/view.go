@@ -5,10 +5,10 @@ import (
 	"image"
 	"math"
 
-	"github.com/subband-dev/subband/internal/codestream"
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/format/container"
 )
 
 const (

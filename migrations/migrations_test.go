@@ -9,7 +9,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 	"github.com/subband-dev/subband/migrations"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
 // Image is a stored file. Info is a JSON object: what its headers say.

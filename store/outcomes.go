@@ -12,11 +12,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
 // Outcome is what came of running an item: an Error, or a Result with its Tally or Output.

@@ -17,9 +17,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/subband-dev/subband/internal/blob"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/options"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/migrations"
 )
 

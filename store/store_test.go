@@ -12,13 +12,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/blob"
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
-	"github.com/subband-dev/subband/internal/report"
-	"github.com/subband-dev/subband/internal/stats"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/moments"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -88,7 +88,7 @@ func (h harness) wantJob(id, state string, done, failed int) store.Job {
 
 // flat is the outcome for count pixels of one value.
 func flat(index int, image string, count, value int64) store.Outcome {
-	findings := analysis.FromMoments(nil, &plan.Selection{Bands: []plan.Band{{Name: "b1"}}}, []stats.Moments{stats.Moments{Count: count}.Shifted(value)})
+	findings := analysis.FromMoments(nil, &plan.Selection{Bands: []plan.Band{{Name: "b1"}}}, []moments.Moments{moments.Moments{Count: count}.Shifted(value)})
 	return store.Outcome{Index: index, Images: []string{image}, Result: &report.Result{Image: image, Statistics: findings.Statistics()}, Tally: findings.Pool()}
 }
 

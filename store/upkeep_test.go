@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 	"github.com/subband-dev/subband/store"
 )
 

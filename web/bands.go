@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
 type statistic struct {

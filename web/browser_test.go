@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var screenshots = flag.String("screenshots", "", "save each page in this directory, in both themes and at both widths")

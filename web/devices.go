@@ -3,7 +3,7 @@ package web
 import (
 	"net/http"
 
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
 func (s *Site) loadDevices(r *http.Request) (screen, error) {
@@ -27,19 +27,19 @@ var deviceKinds = map[string]string{"gpu": "GPU", "software": "Software adapter"
 
 func memoryShare(name string, bytes int64) share { return share{name, memory(bytes), float64(bytes)} }
 
-func memoryShares(m work.Memory) []share {
+func memoryShares(m backend.Memory) []share {
 	return []share{memoryShare("Batches", m.Arena), memoryShare("Prepared", m.Prepared), memoryShare("Arrays", m.Slots),
 		memoryShare("Held free", max(m.Used-m.Arena-m.Prepared-m.Slots, 0))}
 }
 
-func stageShares(stages []work.StageTime) (shares []share) {
+func stageShares(stages []backend.StageTime) (shares []share) {
 	for _, stage := range stages {
 		shares = append(shares, share{capital(stage.Name), duration(seconds(stage.Seconds)), stage.Seconds})
 	}
 	return shares
 }
 
-func gpuCounters(d work.Device) []fact {
+func gpuCounters(d backend.Device) []fact {
 	return []fact{
 		{"Batches", count(d.Batches)}, {"Code-blocks", count(d.Blocks)}, {"Uploaded", memory(d.UploadedBytes)}, {"Faults", count(d.Faults)},
 		{"Bind groups held", count(d.BindGroups)}, {"Bind groups reused", count(d.BindGroupHits)}, {"Bind groups made", count(d.BindGroupMisses)},

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"github.com/subband-dev/subband/internal/history"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/server/history"
 )
 
 func devicesPage(nodes []history.Node, names map[string]string) templ.Component {
@@ -269,7 +269,7 @@ func gauge(name string, used, budget int64) templ.Component {
 	})
 }
 
-func deviceWork(d work.Device) templ.Component {
+func deviceWork(d backend.Device) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -349,7 +349,7 @@ func deviceWork(d work.Device) templ.Component {
 	})
 }
 
-func deviceCache(d work.Device, names map[string]string) templ.Component {
+func deviceCache(d backend.Device, names map[string]string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/history"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
 // unknown stands for a figure that there is nothing to measure from.

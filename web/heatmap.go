@@ -9,7 +9,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
 var cellsAcross = []int{8, 16, 32, 64}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/store"
 )
 

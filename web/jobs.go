@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/history"
+	"github.com/subband-dev/subband/internal/server/history"
 )
 
 type spanChoice struct {

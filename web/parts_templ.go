@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
 // chart has a legend if it has several series, or if named says that the one's name matters.

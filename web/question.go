@@ -13,8 +13,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/query/options"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/openapi"
+	"github.com/subband-dev/subband/internal/server/openapi"
 )
 
 // showReference has no stream, since it needs no sign-in.

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/openapi"
+	"github.com/subband-dev/subband/internal/server/openapi"
 )
 
 func referencePage(d *openapi.Document) templ.Component {

@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
-	"github.com/subband-dev/subband/internal/servertest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
 	"github.com/subband-dev/subband/store"
 )
 

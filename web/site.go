@@ -12,10 +12,10 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"github.com/subband-dev/subband/internal/history"
-	"github.com/subband-dev/subband/internal/openapi"
-	"github.com/subband-dev/subband/internal/options"
-	"github.com/subband-dev/subband/internal/report"
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/history"
+	"github.com/subband-dev/subband/internal/server/openapi"
 	"github.com/subband-dev/subband/store"
 )
 

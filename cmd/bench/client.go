@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
 )
 
 // A client talks to the real service, which runs in this process with its managed Postgres.
@@ -35,11 +35,11 @@ func startService(ctx context.Context, data string, backend engine.Backend) (*cl
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
-	config := service.Defaults()
+	config := server.Defaults()
 	config.Data, config.Logger = data, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	config.Backend = backend
 	config.Share(16 << 30)
-	go func() { stopped <- service.Run(ctx, listener, config) }()
+	go func() { stopped <- server.Run(ctx, listener, config) }()
 	c := &client{url: "http://" + listener.Addr().String(), deadline: time.Now().Add(rowLimit)}
 	c.Transport = &http.Transport{MaxIdleConnsPerHost: crowd}
 	c.stop = func() error { c.CloseIdleConnections(); cancel(); return <-stopped }

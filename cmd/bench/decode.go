@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
 )
 
 // A trial puts one question to each of some files.

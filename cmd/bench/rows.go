@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
 // workloadBench prints one workload's rows, each as soon as it is measured.

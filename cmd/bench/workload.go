@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 type workload struct {

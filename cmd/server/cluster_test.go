@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/bucket/buckettest"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/buckettest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/subband-dev/subband/internal/bucket/buckettest"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/buckettest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var costTiles = flag.Int("costs", 0, "the `tiles` over which TestCosts measures what a cluster is sized from")

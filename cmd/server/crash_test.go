@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // A trap stands in for an image's file. It is a named pipe, so a server that reads it waits for the test.

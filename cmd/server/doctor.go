@@ -18,9 +18,9 @@ import (
 
 	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/postgres"
-	"github.com/subband-dev/subband/internal/service"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/storage/postgres"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -49,7 +49,7 @@ func doctor(ctx context.Context, s settings, out io.Writer) error {
 	c.adapters(gpu.Adapters(), s)
 	c.postgres(ctx, s)
 	if s.Data != "" {
-		c.place(ctx, "Data", service.Place{Folder: s.Data}, true)
+		c.place(ctx, "Data", server.Place{Folder: s.Data}, true)
 	}
 	c.place(ctx, "Blobs", s.Blobs, true)
 	c.place(ctx, "Imports", s.ImportRoot, false)
@@ -61,7 +61,7 @@ func doctor(ctx context.Context, s settings, out io.Writer) error {
 
 func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
 
-func (c *checkup) adapters(adapters []work.Adapter, s settings) {
+func (c *checkup) adapters(adapters []backend.Adapter, s settings) {
 	hardware := false
 	for _, a := range adapters {
 		found := fmt.Sprintf("%s, through %s", a.Name, a.API)
@@ -122,7 +122,7 @@ func (c *checkup) postgres(ctx context.Context, s settings) {
 	c.note("Postgres", fmt.Sprintf("version %d, managed, from %s", major, folder), err)
 }
 
-func (c *checkup) place(ctx context.Context, topic string, p service.Place, written bool) {
+func (c *checkup) place(ctx context.Context, topic string, p server.Place, written bool) {
 	switch {
 	case p.Bucket != nil:
 		b, err := p.Bucket.Open()

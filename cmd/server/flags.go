@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/codestream"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/server"
 )
 
 type settings struct {
-	service.Config
+	server.Config
 	listen, blobURL, importRoot string
 	certificate, key            string
 	memory                      int64
@@ -27,7 +27,7 @@ type settings struct {
 func (s *settings) flags() *flag.FlagSet {
 	f := flag.NewFlagSet("subband", flag.ContinueOnError)
 	f.SetOutput(io.Discard)
-	s.Config, s.logFormat = service.Defaults(), "text"
+	s.Config, s.logFormat = server.Defaults(), "text"
 	f.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the `address` to serve on")
 	f.StringVar(&s.Data, "data", "", "the `folder` for the managed Postgres and the blobs (default: a per-user folder)")
 	f.StringVar(&s.DatabaseURL, "database-url", "", "the `URL` of an existing Postgres (default: manage a private one)")

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func parse(args string, env map[string]string) (settings, error) {

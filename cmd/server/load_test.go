@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var (

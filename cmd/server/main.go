@@ -15,7 +15,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
 )
 
 // assumedMemory stands in for a machine's that cannot be read.
@@ -66,7 +66,7 @@ func run(s settings) error {
 	if err != nil {
 		return err
 	}
-	err = service.Run(ctx, listener, s.Config)
+	err = server.Run(ctx, listener, s.Config)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil // stopped during start-up
 	}

@@ -19,13 +19,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 )
 
 var (
-	program = flag.String("server", "", "the server `program` to test (default: this one)")
-	backend = flag.String("backend", "cpu", "the servers' --backend")
+	program     = flag.String("server", "", "the server `program` to test (default: this one)")
+	backendFlag = flag.String("backend", "cpu", "the servers' --backend")
 )
 
 // TestMain makes this binary the server when a test starts it as one.
@@ -68,7 +68,7 @@ func eventually(t *testing.T, what string, happened func() bool) {
 func command(t *testing.T, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	must(t, err)
-	cmd := exec.Command(cmp.Or(*program, self), append([]string{"--listen", "127.0.0.1:0", "--backend", *backend}, args...)...)
+	cmd := exec.Command(cmp.Or(*program, self), append([]string{"--listen", "127.0.0.1:0", "--backend", *backendFlag}, args...)...)
 	cmd.Env = []string{"RUN_AS_SERVER=1", "XDG_DATA_HOME=" + t.TempDir()}
 	for _, entry := range os.Environ() {
 		if !regexp.MustCompile(`^(SUBBAND_|AWS_|DATABASE_URL|XDG_DATA_HOME)`).MatchString(entry) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/servertest/relay"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/relay"
 )
 
 var smallDisk = flag.String("small-disk", "", "a `folder` on a file system of some 100 MB, which TestAFullDisk fills")

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // tlsFlags borrows the certificate of Go's test server, and returns a client that trusts it.

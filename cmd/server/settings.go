@@ -8,9 +8,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/blob"
-	"github.com/subband-dev/subband/internal/bucket"
-	"github.com/subband-dev/subband/internal/service"
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/bucket"
 )
 
 // complete checks the settings against each other, and works out those that follow from them.
@@ -18,7 +18,7 @@ func (s *settings) complete(getenv func(string) string) (err error) {
 	if n := s.Engine.DevicesPerAdapter; n < 1 || n > 16 {
 		return fmt.Errorf("--devices-per-adapter must be from 1 to 16, not %d", n)
 	}
-	if s.Role != service.All && s.DatabaseURL == "" {
+	if s.Role != server.All && s.DatabaseURL == "" {
 		return fmt.Errorf("--role %s needs other nodes, and so the --database-url and --blob-url that they share", s.Role)
 	}
 	s.Token = strings.TrimSpace(s.Token) // One read from a file often ends in a newline, which no header can carry.
@@ -41,7 +41,7 @@ func (s *settings) complete(getenv func(string) string) (err error) {
 	return err
 }
 
-func parsePlace(url string, getenv func(string) string) (p service.Place, err error) {
+func parsePlace(url string, getenv func(string) string) (p server.Place, err error) {
 	if bucket.IsURL(url) {
 		p.Bucket, err = bucket.Parse(url, getenv)
 	} else if url != "" {

@@ -16,9 +16,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/postgres"
-	"github.com/subband-dev/subband/internal/postgres/postgrestest"
+	"github.com/subband-dev/subband/internal/storage/postgres"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 )
 
 // Each release adds its own folder, and leaves the earlier ones as they are:

@@ -8,9 +8,9 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // SourceError is a failure to read an array's Source, which says nothing about the device.
@@ -152,7 +152,7 @@ func fetchFromAnother(r *replica, to []byte) error {
 
 // send queues the upload of some parts of a pinned replica, which are whole words.
 func (m *Manager) send(r *replica, parts spans, read reader) error {
-	defer r.session.Node().Stopwatch.Add(work.Uploading, time.Now())
+	defer r.session.Node().Stopwatch.Add(backend.Uploading, time.Now())
 	var readErr error
 	err := r.session.Workspace.Upload(parts.size(), func(data []byte, staging device.Range, copies *device.Commands) {
 		for _, part := range parts {

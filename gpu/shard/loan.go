@@ -2,10 +2,10 @@ package shard
 
 import (
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // Loan keeps a range of an array on one device, for reading.
@@ -31,7 +31,7 @@ type Piece struct {
 //
 // After mem.ErrBusy, release every other loan and try again. A range of more than MostShards gives a
 // *mem.ExceededError. A *SourceError is the file's, and any other but ErrGone is the device's.
-func (m *Manager) Borrow(s *node.Session, a Array, want source.Range) (*Loan, error) {
+func (m *Manager) Borrow(s *logical.Session, a Array, want source.Range) (*Loan, error) {
 	wanted, err := a.words(want)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (m *Manager) Borrow(s *node.Session, a Array, want source.Range) (*Loan, er
 	return loan, nil
 }
 
-func (l *Loan) take(s *node.Session, a Array, wanted span) (err error) {
+func (l *Loan) take(s *logical.Session, a Array, wanted span) (err error) {
 	m := l.manager
 	var places []place
 	var parts []span
@@ -91,7 +91,7 @@ type place struct {
 }
 
 // pin returns busy replicas of all the shards on the session's device, or of none. It does not fill them.
-func (m *Manager) pin(s *node.Session, places ...place) ([]*replica, error) {
+func (m *Manager) pin(s *logical.Session, places ...place) ([]*replica, error) {
 	if most := m.MostShards(s.Node()); int64(len(places)) > most {
 		return nil, &mem.ExceededError{What: "an array's samples", Needed: int64(len(places)) * m.shardBytes, Available: most * m.shardBytes}
 	}
@@ -117,7 +117,7 @@ func (m *Manager) pin(s *node.Session, places ...place) ([]*replica, error) {
 	return replicas, nil
 }
 
-func (m *Manager) pinResident(s *node.Session, places []place) (replicas []*replica, all bool) {
+func (m *Manager) pinResident(s *logical.Session, places []place) (replicas []*replica, all bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	replicas, all = make([]*replica, len(places)), true
@@ -133,7 +133,7 @@ func (m *Manager) pinResident(s *node.Session, places []place) (replicas []*repl
 }
 
 // allocate returns a new, pinned replica.
-func (m *Manager) allocate(s *node.Session, p place) (*replica, error) {
+func (m *Manager) allocate(s *logical.Session, p place) (*replica, error) {
 	size := span{0, min(p.slot.data.Length-p.index*m.shardBytes, m.shardBytes)}.inWords().end
 	at, err := s.Heap.Allocate(size, "an array's samples", s.Reclaim) // may call m.reclaim
 	if err != nil {

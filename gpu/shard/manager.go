@@ -12,9 +12,9 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // Form tells apart the arrays of one input.
@@ -39,14 +39,14 @@ type Array struct {
 
 // Manager is safe for concurrent use.
 type Manager struct {
-	nodes      []*node.Node
+	nodes      []*logical.Node
 	shardBytes int64
 	hostLimit  int64
 
 	// mu guards all slots. It may be taken under a node's lock, and is never held while waiting for a device.
 	mu        sync.Mutex
 	slots     map[key]*slot
-	tenancies map[*node.Node]*tenancy
+	tenancies map[*logical.Node]*tenancy
 	spilled   list.List // the shards of files that have a host copy, least recently used first
 	hostUsed  int64     // by those, and set aside for all of the arrays that have no source
 	turn      int       // for choosing a node
@@ -68,15 +68,15 @@ type Usage struct {
 
 // New admits a manager as a tenant of the nodes, before any work starts on them. It keeps at most
 // hostBytes of spilled data.
-func New(nodes []*node.Node, hostBytes int64) *Manager {
+func New(nodes []*logical.Node, hostBytes int64) *Manager {
 	m := &Manager{
 		nodes: nodes, shardBytes: largestShard, hostLimit: hostBytes,
-		slots: map[key]*slot{}, tenancies: map[*node.Node]*tenancy{},
+		slots: map[key]*slot{}, tenancies: map[*logical.Node]*tenancy{},
 	}
 	for _, n := range nodes {
 		m.shardBytes = min(m.shardBytes, shardFor(n.Shares.Slab))
 		m.tenancies[n] = &tenancy{replicas: map[*replica]bool{}}
-		n.Admit(node.Tenant{Reclaim: m.reclaim, Hoards: m.hoards, Evacuate: m.evacuate})
+		n.Admit(logical.Tenant{Reclaim: m.reclaim, Hoards: m.hoards, Evacuate: m.evacuate})
 	}
 	return m
 }
@@ -96,7 +96,7 @@ func (m *Manager) ShardBytes() int64 { return m.shardBytes }
 
 // MostShards is how many shards one loan may touch on that node. That is half of what its heap holds,
 // since a shard that lies askew takes the room of two.
-func (m *Manager) MostShards(n *node.Node) int64 {
+func (m *Manager) MostShards(n *logical.Node) int64 {
 	if n.Shares.Slab == 0 {
 		return 0
 	}
@@ -104,7 +104,7 @@ func (m *Manager) MostShards(n *node.Node) int64 {
 }
 
 // Home returns the node that holds the most of that range, or nil if none holds any.
-func (m *Manager) Home(a Array, want source.Range) *node.Node {
+func (m *Manager) Home(a Array, want source.Range) *logical.Node {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	wanted, err := a.words(want)
@@ -112,7 +112,7 @@ func (m *Manager) Home(a Array, want source.Range) *node.Node {
 	if err != nil || sl == nil {
 		return nil
 	}
-	var home *node.Node
+	var home *logical.Node
 	var most int64
 	for _, n := range m.nodes {
 		var held int64
@@ -140,7 +140,7 @@ func (m *Manager) Forget(match func(id string) bool) {
 }
 
 // Usage returns the figures of one of the manager's nodes.
-func (m *Manager) Usage(n *node.Node) Usage {
+func (m *Manager) Usage(n *logical.Node) Usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.tenancies[n].usage

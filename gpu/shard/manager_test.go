@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 func must(t *testing.T, err error) {
@@ -35,7 +35,7 @@ func filled(t *testing.T, m *Manager, id string, length int64) *twin {
 	return a
 }
 
-func session(t *testing.T, n *node.Node) *node.Session {
+func session(t *testing.T, n *logical.Node) *logical.Session {
 	t.Helper()
 	s, err := n.Acquire()
 	must(t, err)

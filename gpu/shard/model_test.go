@@ -14,8 +14,8 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/devicetest"
-	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/gpu/internal/logical"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // With this budget a device holds 16 shards of 1 KiB.
@@ -23,9 +23,9 @@ const tinyBudget = 76 << 10
 
 func newManager(t *testing.T, devices int, hostBytes int64, faults device.Faults) *Manager {
 	t.Helper()
-	nodes := make([]*node.Node, devices)
+	nodes := make([]*logical.Node, devices)
 	for i := range nodes {
-		nodes[i] = node.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
+		nodes[i] = logical.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
 		t.Cleanup(nodes[i].Close)
 	}
 	m := New(nodes, hostBytes)
@@ -82,7 +82,7 @@ func made(id string, form Form, length int64) *twin {
 }
 
 // onLoan calls use with a loan on that node.
-func onLoan(ctx context.Context, m *Manager, n *node.Node, a Array, want source.Range, use func(*node.Session, *Loan) error) error {
+func onLoan(ctx context.Context, m *Manager, n *logical.Node, a Array, want source.Range, use func(*logical.Session, *Loan) error) error {
 	return whenFree(ctx, func() error {
 		s, err := n.Acquire()
 		if err != nil {
@@ -99,7 +99,7 @@ func onLoan(ctx context.Context, m *Manager, n *node.Node, a Array, want source.
 }
 
 // checkLoan reads the pieces straight off the device.
-func checkLoan(s *node.Session, loan *Loan, a *twin, want source.Range) error {
+func checkLoan(s *logical.Session, loan *Loan, a *twin, want source.Range) error {
 	words, _ := a.words(want)
 	var got []byte
 	for _, piece := range loan.Pieces {
@@ -182,7 +182,7 @@ func (p *player) move(ctx context.Context) (written *twin, err error) {
 	default:
 		n := m.nodes[p.IntN(len(m.nodes))]
 		r := p.rangeOf(a, (m.MostShards(n)-2)*m.ShardBytes())
-		return nil, onLoan(ctx, m, n, a.Array, r, func(s *node.Session, loan *Loan) error { return checkLoan(s, loan, a, r) })
+		return nil, onLoan(ctx, m, n, a.Array, r, func(s *logical.Session, loan *Loan) error { return checkLoan(s, loan, a, r) })
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // ErrGone reports an array without a source that was never made, was forgotten, or had its only copy on
@@ -73,7 +73,7 @@ type shard struct {
 // replica is a shard's memory on one device.
 type replica struct {
 	shard   *shard
-	session *node.Session
+	session *logical.Session
 	tenancy *tenancy
 	at      device.Range
 	filling sync.Mutex
@@ -86,7 +86,7 @@ type replica struct {
 
 func (sh *shard) whole() span { return span{0, sh.size} }
 
-func (sh *shard) on(n *node.Node) *replica {
+func (sh *shard) on(n *logical.Node) *replica {
 	if sh != nil {
 		for _, r := range sh.replicas {
 			if r.session.Node() == n {

@@ -3,18 +3,18 @@ package shard
 import (
 	"time"
 
-	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/gpu/internal/logical"
+	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
 // hoards keeps arrays that nobody asks for any more from holding the whole heap against prepared executions.
-func (m *Manager) hoards(s *node.Session) bool {
+func (m *Manager) hoards(s *logical.Session) bool {
 	return m.Usage(s.Node()).ResidentBytes > s.Node().Shares.Heap/2
 }
 
 // reclaim moves the least recently used free shard off the session's device. It reports whether
 // allocating is worth another try.
-func (m *Manager) reclaim(s *node.Session) bool {
+func (m *Manager) reclaim(s *logical.Session) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	oldest := m.tenancies[s.Node()].free.Front()
@@ -41,7 +41,7 @@ func (m *Manager) reclaim(s *node.Session) bool {
 
 // spill copies a pinned replica to room that has been taken on the host. It lets go of m.mu meanwhile.
 func (m *Manager) spill(r *replica) error {
-	defer r.session.Node().Stopwatch.Add(work.Spilling, time.Now())
+	defer r.session.Node().Stopwatch.Add(backend.Spilling, time.Now())
 	sh, writes := r.shard, r.shard.writes
 	m.mu.Unlock()
 	data := make([]byte, sh.size)
@@ -63,7 +63,7 @@ func (m *Manager) spill(r *replica) error {
 }
 
 // evacuate lets go of a failed device's replicas. Their shards come back from the host, the file or another device.
-func (m *Manager) evacuate(s *node.Session) {
+func (m *Manager) evacuate(s *logical.Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for r := range m.tenancies[s.Node()].replicas {

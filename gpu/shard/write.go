@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
-	"github.com/subband-dev/subband/gpu/internal/node"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // Upload writes data from that offset on to an array without a source. A new array starts as zeros, and its
@@ -179,7 +179,7 @@ func (m *Manager) withShards(ctx context.Context, do func([]*replica) error, pla
 }
 
 // choose returns the node that has the first of the shards that any has, or else the next in turn.
-func (m *Manager) choose(places []place) *node.Node {
+func (m *Manager) choose(places []place) *logical.Node {
 	m.mu.Lock()
 	for _, p := range places {
 		if sh := p.slot.shards[p.index]; sh != nil && len(sh.replicas) > 0 {

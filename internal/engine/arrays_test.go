@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/container"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
 )
 
 func TestNaNIsLeftOutAndInfinityIsTold(t *testing.T) {

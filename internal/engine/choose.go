@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"github.com/subband-dev/subband/internal/forecast"
+	"github.com/subband-dev/subband/internal/engine/forecast"
 )
 
 // firstChoice gives the backend that a request tries first, unless weighAuto finds a faster one.

@@ -3,10 +3,10 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // Palettes, subsampling, frames and slides all reach a scan by another way than they reach plain statistics.

@@ -8,19 +8,19 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/cpu"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/cpu"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/scan"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/work"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // cpuBackend runs tasks on the host. Its prepared executions are plans: the coded bytes stay in the file.
 type cpuBackend struct {
 	name      string
 	plans     *cache.Memo[planKey, *plan.Unit]
-	stopwatch work.Stopwatch
+	stopwatch backend.Stopwatch
 }
 
 type planKey struct {
@@ -35,23 +35,23 @@ func newCPUBackend(cacheBytes int64) *cpuBackend {
 	}
 }
 
-func (b *cpuBackend) run(ctx context.Context, tasks []work.Task) []work.Outcome {
-	outcomes, queued := make([]work.Outcome, len(tasks)), time.Now()
+func (b *cpuBackend) run(ctx context.Context, tasks []backend.Task) []backend.Outcome {
+	outcomes, queued := make([]backend.Outcome, len(tasks)), time.Now()
 	parallel.For(len(tasks), func(i int) { outcomes[i] = b.runTask(ctx, &tasks[i], queued) })
 	return outcomes
 }
 
-func (b *cpuBackend) runTask(ctx context.Context, task *work.Task, queued time.Time) work.Outcome {
+func (b *cpuBackend) runTask(ctx context.Context, task *backend.Task, queued time.Time) backend.Outcome {
 	p := planner{backend: b, start: time.Now()}
-	defer b.stopwatch.Add(work.Executing, p.start)
+	defer b.stopwatch.Add(backend.Executing, p.start)
 	result, err := cpu.Run(ctx, cpu.Task{
 		Source: task.Source, Selection: task.Selection, Pixels: task.Pixels,
 		Plan: func(part plan.Part) (*plan.Unit, error) { return p.plan(task.ID, task.Source, task.Selection, part) },
 	})
 	if err != nil {
-		return work.Outcome{Err: err}
+		return backend.Outcome{Err: err}
 	}
-	return work.Outcome{Moments: result.Moments, Warnings: result.Warnings, Device: b.name, Cache: p.served,
+	return backend.Outcome{Moments: result.Moments, Warnings: result.Warnings, Device: b.name, Cache: p.served,
 		Queue: p.start.Sub(queued), Prepare: p.prepare, Execute: time.Since(p.start) - p.prepare}
 }
 
@@ -59,7 +59,7 @@ func (b *cpuBackend) scan(ctx context.Context, scans []*scan.Scan) []scan.Result
 	results, queued := make([]scan.Result, len(scans)), time.Now()
 	parallel.For(len(scans), func(i int) {
 		p, r := planner{backend: b, start: time.Now()}, &results[i]
-		defer b.stopwatch.Add(work.Executing, p.start)
+		defer b.stopwatch.Add(backend.Executing, p.start)
 		if scans[i].Images[0].Selection.IsArray() { // it is read from its file every time
 			p.served = cache.Bypass
 		}
@@ -85,7 +85,7 @@ type planner struct {
 
 func (p *planner) plan(id string, src *source.File, s *plan.Selection, part plan.Part) (*plan.Unit, error) {
 	unit, served, err := p.backend.plans.Get(planKey{id, s.Key, part}, id != "", func() (*plan.Unit, int64, error) {
-		defer p.backend.stopwatch.Add(work.Planning, time.Now())
+		defer p.backend.stopwatch.Add(backend.Planning, time.Now())
 		unit, err := s.Plan(src, part)
 		if err != nil {
 			return nil, 0, err
@@ -104,7 +104,7 @@ func (b *cpuBackend) forget(match func(id string) bool) {
 	b.plans.Forget(func(k planKey) bool { return match(k.id) })
 }
 
-func (b *cpuBackend) device() work.Device {
-	return work.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats(), Stages: b.stopwatch.Stages(),
-		Largest: work.Largest(b.plans, func(k planKey) string { return k.id })}
+func (b *cpuBackend) device() backend.Device {
+	return backend.Device{Name: b.name, Kind: "cpu", Health: "ok", Cache: b.plans.Stats(), Stages: b.stopwatch.Stages(),
+		Largest: backend.Largest(b.plans, func(k planKey) string { return k.id })}
 }

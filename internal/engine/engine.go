@@ -7,11 +7,11 @@ import (
 
 	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/cache"
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/forecast"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/forecast"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 // Defaults for the zero values of Config.
@@ -136,7 +136,7 @@ func (e *Engine) forget(match func(id string) bool) {
 }
 
 // Device describes a place where work runs.
-type Device = work.Device
+type Device = backend.Device
 
 // Devices lists the adapters in use, and then the CPU.
 func (e *Engine) Devices() []Device { return append(e.gpu.Devices(), e.cpu.device()) }

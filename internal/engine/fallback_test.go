@@ -6,10 +6,10 @@ import (
 	"log/slog"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // Auto never takes a software adapter, so this puts its requests on the GPU as a real one would draw them.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func several(t testing.TB, question string, images ...engine.Named) engine.Request {

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 //go:generate sh -c "python3 testdata/numpy_answers.py > testdata/numpy_answers.json"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
 )
 

@@ -4,13 +4,13 @@ package engine
 import (
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/moments"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/source"
-	"github.com/subband-dev/subband/internal/stats"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // Backend is where work runs.
@@ -69,7 +69,7 @@ type Result struct {
 	Err error
 
 	Selection *plan.Selection    // the region, bands and reduction that were applied; of the largest of several images
-	Moments   []stats.Moments    // by Selection.Bands, for the plain statistics of a coded file
+	Moments   []moments.Moments  // by Selection.Bands, for the plain statistics of a coded file
 	Findings  *analysis.Findings // for all statistics
 	Counts    analysis.Counts    // for a Pass
 	Pixels    *raster.Image

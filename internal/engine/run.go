@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/subband-dev/subband/internal/analysis"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 // The failures of a GPU that Auto answers on the CPU instead.
@@ -156,14 +156,14 @@ func sideBySide(first []int, runFirst func(), second []int, runSecond func()) {
 	}
 }
 
-func (c *call) runPlain(backend Backend, chosen []int) {
+func (c *call) runPlain(on Backend, chosen []int) {
 	run := c.cpu.run
-	if backend == GPU {
+	if on == GPU {
 		run = c.gpu.Run
 	}
-	tasks := make([]work.Task, len(chosen))
+	tasks := make([]backend.Task, len(chosen))
 	for k, i := range chosen {
-		tasks[k] = work.Task{ID: c.requests[i].ID, Source: c.requests[i].Source, Selection: c.results[i].Selection, Pixels: c.results[i].Pixels}
+		tasks[k] = backend.Task{ID: c.requests[i].ID, Source: c.requests[i].Source, Selection: c.results[i].Selection, Pixels: c.results[i].Pixels}
 	}
 	outcomes := run(c.ctx, tasks)
 	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {

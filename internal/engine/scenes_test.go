@@ -14,11 +14,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/analysis"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 func (e *Engine) beginStudy(request *Request, r *Result) (*analysis.Study, error) {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/container"
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 // Validation is the verdict on one file, all of which was parsed and decoded.
@@ -101,7 +101,7 @@ func (v *validator) selectStored(o plan.Options) (*plan.Selection, error) {
 func (v *validator) decodeTiles(ctx context.Context, level int) error {
 	const tilesAtOnce = 256
 	var tiles []container.Tile
-	var tasks []work.Task
+	var tasks []backend.Task
 	flush := func() error {
 		for i, err := range v.decode(ctx, tasks) {
 			if err := v.AddDamage(tiles[i], err); err != nil {
@@ -119,7 +119,7 @@ func (v *validator) decodeTiles(ctx context.Context, level int) error {
 		if err != nil {
 			return err
 		}
-		tiles, tasks = append(tiles, t), append(tasks, work.Task{Source: v.request.Source, Selection: selection})
+		tiles, tasks = append(tiles, t), append(tasks, backend.Task{Source: v.request.Source, Selection: selection})
 		if len(tasks) < tilesAtOnce {
 			return nil
 		}
@@ -132,7 +132,7 @@ func (v *validator) decodeTiles(ctx context.Context, level int) error {
 }
 
 // decode gives each task's error. Once the GPU has failed, the CPU does these tasks and all later ones, if it may.
-func (v *validator) decode(ctx context.Context, tasks []work.Task) []error {
+func (v *validator) decode(ctx context.Context, tasks []backend.Task) []error {
 	run := v.engine.cpu.run
 	if v.Backend == GPU {
 		run = v.engine.gpu.Run

@@ -11,10 +11,10 @@ import (
 	"image"
 	"iter"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/plan"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/work"
 )
 
 // stripBytes bounds the samples that are held at once. It admits a row of tiles of a large slide.
@@ -27,7 +27,7 @@ func (v *validator) hash(ctx context.Context) error {
 		hashes[i] = sha256.New()
 	}
 	const stripsAtOnce = 256 // small frames share dispatches
-	var tasks []work.Task
+	var tasks []backend.Task
 	held := int64(0)
 	for frame, strip := range v.strips() {
 		selection, err := v.selectStored(plan.Options{Frame: &frame, Region: &strip})
@@ -41,7 +41,7 @@ func (v *validator) hash(ctx context.Context) error {
 			}
 			tasks, held = nil, size
 		}
-		tasks = append(tasks, work.Task{Source: v.request.Source, Selection: selection, Pixels: selection.NewImage()})
+		tasks = append(tasks, backend.Task{Source: v.request.Source, Selection: selection, Pixels: selection.NewImage()})
 	}
 	if err := v.hashStrips(ctx, tasks, hashes); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (v *validator) strips() iter.Seq2[int, image.Rectangle] {
 	}
 }
 
-func (v *validator) hashStrips(ctx context.Context, tasks []work.Task, hashes []hash.Hash) error {
+func (v *validator) hashStrips(ctx context.Context, tasks []backend.Task, hashes []hash.Hash) error {
 	if v.whole.IsArray() {
 		for _, task := range tasks {
 			if err := task.Selection.ReadArray(ctx, task.Source, task.Pixels); err != nil {

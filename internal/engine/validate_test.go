@@ -12,13 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/encode"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // verdicts validates files on one engine.
@@ -66,7 +66,7 @@ func TestValidationHashSurvivesEveryLosslessTranscode(t *testing.T) {
 	p, tile := fixture.Generate(spec), image.Pt(16, 16)
 	classic := func(p *fixture.Picture) []byte { return fixture.OpenJPEG(t, p, "-n", "3") }
 	var npy bytes.Buffer
-	if err := encode.Write(&npy, &raster.Image{Bands: p.Bands}, encode.Options{}); err != nil {
+	if err := export.Write(&npy, &raster.Image{Bands: p.Bands}, export.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	spec.Origin = image.Pt(3, 5)

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/fixture"
 	"github.com/subband-dev/subband/internal/geo"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var askGDAL = flag.Bool("gdal", false, "check the recorded answers against gdalinfo")

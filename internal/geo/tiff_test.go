@@ -6,12 +6,12 @@ import (
 	"path"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/encode"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/geo"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func open(t *testing.T, file []byte) *container.File {
@@ -26,7 +26,7 @@ func wantGeoTIFF(t *testing.T, file []byte, o plan.Options, crs string, transfor
 	selection, err := plan.Select(open(t, file), o)
 	must(t, err)
 	var tiff bytes.Buffer
-	must(t, encode.Write(&tiff, selection.NewImage(), encode.Options{Format: encode.TIFF}))
+	must(t, export.Write(&tiff, selection.NewImage(), export.Options{Format: export.TIFF}))
 	if r, warnings := geo.Parse(tiff.Bytes(), nil); r == nil || r.CRS != crs || !near(r.Transform, transform) {
 		t.Errorf("the TIFF is at %+v (%v), want %s %v", r, warnings, crs, transform)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func TestSysfsGivesIdsDriversAndMemory(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/internal/fixture"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 // Adapter returns a GPU if there is one, and otherwise a software adapter, which it Needs.

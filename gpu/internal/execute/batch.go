@@ -4,9 +4,9 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/moments"
 	"github.com/subband-dev/subband/internal/raster"
-	"github.com/subband-dev/subband/internal/stats"
 )
 
 // Member is a unit in a batch. Several may share a Layout.
@@ -20,7 +20,7 @@ type Member struct {
 	Planes *Planes
 
 	// Run sets these.
-	Moments []stats.Moments // by Layout.Unit.Outputs
+	Moments []moments.Moments // by Layout.Unit.Outputs
 	Err     error
 
 	// Measure sets these, so that the one core that places a batch need not visit its layouts.

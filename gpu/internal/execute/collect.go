@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/codec/block"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/stats"
+	"github.com/subband-dev/subband/internal/query/moments"
 )
 
 // collect hands a batch's download to its members.
@@ -38,10 +38,10 @@ func (m *Member) collect(download []uint32) error {
 }
 
 // wideSums reads a signed sum of two words, and a sum of squares of three.
-func wideSums(words []uint32) stats.Moments {
-	return stats.Moments{
-		Sum:     stats.WideOf(int64(uint64(words[0]) | uint64(words[1])<<32)),
-		Squares: stats.Wide{Low: uint64(words[2]) | uint64(words[3])<<32, High: uint64(words[4])},
+func wideSums(words []uint32) moments.Moments {
+	return moments.Moments{
+		Sum:     moments.WideOf(int64(uint64(words[0]) | uint64(words[1])<<32)),
+		Squares: moments.Wide{Low: uint64(words[2]) | uint64(words[3])<<32, High: uint64(words[4])},
 	}
 }
 
@@ -64,7 +64,7 @@ func blockError(layout *pack.Layout, statuses []uint32) error {
 
 func collectMoments(m *Member, results []uint32) error {
 	outputs := m.Layout.Unit.Outputs
-	m.Moments = make([]stats.Moments, len(outputs))
+	m.Moments = make([]moments.Moments, len(outputs))
 	for i, at := range m.Layout.Moments.Outputs {
 		tally, size := results[at:][:pack.TallyWords], outputs[i].Rect.Size()
 		if int(tally[0]) != size.X*size.Y {

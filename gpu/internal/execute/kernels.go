@@ -7,8 +7,8 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/block"
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/codec/block"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/shaders"
 )
 

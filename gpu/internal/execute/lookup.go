@@ -3,7 +3,7 @@ package execute
 import (
 	"math/bits"
 
-	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/codec/block"
 )
 
 // Where each table starts in the lookup buffer, in words. The shader that uses a table draws its entries.

@@ -12,11 +12,11 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/devicetest"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/block"
-	"github.com/subband-dev/subband/internal/container"
-	"github.com/subband-dev/subband/internal/fixture"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/codec/block"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // Scan is a window of a scan in a batch. Its samples are in its arena by the time that it runs:

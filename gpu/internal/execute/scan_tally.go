@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/pack"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // tallyOf reads the words that scan_moments.wgsl draws.

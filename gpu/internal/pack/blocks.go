@@ -3,10 +3,10 @@ package pack
 import (
 	"math/bits"
 
-	"github.com/subband-dev/subband/internal/block"
+	"github.com/subband-dev/subband/internal/codec/block"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const (

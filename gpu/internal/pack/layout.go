@@ -7,8 +7,8 @@ package pack
 import (
 	"unsafe"
 
-	"github.com/subband-dev/subband/internal/plan"
-	"github.com/subband-dev/subband/internal/source"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // The shape of the kernels' work.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/subband-dev/subband/internal/expr"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/expr"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // formulas gives each operation in terms of maths.wgsl. $a, $b and $c are the operands, $ok is the

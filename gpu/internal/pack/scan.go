@@ -6,9 +6,9 @@ import (
 	"structs"
 	"unsafe"
 
-	"github.com/subband-dev/subband/internal/array"
-	"github.com/subband-dev/subband/internal/expr"
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/query/expr"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // The shape of a scan's work. A piece is large beside the bins that its workgroup has to publish,

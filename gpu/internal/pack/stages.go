@@ -4,7 +4,7 @@ import (
 	"image"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/plan"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/raster"
 )
 

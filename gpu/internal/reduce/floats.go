@@ -12,7 +12,7 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 )
 
@@ -59,7 +59,7 @@ var Floats = sync.OnceValue(func() *device.Spec {
 })
 
 // Run fills the pieces' partials with one submission.
-func Run(s *node.Session, pieces []Piece) error {
+func Run(s *logical.Session, pieces []Piece) error {
 	kernel, err := s.Device.Kernel(Floats())
 	if err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/subband-dev/subband/internal/scan"
+	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // Within these bounds a chunk's squares fit float32, and those that underflow are too small to count.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/node"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 )
 
@@ -28,7 +28,7 @@ var Kernel = sync.OnceValue(func() *device.Spec {
 
 // Run copies size bytes from one allocation to another, step elements later, and zeroes the rest of the last
 // word. The element that is left empty gets carry, which has at most 8 bytes. The step is -1, 0 or 1.
-func Run(s *node.Session, to, from device.Range, size int64, step int, carry []byte) error {
+func Run(s *logical.Session, to, from device.Range, size int64, step int, carry []byte) error {
 	kernel, err := s.Device.Kernel(Kernel())
 	if err != nil {
 		return err

@@ -1,0 +1,72 @@
+// Package report defines the result that users receive and that jobs keep.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/analysis"
+)
+
+// Result answers one question about one image: with Statistics, Pixels or a Validation.
+type Result struct {
+	Job     *string           `json:"job"` // nil when nothing was kept
+	Image   string            `json:"image"`
+	Images  map[string]string `json:"images,omitempty"` // of an input that names several
+	Region  [4]int            `json:"region"`           // x, y, width, height
+	Reduce  int               `json:"reduce"`
+	Level   int               `json:"level"`
+	Frame   int               `json:"frame"`             // the first that was read
+	Frames  int               `json:"frames"`            // how many were
+	Partial bool              `json:"partial,omitempty"` // the file lacks some of its data
+	analysis.Statistics
+	Pixels     *Pixels            `json:"pixels,omitempty"`
+	Validation *engine.Validation `json:"validation,omitempty"`
+	Backend    Backend            `json:"backend"`
+	Warnings   []fault.Warning    `json:"warnings"`
+	Timings    Timings            `json:"timings_ms"`
+
+	text []byte
+}
+
+// JSON marshals the result once, for both its row and its answer: with zones it can take many megabytes.
+// The result must not change afterwards.
+func (r *Result) JSON() ([]byte, error) {
+	if r.text == nil {
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false) // A mask such as b1>0 stays readable.
+		if err := encoder.Encode(r); err != nil {
+			return nil, err
+		}
+		r.text = text.Bytes()
+	}
+	return r.text, nil
+}
+
+// Pixels describes a decode's output, with numpy's names.
+type Pixels struct {
+	Format string `json:"format"`
+	DType  string `json:"dtype"`
+	Shape  []int  `json:"shape"`
+}
+
+// Backend tells where the work ran, and whether its prepared execution was cached.
+type Backend struct {
+	Kind   string `json:"kind"`
+	Device string `json:"device"`
+	Cache  string `json:"cache"`
+}
+
+// Timings are in milliseconds.
+type Timings struct {
+	Queue   float64 `json:"queue"`
+	Prepare float64 `json:"prepare"`
+	Execute float64 `json:"execute"`
+}
+
+// Milliseconds rounds d to microseconds.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

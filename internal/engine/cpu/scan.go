@@ -1,0 +1,180 @@
+package cpu
+
+import (
+	"context"
+	"image"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Planner stands in for Selection.Plan of a scan's image.
+type Planner func(im *scan.Image, part plan.Part) (*plan.Unit, error)
+
+const (
+	// An array's window has no blocks to share with its neighbours, so it can be small enough for the caches.
+	codedWindowSamples = 16 << 20
+	arrayWindowSamples = 1 << 20
+
+	windowBudget = 256 << 20 // bytes, for the whole process
+)
+
+// A window holds its samples while it waits for an arena, so the two have a pool each.
+var windowMemory = newArenaPool(windowBudget / 4)
+
+// Scan makes one pass over pixels, a window at a time. It shares the cores and the bound on memory with Run.
+func Scan(ctx context.Context, s *scan.Scan, planner Planner) scan.Result {
+	if s.Images[0].Selection.IsArray() && len(s.Images) == 1 {
+		return scanWindows(ctx, s, planner, s.Windows(arrayWindowSamples))
+	}
+	return scanWindows(ctx, s, planner, s.Windows(codedWindowSamples))
+}
+
+func scanWindows(ctx context.Context, s *scan.Scan, planner Planner, windows []scan.Window) scan.Result {
+	p := &pass{Scan: s, planner: planner, result: s.NewResult()}
+	warnings := make([][]fault.Warning, len(windows))
+	err := inParallel(ctx, len(windows), coreCount, func(i int) error {
+		w := window{pass: p, Window: &windows[i], planes: make([]plane, len(s.Inputs))}
+		err := w.run(ctx)
+		warnings[i] = w.warnings
+		return err
+	})
+	if err != nil {
+		return scan.Result{Err: err}
+	}
+	p.result.Warnings = fault.AddWarnings(nil, slices.Concat(warnings...)...)
+	return p.result
+}
+
+// pass is what the windows of a scan share.
+type pass struct {
+	*scan.Scan
+	planner Planner
+	mutex   sync.Mutex
+	result  scan.Result
+}
+
+type window struct {
+	*pass
+	*scan.Window
+	planes   []plane // by input
+	warnings []fault.Warning
+}
+
+// A fetch brings some of a window's samples into that many bytes of memory.
+type fetch struct {
+	bytes int64
+	do    func(ctx context.Context, memory []byte) error
+}
+
+func (w *window) run(ctx context.Context) error {
+	var fetches []fetch
+	for i := range w.Images {
+		if needed := w.Needs(i, w.Window.Window); w.Images[i].Selection.IsArray() {
+			fetches = append(fetches, w.reads(i, needed.Rect)...)
+		} else {
+			fetches = append(fetches, w.decode(i, needed))
+		}
+	}
+	var bytes int64
+	for _, f := range fetches {
+		bytes += f.bytes
+	}
+	words, err := windowMemory.get(ctx, int(bytes/4+1))
+	if err != nil {
+		return err
+	}
+	defer windowMemory.put(words)
+	memory := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), bytes)
+	for _, f := range fetches {
+		if err := f.do(ctx, memory[:f.bytes:f.bytes]); err != nil {
+			return err
+		}
+		memory = memory[f.bytes:]
+	}
+	shares := w.shares()
+	return onCore(ctx, func() error {
+		return onFreeCores(ctx, len(shares), func(i int) error {
+			m := meters.Get().(*meter)
+			m.measure(w, shares[i])
+			meters.Put(m)
+			return nil
+		})
+	})
+}
+
+// decode runs the parts that cover a window into bands of just its size.
+func (w *window) decode(index int, needed plan.Window) fetch {
+	im, rect := &w.Images[index], needed.Rect
+	view := *im.Selection
+	view.Bands = slices.Clone(view.Bands)
+	var bytes int64
+	for i := range view.Bands {
+		view.Bands[i].Rect = rect
+		bytes += scan.Area(rect) * int64(view.Bands[i].SampleBytes())
+	}
+	return fetch{bytes, func(ctx context.Context, memory []byte) error {
+		pixels := new(raster.Image)
+		for _, b := range view.Bands {
+			size := scan.Area(rect) * int64(b.SampleBytes())
+			pixels.Bands = append(pixels.Bands, raster.Band{Format: b.Format, Width: rect.Dx(), Height: rect.Dy(), Data: memory[:size]})
+			memory = memory[size:]
+		}
+		for i, input := range w.Inputs {
+			if input.Image == index {
+				w.planes[i] = planeOf(&pixels.Bands[input.Band], rect)
+			}
+		}
+		task := Task{Source: im.Source, Selection: &view, Pixels: pixels, Plan: func(p plan.Part) (*plan.Unit, error) { return w.planner(im, p) }}
+		result, err := runParts(ctx, task, im.Selection.Cover(needed))
+		w.warnings = fault.AddWarnings(w.warnings, result.Warnings...)
+		return err
+	}}
+}
+
+func planeOf(b *raster.Band, rect image.Rectangle) plane {
+	types := [...]array.Type{1: array.Uint8, 2: array.Uint16, 4: array.Int32}
+	if b.Signed {
+		types = [...]array.Type{1: array.Int8, 2: array.Int16, 4: array.Int32}
+	}
+	size := int64(b.SampleBytes())
+	p := plane{Band: array.Band{Type: types[size], StepX: size, StepY: size * int64(b.Width)}, data: b.Data, rect: rect}
+	p.Offset = -p.At(rect.Min.X, rect.Min.Y)
+	return p
+}
+
+// reads views the bytes of an array's inputs, once where bands are interleaved.
+func (w *window) reads(index int, rect image.Rectangle) (fetches []fetch) {
+	im := &w.Images[index]
+	for _, run := range w.Runs(index, rect) {
+		f := fetch{do: func(_ context.Context, memory []byte) error {
+			data, err := im.Source.View(run.Range, &memory)
+			for _, i := range run.Inputs {
+				w.planes[i] = plane{Band: *im.Selection.Bands[w.Inputs[i].Band].Array, data: data, rect: rect}
+				w.planes[i].Offset -= run.Offset
+			}
+			return err
+		}}
+		if !im.Source.InMemory() {
+			f.bytes = run.Length
+		}
+		fetches = append(fetches, f)
+	}
+	return fetches
+}
+
+// shares cuts the window's pieces into jobs, each large beside the bins that it has to merge.
+func (w *window) shares() (shares []scan.Piece) {
+	for _, piece := range w.Pieces {
+		for rects := range piece.Shares(max(1<<18, 8*w.Targets[piece.Target].Bins()), 1<<12) {
+			shares = append(shares, scan.Piece{Target: piece.Target, Rects: slices.Clone(rects)})
+		}
+	}
+	return shares
+}

@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/source"
+)
+
+// addBlocks lists the coded blocks of all windows, tile by tile.
+func (b *builder) addBlocks() error {
+	// Uncoded blocks take no room in the file, so its size bounds what is worth reserving.
+	expected := int(min(int64(b.cells), b.src.Size()))
+	u := b.unit
+	u.Blocks = make([]Block, 0, expected)
+	b.reader.Ranges, b.reader.Segments = make([]source.Range, 0, expected), make([]uint32, 0, expected)
+	for first := range b.windows {
+		if tile := b.windows[first].tile; tile != nil {
+			if err := b.addBlocksOfTile(tile, b.windows[first:]); err != nil {
+				return err
+			}
+		}
+	}
+	u.Ranges, u.Segments, u.Sparse = b.reader.Ranges, b.reader.Segments, len(u.Blocks) < b.cells
+	return nil
+}
+
+// addBlocksOfTile serves those of the windows that are the tile's, and marks them by clearing their tile.
+func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []window) error {
+	b.wants = b.wants[:0]
+	finest := 0
+	for i := range windows {
+		if w := &windows[i]; w.tile == tile {
+			b.wants = append(b.wants, codestream.Want{Component: w.res.Component, Resolution: w.res.Number, Rect: w.reach})
+			finest = max(finest, w.res.Number)
+		}
+	}
+	var err error
+	if b.index, err = tile.Index(b.src, b.wants); err != nil {
+		return err
+	}
+	b.unit.Warnings = fault.AddWarnings(b.unit.Warnings, b.index.Warnings...)
+	for number := range finest + 1 {
+		for i := range windows {
+			if w := &windows[i]; w.tile == tile && w.res.Number == number {
+				if err := b.addBlocksOfWindow(w); err != nil {
+					return err
+				}
+				w.tile = nil
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) addBlocksOfWindow(w *window) error {
+	subbands := w.res.Subbands()
+	for i := range subbands {
+		b.reader.Begin(&b.index, &w.res, &subbands[i], b.layerLimit)
+		for y := w.cells[i].Min.Y; y < w.cells[i].Max.Y; y++ {
+			for x := w.cells[i].Min.X; x < w.cells[i].Max.X; x++ {
+				if err := b.addBlock(w, &w.planes[i], x, y); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) addBlock(w *window, plane *Plane, x, y int) error {
+	r := &b.reader
+	ranges, segments := len(r.Ranges), len(r.Segments)
+	var found codestream.Block
+	if coded, err := r.Read(x, y, &found); err != nil || !coded {
+		return err
+	}
+	// Filling the record in place spares a copy of it.
+	b.unit.Blocks = append(b.unit.Blocks, Block{})
+	out := &b.unit.Blocks[len(b.unit.Blocks)-1]
+	out.Coding, out.Bytes = found.Coding, found.Bytes
+	out.Offset, out.Stride = uint32(plane.At(found.Corner.X, found.Corner.Y)), uint32(plane.Rect.Dx())
+	out.Ranges = Span{First: uint32(ranges), Count: uint32(len(r.Ranges) - ranges)}
+	out.Segments = Span{First: uint32(segments), Count: uint32(len(r.Segments) - segments)}
+	out.Tile, out.Component, out.Resolution = uint16(w.tile.Number), uint16(w.res.Component), uint8(w.res.Number)
+	out.X, out.Y = uint32(found.Corner.X), uint32(found.Corner.Y)
+	return nil
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"image"
+
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Grid tells where a band's samples lie among the full-resolution pixels, counted from the first:
+// sample (x, y) of its grid starts at (x*stepX - origin.X, y*stepY - origin.Y), and is a step wide and high.
+func (s *Selection) Grid(band int) (origin image.Point, stepX, stepY float64) {
+	step := s.Bands[band].channel.Step
+	stepX, stepY = s.level.Downsample()
+	return s.level.Image.Min, stepX * float64(step.X<<s.Reduce), stepY * float64(step.Y<<s.Reduce)
+}
+
+// OnGrid maps a rectangle of full-resolution pixels to a band's grid, as a Region is mapped, and crops it to the band's Rect.
+func (s *Selection) OnGrid(band int, r image.Rectangle) image.Rectangle {
+	b := &s.Bands[band]
+	return codestream.Scale(s.level.Place(r.Intersect(s.Region)), b.channel.Step, s.Reduce).Intersect(b.Rect)
+}
+
+// describe keeps what still holds of the selected bands, frames and pixels.
+func (s *Selection) describe(channels *container.ChannelMap) {
+	m, all := &s.Meaning, channels.Channels
+	*m = channels.Meaning
+	whole := len(s.Bands) >= channels.Colors
+	for i := 0; whole && i < channels.Colors; i++ {
+		whole = s.Bands[i].channel == &all[i]
+	}
+	if !whole {
+		m.Space, m.ICC = raster.Unknown, nil
+	}
+	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
+		m.Alpha, m.Premultiplied = false, false
+	}
+	if first := &s.Bands[0]; s.file.Geo != nil {
+		m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, first.channel.Step, s.Reduce), first.Rect)
+	}
+	_, stepX, stepY := s.Grid(0)
+	m.ResolutionX /= stepX
+	m.ResolutionY /= stepY
+	s.describeValues()
+	if channels == s.level.Channels(true) {
+		m.Window, m.Inverted = nil, false
+	}
+}
+
+func (s *Selection) describeValues() {
+	first := s.file.Display(s.Frames[0])
+	s.Rescale, s.Meaning.Window = first.Rescale, first.Window
+	if r, w := first.Rescale, first.Window; r != nil && w != nil {
+		low, high := (w[0]-r.Offset)/r.Scale, (w[1]-r.Offset)/r.Scale
+		s.Meaning.Window, s.Meaning.Inverted = &[2]float64{min(low, high), max(low, high)}, s.Meaning.Inverted != (r.Scale < 0)
+	}
+	for _, frame := range s.Frames[1:] {
+		if r := s.file.Display(frame).Rescale; r != first.Rescale && (r == nil || first.Rescale == nil || *r != *first.Rescale) {
+			s.Rescale, s.RescaleVaries = nil, true
+			s.Warnings = fault.AddWarnings(s.Warnings, fault.Warning{Code: "rescale_varies",
+				Detail: "the frames have different rescales, so their stored values do not compare; ask for one frame at a time"})
+			return
+		}
+	}
+}

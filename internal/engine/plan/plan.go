@@ -1,0 +1,92 @@
+package plan
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/storage/source"
+)
+
+// builder makes a Unit in three stages: the Outputs and the samples that they need (outputs.go),
+// the wavelet windows that give those samples (windows.go), and their blocks (blocks.go).
+// Its lists are scratch, kept from unit to unit.
+type builder struct {
+	*Selection
+	stream *codestream.Stream // the part's
+	src    *source.File       // which has that codestream in one piece
+	unit   *Unit
+
+	needs   []need // one for each of the unit's Groups
+	needAt  map[needKey]int
+	windows []window
+	wants   []codestream.Want
+	index   codestream.Index
+	reader  codestream.BlockReader
+
+	taps                      []Tap // the unit's, not yet given out
+	inner, last, coefficients arenaRegion
+	cells                     int // blocks that the windows touch
+}
+
+var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKey]int{}} }}
+
+// Plan gives the work for a part. It reads the headers that are not yet indexed, and nothing else.
+// It is safe for concurrent use, also on parts of one tile.
+func (s *Selection) Plan(src *source.File, p Part) (*Unit, error) {
+	c, err := s.level.Codestream(src, s.Frames[p.Frame], p.Cell)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Cut != nil && !s.partial:
+		return nil, c.Cut
+	case c.Stream == nil:
+		return s.blankUnit(p, c)
+	}
+	b := builderPool.Get().(*builder)
+	defer b.release()
+	b.Selection, b.stream, b.src, b.unit = s, c.Stream, c.Source(src), new(Unit)
+	if err := b.build(p); err != nil {
+		return nil, c.Locate(err)
+	}
+	b.unit.placeIn(c)
+	return b.unit, nil
+}
+
+func (b *builder) build(p Part) error {
+	if err := b.addOutputs(p); err != nil {
+		return err
+	}
+	if err := b.addGroups(); err != nil {
+		return err
+	}
+	return b.addBlocks()
+}
+
+// release drops every reference to the file, so that the pool does not keep it alive.
+func (b *builder) release() {
+	clear(b.needs)
+	clear(b.needAt)
+	clear(b.windows)
+	b.reader.Release()
+	*b = builder{needs: b.needs[:0], needAt: b.needAt, windows: b.windows[:0], wants: b.wants, reader: b.reader}
+	builderPool.Put(b)
+}
+
+// HostBytes is the memory that the unit holds. Palettes belong to the file.
+func (u *Unit) HostBytes() int64 {
+	size := int64(unsafe.Sizeof(*u)) + bytesOf(u.Blocks) + bytesOf(u.Ranges) + bytesOf(u.Segments) +
+		bytesOf(u.Levels) + bytesOf(u.Groups) + bytesOf(u.Outputs)
+	for i := range u.Groups {
+		size += bytesOf(u.Groups[i].Components)
+	}
+	for i := range u.Outputs {
+		size += bytesOf(u.Outputs[i].Taps)
+	}
+	return size
+}
+
+func bytesOf[T any](list []T) int64 {
+	var element T
+	return int64(cap(list)) * int64(unsafe.Sizeof(element))
+}

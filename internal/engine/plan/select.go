@@ -1,0 +1,284 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Options chooses what to decode. The zero value is everything, as the container declares it.
+type Options struct {
+	Region *image.Rectangle // full-resolution pixels from the first pixel; nil is all
+	Reduce int              // resolution levels to drop
+	Layers int              // quality layers to read; 0 is all
+	Bands  []int            // counted from 1; nil is all
+	Raw    bool             // the codestream's components, as stored
+
+	Frame      *int // from 0; nil is all, or a TIFF file's first page
+	FirstFrame bool // a nil Frame means frame 0, as pixels need
+	Level      int  // of a pyramid, from 0
+	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
+}
+
+// Linear maps a stored value v to v*Scale + Offset.
+type Linear = container.Linear
+
+// Selection is a valid choice of a file's samples. It is immutable.
+type Selection struct {
+	Region                image.Rectangle // as applied: cropped, full-resolution pixels from the first pixel
+	Reduce, Layers, Level int
+	Frames                []int // from 0
+	Bands                 []Band
+	Rescale               *Linear         // the file's own, or nil
+	RescaleVaries         bool            // Rescale is nil because the frames disagree
+	Meaning               raster.Meaning  // of the selected bands
+	Warnings              []fault.Warning // the file's and the colour mapping's
+
+	// Key is equal for two selections of one file only if their Parts and Units are.
+	Key string
+
+	file       *container.File
+	level      *container.Level
+	model      *codestream.Stream // the level's first codestream; nil for an array
+	area       image.Rectangle    // Region on the level's reference grid
+	layerLimit int                // a tile may have more layers than the main header
+	components []int              // those that are reconstructed, going by the main header
+	partial    bool
+}
+
+// Band is one band of the result.
+type Band struct {
+	Name string // "b1" for the file's first
+	raster.Format
+	Rect  image.Rectangle // on the band's own grid at this reduction; may be empty
+	Array *array.Band     // set for an array's bands, whose grid counts from its first sample
+
+	channel *container.Channel
+}
+
+func invalid(format string, args ...any) error {
+	return fault.New(fault.InvalidRequest, format, args...)
+}
+
+// Select checks options against a file. It reads nothing.
+func Select(f *container.File, o Options) (*Selection, error) {
+	if f.Cut != nil && !o.Partial {
+		return nil, f.Cut
+	}
+	if o.Level < 0 || o.Level >= len(f.Levels) {
+		return nil, invalid("level is %d; for this file it must be from 0 to %d", o.Level, len(f.Levels)-1)
+	}
+	level := &f.Levels[o.Level]
+	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial}
+	channels := level.Channels(o.Raw)
+	err := cmp.Or(channels.Refusal, s.selectFrames(o), s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.placeBands(); err != nil {
+		return nil, err
+	}
+	s.Warnings = fault.AddWarnings(f.Warnings(), channels.Warnings...)
+	if f.HasPages() && level.Frames > 1 && o.Frame == nil {
+		s.Warnings = append(s.Warnings, fault.Warning{Code: "first_page",
+			Detail: fmt.Sprintf("the TIFF file has %d pages of this size, and the first was read; choose another with frame", level.Frames)})
+	}
+	s.describe(channels)
+	s.Key = s.key()
+	return s, nil
+}
+
+// IsArray reports whether the samples lie uncoded in the file. Parts, Cover and Plan are not for those.
+func (s *Selection) IsArray() bool { return s.model == nil }
+
+var firstFrame = []int{0}
+
+func (s *Selection) selectFrames(o Options) error {
+	switch count := s.level.Frames; {
+	case o.Frame != nil && (*o.Frame < 0 || *o.Frame >= count):
+		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
+	case o.Frame != nil:
+		s.Frames = []int{*o.Frame}
+	case o.FirstFrame || count == 1 || s.file.HasPages():
+		s.Frames = firstFrame
+	default:
+		s.Frames = make([]int, count)
+		for i := range s.Frames {
+			s.Frames[i] = i
+		}
+	}
+	return nil
+}
+
+func (s *Selection) selectRegion(region *image.Rectangle) error {
+	s.Region = image.Rectangle{Max: s.file.Levels[0].Image.Size()}
+	if region != nil {
+		whole := s.Region
+		if s.Region = region.Intersect(whole); s.Region.Empty() {
+			return invalid("region %d,%d,%d,%d is empty: it holds no pixel of the %dx%d image; x must be from 0 to %d, y from 0 to %d, "+
+				"and the width and height at least 1", region.Min.X, region.Min.Y, region.Dx(), region.Dy(),
+				whole.Dx(), whole.Dy(), whole.Dx()-1, whole.Dy()-1)
+		}
+	}
+	s.area = s.level.Place(s.Region)
+	return nil
+}
+
+func (s *Selection) selectLayers(layers int) error {
+	count := 1
+	if !s.IsArray() {
+		count = s.model.Coding.Layers
+	}
+	if layers < 0 {
+		return invalid("layers is %d; it must be from 1 to %d", layers, count)
+	}
+	s.Layers, s.layerLimit = count, codestream.AllLayers
+	if layers > 0 && layers < count {
+		s.Layers = layers
+	}
+	if layers > 0 && !s.IsArray() && (layers < count || s.model.TileCount() > 1 || s.level.Codestreams() > 1) {
+		s.layerLimit = min(layers, codestream.AllLayers)
+	}
+	return nil
+}
+
+func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) error {
+	all := channels.Channels
+	if len(numbers) == 0 {
+		s.Bands = make([]Band, len(all))
+		for i := range all {
+			s.Bands[i] = newBand(all, i+1)
+		}
+		return nil
+	}
+	seen := make([]bool, len(all))
+	for _, number := range numbers {
+		if number < 1 || number > len(all) {
+			return invalid("there is no band %d; bands must be from 1 to %d", number, len(all))
+		}
+		if seen[number-1] {
+			return invalid("bands names band %d twice; name each of 1 to %d at most once", number, len(all))
+		}
+		seen[number-1] = true
+		s.Bands = append(s.Bands, newBand(all, number))
+	}
+	return nil
+}
+
+func newBand(all []container.Channel, number int) Band {
+	c := &all[number-1]
+	return Band{Name: bandName(number), Format: c.Format, Array: c.Array, channel: c}
+}
+
+func bandName(number int) string {
+	if number <= 4 {
+		return [...]string{"b1", "b2", "b3", "b4"}[number-1]
+	}
+	return "b" + strconv.Itoa(number)
+}
+
+// placeBands checks the reduction, and gives each band its rectangle.
+func (s *Selection) placeBands() error {
+	if s.IsArray() {
+		return s.placeArrayBands()
+	}
+	s.listComponents()
+	most := math.MaxInt
+	for _, c := range s.components {
+		most = min(most, int(s.model.Coding.Styles[c].Levels))
+	}
+	for i := range s.Bands {
+		most = min(most, s.level.MostReduction(s.Bands[i].channel.Step))
+	}
+	if s.Reduce < 0 || s.Reduce > most {
+		return invalid("reduce is %d; for this file it must be from 0 to %d", s.Reduce, most)
+	}
+	samples := 0.0
+	for i := range s.Bands {
+		b := &s.Bands[i]
+		b.Rect = codestream.Scale(s.area, b.channel.Step, s.Reduce)
+		samples += float64(b.Rect.Dx()) * float64(b.Rect.Dy())
+		if err := s.checkRepeatable(b); err != nil {
+			return err
+		}
+	}
+	return s.model.Limits.CheckSamples(samples * float64(len(s.Frames)))
+}
+
+func (s *Selection) listComponents() {
+	s.components = make([]int, 0, len(s.Bands)+2)
+	for i := range s.Bands {
+		s.components = append(s.components, s.Bands[i].channel.Components()...)
+	}
+	if s.model.Coding.MCT && len(s.model.Components) >= 3 && slices.Min(s.components) < 3 {
+		s.components = append(slices.DeleteFunc(s.components, func(c int) bool { return c < 3 }), 0, 1, 2)
+	}
+	slices.Sort(s.components)
+	s.components = slices.Compact(s.components)
+}
+
+// checkRepeatable refuses a reduction that leaves a band pixels, and one of its subsampled components none.
+func (s *Selection) checkRepeatable(b *Band) error {
+	for _, c := range b.channel.Components() {
+		step := s.model.Components[c].Step
+		if step == b.channel.Step || b.Rect.Empty() {
+			continue
+		}
+		most := s.Reduce
+		for codestream.Scale(s.model.Image, step, most).Empty() {
+			most--
+		}
+		if most < s.Reduce {
+			return invalid("reduce=%d leaves the subsampled component %d no samples; use a reduce from 0 to %d, or color=raw", s.Reduce, c, most)
+		}
+	}
+	return nil
+}
+
+func (s *Selection) key() string {
+	key := make([]byte, 0, 128)
+	add := func(numbers ...int) {
+		for _, n := range numbers {
+			key = append(strconv.AppendInt(key, int64(n), 10), ',')
+		}
+		key[len(key)-1] = ';'
+	}
+	add(s.Region.Min.X, s.Region.Min.Y, s.Region.Max.X, s.Region.Max.Y, s.Reduce, s.layerLimit)
+	add(s.Level, s.Frames[0], len(s.Frames))
+	if s.partial {
+		key = append(key, "partial;"...)
+	}
+	for i := range s.Bands {
+		c := s.Bands[i].channel
+		add(c.Components()[0], int(c.Conversion), c.Column, c.Step.X, c.Step.Y)
+	}
+	return string(key)
+}
+
+// Samples counts the samples of all the bands and frames.
+func (s *Selection) Samples() (total int64) {
+	for i := range s.Bands {
+		total += area(s.Bands[i].Rect)
+	}
+	return total * int64(len(s.Frames))
+}
+
+func area(r image.Rectangle) int64 { return int64(r.Dx()) * int64(r.Dy()) }
+
+// NewImage allocates zeroed bands for one frame. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
+func (s *Selection) NewImage() *raster.Image {
+	img := &raster.Image{Meaning: s.Meaning, Bands: make([]raster.Band, len(s.Bands))}
+	for i, b := range s.Bands {
+		img.Bands[i] = raster.NewBand(b.Format, b.Rect.Dx(), b.Rect.Dy())
+	}
+	return img
+}

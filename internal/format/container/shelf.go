@@ -1,0 +1,158 @@
+package container
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/source"
+)
+
+// shelf knows where a level's codestreams lie, and keeps some of them open.
+type shelf struct {
+	file     *File
+	level    int
+	places   []source.Range // by frame, then cell; empty for one that is left out
+	itemised bool           // a place is a run of DICOM items, and not the bytes themselves
+	sameMCT  bool           // the colour mapping rests on whether the model has a colour transform
+
+	model     int // which of places
+	slotBytes int64
+	slots     []atomic.Pointer[shelved] // codestream n has slot n % len(slots)
+}
+
+type shelved struct {
+	Codestream
+	number int
+}
+
+// shelfBytes bounds the open codestreams of a level. A slide's tile takes microseconds to open again.
+const shelfBytes = 8 << 20
+
+// stock gives a level its shelf, and opens the first codestream as the model, whose boxes it returns.
+func (l *Level) stock(src *source.File, s *shelf) (*boxes, error) {
+	l.others, s.model = s, slices.IndexFunc(s.places, func(r source.Range) bool { return r.Length > 0 })
+	if s.model < 0 {
+		return nil, fault.New(fault.Malformed, "level %d of the file has no tile with any bytes; fetch or write it again", s.level)
+	}
+	var b boxes
+	if err := l.open(src, s.model, &l.Model, &b); err != nil {
+		return nil, err
+	}
+	s.file.warn(l.Model.Warnings...)
+	if err := s.file.tolerate(l.Model.Cut); err != nil {
+		return nil, err
+	}
+	if len(s.places) > 1 {
+		const slack = 4 << 10 // the model may be a blank corner
+		s.slotBytes = 2*l.Model.hostBytes() + slack
+		s.slots = make([]atomic.Pointer[shelved], min(int64(len(s.places)), max(shelfBytes/s.slotBytes, 2)))
+	}
+	return &b, nil
+}
+
+// checkGrid proves that the model can stand for every cell, and that the level keeps to the limits.
+func (l *Level) checkGrid() error {
+	if err := l.checkCell(l.others.model, &l.Model); err != nil {
+		return l.Model.Locate(err)
+	}
+	samples := 0.0
+	for i, c := range l.Model.Stream.Components {
+		if l.MostReduction(c.Step) < 0 {
+			return codestream.Unsupported("tiles of %dx%d, which the subsampling of component %d does not divide", l.cellSize.X, l.cellSize.Y, i)
+		}
+		size := codestream.Scale(l.Image, c.Step, 0).Size()
+		samples += float64(size.X) * float64(size.Y) * float64(l.Frames)
+	}
+	limits, count := l.others.file.limits, float64(l.Codestreams())
+	return cmp.Or(limits.CheckSamples(samples), limits.CheckTiles(count*float64(l.Model.Stream.TileCount())),
+		limits.CheckPackets(count*l.Model.Stream.Packets()))
+}
+
+// Codestream returns the codestream of a frame's cell, and opens it if need be.
+func (l *Level) Codestream(src *source.File, frame, cell int) (*Codestream, error) {
+	s, number := l.others, frame*l.cellCount()+cell
+	if s == nil || number == s.model {
+		return &l.Model, nil
+	}
+	slot := &s.slots[number%len(s.slots)]
+	if kept := slot.Load(); kept != nil && kept.number == number {
+		return &kept.Codestream, nil
+	}
+	c := &shelved{number: number}
+	err := l.open(src, number, &c.Codestream, new(boxes))
+	switch {
+	case s.file.partial && fault.CodeOf(err) == fault.Truncated: // too little is there to decode any of it
+		c.Stream, c.Cut, c.Warnings = nil, err, []fault.Warning{codestream.Partial(err)}
+	case err != nil:
+		return nil, err
+	case c.Stream != nil:
+		if err := l.checkCell(number, &c.Codestream); err != nil {
+			return nil, c.Locate(err)
+		}
+	}
+	if c.hostBytes() <= s.slotBytes {
+		slot.Store(c)
+	}
+	return &c.Codestream, nil
+}
+
+func (l *Level) open(src *source.File, number int, c *Codestream, b *boxes) (err error) {
+	s := l.others
+	c.name = l.nameOf(number)
+	extent := s.places[number]
+	if extent.Length == 0 {
+		c.Warnings = []fault.Warning{{Code: "missing_tiles", Detail: "the file leaves out " + c.name + ", and maybe others; their samples count as 0"}}
+		return nil
+	}
+	if extent.Offset >= src.Size() {
+		return c.Locate(codestream.Truncated("it ends at byte %d, before any of the codestream", src.Size()))
+	}
+	extent.Length = min(extent.Length, src.Size()-extent.Offset)
+	if s.itemised {
+		if extent, err = c.joinItems(src, extent); err != nil {
+			return c.Locate(err)
+		}
+	}
+	return c.Locate(c.open(c.Source(src), extent, s.file, b))
+}
+
+func (l *Level) nameOf(number int) string {
+	s := l.others
+	if !s.file.tiled {
+		return fmt.Sprintf("frame %d", number)
+	}
+	name := fmt.Sprintf("tile %d of level %d", number%l.cellCount(), s.level)
+	if l.Frames > 1 {
+		name += fmt.Sprintf(", frame %d", number/l.cellCount())
+	}
+	return name
+}
+
+// checkCell proves that a codestream has the model's components, and fills its cell.
+func (l *Level) checkCell(number int, c *Codestream) error {
+	s, model, cell := l.others, l.Model.Stream, number%l.cellCount()
+	got, want := c.Stream.Image, l.CellRect(cell).Sub(l.Origin(cell))
+	switch {
+	case !slices.Equal(c.Stream.Components, model.Components):
+		return codestream.Unsupported("components whose number, depth, sign or subsampling differs from that of %s", l.Model.name)
+	case s.sameMCT && c.Stream.Coding.MCT != model.Coding.MCT:
+		return codestream.Unsupported("a colour transform in only some of its YCbCr codestreams")
+	case s.file.tiled && got.Min != image.Point{}:
+		return codestream.Unsupported("an image offset in the codestream of a tile")
+	case !want.In(got) || got.Max.X > l.cellSize.X || got.Max.Y > l.cellSize.Y || got.Min != want.Min:
+		size := l.cellSize.Sub(want.Min)
+		return &fault.Error{Code: fault.Malformed, Detail: fmt.Sprintf("the codestream is %dx%d where %dx%d should be; "+
+			"the file is damaged, so fetch or encode it again", got.Dx(), got.Dy(), size.X, size.Y)}
+	}
+	return nil
+}
+
+func (s *shelf) hostBytes() int64 {
+	return int64(cap(s.places))*int64(unsafe.Sizeof(source.Range{})) + int64(len(s.slots))*(s.slotBytes+8)
+}

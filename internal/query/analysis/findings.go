@@ -1,0 +1,105 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/moments"
+	"github.com/subband-dev/subband/internal/query/scan"
+)
+
+// Findings is all that was learnt of one input, before it is rounded and put into words.
+type Findings struct {
+	question    *Question
+	applied     *Applied
+	bands       int
+	zones       []Zone       // without their Bands
+	populations []population // the bands of the whole, and then those of each zone
+
+	// Without a scan, these stand in for the populations until somebody asks.
+	selection *plan.Selection
+	moments   []moments.Moments
+}
+
+// FromMoments answers a question that does not need a scan.
+func FromMoments(q *Question, s *plan.Selection, moments []moments.Moments) *Findings {
+	q = cmp.Or(q, &plain)
+	return &Findings{question: q, applied: q.applied(q.resolved(s), nil), bands: len(moments), selection: s, moments: moments}
+}
+
+func (f *Findings) all() []population {
+	if f.selection == nil {
+		return f.populations
+	}
+	reading, all := f.question.resolved(f.selection), make([]population, f.bands)
+	for i, m := range f.moments {
+		all[i] = population{name: f.selection.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: scan.TallyOf(m)}
+	}
+	return all
+}
+
+// Statistics words the findings.
+func (f *Findings) Statistics() Statistics {
+	all := f.all()
+	bands := make([]Band, len(all))
+	for i := range bands {
+		bands[i] = all[i].band(f.question)
+	}
+	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
+	for i, z := range f.zones {
+		z.Bands = bands[(i+1)*f.bands:][:f.bands:f.bands]
+		s.Zones = append(s.Zones, z)
+	}
+	return s
+}
+
+// Warnings tells what the statistics lack, and why.
+func (f *Findings) Warnings() []fault.Warning { return warningsOf(f.question, f.populations) }
+
+// Pool holds the pixels that Statistics' Bands describe.
+func (f *Findings) Pool() (pool Pool) {
+	pool.Merge(Pool{bands: f.all()[:f.bands]})
+	return pool
+}
+
+// resolved has the file's own scale and offset, if they are asked for.
+func (r Reading) resolved(s *plan.Selection) Reading {
+	if r.Rescale && s.Rescale != nil && s.Rescale.Scale != 0 {
+		r.Scale, r.Offset = new(s.Rescale.Scale), new(s.Rescale.Offset)
+	}
+	return r
+}
+
+func (r *Reading) axis(domain scan.Domain) axis {
+	return newAxis(domain, *cmp.Or(r.Scale, new(1.0)), *cmp.Or(r.Offset, new(0.0)))
+}
+
+// Suits checks a reading against the selected file, and warns of options that the file makes idle.
+func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
+	switch {
+	case r.Rescale && s.RescaleVaries:
+		return nil, invalid("the frames have different rescales, so rescale=true needs one frame at a time; choose it with frame")
+	case r.Rescale && r.resolved(s).Scale == nil:
+		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}, nil
+	}
+	return nil, nil
+}
+
+func warning(code, format string, args ...any) fault.Warning {
+	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (q *Question) applied(reading Reading, images map[string]Reading) *Applied {
+	if images == nil && (q == &plain || reflect.ValueOf(q).Elem().IsZero()) {
+		return nil
+	}
+	a := &Applied{Question: *q, Images: images}
+	a.Reading, a.Bins, a.Zones = reading, q.bins(), nil
+	if len(q.Percentiles) > 0 {
+		a.Method = cmp.Or(q.Method, Linear)
+	}
+	return a
+}

@@ -1,0 +1,110 @@
+package analysis
+
+import (
+	"cmp"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/expr"
+	"github.com/subband-dev/subband/internal/query/scan"
+)
+
+// group is a run of outputs that lie on one grid, and so are scanned together.
+type group struct {
+	grid     channel
+	first    int          // of its outputs
+	values   []scan.Value // by output
+	channels []channel    // by input
+	inputs   []scan.Input
+	images   []scan.Image
+	zones    []scan.Zone // the whole, and then the study's
+}
+
+// rect is the region on the grid.
+func (g *group) rect() image.Rectangle { return g.grid.band().Rect }
+
+func (g *group) input(c channel) int {
+	i := slices.IndexFunc(g.channels, func(have channel) bool { return have.subject == c.subject && have.number == c.number })
+	if i < 0 {
+		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, c.subject.reading.input(c))
+	}
+	return i
+}
+
+func (g *group) bind(c channel) expr.Binding {
+	a := c.subject.reading.axis(c.domain())
+	b := expr.Binding{Input: g.input(c), Scale: a.Scale, Offset: a.Offset}
+	if format := c.band().Format; !format.Float {
+		b.IntegerBits = format.Depth
+	}
+	return b
+}
+
+// reach is the region, and what its shifts read beyond it.
+func (g *group) reach() image.Rectangle {
+	reach := g.rect()
+	for _, v := range g.values {
+		for _, step := range slices.Concat(v.Program, v.Mask) {
+			reach = reach.Union(g.rect().Sub(image.Pt(step.DX, step.DY)))
+		}
+	}
+	return reach
+}
+
+// gatherImages selects the channels that share a file and a grid together, so that they are decoded once.
+func (g *group) gatherImages() error {
+	if g.rect().Empty() {
+		return invalid("the region holds no sample of %s at this resolution; widen it, or lower reduce", g.grid.band().Name)
+	}
+	leaders, numbers := []channel{g.grid}, [][]int{{g.grid.number}}
+	for i, c := range g.channels {
+		k := slices.IndexFunc(leaders, c.sharesGrid)
+		if k < 0 {
+			k, leaders, numbers = len(leaders), append(leaders, c), append(numbers, nil)
+		}
+		g.inputs[i].Image, numbers[k] = k, append(numbers[k], c.number)
+	}
+	reach := g.reach()
+	for k, leader := range leaders {
+		slices.Sort(numbers[k])
+		numbers[k] = slices.Compact(numbers[k])
+		im, err := g.imageOf(leader, numbers[k], reach)
+		if err != nil {
+			return leader.subject.blame(err)
+		}
+		g.images = append(g.images, im)
+	}
+	for i, c := range g.channels {
+		g.inputs[i].Band, _ = slices.BinarySearch(numbers[g.inputs[i].Image], c.number)
+	}
+	return nil
+}
+
+func (g *group) imageOf(c channel, bands []int, reach image.Rectangle) (im scan.Image, err error) {
+	own, fine := c.pitch(), g.grid.pitch()
+	x, y := own.x/fine.x, own.y/fine.y
+	im = scan.Image{ID: c.subject.ID, Source: c.subject.Source, Repeat: image.Pt(int(math.Round(x)), int(math.Round(y)))}
+	if math.Abs(x-float64(im.Repeat.X))+math.Abs(y-float64(im.Repeat.Y)) > 1e-9 {
+		return im, invalid("a sample of %s is %.4g by %.4g samples of %s; only bands that are coarser by a whole factor can be combined",
+			c.band().Name, x, y, cmp.Or(g.grid.subject.Name, g.grid.band().Name))
+	}
+	if first := c.firstSample(); c.subject != g.grid.subject { // the bands of one file share its canvas
+		im.Phase = image.Pt(first.X*im.Repeat.X, first.Y*im.Repeat.Y).Sub(g.grid.firstSample())
+	}
+	options := c.subject.Options
+	if options.Bands = bands; reach != g.rect() || !c.sharesGrid(g.grid) {
+		r := reach.Add(im.Phase)
+		options.Region = c.regionOver(image.Rect(r.Min.X/im.Repeat.X, r.Min.Y/im.Repeat.Y, r.Max.X/im.Repeat.X, r.Max.Y/im.Repeat.Y))
+	}
+	if im.Selection, err = plan.Select(c.subject.File, options); err == nil && im.Selection.Bands[0].Rect.Empty() {
+		err = invalid("%s has no samples at this resolution; lower reduce", c.band().Name)
+	}
+	return im, err
+}
+
+func (g *group) newScan(ask scan.Ask) *scan.Scan {
+	// The first image reaches as far as the shifts do, unless the picture ends first.
+	return &scan.Scan{Bounds: g.images[0].Selection.Bands[0].Rect, Images: g.images, Inputs: g.inputs, Values: g.values, Zones: g.zones, Ask: ask}
+}

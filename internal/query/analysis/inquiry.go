@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Inquiry answers a study with as many scans as it takes, all on one backend:
+//
+//	for s := inquiry.Next(); s != nil; s = inquiry.Next() {
+//		inquiry.Take(run(s))
+//	}
+type Inquiry struct {
+	// When Next has given nil, one of these is the answer.
+	Findings *Findings
+	Counts   Counts // to a Pass
+	Pixels   *raster.Image
+
+	study   *Study
+	maxBins int
+	steps   []step
+}
+
+// step is a scan, and what becomes of its result. That may add steps.
+type step struct {
+	scan *scan.Scan
+	take func(scan.Result) error
+}
+
+// Begin starts on the study's pixels, or on the counts of a pass if there is one, or else on its statistics.
+// No scan will count into more than maxBins.
+func (s *Study) Begin(pass *Pass, maxBins int) *Inquiry {
+	n := &Inquiry{study: s, maxBins: maxBins}
+	switch {
+	case s.pixels:
+		n.beginPixels()
+	case pass != nil:
+		n.beginPass(pass)
+	default:
+		n.beginStatistics()
+	}
+	return n
+}
+
+// Next returns the scan to run, or nil at the end.
+func (n *Inquiry) Next() *scan.Scan {
+	if len(n.steps) == 0 {
+		return nil
+	}
+	return n.steps[0].scan
+}
+
+// Take accepts the result of the scan that Next gives.
+func (n *Inquiry) Take(result scan.Result) error {
+	take := n.steps[0].take
+	n.steps[0], n.steps = step{}, n.steps[1:]
+	return take(result)
+}
+
+// A segment's description takes as much room on a device as so many bins.
+const segmentBins = 16
+
+// count adds the steps that fill the probes' counts, and then calls done.
+func (n *Inquiry) count(g *group, probes []*probe, done func() error) error {
+	type share struct {
+		probe    *probe
+		firstBin int
+	}
+	var shares []share
+	s, room := g.newScan(scan.AskCounts), n.maxBins
+	flush := func(then func() error) {
+		own := shares
+		n.steps = append(n.steps, step{s, func(r scan.Result) error {
+			for i, counts := range r.Counts {
+				own[i].probe.take(own[i].firstBin, counts)
+			}
+			return then()
+		}})
+		shares, s, room = nil, g.newScan(scan.AskCounts), n.maxBins
+	}
+	for _, p := range probes {
+		for bin, rest := 0, p.segments; len(rest) > 0; {
+			fitting := 0
+			for ; fitting < len(rest) && (rest[fitting].Bins() <= room || room == n.maxBins); fitting++ {
+				room -= rest[fitting].Bins() + segmentBins
+			}
+			if fitting > 0 {
+				target := g.target(p.target)
+				target.Segments = rest[:fitting]
+				s.Targets, shares = append(s.Targets, target), append(shares, share{p, bin})
+			}
+			if bin, rest = bin+binsOf(rest[:fitting]), rest[fitting:]; len(rest) > 0 {
+				flush(func() error { return nil })
+			}
+		}
+	}
+	if len(shares) == 0 {
+		return done()
+	}
+	flush(done)
+	return nil
+}
+
+// target numbers a group's values over its zones, zone after zone.
+func (g *group) target(i int) scan.Target {
+	return scan.Target{Value: i % len(g.values), Zone: i / len(g.values)}
+}
+
+func (n *Inquiry) beginPass(pass *Pass) {
+	n.Counts = Counts{}
+	for _, g := range n.study.groups {
+		var probes []*probe
+		for i, o := range n.study.outputs[g.first:][:len(g.values)] {
+			if asked, ok := pass.Bands[o.name]; ok {
+				cells, histogram := asked.probes(i, o.axis)
+				probes = append(probes, cells, histogram)
+			}
+		}
+		_ = n.count(g, probes, func() error { // which never fails
+			for pair := range slices.Chunk(probes, 2) {
+				name := n.study.outputs[g.first+pair[0].target].name
+				n.Counts.Merge(Counts{name: {Cells: pair[0].counts, Histogram: pair[1].counts}})
+			}
+			return nil
+		})
+	}
+}

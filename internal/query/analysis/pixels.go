@@ -1,0 +1,53 @@
+package analysis
+
+import (
+	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Shapes describes the bands of a study's pixels. They have no Data.
+func (s *Study) Shapes() (bands []raster.Band) {
+	for _, g := range s.groups {
+		for _, v := range g.values {
+			band := raster.Band{Format: array.Float32.Format(), Width: g.rect().Dx(), Height: g.rect().Dy()}
+			if v.Program == nil && v.Mask == nil {
+				band.Format = g.channels[v.Input].band().Format
+			}
+			bands = append(bands, band)
+		}
+	}
+	return bands
+}
+
+func (n *Inquiry) beginPixels() {
+	n.Pixels = &raster.Image{Meaning: n.study.meaning(), Bands: n.study.Shapes()}
+	for i, b := range n.Pixels.Bands {
+		n.Pixels.Bands[i] = raster.NewBand(b.Format, b.Width, b.Height)
+	}
+	for _, g := range n.study.groups {
+		s := g.newScan(scan.AskPixels)
+		s.Pixels, s.Origin = &raster.Image{Bands: n.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min
+		for i := range g.values {
+			s.Targets = append(s.Targets, g.target(i))
+		}
+		n.steps = append(n.steps, step{s, func(scan.Result) error { return nil }})
+	}
+}
+
+// meaning keeps what the file says that still holds of the computed pixels.
+func (s *Study) meaning() raster.Meaning {
+	m, placed := s.Selection.Meaning, s.groups[0].grid.selection.Meaning
+	if s.named() || s.question.Expression != "" {
+		m = raster.Meaning{}
+	}
+	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY
+	if a, w := s.outputs[0].axis, m.Window; !a.unscaled() {
+		m.ICC, m.Inverted = nil, m.Inverted != a.reversed()
+		if w != nil {
+			low, high := w[0]*a.Scale+a.Offset, w[1]*a.Scale+a.Offset
+			m.Window = &[2]float64{min(low, high), max(low, high)}
+		}
+	}
+	return m
+}

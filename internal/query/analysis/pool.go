@@ -1,0 +1,205 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/scan"
+)
+
+// Pool holds the pixels of any number of items as one population for each band name, in bounded memory.
+// The zero value is empty. Its JSON form is lossless, and is stored.
+//
+// Merge gives exact moments at once, and for integers of up to 16 bits exact distributions too.
+// Other distributions take further passes, once every item is merged. q is the job's Question throughout:
+//
+//	for pass := pool.NextPass(q); pass != nil; pass = pool.NextPass(q) {
+//		var total analysis.Counts
+//		for each item that is in the pool {
+//			run its engine.Request again, with Pass set, and on the backend that answered it
+//			total.Merge(result.Counts)
+//		}
+//		pool.Take(q, total)
+//	}
+//	bands, warnings := pool.Bands(q)
+type Pool struct {
+	bands []population // in the order of compareNames
+}
+
+// compareNames puts b2 before b10.
+func compareNames(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+
+// Merge adds the pixels of other, in any order, and forgets the passes taken so far. It leaves other unchanged.
+func (p *Pool) Merge(other Pool) {
+	for _, more := range other.bands {
+		i, found := slices.BinarySearchFunc(p.bands, more.name, func(b population, name string) int { return compareNames(b.name, name) })
+		if !found {
+			p.bands = slices.Insert(p.bands, i, population{name: more.name, axis: more.axis})
+		}
+		p.bands[i].merge(more)
+	}
+}
+
+// WithoutCounts returns the moments alone, which are small. A pool that they join takes passes for its distributions.
+func (p Pool) WithoutCounts() Pool {
+	bands := slices.Clone(p.bands)
+	for i := range bands {
+		bands[i].values, bands[i].search = nil, nil
+	}
+	return Pool{bands}
+}
+
+// Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
+func (p *Pool) Bands(q *Question) ([]Band, []fault.Warning) {
+	q = cmp.Or(q, &plain)
+	bands := make([]Band, len(p.bands))
+	for i := range p.bands {
+		bands[i] = p.bands[i].band(q)
+	}
+	order := strings.Split(q.Expression, ";")
+	place := func(b Band) int {
+		return slices.IndexFunc(order, func(text string) bool { return strings.TrimSpace(text) == b.Name })
+	}
+	slices.SortStableFunc(bands, func(a, b Band) int { return place(a) - place(b) })
+	return bands, warningsOf(q, p.bands)
+}
+
+// Pass tells what to count in every item of a pool. It has a JSON form.
+type Pass struct {
+	Bands map[string]bandPass `json:"bands"`
+}
+
+type bandPass struct {
+	Axis     axis           `json:"axis"`
+	Segments []scan.Segment `json:"segments,omitempty"`
+	Edges    []float64      `json:"edges,omitempty"`
+}
+
+// passBins, for each band, takes three percentiles of 32-bit values in three passes.
+const passBins = 1 << 14
+
+// NextPass returns nil when the distributions that q asks for are exact. Until Take, it returns the same pass.
+func (p *Pool) NextPass(q *Question) *Pass {
+	q = cmp.Or(q, &plain)
+	pass := &Pass{Bands: map[string]bandPass{}}
+	for i := range p.bands {
+		b := &p.bands[i]
+		b.startSearch(q, false)
+		next := bandPass{Axis: b.axis, Segments: b.nextSegments(binsPerCell(passBins, b.openCells())), Edges: b.edgesToCount(q)}
+		if next.Segments != nil || next.Edges != nil {
+			pass.Bands[b.name] = next
+		}
+	}
+	if len(pass.Bands) == 0 {
+		return nil
+	}
+	return pass
+}
+
+// Take ends the pass that NextPass gives, with the counts of all items. If some are missing, Bands may warn.
+func (p *Pool) Take(q *Question, total Counts) {
+	pass := p.NextPass(q)
+	if pass == nil {
+		return
+	}
+	for i := range p.bands {
+		b := &p.bands[i]
+		asked, got := pass.Bands[b.name], total[b.name]
+		if asked.Edges != nil {
+			b.search.Histogram = addCounts(make([]int64, len(asked.Edges)-1), got.Histogram)
+		}
+		if asked.Segments != nil {
+			b.refine(q, asked.Segments, addCounts(make([]int64, binsOf(asked.Segments)), got.Cells))
+		}
+	}
+}
+
+// Counts answers a Pass, for one item or for many. Nil is empty. It has a JSON form.
+type Counts map[string]bandCounts
+
+type bandCounts struct {
+	Cells     []int64 `json:"cells,omitempty"`
+	Histogram []int64 `json:"histogram,omitempty"`
+}
+
+// Merge adds the counts of other, which answers the same Pass.
+func (c *Counts) Merge(other Counts) {
+	if *c == nil {
+		*c = Counts{}
+	}
+	for name, more := range other {
+		have := (*c)[name]
+		(*c)[name] = bandCounts{Cells: addCounts(have.Cells, more.Cells), Histogram: addCounts(have.Histogram, more.Histogram)}
+	}
+}
+
+func addCounts(total, more []int64) []int64 {
+	if total == nil {
+		return slices.Clone(more)
+	}
+	for i := range min(len(total), len(more)) {
+		total[i] += more[i]
+	}
+	return total
+}
+
+// probes puts the pass to an item's band, whose keys may stand for other values than the pool's.
+func (b *bandPass) probes(target int, a axis) (cells, histogram *probe) {
+	cells, histogram = probeSegments(target, b.Segments), new(probe)
+	if a != b.Axis {
+		cells = probeIntervals(target, a, b.intervals())
+	}
+	if b.Edges != nil {
+		histogram = probeIntervals(target, a, intervalsOf(b.Edges))
+	}
+	return cells, histogram
+}
+
+// intervals gives the values of the segments' bins. An item is on another axis only if
+// the pool is widened, or the item has nothing to count.
+func (b *bandPass) intervals() (intervals []interval) {
+	if b.Axis.Domain != scan.Float64 || !b.Axis.unscaled() {
+		return nil
+	}
+	for _, segment := range b.Segments {
+		for bin := range segment.Bins() {
+			low, high := keysOf(segment, bin)
+			in := interval{low.Float64(), high.Float64()}
+			if in.high == 0 && math.Signbit(in.high) { // zeros have the next key
+				in.high = -math.SmallestNonzeroFloat64
+			}
+			intervals = append(intervals, in)
+		}
+	}
+	return intervals
+}
+
+// warningsOf tells what the populations' statistics lack, and why.
+func warningsOf(q *Question, populations []population) (warnings []fault.Warning) {
+	warn := func(code, format string, args ...any) {
+		warnings = fault.AddWarnings(warnings, warning(code, format, args...))
+	}
+	for i := range populations {
+		p := &populations[i]
+		if n := p.tally.PositiveInfinities + p.tally.NegativeInfinities; n > 0 {
+			warn("infinite_values", "%d of the values of %s are infinite, so its sum and mean are not finite and its variance is undefined; "+
+				"valid=-1e38,1e38 leaves them out", n, p.name)
+		}
+		if q.bins() > 0 && p.tally.Count > 0 && !finite(p.axis.value(p.tally.Max)-p.axis.value(p.tally.Min)) && q.Range == nil {
+			warn("no_histogram", "%s has no histogram, because the range of its values is not finite; give range=low,high", p.name)
+		}
+		if p.search != nil && p.search.TooMany {
+			warn("no_histogram", tooManyCategories, p.name, MaxCategories)
+		}
+		if p.search != nil && p.search.Unsure {
+			warn("inexact_distribution", "two passes over %s counted different values, so its percentiles and histogram may be slightly off; "+
+				"run again with backend=gpu or backend=cpu", p.name)
+		}
+	}
+	return warnings
+}
+
+const tooManyCategories = "%s has more than %d distinct values, too many for categorical=true; use bins"

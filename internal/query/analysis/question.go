@@ -1,0 +1,164 @@
+// Package analysis turns a question about pixels into scans, and the scans' results into statistics.
+// numpy, working in float64, is the reference for every value.
+package analysis
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/zone"
+)
+
+// Limits of one question. Packages expr and zone have their own.
+const (
+	MaxBins        = 1 << 16
+	MaxCategories  = 1 << 16 // distinct values of one band
+	MaxPercentiles = 128
+	MaxImages      = 32
+
+	maxTargets = 200_000 // zones times bands
+	maxNumbers = 1 << 22 // bins, categories and percentiles, over all zones and bands
+)
+
+// Question holds the options that go beyond the plain moments or the stored samples. Nil asks for just those.
+// Its JSON keys are the options' names.
+type Question struct {
+	Reading
+
+	Expression string `json:"expression,omitempty"` // several, between semicolons, give a band each
+	Mask       string `json:"mask,omitempty"`
+
+	// The rest is for statistics only.
+
+	DDOF        int       `json:"ddof,omitempty"`
+	Percentiles []float64 `json:"percentiles,omitempty"`
+	Method      string    `json:"method,omitempty"` // Linear if empty
+	Bins        int       `json:"bins,omitempty"`   // 10 if only Range is given
+	Range       []float64 `json:"range,omitempty"`  // low, high
+	Categorical bool      `json:"categorical,omitempty"`
+
+	Grid     []int           `json:"grid,omitempty"`      // a cell's width and height, in full-resolution pixels
+	Zones    json.RawMessage `json:"zones,omitempty"`     // GeoJSON, or a list of GeoJSON and [x, y, w, h]
+	ZonesCRS string          `json:"zones_crs,omitempty"` // of the GeoJSON: "pixel", "image", "lonlat" or "EPSG:n"
+}
+
+// Reading tells how an image's stored values are masked, and then scaled.
+type Reading struct {
+	Nodata  Number   `json:"nodata,omitempty"`
+	Valid   []Number `json:"valid,omitempty"` // low, high; both are kept
+	Scale   *float64 `json:"scale,omitempty"`
+	Offset  *float64 `json:"offset,omitempty"`
+	Rescale bool     `json:"rescale,omitempty"` // take Scale and Offset from the file
+}
+
+// The methods for percentiles, with numpy's names.
+const (
+	Linear      = "linear"
+	InvertedCDF = "inverted_cdf"
+)
+
+// plain stands in for a nil Question.
+var plain Question
+
+func invalid(format string, args ...any) error {
+	return fault.New(fault.InvalidRequest, format, args...)
+}
+
+// NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
+func (q *Question) NeedsScan(pixels bool) bool {
+	if q == nil {
+		return false
+	}
+	if q.masks() || q.Expression != "" || q.Mask != "" || q.zoned() {
+		return true
+	}
+	if pixels {
+		return q.scales()
+	}
+	return q.distributes()
+}
+
+func (q *Question) zoned() bool { return q.Grid != nil || len(q.Zones) > 0 }
+
+func (q *Question) distributes() bool { return len(q.Percentiles) > 0 || q.bins() > 0 || q.Categorical }
+
+func (q *Question) bins() int {
+	if q.Range != nil {
+		return cmp.Or(q.Bins, 10)
+	}
+	return q.Bins
+}
+
+func (r *Reading) masks() bool  { return r.Nodata != "" || r.Valid != nil }
+func (r *Reading) scales() bool { return r.Scale != nil || r.Offset != nil || r.Rescale }
+
+// over fills what r leaves open from base.
+func (r Reading) over(base Reading) Reading {
+	r.Nodata = cmp.Or(r.Nodata, base.Nodata)
+	if r.Valid == nil {
+		r.Valid = base.Valid
+	}
+	if !r.Rescale {
+		r.Rescale = base.Rescale && !r.scales()
+		r.Scale, r.Offset = cmp.Or(r.Scale, base.Scale), cmp.Or(r.Offset, base.Offset)
+	}
+	return r
+}
+
+// Check finds what is wrong with a question whatever the file, as an invalid_request.
+func (q *Question) Check() error {
+	if q == nil {
+		return nil
+	}
+	_, err := q.parse()
+	if err == nil && len(q.Zones) > 0 {
+		_, err = zone.Parse(q.Zones)
+	}
+	return err
+}
+
+func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
+
+// Check finds what is wrong with a reading whatever the file, as an invalid_request.
+func (r *Reading) Check() error {
+	switch {
+	case r.Valid != nil && (len(r.Valid) != 2 || !(r.Valid[0].Float64() <= r.Valid[1].Float64())):
+		return invalid("valid must be two numbers, low and then high, such as valid=1,10000")
+	case r.Scale != nil && (!finite(*r.Scale) || *r.Scale == 0):
+		return invalid("scale is %v; it must be a finite number other than 0", *r.Scale)
+	case r.Offset != nil && !finite(*r.Offset):
+		return invalid("offset is %v; it must be a finite number", *r.Offset)
+	case r.Rescale && (r.Scale != nil || r.Offset != nil):
+		return invalid("rescale=true takes the scale and offset from the file; leave out either it, or scale and offset")
+	}
+	return nil
+}
+
+func (q *Question) checkStatistics() error {
+	switch {
+	case q.DDOF < 0:
+		return invalid("ddof is %d; it must be 0 (a population) or more (1 for a sample)", q.DDOF)
+	case q.Method != "" && q.Method != Linear && q.Method != InvertedCDF:
+		return invalid("method is %.40q; it must be %s or %s", q.Method, Linear, InvertedCDF)
+	case len(q.Percentiles) > MaxPercentiles:
+		return invalid("percentiles lists %d, and the limit is %d; ask for fewer, or for a histogram", len(q.Percentiles), MaxPercentiles)
+	case q.Bins < 0 || q.Bins > MaxBins:
+		return invalid("bins is %d; it must be from 1 to %d", q.Bins, MaxBins)
+	case q.Range != nil && (len(q.Range) != 2 || q.Range[0] > q.Range[1] || !finite(q.Range[1]-q.Range[0])):
+		return invalid("range must be two finite numbers, low and then high, such as range=0,255")
+	case q.Categorical && q.bins() > 0:
+		return invalid("categorical=true counts each value by itself; leave out either it, or bins and range")
+	case q.Grid != nil && (len(q.Grid) != 2 || q.Grid[0] < 1 || q.Grid[1] < 1):
+		return invalid("grid must be a cell's width and height in pixels, each at least 1, such as grid=256,256")
+	case q.Grid != nil && len(q.Zones) > 0:
+		return invalid("grid and zones both divide the image; give one of them")
+	}
+	for _, p := range q.Percentiles {
+		if !(p >= 0 && p <= 100) {
+			return invalid("percentiles has %v; each must be from 0 to 100", p)
+		}
+	}
+	return nil
+}

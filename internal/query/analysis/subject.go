@@ -1,0 +1,179 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/expr"
+	"github.com/subband-dev/subband/internal/query/scan"
+)
+
+// subject is an image of a study.
+type subject struct {
+	Image
+	selection *plan.Selection // for any but the largest image, of one pixel
+	reading   Reading         // as applied
+	factor    int             // how many of the largest image's pixels one of its own is wide
+}
+
+func (im *Image) size() image.Point { return im.File.Levels[0].Image.Size() }
+
+func (im *Image) blame(err error) error {
+	if im.Name == "" {
+		return err
+	}
+	return fmt.Errorf("images[%.40q]: %w", im.Name, err)
+}
+
+func (s *Study) addSubjects(images []Image) error {
+	if len(images) > MaxImages {
+		return invalid("an input names %d images, and the limit is %d", len(images), MaxImages)
+	}
+	for _, im := range images {
+		if (im.Name != "" || len(images) > 1) && !expr.IsName(im.Name) {
+			return invalid("images: an expression cannot call an image %.40q; use letters, digits and _, start with a letter, "+
+				"and avoid and, or, not, nan, true and false", im.Name)
+		}
+		s.subjects = append(s.subjects, &subject{Image: im})
+	}
+	s.largest = slices.MaxFunc(s.subjects, func(a, b *subject) int { return cmp.Compare(a.size().X*a.size().Y, b.size().X*b.size().Y) })
+	for _, subject := range s.subjects {
+		if err := s.open(subject); err != nil {
+			return subject.blame(err)
+		}
+	}
+	s.Selection = s.largest.selection
+	readings := map[string]Reading{}
+	for _, subject := range s.subjects {
+		if err := s.fit(subject); err != nil {
+			return subject.blame(err)
+		}
+		readings[subject.Name] = subject.reading
+	}
+	if s.applied = s.question.applied(s.largest.reading, nil); s.named() {
+		s.applied = s.question.applied(s.question.Reading, readings)
+	}
+	return nil
+}
+
+func (s *Study) open(u *subject) (err error) {
+	if u != s.largest {
+		u.Options.Region = &image.Rectangle{Max: image.Pt(1, 1)}
+	}
+	if u.selection, err = plan.Select(u.File, u.Options); err != nil {
+		return err
+	}
+	reading := u.Reading.over(s.question.Reading)
+	warnings, err := reading.Suits(u.selection)
+	u.reading = reading.resolved(u.selection)
+	s.warn(slices.Concat(u.selection.Warnings, warnings)...)
+	if u.selection.Reduce > 0 && (reading.masks() || s.question.Categorical) {
+		s.warn(warning("reduce_invents_values", "at reduce=%d the wavelet blends neighbouring pixels, so values that mark nodata or a category "+
+			"mix with others and new ones appear; use reduce=0 for exact counts", u.selection.Reduce))
+	}
+	return cmp.Or(u.Reading.Check(), err)
+}
+
+// fit finds the factor that makes an image as large as the largest. Sizes round up, as those of overviews do.
+func (s *Study) fit(u *subject) error {
+	own, full := u.size(), s.largest.size()
+	u.factor = max(ceilDiv(full.X, own.X), ceilDiv(full.Y, own.Y))
+	if own != image.Pt(ceilDiv(full.X, u.factor), ceilDiv(full.Y, u.factor)) {
+		return invalid("it is %dx%d, and %.40q is %dx%d; images must be of one size, or smaller by a whole factor",
+			own.X, own.Y, s.largest.Name, full.X, full.Y)
+	}
+	if frames := len(s.Selection.Frames); len(u.selection.Frames) != frames {
+		return invalid("it has %d frames, and %.40q has %d; choose one with frame", len(u.selection.Frames), s.largest.Name, frames)
+	}
+	if a, b := u.File.Geo, s.largest.File.Geo; a != nil && b != nil {
+		apart := math.Hypot(a.Transform[0]-b.Transform[0], a.Transform[3]-b.Transform[3])
+		if a.CRS != b.CRS || apart > math.Hypot(a.Transform[1], a.Transform[4])/2 {
+			s.warn(warning("images_misplaced", "%.40q and %.40q are georeferenced to different places, and were laid corner on corner; "+
+				"check that they are of one scene", u.Name, s.largest.Name))
+		}
+	}
+	return nil
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// channel is a band of a subject.
+type channel struct {
+	subject   *subject
+	number    int // in the file, from 1
+	selection *plan.Selection
+	index     int // in the selection
+}
+
+// channel gives one of the selected bands.
+func (u *subject) channel(index int) channel {
+	c := channel{subject: u, number: index + 1, selection: u.selection, index: index}
+	if len(u.Options.Bands) > 0 {
+		c.number = u.Options.Bands[index]
+	}
+	return c
+}
+
+// lookUp finds what an expression calls so. The bands of an only image need not be selected.
+func (s *Study) lookUp(name string) (channel, error) {
+	if s.named() {
+		var names []string
+		for _, subject := range s.subjects {
+			if names = append(names, subject.Name); subject.Name == name {
+				return subject.channel(0), nil
+			}
+		}
+		return channel{}, fmt.Errorf("there is no image %.40q; there are %.200s", name, strings.Join(names, ", "))
+	}
+	digits, isBand := strings.CutPrefix(strings.ToLower(name), "b")
+	number, err := strconv.Atoi(digits)
+	if !isBand || err != nil {
+		return channel{}, fmt.Errorf("there is no band %.40q; bands are called b1, b2 and so on", name)
+	}
+	options := s.largest.Options
+	options.Bands = []int{number}
+	selection, err := plan.Select(s.largest.File, options)
+	return channel{subject: s.largest, number: number, selection: selection}, err
+}
+
+func (c channel) band() *plan.Band { return &c.selection.Bands[c.index] }
+
+func (c channel) domain() scan.Domain {
+	if a := c.band().Array; a != nil {
+		return scan.DomainOf(a.Type)
+	}
+	return scan.Int32
+}
+
+// pitch is the size of a sample, in the largest image's pixels.
+type pitch struct{ x, y float64 }
+
+func (p pitch) area() float64 { return p.x * p.y }
+
+func (c channel) pitch() pitch {
+	_, x, y := c.selection.Grid(c.index)
+	return pitch{x * float64(c.subject.factor), y * float64(c.subject.factor)}
+}
+
+func (c channel) sharesGrid(other channel) bool {
+	return c.subject == other.subject && c.pitch() == other.pitch()
+}
+
+// firstSample is where the whole band starts on its grid.
+func (c channel) firstSample() image.Point {
+	origin, x, y := c.selection.Grid(c.index)
+	return image.Pt(int(math.Ceil(float64(origin.X)/x)), int(math.Ceil(float64(origin.Y)/y)))
+}
+
+// regionOver gives full-resolution pixels that select the samples of r, and a few round them.
+func (c channel) regionOver(r image.Rectangle) *image.Rectangle {
+	origin, x, y := c.selection.Grid(c.index)
+	r = r.Inset(-2)
+	return new(image.Rect(int(float64(r.Min.X)*x), int(float64(r.Min.Y)*y), int(float64(r.Max.X)*x), int(float64(r.Max.Y)*y)).Sub(origin))
+}

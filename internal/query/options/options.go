@@ -1,0 +1,89 @@
+// Package options reads the options of requests and jobs, from a query or from JSON, by one table.
+package options
+
+import (
+	"cmp"
+	"image"
+	"reflect"
+	"time"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/query/analysis"
+)
+
+// Set holds parsed options; the zero value is the defaults. Its JSON form is stored with a job's
+// items, so fields may be added but not changed.
+type Set struct {
+	Backend string `json:"backend,omitempty"`
+	Region  []int  `json:"region,omitempty"` // x, y, width, height
+	Reduce  int    `json:"reduce,omitempty"`
+	Layers  int    `json:"layers,omitempty"`
+	Bands   []int  `json:"bands,omitempty"`
+	Color   string `json:"color,omitempty"`
+
+	Frame   *int   `json:"frame,omitempty"`
+	Level   int    `json:"level,omitempty"`
+	Partial bool   `json:"partial,omitempty"`
+	DType   string `json:"dtype,omitempty"`
+
+	analysis.Question
+	JobZones bool    `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
+	Images   []Named `json:"images,omitempty"`
+
+	Format     string    `json:"format,omitempty"`
+	Layout     string    `json:"layout,omitempty"`
+	Window     []float64 `json:"window,omitempty"` // low, high
+	AutoWindow bool      `json:"auto_window,omitempty"`
+
+	Name string `json:"name,omitempty"`
+
+	// These concern one HTTP request, not the question that it asks.
+	Transient bool          `json:"-"`
+	Wait      time.Duration `json:"-"`
+	State     string        `json:"-"`
+	Kind      string        `json:"-"`
+	Search    string        `json:"-"`
+	Cursor    string        `json:"-"`
+	Limit     int           `json:"-"`
+}
+
+// Plan says what to decode.
+func (s Set) Plan() plan.Options {
+	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
+		Frame: s.Frame, Level: s.Level, Partial: s.Partial}
+	if r := s.Region; r != nil {
+		o.Region = &image.Rectangle{Min: image.Pt(r[0], r[1]), Max: image.Pt(r[0]+r[2], r[1]+r[3])} // image.Rect would turn a negative size round
+	}
+	return o
+}
+
+// Asked returns the question, or nil if it is the plain one.
+func (s *Set) Asked() *analysis.Question {
+	if reflect.ValueOf(&s.Question).Elem().IsZero() {
+		return nil
+	}
+	return &s.Question
+}
+
+// Zoned reports whether the result has zones.
+func (s *Set) Zoned() bool { return s.Grid != nil || s.Zones != nil || s.JobZones }
+
+// Histograms reports whether the result's bands have one each.
+func (s *Set) Histograms() bool { return s.Bins > 0 || s.Range != nil || s.Categorical }
+
+// Whole reports whether the options leave none of the file's coded data unread.
+func (s Set) Whole() bool {
+	return s.Region == nil && s.Reduce == 0 && s.Layers == 0 && s.Bands == nil && s.Frame == nil && s.Expression == "" && s.Zones == nil
+}
+
+// Encoding says how to write pixels.
+func (s Set) Encoding() export.Options {
+	o := export.Options{Format: cmp.Or(export.Format(s.Format), export.NPY), ChannelsFirst: s.Layout == "chw"}
+	if s.AutoWindow {
+		o.Window = &export.Window{Auto: true}
+	} else if s.Window != nil {
+		o.Window = &export.Window{Low: s.Window[0], High: s.Window[1]}
+	}
+	return o
+}

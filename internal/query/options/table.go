@@ -1,0 +1,179 @@
+package options
+
+import (
+	"math"
+
+	"github.com/subband-dev/subband/internal/query/analysis"
+)
+
+// Scope is a set of things that a route does. An option applies where the scopes meet.
+type Scope uint
+
+// The scopes.
+const (
+	Stats      Scope = 1 << iota // asks for statistics
+	Pixels                       // asks for pixels
+	Validate                     // checks a file against the standard
+	Input                        // is an input of a job
+	NamedImage                   // is one of an input's several images
+	Upload                       // has a file in its body
+	OneShot                      // asks about the file in its body
+	Paged                        // lists
+	Images                       // lists images
+	Jobs                         // lists jobs
+	Items                        // lists a job's items
+	Waitable                     // reads one job
+
+	question = Stats | Pixels
+)
+
+// Option describes one name.
+type Option struct {
+	Name    string
+	Scope   Scope
+	Type    string   // as in JSON Schema; "" is any JSON, which a query holds as text
+	Element string   // the Type of an array's elements, which a query separates by commas
+	Choices []string // the allowed values, if they are few
+	Example string   // as in a query
+	Meaning string   // in Markdown
+
+	set setter
+}
+
+// A setter's error completes the sentence "... but must be".
+type setter func(s *Set, text string) error
+
+// Limits of values. Those that depend on the file are checked against it later.
+const (
+	LongestName  = 1024
+	LongestZones = 64 << 20
+	LongestPage  = 10000
+	mostBands    = 16384   // T.800 table A.9
+	farthest     = 1 << 40 // beyond any canvas, and safe to add
+	unbounded    = math.MaxInt32
+)
+
+// Table lists every option.
+var Table = []Option{
+	{Name: "backend", Scope: question | Validate, Type: "string", Choices: []string{"auto", "gpu", "cpu"}, Example: "gpu",
+		Meaning: "Where to decode. `gpu` fails rather than use the CPU.",
+		set:     text(func(s *Set) *string { return &s.Backend })},
+	{Name: "region", Scope: question, Type: "array", Element: "integer", Example: "0,0,512,512",
+		Meaning: "x, y, width and height in full-resolution pixels, cropped at the border.",
+		set:     setRegion},
+	{Name: "reduce", Scope: question, Type: "integer", Example: "1",
+		Meaning: "Resolution levels to drop.",
+		set:     index(func(s *Set) *int { return &s.Reduce })},
+	{Name: "layers", Scope: question, Type: "integer", Example: "1",
+		Meaning: "Quality layers to read. The default is all.",
+		set:     whole(1, unbounded, func(s *Set) *int { return &s.Layers })},
+	{Name: "bands", Scope: question | NamedImage, Type: "array", Element: "integer", Example: "1,3",
+		Meaning: "The bands to read, counted from 1. For one of several images, the band that its name stands for.",
+		set:     setBands},
+	{Name: "frame", Scope: question | NamedImage, Type: "integer", Example: "0",
+		Meaning: "The frame of a multi-frame file, from 0. Statistics default to all frames, and pixels to the first.",
+		set:     index(func(s *Set) *int { s.Frame = new(int); return s.Frame })},
+	{Name: "level", Scope: question, Type: "integer", Example: "0",
+		Meaning: "The level of a slide's pyramid, from 0.",
+		set:     index(func(s *Set) *int { return &s.Level })},
+	{Name: "color", Scope: question, Type: "string", Choices: []string{"auto", "raw"}, Example: "raw",
+		Meaning: "`auto` applies what the container declares; `raw` gives the codestream's components.",
+		set:     text(func(s *Set) *string { return &s.Color })},
+	{Name: "partial", Scope: question | Validate | Upload, Type: "boolean", Example: "true",
+		Meaning: "Take what a cut-short file holds, with a warning. `POST /v1/images` then also keeps a damaged file, for a `validate` job, which always takes what is there.",
+		set:     flag(func(s *Set) *bool { return &s.Partial })},
+	{Name: "dtype", Scope: question | Upload, Type: "string", Choices: []string{"float32"}, Example: "float32",
+		Meaning: "The file is nothing but little-endian samples of this type, in one row. A stored image remembers it.",
+		set:     text(func(s *Set) *string { return &s.DType })},
+
+	{Name: "nodata", Scope: question | NamedImage, Type: "number", Example: "0",
+		Meaning: "A stored value to leave out. NaN is always left out.",
+		set:     setNodata},
+	{Name: "valid", Scope: question | NamedImage, Type: "array", Element: "number", Example: "1,10000",
+		Meaning: "The lowest and highest stored values to keep.",
+		set:     setValid},
+	{Name: "scale", Scope: question | NamedImage, Type: "number", Example: "0.0001",
+		Meaning: "Values become value * scale + offset, after masking.",
+		set:     number(func(s *Set) **float64 { return &s.Scale })},
+	{Name: "offset", Scope: question | NamedImage, Type: "number", Example: "-1000",
+		Meaning: "Added to each value, after `scale`.",
+		set:     number(func(s *Set) **float64 { return &s.Offset })},
+	{Name: "rescale", Scope: question | NamedImage, Type: "boolean", Example: "true",
+		Meaning: "Take the scale and offset from the file, which gives a CT image in Hounsfield units.",
+		set:     flag(func(s *Set) *bool { return &s.Rescale })},
+	{Name: "expression", Scope: question, Type: "string", Example: "(b2-b1)/(b2+b1)",
+		Meaning: "Band maths, whose result takes the place of the bands. Several, between semicolons, give a band each.",
+		set:     formula(func(s *Set) *string { return &s.Expression })},
+	{Name: "mask", Scope: question, Type: "string", Example: "b1>100",
+		Meaning: "A condition that keeps a pixel.",
+		set:     formula(func(s *Set) *string { return &s.Mask })},
+
+	{Name: "ddof", Scope: Stats, Type: "integer", Example: "1",
+		Meaning: "The variance divides by the count less this: 0 (the default) for a population, 1 for a sample.",
+		set:     whole(0, unbounded, func(s *Set) *int { return &s.DDOF })},
+	{Name: "percentiles", Scope: Stats, Type: "array", Element: "number", Example: "2,50,98",
+		Meaning: "Exact percentiles, from 0 to 100. Each gives a field, such as `percentile_2`.",
+		set:     numbers("numbers from 0 to 100, such as 2,50,98", func(s *Set) *[]float64 { return &s.Percentiles })},
+	{Name: "method", Scope: Stats, Type: "string", Choices: []string{analysis.Linear, analysis.InvertedCDF}, Example: analysis.InvertedCDF,
+		Meaning: "numpy's method for percentiles. The default is `linear`.",
+		set:     text(func(s *Set) *string { return &s.Method })},
+	{Name: "bins", Scope: Stats, Type: "integer", Example: "256",
+		Meaning: "Gives `histogram` as `[counts, edges]`, with this many equal bins, by numpy's rules.",
+		set:     whole(1, analysis.MaxBins, func(s *Set) *int { return &s.Bins })},
+	{Name: "range", Scope: Stats, Type: "array", Element: "number", Example: "0,255",
+		Meaning: "The histogram's outer edges. The default is the least and greatest value.",
+		set:     numbers("two numbers lo,hi", func(s *Set) *[]float64 { return &s.Range })},
+	{Name: "categorical", Scope: Stats, Type: "boolean", Example: "true",
+		Meaning: "Gives `histogram` as `[counts, values]`, with a count for each value that occurs.",
+		set:     flag(func(s *Set) *bool { return &s.Categorical })},
+	{Name: "grid", Scope: Stats, Type: "array", Element: "integer", Example: "256,256",
+		Meaning: "The width and height of cells, in full-resolution pixels. Each gets an entry in `zones`, in row order.",
+		set:     setGrid},
+	{Name: "zones", Scope: Stats, Example: "[[0,0,64,64],[64,0,64,64]]",
+		Meaning: "GeoJSON polygons, or a list of them and of `[x, y, w, h]`. Each gets an entry in `zones`. A pixel belongs where its centre lies.",
+		set:     setZones},
+	{Name: "zones_crs", Scope: Stats, Type: "string", Example: "lonlat",
+		Meaning: "What the polygons' coordinates are: `pixel`, `image` for the image's own CRS, `lonlat`, or `EPSG:` and a code.",
+		set:     text(func(s *Set) *string { return &s.ZonesCRS })},
+
+	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg"}, Example: "png",
+		Meaning: "The file format of the pixels. The default is `npy`.",
+		set:     text(func(s *Set) *string { return &s.Format })},
+	{Name: "layout", Scope: Pixels, Type: "string", Choices: []string{"hwc", "chw"}, Example: "chw",
+		Meaning: "The order of the axes in `npy` and `raw`.",
+		set:     text(func(s *Set) *string { return &s.Layout })},
+	{Name: "window", Scope: Pixels, Type: "string", Example: "auto",
+		Meaning: "`low,high` or `auto`: the values that an 8-bit view maps to 0 and 255.",
+		set:     setWindow},
+
+	{Name: "name", Scope: Upload | Input, Type: "string", Example: "B04.jp2",
+		Meaning: "A label for the file, or for a job's item.",
+		set:     setName},
+	{Name: "store", Scope: OneShot, Type: "boolean", Example: "false",
+		Meaning: "`false` keeps neither the file nor its result.",
+		set:     setStore},
+	{Name: "wait", Scope: Waitable, Type: "string", Example: "30s",
+		Meaning: "How long to wait for a final state.",
+		set:     setWait},
+	{Name: "format", Scope: Items, Type: "string", Choices: []string{"json", "ndjson", "csv"}, Example: "csv",
+		Meaning: "`json` is paged; the others stream every item.",
+		set:     text(func(s *Set) *string { return &s.Format })},
+	{Name: "state", Scope: Items, Type: "string", Choices: []string{"queued", "succeeded", "failed", "cancelled"}, Example: "failed",
+		Meaning: "Lists only the items in this state.",
+		set:     text(func(s *Set) *string { return &s.State })},
+	{Name: "state", Scope: Jobs, Type: "string", Choices: []string{"queued", "running", "succeeded", "failed", "cancelled"}, Example: "running",
+		Meaning: "Lists only the jobs in this state.",
+		set:     text(func(s *Set) *string { return &s.State })},
+	{Name: "kind", Scope: Jobs, Type: "string", Choices: []string{"stats", "decode", "validate"}, Example: "stats",
+		Meaning: "Lists only the jobs of this kind.",
+		set:     text(func(s *Set) *string { return &s.Kind })},
+	{Name: "q", Scope: Images, Type: "string", Example: "B04",
+		Meaning: "Lists only the images whose name holds each of these words, in any case, or whose id begins with it.",
+		set:     text(func(s *Set) *string { return &s.Search })},
+	{Name: "cursor", Scope: Paged, Type: "string", Example: "1000",
+		Meaning: "The `next` of the page before.",
+		set:     text(func(s *Set) *string { return &s.Cursor })},
+	{Name: "limit", Scope: Paged, Type: "integer", Example: "100",
+		Meaning: "The most entries in a page.",
+		set:     whole(1, LongestPage, func(s *Set) *int { return &s.Limit })},
+}

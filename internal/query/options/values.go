@@ -1,0 +1,211 @@
+package options
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/subband-dev/subband/internal/query/analysis"
+)
+
+func text(field func(*Set) *string) setter {
+	return func(s *Set, text string) error { *field(s) = text; return nil }
+}
+
+func formula(field func(*Set) *string) setter {
+	return func(s *Set, text string) error {
+		if *field(s) = text; strings.TrimSpace(text) == "" {
+			return errors.New("a formula, such as b1*2 or b1>100")
+		}
+		return nil
+	}
+}
+
+func flag(field func(*Set) *bool) setter {
+	return func(s *Set, text string) (err error) {
+		if *field(s), err = strconv.ParseBool(text); err != nil {
+			return errors.New("true or false")
+		}
+		return nil
+	}
+}
+
+func whole(least, most int, field func(*Set) *int) setter {
+	return func(s *Set, text string) (err error) { *field(s), err = integer(text, least, most); return err }
+}
+
+// index lets a negative number through, for the file to refuse with its valid range.
+func index(field func(*Set) *int) setter {
+	return func(s *Set, text string) (err error) {
+		if *field(s), err = integer(text, -unbounded, unbounded); err != nil {
+			return errors.New("a whole number, 0 or more")
+		}
+		return nil
+	}
+}
+
+func number(field func(*Set) **float64) setter {
+	return func(s *Set, text string) error {
+		f, ok := finite(text)
+		if *field(s) = &f; !ok {
+			return errors.New("a finite number, with a point before any decimals")
+		}
+		return nil
+	}
+}
+
+func numbers(want string, field func(*Set) *[]float64) setter {
+	return func(s *Set, text string) error {
+		var list []float64
+		for element := range strings.SplitSeq(text, ",") {
+			f, ok := finite(element)
+			if list = append(list, f); !ok {
+				return errors.New(want)
+			}
+		}
+		*field(s) = list
+		return nil
+	}
+}
+
+func finite(text string) (float64, bool) {
+	f, err := strconv.ParseFloat(numeral(text), 64)
+	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+}
+
+// numeral restores the plus of an exponent, which a query turns into a space.
+func numeral(text string) string {
+	return strings.Replace(strings.ToLower(strings.TrimSpace(text)), "e ", "e+", 1)
+}
+
+func setNodata(s *Set, text string) (err error) {
+	if s.Nodata, err = analysis.ParseNumber(numeral(text)); err != nil {
+		return errors.New("one number, such as 0 or -9999")
+	}
+	return nil
+}
+
+func setValid(s *Set, text string) error {
+	lowText, highText, _ := strings.Cut(text, ",")
+	low, lowErr := analysis.ParseNumber(numeral(lowText))
+	high, highErr := analysis.ParseNumber(numeral(highText))
+	if s.Valid = []analysis.Number{low, high}; lowErr != nil || highErr != nil {
+		return errors.New("two numbers lo,hi, such as 1,10000")
+	}
+	return nil
+}
+
+func setGrid(s *Set, text string) error {
+	grid, ok := integers(text, 1, unbounded)
+	if s.Grid = grid; !ok || len(grid) != 2 {
+		return errors.New("a cell's width and height in pixels, each 1 or more, such as 256,256")
+	}
+	return nil
+}
+
+func setZones(s *Set, text string) error {
+	if len(text) > LongestZones {
+		return fmt.Errorf("at most %d bytes long", LongestZones)
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(strings.ToValidUTF8(text, "\uFFFD"))); err != nil {
+		return fmt.Errorf("JSON (%w): GeoJSON, or a list such as [[0,0,64,64]]", err)
+	}
+	s.Zones = compact.Bytes()
+	return nil
+}
+
+func integer(text string, least, most int) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		// Many JSON writers spell a whole number 2.0.
+		if f, floatErr := strconv.ParseFloat(strings.TrimSpace(text), 64); floatErr == nil && f == math.Trunc(f) && math.Abs(f) <= farthest {
+			n, err = int(f), nil
+		}
+	}
+	if err == nil && least <= n && n <= most {
+		return n, nil
+	}
+	if most == unbounded && n <= most {
+		return 0, fmt.Errorf("a whole number, %d or more", least)
+	}
+	return 0, fmt.Errorf("a whole number from %d to %d", least, most)
+}
+
+func integers(text string, least, most int) (list []int, ok bool) {
+	for field := range strings.SplitSeq(text, ",") {
+		n, err := integer(field, least, most)
+		if err != nil || len(list) == mostBands {
+			return nil, false
+		}
+		list = append(list, n)
+	}
+	return list, true
+}
+
+func setRegion(s *Set, text string) error {
+	r, ok := integers(text, -farthest, farthest)
+	if !ok || len(r) != 4 {
+		return errors.New("four whole numbers x,y,w,h, such as 0,0,512,512")
+	}
+	s.Region = r
+	return nil
+}
+
+func setBands(s *Set, text string) error {
+	bands, ok := integers(strings.ReplaceAll(strings.TrimPrefix(text, "b"), ",b", ","), -unbounded, unbounded) // Results call them b1, b2.
+	if !ok {
+		return errors.New("band numbers from 1 to the number of bands, such as 1,3")
+	}
+	s.Bands = bands
+	return nil
+}
+
+func setWindow(s *Set, text string) error {
+	if text == "auto" {
+		s.AutoWindow = true
+		return nil
+	}
+	lowText, highText, _ := strings.Cut(text, ",")
+	low, lowErr := strconv.ParseFloat(numeral(lowText), 64)
+	high, highErr := strconv.ParseFloat(numeral(highText), 64)
+	if span := high - low; lowErr != nil || highErr != nil || !(span > 0) || math.IsInf(span, 0) {
+		return errors.New("auto, or two numbers lo,hi with lo below hi")
+	}
+	s.Window = []float64{low, high}
+	return nil
+}
+
+func setName(s *Set, text string) error {
+	if len(text) > LongestName {
+		return fmt.Errorf("at most %d bytes long", LongestName)
+	}
+	s.Name = text
+	return nil
+}
+
+func setStore(s *Set, text string) error {
+	store, err := strconv.ParseBool(text)
+	if err != nil {
+		return errors.New("true or false")
+	}
+	s.Transient = !store
+	return nil
+}
+
+func setWait(s *Set, text string) error {
+	wait, err := time.ParseDuration(text)
+	if err != nil {
+		wait, err = time.ParseDuration(text + "s") // A bare number counts seconds.
+	}
+	if err != nil || wait < 0 {
+		return errors.New("a duration, such as 30s or 2m")
+	}
+	s.Wait = wait
+	return nil
+}

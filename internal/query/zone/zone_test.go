@@ -1,0 +1,164 @@
+package zone_test
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/zone"
+)
+
+func unmapped(x, y float64) (float64, float64) { return x, y }
+
+// pixelsOf checks what a scan relies on.
+func pixelsOf(rects []image.Rectangle, bounds image.Rectangle) (map[image.Point]bool, error) {
+	pixels := map[image.Point]bool{}
+	for i, r := range rects {
+		if r.Empty() || !r.In(bounds) || i > 0 && r.Min.Y < rects[i-1].Min.Y {
+			return nil, fmt.Errorf("%v is empty, out of bounds or out of order", r)
+		}
+		for k := range r.Dx() * r.Dy() {
+			p := r.Min.Add(image.Pt(k%r.Dx(), k/r.Dx()))
+			if pixels[p] {
+				return nil, errors.New("two rectangles overlap")
+			}
+			pixels[p] = true
+		}
+	}
+	return pixels, nil
+}
+
+// draw marks each zone's pixels with its number, in 6 by 4 pixels whose rows are parted by spaces. Overlaps are stars.
+func draw(text string) (string, error) {
+	list, err := zone.Parse([]byte(text))
+	if err != nil {
+		return "", err
+	}
+	canvas, filler := []byte("...... ...... ...... ......"), zone.Filler{Bounds: image.Rect(0, 0, 6, 4), ToGrid: unmapped}
+	for i, shape := range list.Shapes {
+		rects, err := filler.Fill(shape.Polygons)
+		if err != nil {
+			return "", err
+		}
+		if r := shape.Rect.Intersect(filler.Bounds); !r.Empty() {
+			rects = append(rects, r)
+		}
+		pixels, err := pixelsOf(rects, filler.Bounds)
+		if err != nil {
+			return "", err
+		}
+		for p := range pixels {
+			if at := &canvas[7*p.Y+p.X]; *at == '.' {
+				*at = byte('0' + i)
+			} else {
+				*at = '*'
+			}
+		}
+	}
+	return string(canvas), nil
+}
+
+func polygon(rings string) string { return `{"type":"Polygon","coordinates":[` + rings + `]}` }
+
+var drawings = map[string]string{
+	`[1,1,2,9]`:                  "...... .00... .00... .00...",
+	` [[-1,-1,3,3],[1.0,1,2,2]]`: "00.... 0*1... .11... ......",
+
+	polygon(`[[0,0],[5,0],[5,4],[0,4],[0,0]],[[1,1],[3,1],[3,3],[1,3],[1,1]]`): "00000. 0..00. 0..00. 00000.",
+	polygon(`[[0.6,0.6,99],[1.4,0.6,99],[1.4,9,99],[0.6,9,99]]`):               "...... ...... ...... ......",
+	polygon(`[[-1e12,1],[1e12,1],[0,1e12]]`):                                   "...... 000000 000000 000000",
+
+	// The diagonal and the square's edges run through centres.
+	`[` + polygon(`[[0,0],[4,4],[0,4]]`) + `,` + polygon(`[[0,0],[4,0],[4,4]]`) + `]`: "0111.. 0011.. 0001.. 0000..",
+	polygon(`[[0.5,0.5],[2.5,0.5],[2.5,2.5],[0.5,2.5]]`):                              ".00... .00... ...... ......",
+
+	`{"type":"MultiPolygon","coordinates":[[[[0,0],[2,0],[2,2],[0,2]]],[[[1,1],[3,1],[3,3],[1,3]]]]}`: "00.... 000... .00... ......",
+	`{"type":"FeatureCollection","features":[{"type":"Feature","geometry":null,"properties":null},{"type":"Feature","geometry":` +
+		`{"type":"GeometryCollection","geometries":[` + polygon(`[[4,0],[6,0],[6,1],[4,1]]`) + `]}}]}`: "....11 ...... ...... ......",
+}
+
+func TestPixelsBelongWhereTheirCentresLie(t *testing.T) {
+	for text, want := range drawings {
+		if got, err := draw(text); got != want {
+			t.Errorf("%s gives %q (%v), want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestFeaturesKeepTheirLabels(t *testing.T) {
+	list, err := zone.Parse([]byte(`[{"type":"Feature","id":12345678901234567890,"properties":{"name":"=<b>"}},
+		{"type":"Feature","properties":{"id":"a","name":{}},"crs":{"properties":{"name":"EPSG:3857"}}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []string{list.Shapes[0].ID, list.Shapes[0].Name, list.Shapes[1].ID, list.Shapes[1].Name, list.CRS}
+	if want := []string{"12345678901234567890", "=<b>", "a", "", "EPSG:3857"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestBadZones(t *testing.T) {
+	const collection, named = `{"type":"GeometryCollection","geometries":[`, `{"type":"Feature","crs":{"properties":{"name":"%s"}}}`
+	for text, want := range map[string]string{
+		`[]`:                                   "there are none",
+		`"field"`:                              "a zone must be",
+		`[[0,0,1,1],[0,0,1]]`:                  "at index 1: a zone must be",
+		`[[0,0,0,1]]`:                          "at least 1",
+		`[0,0,0,1]`:                            "at least 1",
+		`[[0,null,1,1]]`:                       "whole numbers",
+		`[[0.5,0,1,1]]`:                        "whole numbers",
+		`{"type":"Point","coordinates":[1,2]}`: "a Point has no area",
+		`{"type":"Polygon"}`:                   "must be rings",
+		polygon(`[0,0],[1,0],[0,1]`):           "must be rings",
+		polygon(`[[0,0],[1,null],[0,1]]`):      "must be rings",
+		polygon(`[[0,0],[1,1e300],[0,1]]`):     "must be rings",
+		polygon(`[[0,0],[1,1]]`):               "needs at least 3",
+		polygon(`[[0,0],[1],[0,1]]`):           "a position must be",
+
+		fmt.Sprintf("["+named+","+named+"]", "a", "b"):                   "give all zones in one",
+		strings.Repeat(collection, 9) + strings.Repeat("]}", 9):          "nested more than 8",
+		"[" + strings.Repeat("[0,0,1,1],", zone.MaxZones) + "[0,0,1,1]]": "the limit is 100000 zones",
+	} {
+		if _, err := draw(text); fault.CodeOf(err) != fault.InvalidRequest || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60s gives %v, want %s", text, err, want)
+		}
+	}
+	tall := zone.Filler{Bounds: image.Rect(0, 0, 1, 1<<30), ToGrid: unmapped}
+	if _, err := tall.Fill([]zone.Polygon{{{{X: 0, Y: 0}, {X: 1, Y: 0}, {X: 0, Y: 1 << 30}}}}); fault.CodeOf(err) != fault.InvalidRequest {
+		t.Errorf("too many crossings give %v", err)
+	}
+}
+
+func TestUnionHoldsEachPixelOnce(t *testing.T) {
+	r, bounds := rand.New(rand.NewPCG(1, 2)), image.Rect(0, 0, 20, 20)
+	for range 300 {
+		var zones [][]image.Rectangle
+		want := map[image.Point]bool{}
+		for range r.IntN(9) {
+			x, y := r.IntN(12), r.IntN(12)
+			zones = append(zones, []image.Rectangle{image.Rect(x, y, x+1+r.IntN(8), y+1+r.IntN(8))})
+			own, _ := pixelsOf(zones[len(zones)-1], bounds)
+			maps.Copy(want, own)
+		}
+		if got, err := pixelsOf(zone.Union(zones), bounds); err != nil || !maps.Equal(got, want) {
+			t.Fatalf("the union of %v is %v: %v", zones, zone.Union(zones), err)
+		}
+	}
+}
+
+func FuzzZones(f *testing.F) {
+	for text := range drawings {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := draw(text); err != nil && fault.CodeOf(err) != fault.InvalidRequest {
+			t.Error(err)
+		}
+	})
+}

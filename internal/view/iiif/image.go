@@ -1,0 +1,126 @@
+package iiif
+
+import (
+	"bytes"
+	"context"
+	"image"
+	"runtime"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Revision goes into entity tags. Raise it when a request's picture changes.
+const Revision = 1
+
+const (
+	// stripPixels is about how many pixels are decoded at once.
+	stripPixels = 4 << 20
+	// tilePixels parts tiles from large pictures, which wait in a line of their own.
+	tilePixels  = 2 << 20
+	keptWindows = 4096
+)
+
+// Service renders images on one engine. It is safe for concurrent use.
+type Service struct {
+	engine  *engine.Engine
+	backend engine.Backend
+	windows *cache.Memo[string, window]
+
+	// The requests in progress, which these bound and with them the memory.
+	tiles, pictures chan struct{}
+	stripPixels     int
+}
+
+// New returns a Service that decodes on the given backend.
+func New(e *engine.Engine, backend engine.Backend) *Service {
+	return &Service{
+		engine: e, backend: backend, windows: cache.NewMemo[string, window](keptWindows),
+		tiles: make(chan struct{}, max(4*runtime.GOMAXPROCS(0), 16)), pictures: make(chan struct{}, 2), stripPixels: stripPixels,
+	}
+}
+
+// Image is a file under a look. It serves one request at a time.
+type Image struct {
+	service *Service
+	input   engine.Input
+	info    container.Info
+	look    Look
+
+	bands   []int          // those that are shown: the colours, and then any alpha
+	format  raster.Format  // of the first
+	meaning raster.Meaning // of those bands, with a Space that is never Unknown
+	units   plan.Linear    // from stored values to those of the look's window
+
+	picture Picture // the one being made
+}
+
+// Picture answers an image request.
+type Picture struct {
+	File     []byte
+	Backends []string // that decoded it: one, unless its strips went different ways
+	Warnings []fault.Warning
+}
+
+// Open reads a file's headers, or finds them in the engine's cache.
+func (s *Service) Open(input engine.Input, look Look) (m *Image, err error) {
+	input.Hints.Partial = look.Partial
+	m = &Image{service: s, input: input, look: look}
+	if m.info, err = s.engine.Inspect(input); err != nil {
+		return nil, err
+	}
+	return m, m.applyLook()
+}
+
+// Size is the full image's.
+func (m *Image) Size() image.Point { return image.Pt(m.info.Width, m.info.Height) }
+
+// Render answers a request.
+func (m *Image) Render(ctx context.Context, r Request) (Picture, error) {
+	m.picture = Picture{}
+	err := m.fromCoarsest(r.region, r.size, func(v view) error { return m.render(ctx, r, v) })
+	return m.picture, err
+}
+
+func (m *Image) render(ctx context.Context, r Request, v view) error {
+	line := m.service.tiles
+	if max(area(r.size), area(v.size())) > tilePixels {
+		line = m.service.pictures
+	}
+	select {
+	case line <- struct{}{}:
+		defer func() { <-line }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	bands, err := m.scale(ctx, v, r.size)
+	if err != nil {
+		return err
+	}
+	var file bytes.Buffer
+	err = export.Write(&file, r.finish(&raster.Image{Bands: bands, Meaning: m.meaning}), export.Options{Format: r.Format()})
+	m.picture.File = file.Bytes()
+	return err
+}
+
+func (m *Image) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
+
+func (m *Image) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
+	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true}
+	return m.service.engine.Run(ctx, []engine.Request{request})[0]
+}
+
+// note records how a part of the picture was decoded.
+func (m *Image) note(result engine.Result) {
+	p := &m.picture
+	if !slices.Contains(p.Backends, string(result.Backend)) {
+		p.Backends = append(p.Backends, string(result.Backend))
+	}
+	p.Warnings = fault.AddWarnings(p.Warnings, result.Warnings...)
+}

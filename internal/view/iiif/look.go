@@ -1,0 +1,105 @@
+package iiif
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Look chooses what a picture shows, which the specification leaves to the server. The zero Look is the default.
+type Look struct {
+	Bands      []int // one, or red, green and blue
+	Frame      int
+	Window     []float64 // low and high, or nil
+	AutoWindow bool      // stretch the values, whatever the file says
+	Rescale    bool      // windows are in the file's units, not in stored values
+	Partial    bool
+}
+
+// String is the one spelling of the look as the end of an identifier, such as ";bands=4,3,2;frame=1".
+func (l Look) String() string {
+	var text strings.Builder
+	add := func(name string, value any, given bool) {
+		if given {
+			text.WriteString(";" + name + "=" + listSpelling.Replace(fmt.Sprint(value)))
+		}
+	}
+	add("bands", l.Bands, l.Bands != nil)
+	add("frame", l.Frame, l.Frame != 0)
+	add("window", l.Window, l.Window != nil)
+	add("window", "auto", l.AutoWindow)
+	add("rescale", true, l.Rescale)
+	add("partial", true, l.Partial)
+	return text.String()
+}
+
+// An exponent does without its plus, which would need an escape.
+var listSpelling = strings.NewReplacer("[", "", "]", "", " ", ",", "+", "")
+
+// Shown is a look as it is applied, with its defaults filled in.
+type Shown struct {
+	Bands    []int      `json:"bands"` // without alpha
+	Frame    int        `json:"frame"`
+	Window   [2]float64 `json:"window"`
+	Inverted bool       `json:"inverted"` // the window's low end is white
+}
+
+// Shown may have to decode an overview.
+func (m *Image) Shown(ctx context.Context) (Shown, error) {
+	w, err := m.window(ctx)
+	if w == (window{}) {
+		w = wholeRange(m.format)
+	}
+	w = w.through(m.units)
+	shown := Shown{Bands: m.bands, Frame: m.look.Frame, Window: [2]float64{w.low, w.high}, Inverted: m.meaning.Inverted != (m.units.Scale < 0)}
+	if m.meaning.Alpha {
+		shown.Bands = m.bands[:len(m.bands)-1]
+	}
+	return shown, err
+}
+
+// applyLook settles the bands, their meaning and the window's units.
+func (m *Image) applyLook() error {
+	if n := len(m.look.Bands); n != 0 && n != 1 && n != 3 {
+		return invalid("bands names %d bands; name one for grey, or three for red, green and blue", n)
+	}
+	m.bands = m.look.Bands
+	corner, err := m.selectView(image.Rect(0, 0, 1, 1), resolution{})
+	if err != nil {
+		return err
+	}
+	m.format, m.meaning, m.units = corner.Bands[0].Format, corner.Meaning, plan.Linear{Scale: 1}
+	if r := corner.Rescale; m.look.Rescale && r != nil && r.Scale != 0 {
+		m.units = *r
+	}
+	switch len(m.look.Bands) {
+	case 0:
+		m.takeUsualBands(len(corner.Bands))
+	case 1:
+		m.meaning.Space, m.meaning.Alpha, m.meaning.Premultiplied = raster.Gray, false, false
+	default:
+		m.meaning.Space, m.meaning.Alpha, m.meaning.Premultiplied = raster.RGB, false, false
+	}
+	return nil
+}
+
+func (m *Image) takeUsualBands(colors int) {
+	if m.meaning.Alpha {
+		colors--
+	}
+	switch {
+	case m.meaning.Space == raster.CMYK && colors >= 4:
+		m.bands = []int{1, 2, 3, 4}
+	case m.meaning.Space != raster.Gray && colors >= 3:
+		m.bands, m.meaning.Space = []int{1, 2, 3}, raster.RGB
+	default:
+		m.bands, m.meaning.Space = []int{1}, raster.Gray
+	}
+	if m.meaning.Alpha {
+		m.bands = append(m.bands, colors+1)
+	}
+}
