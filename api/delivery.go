@@ -121,7 +121,7 @@ type group struct {
 
 func (g *group) storeAll(ctx context.Context) (err error) {
 	content := newSniffer(nil)
-	visit := func(file intake.File) error {
+	visit := func(file intake.Entry) error {
 		f, err := g.stageEntry(file, content)
 		if err != nil {
 			return err
@@ -129,7 +129,7 @@ func (g *group) storeAll(ctx context.Context) (err error) {
 		return g.addEntry(ctx, f)
 	}
 	if g.folder != nil {
-		err = g.ImportRoot.Walk(ctx, *g.folder, func(file intake.File, _ bool) error { return visit(file) })
+		err = g.ImportRoot.Walk(ctx, *g.folder, func(file intake.Entry, _ bool) error { return visit(file) })
 	}
 	for i := 0; i < len(g.files) && err == nil; i++ {
 		if f := g.files[i]; f.archive != "" {
@@ -145,7 +145,7 @@ func (g *group) storeAll(ctx context.Context) (err error) {
 }
 
 // stageEntry returns an error only for trouble that is not this file's own.
-func (g *group) stageEntry(file intake.File, content *bufio.Reader) (f received, err error) {
+func (g *group) stageEntry(file intake.Entry, content *bufio.Reader) (f received, err error) {
 	from, err := file.Open()
 	if err == nil {
 		defer func() { _ = from.Close() }() // It was only read.
@@ -183,9 +183,9 @@ func (g *group) add(ctx context.Context, f received) error {
 
 func (g *group) store(ctx context.Context) error {
 	defer g.discard()
-	files := make([]jobs.File, len(g.waiting))
+	files := make([]jobs.Upload, len(g.waiting))
 	for i, f := range g.waiting {
-		files[i] = jobs.File{Staged: f.file, Name: f.name, Refusal: f.refusal}
+		files[i] = jobs.Upload{Staged: f.file, Name: f.name, Refusal: f.refusal}
 	}
 	stored, err := g.Runner.PutImages(ctx, files, g.options)
 	if err != nil {

@@ -36,7 +36,7 @@ var lookOptions = []string{"bands", "frame", "window", "rescale", "partial"}
 
 // iiifImage is what an identifier stands for.
 type iiifImage struct {
-	*iiif.Image
+	*iiif.Renderer
 	identifier string // in its one spelling
 	uri        string // the base URI, as the client sees it
 }
@@ -68,7 +68,7 @@ func (s *server) mountIIIF(router chi.Router) {
 			input := engine.Input{ID: id, Source: source.FromReaderAt(reader, stored.Bytes), Hints: container.Hints{DType: stored.DType}}
 			image := iiifImage{identifier: id + look.String()}
 			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + image.identifier
-			if image.Image, err = service.Open(input, look); err == nil {
+			if image.Renderer, err = service.Open(input, look); err == nil {
 				err = handle(w, r, image)
 			}
 			return s.unlessDeleted(r, id, err)

@@ -55,7 +55,7 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if only.refusal != nil {
 		return only.refusal
 	}
-	stored, err := s.Runner.PutImages(r.Context(), []jobs.File{{Staged: only.file, Name: only.name}}, d.options)
+	stored, err := s.Runner.PutImages(r.Context(), []jobs.Upload{{Staged: only.file, Name: only.name}}, d.options)
 	if err == nil {
 		err = stored[0].Refusal
 	}

@@ -45,7 +45,7 @@ func (d *delivery) importPath(ctx context.Context, path string) error {
 	if d.ImportRoot == nil {
 		return fault.New(fault.Forbidden, "this server imports no paths: start it with --import-root FOLDER, or send the file itself")
 	}
-	return d.ImportRoot.Walk(ctx, path, func(file intake.File, inFolder bool) error {
+	return d.ImportRoot.Walk(ctx, path, func(file intake.Entry, inFolder bool) error {
 		if inFolder {
 			d.folder = &path
 			return d.limits.Count()

@@ -13,7 +13,7 @@ func readStaged(file *blob.Staged) *io.SectionReader {
 }
 
 // sourceReader relies on its SectionReader to keep reads within the file.
-type sourceReader struct{ *source.File }
+type sourceReader struct{ *source.Source }
 
 func (r sourceReader) ReadAt(p []byte, offset int64) (int, error) {
 	if err := r.Gather(p, []source.Copy{{From: source.Range{Offset: offset, Length: int64(len(p))}}}); err != nil {

@@ -12,17 +12,17 @@ import (
 
 const defaultSpill = 1 << 30
 
-// newSlots comes after the stations, so that prepared executions give way before arrays do.
-func newSlots(stations []*station, spillBytes int64) *shard.Manager {
-	nodes := make([]*logical.Node, len(stations))
-	for i, s := range stations {
+// newSlots comes after the workers, so that prepared executions give way before arrays do.
+func newSlots(workers []*worker, spillBytes int64) *shard.Manager {
+	nodes := make([]*logical.Device, len(workers))
+	for i, s := range workers {
 		nodes[i] = s.node
 	}
 	return shard.New(nodes, cmp.Or(spillBytes, defaultSpill))
 }
 
 // slotOf names the slot of an image that is an array. It spans the file, so all bands and selections share it.
-func slotOf(image *scan.Image) shard.Array {
+func slotOf(image *scan.Operand) shard.Array {
 	return shard.Array{ID: image.ID, Source: image.Source, Data: source.Range{Length: image.Source.Size()}}
 }
 

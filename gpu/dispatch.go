@@ -12,14 +12,14 @@ import (
 	"github.com/subband-dev/subband/internal/parallel"
 )
 
-func (s *station) dispatchAll() {
+func (s *worker) dispatchAll() {
 	for batch := s.takeBatch(); batch != nil; batch = s.takeBatch() {
 		s.dispatch(batch)
 		s.dispatching.Add(-1)
 	}
 }
 
-func (s *station) dispatch(items []*item) {
+func (s *worker) dispatch(items []*item) {
 	var batch execute.Batch
 	blocks := 0
 	for _, it := range items {
@@ -71,7 +71,7 @@ const attempts = 3
 func (it *item) runsAlone() bool { return it.failures == attempts-1 }
 
 // settle ends the stay of items that hold nothing, each with its error or nil, and reports whether the device failed.
-func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
+func (s *worker) settle(items []*item, errs []error) (deviceFailed bool) {
 	var cause error
 	for _, err := range errs {
 		if _, failed := errors.AsType[deviceError](err); failed {
@@ -86,7 +86,7 @@ func (s *station) settle(items []*item, errs []error) (deviceFailed bool) {
 	return cause != nil
 }
 
-func (s *station) conclude(items []*item, errs []error) {
+func (s *worker) conclude(items []*item, errs []error) {
 	var again []*item
 	var samples int64
 	for _, it := range items {

@@ -27,7 +27,7 @@ var sparePartials = sync.Pool{New: func() any { return new([]reduce.Partial) }}
 // reports the scan as handled, the general way has to answer.
 func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result scan.Result, handled bool, err error) {
 	run, ok := floatRun(s)
-	if !ok || len(p.stations()) == 0 || p.slots().ShardBytes() < reduce.ChunkBytes {
+	if !ok || len(p.workers()) == 0 || p.slots().ShardBytes() < reduce.ChunkBytes {
 		return scan.Result{}, false, nil
 	}
 	start := time.Now()
@@ -91,16 +91,16 @@ type reduction struct {
 	devices []string
 }
 
-// portion is a station's parts, those that it holds first: an upload might push them out.
+// portion is a worker's parts, those that it holds first: an upload might push them out.
 type portion struct {
-	station *station
-	parts   []source.Range // until they are done
-	err     error
+	worker *worker
+	parts  []source.Range // until they are done
+	err    error
 }
 
 // run does the parts on all devices at once. What a device fails at is dealt out again, to others if there are any.
 func (r *reduction) run(ctx context.Context, parts []source.Range) error {
-	var failed []*station
+	var failed []*worker
 	for attempt := 1; ; attempt++ {
 		portions := r.deal(parts, r.pool.stationsBut(failed))
 		var others sync.WaitGroup
@@ -113,7 +113,7 @@ func (r *reduction) run(ctx context.Context, parts []source.Range) error {
 		parts, failed = nil, nil
 		for _, p := range portions {
 			if _, retry := errors.AsType[deviceError](p.err); retry && attempt < attempts {
-				parts, failed = append(parts, p.parts...), append(failed, p.station)
+				parts, failed = append(parts, p.parts...), append(failed, p.worker)
 			} else if p.err != nil {
 				return p.err
 			}
@@ -124,32 +124,32 @@ func (r *reduction) run(ctx context.Context, parts []source.Range) error {
 	}
 }
 
-// stationsBut returns the stations that have neither just failed nor are resting, or else all.
-func (p *Pool) stationsBut(failed []*station) []*station {
-	fit := slices.DeleteFunc(slices.Clone(p.stations()), func(s *station) bool { return slices.Contains(failed, s) || s.node.Resting() })
+// stationsBut returns the workers that have neither just failed nor are resting, or else all.
+func (p *Pool) stationsBut(failed []*worker) []*worker {
+	fit := slices.DeleteFunc(slices.Clone(p.workers()), func(s *worker) bool { return slices.Contains(failed, s) || s.node.Resting() })
 	if len(fit) == 0 {
-		return p.stations()
+		return p.workers()
 	}
 	return fit
 }
 
 // deal leaves each part where it is resident, and spreads the rest evenly, in runs.
-func (r *reduction) deal(parts []source.Range, stations []*station) []*portion {
-	portions, stored := make([]*portion, len(stations)), map[*station]int64{}
-	for i, s := range stations {
-		portions[i], stored[s] = &portion{station: s}, r.slots.Usage(s.node).ResidentBytes
+func (r *reduction) deal(parts []source.Range, workers []*worker) []*portion {
+	portions, stored := make([]*portion, len(workers)), map[*worker]int64{}
+	for i, s := range workers {
+		portions[i], stored[s] = &portion{worker: s}, r.slots.Usage(s.node).ResidentBytes
 	}
 	var homeless []source.Range
 	for _, part := range parts {
 		home := r.slots.Home(r.array, part)
-		if i := slices.IndexFunc(stations, func(s *station) bool { return s.node == home }); i >= 0 {
+		if i := slices.IndexFunc(workers, func(s *worker) bool { return s.node == home }); i >= 0 {
 			portions[i].parts = append(portions[i].parts, part)
 		} else {
 			homeless = append(homeless, part)
 		}
 	}
 	slices.SortStableFunc(portions, func(a, b *portion) int {
-		return cmp.Or(cmp.Compare(a.station.load.Load(), b.station.load.Load()), cmp.Compare(stored[a.station], stored[b.station]))
+		return cmp.Or(cmp.Compare(a.worker.load.Load(), b.worker.load.Load()), cmp.Compare(stored[a.worker], stored[b.worker]))
 	})
 	for i, p := range portions {
 		left := len(portions) - i
@@ -161,7 +161,7 @@ func (r *reduction) deal(parts []source.Range, stations []*station) []*portion {
 
 // work streams a portion through its device, in as few submissions as the budget allows.
 func (r *reduction) work(ctx context.Context, p *portion) {
-	s := p.station
+	s := p.worker
 	samples := int64(len(p.parts)) * r.slots.ShardBytes() / 4
 	s.load.Add(samples)
 	defer s.load.Add(-samples)
@@ -189,7 +189,7 @@ func (r *reduction) work(ctx context.Context, p *portion) {
 }
 
 // submit reduces parts that fit the device together.
-func (r *reduction) submit(s *station, parts []source.Range) error {
+func (r *reduction) submit(s *worker, parts []source.Range) error {
 	start := time.Now()
 	s.node.Errands <- struct{}{}
 	defer func() { <-s.node.Errands }()

@@ -40,7 +40,7 @@ func generate(n int, value func(i int, r *rand.Rand) float32) []float32 {
 func noise(_ int, r *rand.Rand) float32 { return float32(1e6 + r.NormFloat64()) }
 
 // momentsOf asks for the moments of the whole of a file's first band.
-func momentsOf(t testing.TB, src *source.File, hints container.Hints) *scan.Scan {
+func momentsOf(t testing.TB, src *source.Source, hints container.Hints) *scan.Scan {
 	t.Helper()
 	file, err := container.OpenAs(src, container.Limits{}, hints)
 	if err != nil {
@@ -57,7 +57,7 @@ func momentsOf(t testing.TB, src *source.File, hints container.Hints) *scan.Scan
 	low, high := domain.Range()
 	return &scan.Scan{
 		Bounds: band.Rect, Zones: []scan.Zone{{band.Rect}}, Values: []scan.Value{{}}, Targets: []scan.Target{{}},
-		Images: []scan.Image{{ID: fmt.Sprint("array ", arraysMade.Add(1)), Source: src, Selection: selection, Repeat: image.Pt(1, 1)}},
+		Images: []scan.Operand{{ID: fmt.Sprint("array ", arraysMade.Add(1)), Source: src, Selection: selection, Repeat: image.Pt(1, 1)}},
 		Inputs: []scan.Input{{Domain: domain, Low: low, High: high}},
 	}
 }
@@ -73,7 +73,7 @@ func npyHeader(dtype, shape string, fortran bool) []byte {
 }
 
 // npyOf is a file of float32 values with that shape.
-func npyOf(values []float32, shape string, fortran bool) *source.File {
+func npyOf(values []float32, shape string, fortran bool) *source.Source {
 	return source.FromBytes(append(npyHeader("<f4", shape, fortran), pack.View[byte](values)...))
 }
 

@@ -18,16 +18,16 @@ type key struct {
 	limits        pack.Limits
 }
 
-// item is the piece of a job that goes through a station as one: a part of a task, or a window of a scan.
+// item is the piece of a job that goes through a worker as one: a part of a task, or a window of a scan.
 type item struct {
 	job     *job
 	index   int
 	samples int64
 	units   []unit
-	window  *window // of a scan
+	window  *section // of a scan
 
 	failures int // that were a device's
-	failedOn *station
+	failedOn *worker
 
 	// From being prepared until it has run, it holds the session and its units' leases.
 	session *logical.Session
@@ -62,11 +62,11 @@ func (it *item) joinBatch(batch *execute.Batch) {
 	}
 }
 
-// turn is one holding of a station's cache.
+// turn is one holding of a worker's cache.
 type turn = cache.Turn[key, *prepared]
 
 // letGo ends the items' leases and loans.
-func (s *station) letGo(items ...*item) {
+func (s *worker) letGo(items ...*item) {
 	s.cache.Turn(func(t turn) {
 		for _, it := range items {
 			for i := range it.units {

@@ -24,12 +24,12 @@ type call struct {
 	queued  time.Time
 	pending sync.WaitGroup // counts items
 
-	mu    sync.Mutex       // for routing
-	homes map[key]*station // so that a file named twice is prepared once
+	mu    sync.Mutex      // for routing
+	homes map[key]*worker // so that a file named twice is prepared once
 }
 
 func (p *Pool) newCall(ctx context.Context) *call {
-	return &call{pool: p, ctx: ctx, queued: time.Now(), homes: map[key]*station{}}
+	return &call{pool: p, ctx: ctx, queued: time.Now(), homes: map[key]*worker{}}
 }
 
 // start queues items. Those of a cancelled call are dropped as they come up.
@@ -123,7 +123,7 @@ func (j *job) outcome() backend.Outcome {
 	}
 	outcome := j.result
 	slices.Sort(j.devices)
-	outcome.Device = cmp.Or(strings.Join(j.devices, ", "), j.pool.stations()[0].node.Adapter.Name)
+	outcome.Device = cmp.Or(strings.Join(j.devices, ", "), j.pool.workers()[0].node.Adapter.Name)
 	if !j.taken.IsZero() {
 		outcome.Queue, outcome.Prepare, outcome.Execute = j.taken.Sub(j.queued), j.prepared.Sub(j.taken), j.finished.Sub(j.prepared)
 	}

@@ -1,6 +1,6 @@
 // Package gpu is the worker pool that decodes and reduces on the machine's adapters.
 //
-// A task is cut into parts. Each goes to one device's station, which prepares it (plans, packs and
+// A task is cut into parts. Each goes to one device's worker, which prepares it (plans, packs and
 // uploads it, unless the cache has it) and then runs it in a batch with whatever else is ready.
 // The package serves the Subband server, and its types are that server's internal ones.
 package gpu
@@ -43,10 +43,10 @@ const defaultHostCache = 256 << 20
 
 // Pool is safe for concurrent use.
 type Pool struct {
-	limits   pack.Limits
-	log      *slog.Logger
-	stations func() []*station
-	slots    func() *shard.Manager
+	limits  pack.Limits
+	log     *slog.Logger
+	workers func() []*worker
+	slots   func() *shard.Manager
 }
 
 // New returns a pool. It looks for adapters when first asked, and opens each when it first has work.
@@ -54,22 +54,22 @@ func New(config Config) *Pool {
 	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default())}
 	var slots *shard.Manager
 	p.slots = func() *shard.Manager {
-		p.stations()
+		p.workers()
 		return slots
 	}
-	p.stations = sync.OnceValue(func() []*station {
+	p.workers = sync.OnceValue(func() []*worker {
 		adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
-		var stations []*station
+		var workers []*worker
 		for _, adapter := range adapters {
 			options := device.Options{Timeout: timeout(adapter), Timestamps: config.Profile, Faults: config.faults}
 			hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
 			for range copies {
 				budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
-				stations = append(stations, newStation(p, logical.New(adapter, budget, options), hostBytes))
+				workers = append(workers, newWorker(p, logical.New(adapter, budget, options), hostBytes))
 			}
 		}
-		slots = newSlots(stations, config.SpillBytes)
-		return stations
+		slots = newSlots(workers, config.SpillBytes)
+		return workers
 	})
 	return p
 }
@@ -92,8 +92,8 @@ func timeout(adapter device.Adapter) time.Duration {
 
 // HasHardware reports whether the pool runs on real GPUs.
 func (p *Pool) HasHardware() bool {
-	stations := p.stations()
-	return len(stations) > 0 && !stations[0].node.Adapter.Software
+	workers := p.workers()
+	return len(workers) > 0 && !workers[0].node.Adapter.Software
 }
 
 // A part that does not fit is cut smaller, down to smallestPart samples and into at most mostParts.
@@ -112,7 +112,7 @@ var errNoDevice = fault.New(fault.GPUNoDevice,
 
 func (p *Pool) partSamples() int64 {
 	samples := int64(largestPart)
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		samples = min(samples, s.node.Shares.Arena/arenaPerSample)
 	}
 	return max(samples, smallestPart)
@@ -122,7 +122,7 @@ func (p *Pool) partSamples() int64 {
 // for each. A task fails alone.
 func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Outcome {
 	outcomes := make([]backend.Outcome, len(tasks))
-	if len(p.stations()) == 0 {
+	if len(p.workers()) == 0 {
 		for i := range outcomes {
 			outcomes[i].Err = errNoDevice
 		}
@@ -172,14 +172,14 @@ func (p *Pool) appendParts(items []*item, j *job, task *backend.Task, partSample
 // Forget drops the prepared executions and resident arrays of the inputs whose ID matches.
 func (p *Pool) Forget(match func(id string) bool) {
 	p.slots().Forget(match)
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		s.cache.Forget(func(k key) bool { return match(k.id) })
 	}
 }
 
 // Close finishes the work in hand and closes the devices. Later tasks fail.
 func (p *Pool) Close() {
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		s.stop()
 	}
 }

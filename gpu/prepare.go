@@ -32,7 +32,7 @@ type build struct {
 	err       error
 }
 
-func (s *station) prepareAll() {
+func (s *worker) prepareAll() {
 	for items := s.takeWaiting(); items != nil; items = s.takeWaiting() {
 		s.crowded.RLock()
 		errs := s.prepare(items)
@@ -46,7 +46,7 @@ func (s *station) prepareAll() {
 }
 
 // passOn sends prepared items to the dispatchers and settles failed ones. It returns those that found no room.
-func (s *station) passOn(items []*item, errs []error) (crowdedOut []*item) {
+func (s *worker) passOn(items []*item, errs []error) (crowdedOut []*item) {
 	var ready, failed []*item
 	var causes []error
 	for i, err := range errs {
@@ -68,7 +68,7 @@ func (s *station) passOn(items []*item, errs []error) (crowdedOut []*item) {
 const roomRetry = 500 * time.Microsecond
 
 // prepareAlone keeps the other preparers out until the item finds room, or the heap has nothing more to give.
-func (s *station) prepareAlone(it *item) error {
+func (s *worker) prepareAlone(it *item) error {
 	s.crowded.Lock()
 	defer s.crowded.Unlock()
 	for {
@@ -87,7 +87,7 @@ func (s *station) prepareAlone(it *item) error {
 }
 
 // prepare gives each item its leases and its share of the session, or else an error.
-func (s *station) prepare(items []*item) []error {
+func (s *worker) prepare(items []*item) []error {
 	errs := make([]error, len(items))
 	session, err := s.node.Acquire()
 	if err != nil {
@@ -122,7 +122,7 @@ func (s *station) prepare(items []*item) []error {
 }
 
 // lease gives the units of the items without an error their leases, and returns those that have to be built.
-func (s *station) lease(items []*item, errs []error) (builds []*build) {
+func (s *worker) lease(items []*item, errs []error) (builds []*build) {
 	s.cache.Turn(func(t turn) {
 		for i, it := range items {
 			for k := 0; k < len(it.units) && errs[i] == nil; k++ {
@@ -137,7 +137,7 @@ func (s *station) lease(items []*item, errs []error) (builds []*build) {
 }
 
 // enlist waits for the item's prepared executions, which another preparer may be building, and borrows its arrays.
-func (s *station) enlist(it *item, session *logical.Session) error {
+func (s *worker) enlist(it *item, session *logical.Session) error {
 	it.session, it.size = session, execute.Size{}
 	for i := range it.units {
 		u := &it.units[i]
@@ -165,7 +165,7 @@ func (s *station) enlist(it *item, session *logical.Session) error {
 }
 
 // buildAll fills the builds' leases.
-func (s *station) buildAll(session *logical.Session, builds []*build) {
+func (s *worker) buildAll(session *logical.Session, builds []*build) {
 	if len(builds) == 0 {
 		return
 	}

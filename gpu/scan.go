@@ -14,7 +14,7 @@ import (
 // A scan fails alone.
 func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
 	results := make([]scan.Result, len(scans))
-	if len(p.stations()) == 0 {
+	if len(p.workers()) == 0 {
 		for i := range results {
 			results[i].Err = errNoDevice
 		}
@@ -51,7 +51,7 @@ func (p *Pool) scanFloats(ctx context.Context, s *scan.Scan) scan.Result {
 // MaxBins is the most bins that one scan should count into: few enough for any window's to fit every device.
 func (p *Pool) MaxBins() int {
 	bins := int64(scan.MaxBins)
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		bins = min(bins, s.node.Shares.Tables/8)
 	}
 	return int(max(bins, 4096))
@@ -97,7 +97,7 @@ func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples 
 	}
 	kernels, windows := execute.ScanKernels(s), s.Windows(windowSamples)
 	for i := range windows {
-		it := &item{job: j, index: i, window: &window{Scan: execute.Scan{Scan: s, Window: &windows[i], Kernels: kernels}}}
+		it := &item{job: j, index: i, window: &section{Scan: execute.Scan{Scan: s, Window: &windows[i], Kernels: kernels}}}
 		p.placeSamples(it, tasks)
 		items = append(items, it)
 	}
@@ -105,7 +105,7 @@ func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples 
 }
 
 // gather adds a window's findings to its job's.
-func (j *job) gather(w *window) {
+func (j *job) gather(w *section) {
 	for i, tally := range w.Tallies {
 		j.tallies[w.Window.Pieces[i].Target].Merge(tally)
 	}

@@ -9,7 +9,7 @@ import (
 // Devices describes the pool's devices, without opening any.
 func (p *Pool) Devices() []backend.Device {
 	var devices []backend.Device
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		status, adapter, slots := s.node.Status(), s.node.Adapter, p.slots().Usage(s.node)
 		d := backend.Device{
 			Name: adapter.Name, Kind: "gpu", Health: "idle",
@@ -41,7 +41,7 @@ func (p *Pool) Devices() []backend.Device {
 // It needs Config.Profile, and a pool with no work in hand.
 func (p *Pool) Profile() (map[string]time.Duration, error) {
 	total := map[string]time.Duration{}
-	for _, s := range p.stations() {
+	for _, s := range p.workers() {
 		profile, err := s.node.Profile()
 		if err != nil {
 			return nil, err

@@ -27,7 +27,7 @@ type piece struct {
 }
 
 // upload sends the builds' content to their ranges of the heap, and notes each failure in its build.
-func (s *station) upload(session *logical.Session, builds []*build) {
+func (s *worker) upload(session *logical.Session, builds []*build) {
 	var pieces []piece
 	var size int64
 	for _, b := range builds {
@@ -46,7 +46,7 @@ func (s *station) upload(session *logical.Session, builds []*build) {
 	}
 }
 
-func (s *station) send(session *logical.Session, pieces []piece, size int64) {
+func (s *worker) send(session *logical.Session, pieces []piece, size int64) {
 	defer s.node.Stopwatch.Add(backend.Uploading, time.Now())
 	err := session.Workspace.Upload(size, func(data []byte, staging device.Range, copies *device.Commands) {
 		stage(pieces, data)
@@ -72,7 +72,7 @@ func stage(pieces []piece, data []byte) {
 	})
 }
 
-func gather(to []byte, file *source.File, copies []source.Copy) error {
+func gather(to []byte, file *source.Source, copies []source.Copy) error {
 	if !file.InMemory() {
 		return file.Gather(to, copies)
 	}

@@ -46,7 +46,7 @@ func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Ite
 }
 
 // lookUp finds the items' files, and gives the job's zones to the items that use them.
-func (r *Runner) lookUp(ctx context.Context, job string, items []store.Item) (files map[string]store.File, err error) {
+func (r *Runner) lookUp(ctx context.Context, job string, items []store.Item) (files map[string]store.Original, err error) {
 	var zones []byte
 	ids := make([]string, 0, len(items))
 	for i := range items {
@@ -63,7 +63,7 @@ func (r *Runner) lookUp(ctx context.Context, job string, items []store.Item) (fi
 	return r.store.Files(ctx, ids)
 }
 
-func (r *Runner) fillBatch(job store.Job, items []store.Item, stored *shelf) (b batch) {
+func (r *Runner) fillBatch(job store.Job, items []store.Item, stored *openBlobs) (b batch) {
 	waited := max(time.Since(job.Created), 0)
 	for bytes := int64(0); len(b.tasks) < len(items) && bytes < batchBytes; {
 		t := stored.newTask(job.Kind, items[len(b.tasks)].Input)
@@ -175,7 +175,7 @@ func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []stor
 }
 
 // forgetMissing empties the caches of files that were deleted while their items ran, and so were cached anew.
-func (r *Runner) forgetMissing(ctx context.Context, read map[string]store.File) {
+func (r *Runner) forgetMissing(ctx context.Context, read map[string]store.Original) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	left, err := r.store.Files(ctx, slices.Collect(maps.Keys(read)))

@@ -14,8 +14,8 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// File is one to keep, unless it has a Refusal already.
-type File struct {
+// Upload is one to keep, unless it has a Refusal already.
+type Upload struct {
 	*blob.Staged
 	Name    string
 	Refusal error
@@ -28,7 +28,7 @@ type Stored struct {
 }
 
 // PutImages stores, in one commit, those of the files whose structure is sound throughout.
-func (r *Runner) PutImages(ctx context.Context, files []File, o options.Set) ([]Stored, error) {
+func (r *Runner) PutImages(ctx context.Context, files []Upload, o options.Set) ([]Stored, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (r *Runner) PutImages(ctx context.Context, files []File, o options.Set) ([]
 }
 
 // describe reads every packet header. With Partial, it takes a file that is damaged beyond its main headers.
-func (r *Runner) describe(f File, o options.Set) (store.Upload, error) {
+func (r *Runner) describe(f Upload, o options.Set) (store.Upload, error) {
 	// Without an id, a data set does not push what is in use out of the caches.
 	input := engine.Input{Source: f.Source(), Hints: hints(o)}
 	o.Name = f.Name

@@ -24,13 +24,13 @@ func (r *Runner) measure(t *task) {
 		return
 	}
 	bands := selectedShapes(selection)
-	if t.named == nil && !request.Question.NeedsScan(true) {
+	if t.named == nil && !request.Analysis.NeedsScan(true) {
 		t.err = checkEncoding(bands, selection.Meaning, t.Options.Encoding())
 	} else {
 		bands = computedShapes(bands[0], max(len(bands), len(t.named)), t.Options.Expression)
 	}
 	if t.kind == Stats {
-		t.heldBytes = request.Question.ZonedBytes(selection.Region.Size(), len(bands))
+		t.heldBytes = request.Analysis.ZonedBytes(selection.Region.Size(), len(bands))
 		return
 	}
 	for _, b := range bands {

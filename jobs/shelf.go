@@ -11,20 +11,20 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// A shelf gives tasks their stored files, each opened once until release.
-type shelf struct {
+// openBlobs gives tasks their stored files, each opened once until release.
+type openBlobs struct {
 	store   *store.Store
-	files   map[string]store.File
-	sources map[string]*source.File
+	files   map[string]store.Original
+	sources map[string]*source.Source
 	readers []blob.Reader
 }
 
-func newShelf(s *store.Store, files map[string]store.File) *shelf {
-	return &shelf{store: s, files: files, sources: map[string]*source.File{}}
+func newShelf(s *store.Store, files map[string]store.Original) *openBlobs {
+	return &openBlobs{store: s, files: files, sources: map[string]*source.Source{}}
 }
 
 // newTask returns a task that has failed already if one of its images is not stored.
-func (s *shelf) newTask(kind string, input store.Input) *task {
+func (s *openBlobs) newTask(kind string, input store.Input) *task {
 	t := &task{kind: kind, Input: input}
 	t.input = s.open(t, t.Image)
 	for _, n := range t.Options.Images {
@@ -33,7 +33,7 @@ func (s *shelf) newTask(kind string, input store.Input) *task {
 	return t
 }
 
-func (s *shelf) open(t *task, id string) engine.Input {
+func (s *openBlobs) open(t *task, id string) engine.Input {
 	file, stored := s.files[id]
 	if !stored {
 		t.err = cmp.Or(t.err, store.UnknownImage(id))
@@ -51,7 +51,7 @@ func (s *shelf) open(t *task, id string) engine.Input {
 
 func hints(o options.Set) container.Hints { return container.Hints{DType: o.DType, Partial: o.Partial} }
 
-func (s *shelf) release() {
+func (s *openBlobs) release() {
 	for _, reader := range s.readers {
 		reader.Release()
 	}

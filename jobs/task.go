@@ -39,7 +39,7 @@ type task struct {
 }
 
 func (r *Runner) request(t *task) engine.Request {
-	request := engine.Request{Input: t.input, Options: t.Options.Plan(), Images: t.named, Question: t.Options.Asked(), Pass: t.pass,
+	request := engine.Request{Input: t.input, Options: t.Options.Plan(), Images: t.named, Analysis: t.Options.Asked(), Pass: t.pass,
 		Backend: cmp.Or(engine.Backend(t.Options.Backend), r.backend), Pixels: t.kind == Decode}
 	request.Options.FirstFrame = request.Pixels
 	return request
@@ -112,7 +112,7 @@ func (t *task) take(from *engine.Result) error {
 			Prepare: report.Milliseconds(from.Prepare), Execute: report.Milliseconds(from.Execute)},
 	}
 	if t.kind == Stats {
-		result.Statistics, t.tally = from.Findings.Statistics(), from.Findings.Pool()
+		result.Statistics, t.tally = from.Aggregates.Statistics(), from.Aggregates.Pool()
 	} else if err := t.takePixels(from.Pixels, result); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (t *task) takePixels(pixels *raster.Image, result *report.Result) error {
 	dtype, shape := export.Describe(bands, encoding)
 	t.pixels, result.Pixels = pixels, &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
 	if question := t.Options.Asked(); question != nil {
-		result.Applied = &analysis.Applied{Question: *question}
+		result.Applied = &analysis.Applied{Options: *question}
 	}
 	return nil
 }

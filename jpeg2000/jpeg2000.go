@@ -100,7 +100,7 @@ func DecodeConfig(r io.Reader) (image.Config, error) {
 }
 
 // open sets no limit on the whole image, because Options.MaxSamples limits the part that is decoded.
-func open(src *source.File) (*container.File, error) {
+func open(src *source.Source) (*container.File, error) {
 	head, err := src.View(source.Range{Length: min(container.SniffBytes, src.Size())}, nil)
 	if err == nil {
 		err = container.SniffPlain(head)
@@ -137,7 +137,7 @@ func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
 	return v.paint(pixels), nil
 }
 
-func sourceOf(r io.Reader) (*source.File, error) {
+func sourceOf(r io.Reader) (*source.Source, error) {
 	if src := randomAccess(r); src != nil {
 		return src, nil
 	}
@@ -153,7 +153,7 @@ func sourceOf(r io.Reader) (*source.File, error) {
 }
 
 // randomAccess wraps the rest of r, or gives nil if r cannot seek. A file cannot if it is a pipe.
-func randomAccess(r io.Reader) *source.File {
+func randomAccess(r io.Reader) *source.Source {
 	file, ok := r.(interface {
 		io.ReaderAt
 		io.Seeker

@@ -100,17 +100,17 @@ func (u Upload) values() []any {
 	return []any{u.File.Digest, cleanText(u.Name), u.File.Size, u.Info, u.DType}
 }
 
-// File is what it takes to read an image.
-type File struct {
+// Original is what it takes to read an image.
+type Original struct {
 	Bytes int64
 	DType string // of a headerless file
 }
 
 // Files looks up those of the images that are stored.
-func (s *Store) Files(ctx context.Context, ids []string) (map[string]File, error) {
-	files := map[string]File{}
+func (s *Store) Files(ctx context.Context, ids []string) (map[string]Original, error) {
+	files := map[string]Original{}
 	var id string
-	var file File
+	var file Original
 	rows, _ := s.pool.Query(ctx, "SELECT id, bytes, dtype FROM images WHERE id = ANY($1)", unplanned, cleanTexts(ids))
 	_, err := pgx.ForEachRow(rows, []any{&id, &file.Bytes, &file.DType}, func() error { files[id] = file; return nil })
 	return files, err

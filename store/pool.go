@@ -61,7 +61,7 @@ func lockLedger(ctx context.Context, tx pgx.Tx, job string) (*ledger, error) {
 // conclude writes a pool that has changed, which voids a pass under way. Once every item has its
 // outcome, it starts the next pass, or else ends the job.
 func (s *Store) conclude(ctx context.Context, tx pgx.Tx, l *ledger) error {
-	question := &l.options.Question
+	question := &l.options.Options
 	passing := l.open == 0 && !l.cancelled && l.pool.NextPass(question) != nil
 	pooled, err := newPooled(l.pool.Bands(question))
 	if l.waiting = nil; passing && err == nil {
@@ -99,7 +99,7 @@ func (s *Store) Pass(ctx context.Context, job string, pass, part int) (*analysis
 	if err != nil || !l.awaits(pass, part) {
 		return nil, err
 	}
-	return l.pool.NextPass(&l.options.Question), nil
+	return l.pool.NextPass(&l.options.Options), nil
 }
 
 // RecordCounts adds a part's counts to its pass, once however often the part has run.
@@ -113,7 +113,7 @@ func (s *Store) RecordCounts(ctx context.Context, job string, pass, part int, co
 			_, err := tx.Exec(ctx, "UPDATE jobs SET pass_waiting = array_remove(pass_waiting, $2), pass_counts = $3 WHERE id = $1", job, part, l.counts)
 			return err
 		}
-		l.pool.Take(&l.options.Question, l.counts)
+		l.pool.Take(&l.options.Options, l.counts)
 		return s.conclude(ctx, tx, l)
 	})
 }

@@ -78,7 +78,7 @@ func TestHistogramsShareTheirEdges(t *testing.T) {
 func TestALargeQuestionReadsAnOverview(t *testing.T) {
 	slide := container.Info{Levels: 2, Pyramid: []container.LevelInfo{{}, {Downsample: [2]float64{4}}, {Downsample: [2]float64{16}}}}
 	for factor, want := range map[float64]string{0.9: "", 1.1: "reduce=1", 3: "level=1", 5: "level=1&reduce=1", 1000: "level=2&reduce=2"} {
-		q := question{picture: picture{info: slide}, options: url.Values{}}
+		q := imageForm{picture: picture{info: slide}, options: url.Values{}}
 		if q.coarsen(factor); q.options.Encode() != want {
 			t.Errorf("by %v: got %q, want %q", factor, q.options.Encode(), want)
 		}

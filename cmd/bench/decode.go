@@ -56,7 +56,7 @@ func (t trial) pass(ctx context.Context, wantCache string) (pass, error) {
 			return pass{}, fmt.Errorf("file %d was a cache %s, not a %s", i, result.Cache, wantCache)
 		}
 		p.device = result.Device
-		for _, band := range result.Findings.Statistics().Bands {
+		for _, band := range result.Aggregates.Statistics().Bands {
 			sum, err := strconv.ParseInt(*band.SumExact, 10, 64)
 			if err != nil {
 				return pass{}, err

@@ -113,8 +113,8 @@ func (b *workloadBench) scaling(ctx context.Context, t trial, whole timing) erro
 }
 
 func (b *workloadBench) analytics(ctx context.Context, t trial, plain timing) error {
-	question := &analysis.Question{Reading: analysis.Reading{Nodata: "0"}, Bins: 256, Percentiles: []float64{2, 50, 98}}
-	asked, err := t.with(func(r *engine.Request) { r.Question = question }).time(ctx)
+	question := &analysis.Options{Reading: analysis.Reading{Nodata: "0"}, Bins: 256, Percentiles: []float64{2, 50, 98}}
+	asked, err := t.with(func(r *engine.Request) { r.Analysis = question }).time(ctx)
 	if err != nil {
 		return err
 	}

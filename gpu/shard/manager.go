@@ -33,20 +33,20 @@ type Array struct {
 	Form Form
 	// Source holds the content, which then never changes. An array without one needs an ID. It is made
 	// by Upload, Clone or Shift, and stays until Forget.
-	Source *source.File
+	Source *source.Source
 	Data   source.Range
 }
 
 // Manager is safe for concurrent use.
 type Manager struct {
-	nodes      []*logical.Node
+	nodes      []*logical.Device
 	shardBytes int64
 	hostLimit  int64
 
 	// mu guards all slots. It may be taken under a node's lock, and is never held while waiting for a device.
 	mu        sync.Mutex
 	slots     map[key]*slot
-	tenancies map[*logical.Node]*tenancy
+	tenancies map[*logical.Device]*tenancy
 	spilled   list.List // the shards of files that have a host copy, least recently used first
 	hostUsed  int64     // by those, and set aside for all of the arrays that have no source
 	turn      int       // for choosing a node
@@ -68,10 +68,10 @@ type Usage struct {
 
 // New admits a manager as a tenant of the nodes, before any work starts on them. It keeps at most
 // hostBytes of spilled data.
-func New(nodes []*logical.Node, hostBytes int64) *Manager {
+func New(nodes []*logical.Device, hostBytes int64) *Manager {
 	m := &Manager{
 		nodes: nodes, shardBytes: largestShard, hostLimit: hostBytes,
-		slots: map[key]*slot{}, tenancies: map[*logical.Node]*tenancy{},
+		slots: map[key]*slot{}, tenancies: map[*logical.Device]*tenancy{},
 	}
 	for _, n := range nodes {
 		m.shardBytes = min(m.shardBytes, shardFor(n.Shares.Slab))
@@ -96,7 +96,7 @@ func (m *Manager) ShardBytes() int64 { return m.shardBytes }
 
 // MostShards is how many shards one loan may touch on that node. That is half of what its heap holds,
 // since a shard that lies askew takes the room of two.
-func (m *Manager) MostShards(n *logical.Node) int64 {
+func (m *Manager) MostShards(n *logical.Device) int64 {
 	if n.Shares.Slab == 0 {
 		return 0
 	}
@@ -104,7 +104,7 @@ func (m *Manager) MostShards(n *logical.Node) int64 {
 }
 
 // Home returns the node that holds the most of that range, or nil if none holds any.
-func (m *Manager) Home(a Array, want source.Range) *logical.Node {
+func (m *Manager) Home(a Array, want source.Range) *logical.Device {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	wanted, err := a.words(want)
@@ -112,7 +112,7 @@ func (m *Manager) Home(a Array, want source.Range) *logical.Node {
 	if err != nil || sl == nil {
 		return nil
 	}
-	var home *logical.Node
+	var home *logical.Device
 	var most int64
 	for _, n := range m.nodes {
 		var held int64
@@ -140,7 +140,7 @@ func (m *Manager) Forget(match func(id string) bool) {
 }
 
 // Usage returns the figures of one of the manager's nodes.
-func (m *Manager) Usage(n *logical.Node) Usage {
+func (m *Manager) Usage(n *logical.Device) Usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.tenancies[n].usage

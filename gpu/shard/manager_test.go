@@ -35,7 +35,7 @@ func filled(t *testing.T, m *Manager, id string, length int64) *twin {
 	return a
 }
 
-func session(t *testing.T, n *logical.Node) *logical.Session {
+func session(t *testing.T, n *logical.Device) *logical.Session {
 	t.Helper()
 	s, err := n.Acquire()
 	must(t, err)

@@ -23,7 +23,7 @@ const tinyBudget = 76 << 10
 
 func newManager(t *testing.T, devices int, hostBytes int64, faults device.Faults) *Manager {
 	t.Helper()
-	nodes := make([]*logical.Node, devices)
+	nodes := make([]*logical.Device, devices)
 	for i := range nodes {
 		nodes[i] = logical.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
 		t.Cleanup(nodes[i].Close)
@@ -82,7 +82,7 @@ func made(id string, form Form, length int64) *twin {
 }
 
 // onLoan calls use with a loan on that node.
-func onLoan(ctx context.Context, m *Manager, n *logical.Node, a Array, want source.Range, use func(*logical.Session, *Loan) error) error {
+func onLoan(ctx context.Context, m *Manager, n *logical.Device, a Array, want source.Range, use func(*logical.Session, *Loan) error) error {
 	return whenFree(ctx, func() error {
 		s, err := n.Acquire()
 		if err != nil {

@@ -21,8 +21,8 @@ type key struct {
 	id        string
 	form      Form
 	data      source.Range
-	made      bool         // it has no source
-	anonymous *source.File // stands in for a missing id
+	made      bool           // it has no source
+	anonymous *source.Source // stands in for a missing id
 }
 
 func (a Array) key() key {
@@ -86,7 +86,7 @@ type replica struct {
 
 func (sh *shard) whole() span { return span{0, sh.size} }
 
-func (sh *shard) on(n *logical.Node) *replica {
+func (sh *shard) on(n *logical.Device) *replica {
 	if sh != nil {
 		for _, r := range sh.replicas {
 			if r.session.Node() == n {

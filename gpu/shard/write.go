@@ -179,7 +179,7 @@ func (m *Manager) withShards(ctx context.Context, do func([]*replica) error, pla
 }
 
 // choose returns the node that has the first of the shards that any has, or else the next in turn.
-func (m *Manager) choose(places []place) *logical.Node {
+func (m *Manager) choose(places []place) *logical.Device {
 	m.mu.Lock()
 	for _, p := range places {
 		if sh := p.slot.shards[p.index]; sh != nil && len(sh.replicas) > 0 {

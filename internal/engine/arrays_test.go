@@ -34,7 +34,7 @@ func TestNaNIsLeftOutAndInfinityIsTold(t *testing.T) {
 			a.expect(a.statistics(both, `{"valid":[-1e300,1e300]}`), `"count":3,"sum":6,`)
 			a.expect(a.statistics(both, `{"nodata":"-inf"}`), `"count":4,"sum":"Infinity"`)
 			a.expect(a.statistics(row(0.1, 0.1, 0.5), `{"nodata":0.1}`), `"count":1,`)
-			if r := a.run(engine.Request{Input: both, Question: questionOf(a, `{"bins":4}`)}); !warns(r, "infinite_values") || !warns(r, "no_histogram") {
+			if r := a.run(engine.Request{Input: both, Analysis: questionOf(a, `{"bins":4}`)}); !warns(r, "infinite_values") || !warns(r, "no_histogram") {
 				a.Errorf("the warnings are %v", r.Warnings)
 			}
 		}
@@ -102,7 +102,7 @@ func TestArraysStayResident(t *testing.T) {
 	in := arrayScene(l, func(_, x, y int) float32 { return float32(x ^ y) }).Input
 	ask := func(region *image.Rectangle, question string) (cache string, uploaded int64) {
 		before := a.engine.Devices()[0].UploadedBytes
-		r := a.run(engine.Request{Input: in, Options: plan.Options{Region: region}, Question: questionOf(t, question)})
+		r := a.run(engine.Request{Input: in, Options: plan.Options{Region: region}, Analysis: questionOf(t, question)})
 		return r.Cache, a.engine.Devices()[0].UploadedBytes - before
 	}
 	a.engine.Forget(in.ID)

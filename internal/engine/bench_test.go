@@ -25,7 +25,7 @@ func BenchmarkArrays(b *testing.B) {
 	} {
 		for _, backend := range []engine.Backend{engine.CPU, engine.GPU} {
 			b.Run(string(backend)+"/"+c.name, func(b *testing.B) {
-				requests := []engine.Request{{Input: c.scene.Input, Backend: backend, Question: questionOf(b, c.question)}}
+				requests := []engine.Request{{Input: c.scene.Input, Backend: backend, Analysis: questionOf(b, c.question)}}
 				run := func() {
 					if err := sharedEngine().Run(b.Context(), requests)[0].Err; err != nil {
 						b.Fatal(err)

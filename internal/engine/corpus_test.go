@@ -27,8 +27,8 @@ func TestScansSeeWhatPlainStatisticsDoInTheCorpus(t *testing.T) {
 					continue
 				}
 				results := a.runAll(engine.Request{Input: in, Options: options},
-					engine.Request{Input: in, Options: options, Question: &analysis.Question{Percentiles: []float64{50}}},
-					engine.Request{Input: in, Options: options, Question: &analysis.Question{Grid: []int{61, 47}}})
+					engine.Request{Input: in, Options: options, Analysis: &analysis.Options{Percentiles: []float64{50}}},
+					engine.Request{Input: in, Options: options, Analysis: &analysis.Options{Grid: []int{61, 47}}})
 				for _, r := range results[1:] {
 					if got, want := momentsIn(r), momentsIn(results[0]); got != want {
 						a.Errorf("entry %d with %+v: a scan gives %.400s, and plain statistics %.400s", i, options, got, want)
@@ -47,7 +47,7 @@ func momentsIn(r engine.Result) string {
 	if r.Err != nil {
 		return r.Err.Error()
 	}
-	bands := r.Findings.Statistics().Bands
+	bands := r.Aggregates.Statistics().Bands
 	for i := range bands {
 		bands[i].Percentiles = nil
 	}

@@ -63,7 +63,7 @@ func (b *cpuBackend) scan(ctx context.Context, scans []*scan.Scan) []scan.Result
 		if scans[i].Images[0].Selection.IsArray() { // it is read from its file every time
 			p.served = cache.Bypass
 		}
-		*r = cpu.Scan(ctx, scans[i], func(im *scan.Image, part plan.Part) (*plan.Unit, error) {
+		*r = cpu.Scan(ctx, scans[i], func(im *scan.Operand, part plan.Part) (*plan.Unit, error) {
 			return p.plan(im.ID, im.Source, im.Selection, part)
 		})
 		if r.Err == nil {
@@ -83,7 +83,7 @@ type planner struct {
 	prepare time.Duration // until the first plan: later parts are planned while others run
 }
 
-func (p *planner) plan(id string, src *source.File, s *plan.Selection, part plan.Part) (*plan.Unit, error) {
+func (p *planner) plan(id string, src *source.Source, s *plan.Selection, part plan.Part) (*plan.Unit, error) {
 	unit, served, err := p.backend.plans.Get(planKey{id, s.Key, part}, id != "", func() (*plan.Unit, int64, error) {
 		defer p.backend.stopwatch.Add(backend.Planning, time.Now())
 		unit, err := s.Plan(src, part)

@@ -19,20 +19,20 @@ func TestTheCPUAnswersWhatTheGPUCannotUnlessItIsStrict(t *testing.T) {
 	if len(e.Devices()) == 1 {
 		fixture.Need(t, "a Vulkan or Metal adapter", errors.New("none found"))
 	}
-	in, median := Input{Source: source.FromBytes(fixture.Read(t, fixture.Checkerboard))}, &analysis.Question{Percentiles: []float64{50}}
+	in, median := Input{Source: source.FromBytes(fixture.Read(t, fixture.Checkerboard))}, &analysis.Options{Percentiles: []float64{50}}
 	c := e.newCall(t.Context(), []Request{
-		{Input: in, Backend: Auto}, {Input: in, Backend: Auto, Question: median}, {Input: in, Backend: GPU}, {Input: in, Backend: GPU, Question: median},
+		{Input: in, Backend: Auto}, {Input: in, Backend: Auto, Analysis: median}, {Input: in, Backend: GPU}, {Input: in, Backend: GPU, Analysis: median},
 	})
 	for i := range c.results {
 		c.results[i].Backend = GPU
 	}
 	for i, r := range c.run() {
 		if c.requests[i].Backend == GPU {
-			if fault.CodeOf(r.Err) != fault.GPUVRAMExceeded || r.Findings != nil {
+			if fault.CodeOf(r.Err) != fault.GPUVRAMExceeded || r.Aggregates != nil {
 				t.Errorf("strict request %d gives %+v", i, r)
 			}
 		} else if r.Err != nil || r.Backend != CPU || len(r.Warnings) != 1 || r.Warnings[0].Code != string(fault.GPUVRAMExceeded) ||
-			r.Findings.Statistics().Bands[0].Mean != "60000.5" {
+			r.Aggregates.Statistics().Bands[0].Mean != "60000.5" {
 			t.Errorf("request %d gives %+v", i, r)
 		}
 	}
@@ -47,8 +47,8 @@ func TestACancelledRunAnswersNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	in := Input{Source: source.FromBytes(fixture.Read(t, fixture.Checkerboard))}
-	for i, r := range e.Run(ctx, []Request{{Input: in, Backend: CPU}, {Input: in, Backend: CPU, Question: &analysis.Question{Bins: 2}}}) {
-		if !errors.Is(r.Err, context.Canceled) || r.Findings != nil {
+	for i, r := range e.Run(ctx, []Request{{Input: in, Backend: CPU}, {Input: in, Backend: CPU, Analysis: &analysis.Options{Bins: 2}}}) {
+		if !errors.Is(r.Err, context.Canceled) || r.Aggregates != nil {
 			t.Errorf("request %d gives %+v", i, r)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func several(t testing.TB, question string, images ...engine.Named) engine.Request {
-	return engine.Request{Input: images[0].Input, Images: images, Question: questionOf(t, question)}
+	return engine.Request{Input: images[0].Input, Images: images, Analysis: questionOf(t, question)}
 }
 
 func flat(width, height int, value uint16) engine.Input {
@@ -28,12 +28,12 @@ func TestNDVIOfTwoImages(t *testing.T) {
 	nir := engine.Named{Name: "nir", Input: band(3338)}
 	red := engine.Named{Name: "red", Input: band(1718), Reading: analysis.Reading{Offset: new(-1000.0), Nodata: "0"}}
 	onBoth(t, func(a asker) {
-		got := a.run(several(t, `{"expression":"(nir-red)/(nir+red)","offset":-1000}`, red, nir)).Findings.Statistics()
+		got := a.run(several(t, `{"expression":"(nir-red)/(nir+red)","offset":-1000}`, red, nir)).Aggregates.Statistics()
 		if b := got.Bands[0]; math.Abs(b.Mean.Float64()-0.5301) > 5e-5 || b.Count != 64*48 || b.Std != "0" || b.SumExact != nil {
 			a.Errorf("the NDVI is %s", asJSON(b))
 		}
 		a.expect(got.Applied, `"images":{"nir":{"offset":-1000},"red":{"nodata":0,"offset":-1000}}`)
-		a.expect(a.run(several(t, `null`, red, nir)).Findings.Statistics(), `"name":"red"`, `"mean":718,`, `"name":"nir"`, `"mean":3338,`)
+		a.expect(a.run(several(t, `null`, red, nir)).Aggregates.Statistics(), `"name":"red"`, `"mean":718,`, `"name":"nir"`, `"mean":3338,`)
 	})
 }
 
@@ -63,7 +63,7 @@ func TestACoarserImageIsRepeated(t *testing.T) {
 	onBoth(t, func(a asker) {
 		for _, region := range someRegions {
 			want := trial{scene: both, options: plan.Options{Region: region}, expression: &coarseLessFine}
-			request := several(t, asJSON(analysis.Question{Expression: coarseLessFine.text}),
+			request := several(t, asJSON(analysis.Options{Expression: coarseLessFine.text}),
 				engine.Named{Name: "b2", Input: coarse.Input}, engine.Named{Name: "b1", Input: fine.Input})
 			request.Options, request.Pixels = want.options, true
 			if err := want.checkPixels(a.run(request)); err != nil {
@@ -81,10 +81,10 @@ func TestSubsampledComponents(t *testing.T) {
 	onBoth(t, func(a asker) {
 		for _, region := range someRegions {
 			a.try([]*trial{{scene: both, options: plan.Options{Region: region, Raw: true}, expression: &coarseLessFine,
-				Question: analysis.Question{Expression: coarseLessFine.text}}}, true)
+				Options: analysis.Options{Expression: coarseLessFine.text}}}, true)
 		}
 		q := questionOf(t, `{"percentiles":[50]}`)
-		for i, band := range a.run(engine.Request{Input: fine.Input, Options: plan.Options{Raw: true}, Question: q}).Findings.Statistics().Bands {
+		for i, band := range a.run(engine.Request{Input: fine.Input, Options: plan.Options{Raw: true}, Analysis: q}).Aggregates.Statistics().Bands {
 			if err := checkBand(band, fine.bands[i], q, 0); err != nil {
 				a.Errorf("%s at its own size: %v", band.Name, err)
 			}
@@ -106,8 +106,8 @@ func TestTilesOfEveryKindMeetInOneWindow(t *testing.T) {
 	} {
 		s, shift := codedScene(name, file, p), &expressions[2]
 		for _, options := range []plan.Options{{}, {Region: new(image.Rect(3, 1, 39, 34))}} {
-			trials = append(trials, &trial{scene: s, options: options, Question: analysis.Question{Categorical: true}},
-				&trial{scene: s, options: options, expression: shift, Question: analysis.Question{Expression: shift.text}})
+			trials = append(trials, &trial{scene: s, options: options, Options: analysis.Options{Categorical: true}},
+				&trial{scene: s, options: options, expression: shift, Options: analysis.Options{Expression: shift.text}})
 		}
 	}
 	onBoth(t, func(a asker) { a.try(trials, false) })
@@ -121,13 +121,13 @@ func TestQuestionsSeeThePixelsThatADecodeGives(t *testing.T) {
 			band := a.run(request).Pixels.Bands[0]
 			values := make([]float64, band.Width*band.Height)
 			band.Values(0, 0, values)
-			request.Pixels, request.Question = false, questionOf(t, `{"categorical":true,"grid":[33,21]}`)
+			request.Pixels, request.Analysis = false, questionOf(t, `{"categorical":true,"grid":[33,21]}`)
 			r := a.run(request)
-			got, counted := r.Findings.Statistics(), int64(0)
+			got, counted := r.Aggregates.Statistics(), int64(0)
 			for _, zone := range got.Zones {
 				counted += zone.Bands[0].Count
 			}
-			if err := checkBand(got.Bands[0], values, request.Question, 0); err != nil || counted != int64(len(values)) || !warns(r, "reduce_invents_values") {
+			if err := checkBand(got.Bands[0], values, request.Analysis, 0); err != nil || counted != int64(len(values)) || !warns(r, "reduce_invents_values") {
 				a.Errorf("%s: %v; the cells hold %d of %d pixels; warnings %v", name, err, counted, len(values), r.Warnings)
 			}
 			a.expect(got.Zones[len(got.Zones)-1], `{"index":8,"region":[71,49,19,6],`)
@@ -144,12 +144,12 @@ func TestFramesAndTheFilesRescale(t *testing.T) {
 		a.expect(a.statistics(in, `{"rescale":true}`), `"count":12288,"sum":12288,"mean":1,"min":0,"max":2,"var":1,`, `"applied":{"scale":2,"offset":-120000,"rescale":true}`)
 		a.expect(a.statistics(in, `{"rescale":true,"categorical":true,"zones":[[0,0,3,1]]}`), `"masked_pixels":0`, `[[6,3],[0,2]]`)
 		stored := a.run(engine.Request{Input: in, Options: plan.Options{FirstFrame: true}, Pixels: true}).Pixels.Window
-		scaled := a.run(engine.Request{Input: in, Pixels: true, Question: questionOf(t, `{"rescale":true}`)}).Pixels.Window
+		scaled := a.run(engine.Request{Input: in, Pixels: true, Analysis: questionOf(t, `{"rescale":true}`)}).Pixels.Window
 		if *scaled != [2]float64{2*stored[0] - 120000, 2*stored[1] - 120000} {
 			a.Errorf("the window %v became %v", stored, scaled)
 		}
 	})
-	if r := onCPU(t).run(engine.Request{Input: inputOf(fixture.Read(t, fixture.HTTiled)), Question: questionOf(t, `{"rescale":true}`)}); !warns(r, "no_rescale") {
+	if r := onCPU(t).run(engine.Request{Input: inputOf(fixture.Read(t, fixture.HTTiled)), Analysis: questionOf(t, `{"rescale":true}`)}); !warns(r, "no_rescale") {
 		t.Errorf("without a rescale, the warnings are %v", r.Warnings)
 	}
 }
@@ -185,22 +185,22 @@ func TestZonesOnTheMap(t *testing.T) {
 			t.Errorf("%s gives %s, want %s in %s", c.question, asJSON(got), want, c.crs)
 		}
 	}
-	if r := a.run(engine.Request{Input: in, Question: questionOf(t, `{"zones":{`+metres+`},"zones_crs":"pixel"}`)}); !warns(r, "empty_zones") {
+	if r := a.run(engine.Request{Input: in, Analysis: questionOf(t, `{"zones":{`+metres+`},"zones_crs":"pixel"}`)}); !warns(r, "empty_zones") {
 		t.Errorf("for zones beside the image, the warnings are %v", r.Warnings)
 	}
 	for _, c := range []struct {
 		in       engine.Input
 		box, crs string
 	}{{in, box(15, 0, 20, 5), "lonlat"}, {in, box(10, -9, 20, 9), "pixel"}, {placedIn(t, "EPSG:3035"), box(7, 47, 13, 53), "pixel"}} {
-		r := a.run(engine.Request{Input: c.in, Question: questionOf(t, `{"zones":{`+c.box+`}}`)})
-		if got := r.Findings.Statistics().Applied.ZonesCRS; got != c.crs || !warns(r, "zones_crs_assumed") {
+		r := a.run(engine.Request{Input: c.in, Analysis: questionOf(t, `{"zones":{`+c.box+`}}`)})
+		if got := r.Aggregates.Statistics().Applied.ZonesCRS; got != c.crs || !warns(r, "zones_crs_assumed") {
 			t.Errorf("%s was read as %s, with the warnings %v", c.box, got, r.Warnings)
 		}
 	}
-	if r := a.runAll(engine.Request{Input: placedIn(t, "EPSG:3035"), Question: questionOf(t, `{"zones":{`+degrees+`}}`)})[0]; r.Err == nil {
+	if r := a.runAll(engine.Request{Input: placedIn(t, "EPSG:3035"), Analysis: questionOf(t, `{"zones":{`+degrees+`}}`)})[0]; r.Err == nil {
 		t.Error("degrees that cannot be projected were read as pixels")
 	}
 	r := a.run(engine.Request{Input: in, Options: plan.Options{Region: new(image.Rect(30, 20, 40, 30))}, Pixels: true,
-		Question: questionOf(t, `{"expression":"shift(b1,2,2,0)"}`)})
+		Analysis: questionOf(t, `{"expression":"shift(b1,2,2,0)"}`)})
 	a.expect(r.Pixels.Geo, `"transform":[500000,10,0,0,0,-10]`)
 }

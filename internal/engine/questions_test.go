@@ -22,7 +22,7 @@ func TestDistributionsAreNumpys(t *testing.T) {
 	text, err := os.ReadFile("testdata/numpy_answers.json")
 	var cases []struct {
 		Values      []float64
-		Question    json.RawMessage
+		Analysis    json.RawMessage
 		Histogram   analysis.Histogram
 		Percentiles []float64
 	}
@@ -41,11 +41,11 @@ func TestDistributionsAreNumpys(t *testing.T) {
 				inputs = append(inputs, rowOf("<i2", whole...))
 			}
 			for _, in := range inputs {
-				got := a.statistics(in, string(c.Question)).Bands[0]
+				got := a.statistics(in, string(c.Analysis)).Bands[0]
 				sameEdge := func(a, b analysis.Number) bool { return a.Float64() == b.Float64() }
 				if !slices.Equal(got.Histogram.Counts, c.Histogram.Counts) || !slices.EqualFunc(got.Histogram.Marks, c.Histogram.Marks, sameEdge) ||
 					!slices.EqualFunc(got.Percentiles, c.Percentiles, func(p analysis.Percentile, v float64) bool { return p.Value.Float64() == v }) {
-					a.Errorf("%s of %v gives %s, and numpy %v and %v", c.Question, c.Values, asJSON(got), c.Histogram, c.Percentiles)
+					a.Errorf("%s of %v gives %s, and numpy %v and %v", c.Analysis, c.Values, asJSON(got), c.Histogram, c.Percentiles)
 				}
 			}
 		}
@@ -56,7 +56,7 @@ func TestADistributionOf16BitsTakesOnePass(t *testing.T) {
 	a, in := onGPU(t), inputOf(fixture.Read(t, fixture.Checkerboard))
 	blocks := func(question string) int64 {
 		before := a.engine.Devices()[0].Blocks
-		if r := a.run(engine.Request{Input: in, Question: questionOf(t, question)}); question != `null` && r.Cache != "hit" {
+		if r := a.run(engine.Request{Input: in, Analysis: questionOf(t, question)}); question != `null` && r.Cache != "hit" {
 			t.Errorf("%s does not share the plain question's prepared execution", question)
 		}
 		return a.engine.Devices()[0].Blocks - before
@@ -73,7 +73,7 @@ func TestLogarithmIsWithinItsTolerance(t *testing.T) {
 	values := []float32{0, -1, 1e-30, 0.3, 1, 1.0001, 2, 1234.5, 3e38}
 	onBoth(t, func(a asker) {
 		got := make([]float64, len(values))
-		a.run(engine.Request{Input: rowOf("<f4", values...), Question: questionOf(t, `{"expression":"log(b1)"}`), Pixels: true}).Pixels.Bands[0].Values(0, 0, got)
+		a.run(engine.Request{Input: rowOf("<f4", values...), Analysis: questionOf(t, `{"expression":"log(b1)"}`), Pixels: true}).Pixels.Bands[0].Values(0, 0, got)
 		for i, v := range values {
 			if want := float64(defined(float32(math.Log(float64(v))))); !near(got[i], want, 1e-6*max(math.Abs(want), 1)) {
 				a.Errorf("log(%v) is %v, want %v", v, got[i], want)
@@ -83,8 +83,8 @@ func TestLogarithmIsWithinItsTolerance(t *testing.T) {
 }
 
 func TestSeveralExpressionsAndTheirExactSums(t *testing.T) {
-	request := engine.Request{Input: rowOf[uint16]("<u2", 65535, 0, 7), Question: questionOf(t, `{"expression":"b1 > 6; b1*b1 ; 1/b1; B1"}`)}
-	bands := onCPU(t).run(request).Findings.Statistics().Bands
+	request := engine.Request{Input: rowOf[uint16]("<u2", 65535, 0, 7), Analysis: questionOf(t, `{"expression":"b1 > 6; b1*b1 ; 1/b1; B1"}`)}
+	bands := onCPU(t).run(request).Aggregates.Statistics().Bands
 	if pooled, _ := onCPU(t).pooled([]engine.Request{request}, true); asJSON(pooled) != asJSON(bands) {
 		t.Errorf("a pool of the one item has %s", asJSON(pooled))
 	}
@@ -97,7 +97,7 @@ func TestSeveralExpressionsAndTheirExactSums(t *testing.T) {
 
 func TestExpressionsWarnOfWhatTheyLose(t *testing.T) {
 	for question, want := range map[string]bool{`{"mask":"b1 > 1"}`: true, `{"expression":"b1"}`: false} {
-		request := engine.Request{Input: rowOf[uint32]("<u4", math.MaxUint32), Question: questionOf(t, question)}
+		request := engine.Request{Input: rowOf[uint32]("<u4", math.MaxUint32), Analysis: questionOf(t, question)}
 		request.Options.Bands = []int{1}
 		if r := onCPU(t).run(request); warns(r, "rounded_to_float32") != want || warns(r, "bands_ignored") == want {
 			t.Errorf("%s gives the warnings %v", question, r.Warnings)
@@ -113,10 +113,10 @@ func (a asker) pooled(requests []engine.Request, withCounts bool) (bands []analy
 		}
 	}
 	var pool analysis.Pool
-	q := requests[0].Question
+	q := requests[0].Analysis
 	for _, request := range requests {
 		var item analysis.Pool
-		through(a.run(request).Findings.Pool(), &item)
+		through(a.run(request).Aggregates.Pool(), &item)
 		if !withCounts {
 			item = item.WithoutCounts()
 		}
@@ -156,7 +156,7 @@ func TestAPoolIsOnePopulation(t *testing.T) {
 			var requests []engine.Request
 			var values []float64
 			for i, s := range c.scenes {
-				item := trial{scene: s, Question: *questionOf(t, question)}
+				item := trial{scene: s, Options: *questionOf(t, question)}
 				if item.options.Bands = []int{1}; i == 1 {
 					item.Scale, item.Offset = new(-0.5), new(3.0)
 				}
@@ -165,7 +165,7 @@ func TestAPoolIsOnePopulation(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				onBoth(t, func(a asker) {
 					bands, passes := a.pooled(requests, !c.passes)
-					if err := checkBand(bands[0], values, requests[0].Question, c.tolerance); err != nil || (passes > 0) != c.passes {
+					if err := checkBand(bands[0], values, requests[0].Analysis, c.tolerance); err != nil || (passes > 0) != c.passes {
 						a.Errorf("%s, after %d passes: %v", question, passes, err)
 					}
 				})
@@ -177,7 +177,7 @@ func TestAPoolIsOnePopulation(t *testing.T) {
 func TestBadQuestionsFailAloneAndSayWhy(t *testing.T) {
 	in, r := inputOf(fixture.Read(t, fixture.Saturated)), rand.New(rand.NewPCG(1, 1))
 	one := func(question string) engine.Request {
-		return engine.Request{Input: in, Question: questionOf(t, question)}
+		return engine.Request{Input: in, Analysis: questionOf(t, question)}
 	}
 	named := func(name string, in engine.Input) engine.Named { return engine.Named{Name: name, Input: in} }
 	noise := arrayScene(layout{descr: "<u4", width: 70000, height: 1, bands: 1}, func(_, _, _ int) uint32 { return r.Uint32() })
@@ -197,8 +197,8 @@ func TestBadQuestionsFailAloneAndSayWhy(t *testing.T) {
 		"grid and zones":                       one(`{"grid":[8,8],"zones":[0,0,1,1]}`),
 		"the zones overlap so much":            one(`{"zones":[` + strings.Repeat(`[0,0,512,512],`, 1<<14) + `[0,0,1,1]]}`),
 		"no GeoJP2 or GMLJP2 box":              one(`{"zones":` + triangle + `,"zones_crs":"lonlat"}`),
-		"[0, 9e+09] has no place":              {Input: placed(t), Question: questionOf(t, `{"zones":`+strings.Replace(triangle, "0,9", "0,9e9", 1)+`,"zones_crs":"lonlat"}`)},
-		"more than 65536 distinct values":      {Input: noise.Input, Question: questionOf(t, `{"categorical":true}`)},
+		"[0, 9e+09] has no place":              {Input: placed(t), Analysis: questionOf(t, `{"zones":`+strings.Replace(triangle, "0,9", "0,9e9", 1)+`,"zones_crs":"lonlat"}`)},
+		"more than 65536 distinct values":      {Input: noise.Input, Analysis: questionOf(t, `{"categorical":true}`)},
 		`images["a"]: it is 40x40, and "b" is`: several(t, `null`, named("a", flat(40, 40, 1)), named("b", flat(60, 60, 1))),
 		`no image "c"; there are a, b`:         several(t, `{"expression":"a+c"}`, named("a", in), named("b", in)),
 		`cannot call an image "near infrared"`: several(t, `null`, named("near infrared", in)),
@@ -209,7 +209,7 @@ func TestBadQuestionsFailAloneAndSayWhy(t *testing.T) {
 		}
 	}
 	small := onCPU(t).with(engine.Config{MaxPixelBytes: 3 * 512 * 512})
-	if err := small.runAll(engine.Request{Input: in, Pixels: true, Question: questionOf(t, `{"scale":2}`)})[0].Err; fault.CodeOf(err) != fault.TooLarge {
+	if err := small.runAll(engine.Request{Input: in, Pixels: true, Analysis: questionOf(t, `{"scale":2}`)})[0].Err; fault.CodeOf(err) != fault.TooLarge {
 		t.Errorf("float32 pixels beyond the limit give %v", err)
 	}
 }
@@ -228,8 +228,8 @@ func TestWithoutAnAdapter(t *testing.T) {
 		t.Skip("this adapter is not Vulkan's")
 	}
 	in := inputOf(fixture.Read(t, fixture.Checkerboard))
-	for _, request := range []engine.Request{{Input: in}, {Input: in, Question: questionOf(t, `{"bins":2}`)}, {Input: flat(2, 2, 1)}} {
-		if r := (asker{t, sharedEngine(), engine.GPU}).runAll(request)[0]; fault.CodeOf(r.Err) != fault.GPUNoDevice || r.Findings != nil {
+	for _, request := range []engine.Request{{Input: in}, {Input: in, Analysis: questionOf(t, `{"bins":2}`)}, {Input: flat(2, 2, 1)}} {
+		if r := (asker{t, sharedEngine(), engine.GPU}).runAll(request)[0]; fault.CodeOf(r.Err) != fault.GPUNoDevice || r.Aggregates != nil {
 			t.Errorf("backend=gpu gives %v", r.Err)
 		}
 		if r := (asker{t, sharedEngine(), engine.Auto}).run(request); r.Backend != engine.CPU || r.Warnings != nil {

@@ -74,18 +74,18 @@ type formula struct {
 // trial is a request, in terms that the reference can answer.
 type trial struct {
 	scene *scene
-	analysis.Question
+	analysis.Options
 	options          plan.Options
 	expression, mask *formula
 	zones            []func(x, y int) bool
 }
 
 func (t *trial) String() string {
-	return fmt.Sprintf("%s of %s, region %v, bands %v", asJSON(t.Question), t.scene.name, t.options.Region, t.options.Bands)
+	return fmt.Sprintf("%s of %s, region %v, bands %v", asJSON(t.Options), t.scene.name, t.options.Region, t.options.Bands)
 }
 
 func (t *trial) request() engine.Request {
-	return engine.Request{Input: t.scene.Input, Options: t.options, Question: &t.Question}
+	return engine.Request{Input: t.scene.Input, Options: t.options, Analysis: &t.Options}
 }
 
 func (t *trial) whole() image.Rectangle { return image.Rect(0, 0, t.scene.width, t.scene.height) }
@@ -150,7 +150,7 @@ func (t *trial) check(r engine.Result) error {
 	if r.Err != nil {
 		return r.Err
 	}
-	got, tolerance := r.Findings.Statistics(), 0.0
+	got, tolerance := r.Aggregates.Statistics(), 0.0
 	if t.Scale != nil && t.expression == nil { // the reference rounds each scaled value, and the engine only their sums
 		tolerance = 1e-11
 	}
@@ -161,11 +161,11 @@ func (t *trial) check(r engine.Result) error {
 		return fmt.Errorf("%d bands and %d zones, want %d and %d", len(got.Bands), len(got.Zones), t.outputs(), len(t.zones))
 	}
 	for output, band := range got.Bands {
-		if err := checkBand(band, t.values(output, t.inAnyZone), &t.Question, tolerance); err != nil {
+		if err := checkBand(band, t.values(output, t.inAnyZone), &t.Options, tolerance); err != nil {
 			return fmt.Errorf("%s: %w", band.Name, err)
 		}
 		for z, zone := range t.zones {
-			if err := checkBand(got.Zones[z].Bands[output], t.values(output, zone), &t.Question, tolerance); err != nil {
+			if err := checkBand(got.Zones[z].Bands[output], t.values(output, zone), &t.Options, tolerance); err != nil {
 				return fmt.Errorf("%s of zone %d: %w", band.Name, z, err)
 			}
 		}
@@ -211,7 +211,7 @@ func near(got, want, within float64) bool {
 }
 
 // checkBand allows sums a tolerance, relative to the sum of the values' sizes. All else is exact.
-func checkBand(got analysis.Band, all []float64, q *analysis.Question, tolerance float64) error {
+func checkBand(got analysis.Band, all []float64, q *analysis.Options, tolerance float64) error {
 	values := slices.DeleteFunc(slices.Clone(all), math.IsNaN)
 	slices.Sort(values)
 	if got.Count != int64(len(values)) || got.MaskedPixels != int64(len(all)-len(values)) {
@@ -294,7 +294,7 @@ func percentileOf(sorted []float64, percent float64, method string) float64 {
 	return a + float64((b-a)*t)
 }
 
-func histogramOf(sorted []float64, q *analysis.Question) *analysis.Histogram {
+func histogramOf(sorted []float64, q *analysis.Options) *analysis.Histogram {
 	h := new(analysis.Histogram)
 	if q.Categorical {
 		for i, v := range sorted {

@@ -28,7 +28,7 @@ type Input struct {
 	// ID stands for the content in every cache. An input without one is never cached.
 	ID string
 	// Source is read only as far as needed: not at all when the device has the prepared execution.
-	Source *source.File
+	Source *source.Source
 	Hints  container.Hints
 }
 
@@ -48,9 +48,9 @@ type Request struct {
 	Backend Backend
 	Pixels  bool // return the samples instead of their statistics
 
-	Question *analysis.Question // nil asks for the plain statistics, or the stored samples
-	Images   []Named            // all of an input's several images; the first is also Input
-	Pass     *analysis.Pass     // a pooled job's further pass, which gives Counts in place of Findings
+	Analysis *analysis.Options // nil asks for the plain statistics, or the stored samples
+	Images   []Named           // all of an input's several images; the first is also Input
+	Pass     *analysis.Pass    // a pooled job's further pass, which gives Counts in place of Aggregates
 }
 
 // bytes is the size of the request's files.
@@ -68,11 +68,11 @@ func (r *Request) bytes() (size int64) {
 type Result struct {
 	Err error
 
-	Selection *plan.Selection    // the region, bands and reduction that were applied; of the largest of several images
-	Moments   []moments.Moments  // by Selection.Bands, for the plain statistics of a coded file
-	Findings  *analysis.Findings // for all statistics
-	Counts    analysis.Counts    // for a Pass
-	Pixels    *raster.Image
+	Selection  *plan.Selection      // the region, bands and reduction that were applied; of the largest of several images
+	Moments    []moments.Moments    // by Selection.Bands, for the plain statistics of a coded file
+	Aggregates *analysis.Aggregates // for all statistics
+	Counts     analysis.Counts      // for a Pass
+	Pixels     *raster.Image
 
 	Backend  Backend // GPU or CPU
 	Device   string

@@ -25,7 +25,7 @@ type call struct {
 	ctx      context.Context
 	requests []Request
 	results  []Result
-	studies  []*analysis.Study // nil for a plain question of a coded file, which is answered as it is decoded
+	studies  []*analysis.Query // nil for a plain question of a coded file, which is answered as it is decoded
 }
 
 // Run answers the requests. Their blocks share dispatches with each other's and with those of
@@ -38,7 +38,7 @@ func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
 
 func (e *Engine) newCall(ctx context.Context, requests []Request) *call {
 	n := len(requests)
-	c := &call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Study, n)}
+	c := &call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Query, n)}
 	parallel.Spans(n, 1+n/requestsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
 			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
@@ -76,7 +76,7 @@ func (c *call) begin(i int) (err error) {
 			return err
 		}
 	}
-	asksMore := request.Images != nil || request.Pass != nil || request.Question.NeedsScan(request.Pixels)
+	asksMore := request.Images != nil || request.Pass != nil || request.Analysis.NeedsScan(request.Pixels)
 	if asksMore || r.Selection.IsArray() {
 		c.studies[i], err = c.beginStudy(request, r)
 	} else {
@@ -94,7 +94,7 @@ func (c *call) begin(i int) (err error) {
 
 func (e *Engine) beginPlain(request *Request, r *Result) error {
 	r.Warnings = slices.Clip(r.Selection.Warnings)
-	if q := request.Question; q != nil {
+	if q := request.Analysis; q != nil {
 		warnings, err := q.Suits(r.Selection)
 		if r.Warnings = fault.AddWarnings(r.Warnings, warnings...); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (c *call) runPlain(on Backend, chosen []int) {
 			r.Device, r.Cache, r.Samples = outcome.Device, outcome.Cache.String(), r.Selection.Samples()
 			r.Queue, r.Prepare, r.Execute = outcome.Queue, r.Prepare+outcome.Prepare, outcome.Execute
 			if !request.Pixels {
-				r.Findings = analysis.FromMoments(request.Question, r.Selection, r.Moments)
+				r.Aggregates = analysis.FromMoments(request.Analysis, r.Selection, r.Moments)
 			}
 		}
 	})

@@ -67,14 +67,14 @@ func (a asker) run(request engine.Request) engine.Result {
 	a.Helper()
 	r := a.runAll(request)[0]
 	if r.Err != nil || r.Backend != a.backend && a.backend != engine.Auto {
-		a.Fatalf("%s: backend %q, error %v", asJSON(request.Question), r.Backend, r.Err)
+		a.Fatalf("%s: backend %q, error %v", asJSON(request.Analysis), r.Backend, r.Err)
 	}
 	return r
 }
 
 func (a asker) statistics(in engine.Input, question string) analysis.Statistics {
 	a.Helper()
-	return a.run(engine.Request{Input: in, Question: questionOf(a, question)}).Findings.Statistics()
+	return a.run(engine.Request{Input: in, Analysis: questionOf(a, question)}).Aggregates.Statistics()
 }
 
 // expect checks that the JSON of a value holds each of the pieces.
@@ -87,7 +87,7 @@ func (a asker) expect(value any, pieces ...string) {
 	}
 }
 
-func questionOf(t testing.TB, text string) (q *analysis.Question) {
+func questionOf(t testing.TB, text string) (q *analysis.Options) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &q); err != nil {
 		t.Fatal(err)

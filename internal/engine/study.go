@@ -12,12 +12,12 @@ import (
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-func (e *Engine) beginStudy(request *Request, r *Result) (*analysis.Study, error) {
+func (e *Engine) beginStudy(request *Request, r *Result) (*analysis.Query, error) {
 	named := request.Images
 	if len(named) == 0 {
 		named = []Named{{Input: request.Input}}
 	}
-	images := make([]analysis.Image, len(named))
+	images := make([]analysis.Input, len(named))
 	for i, n := range named {
 		options := request.Options
 		if len(n.Options.Bands) > 0 {
@@ -30,9 +30,9 @@ func (e *Engine) beginStudy(request *Request, r *Result) (*analysis.Study, error
 		} else if err != nil {
 			return nil, err
 		}
-		images[i] = analysis.Image{Name: n.Name, ID: n.ID, Source: n.Source, File: file, Options: options, Reading: n.Reading}
+		images[i] = analysis.Input{Name: n.Name, ID: n.ID, Source: n.Source, File: file, Options: options, Reading: n.Reading}
 	}
-	study, err := analysis.NewStudy(request.Question, images, request.Pixels)
+	study, err := analysis.NewQuery(request.Analysis, images, request.Pixels)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (e *Engine) beginStudy(request *Request, r *Result) (*analysis.Study, error
 
 // inquiry is a study under way on one backend, and the request's result.
 type inquiry struct {
-	*analysis.Inquiry
+	*analysis.Evaluation
 	result *Result
 	served cache.Outcome
 }
@@ -62,7 +62,7 @@ func (c *call) runStudies(backend Backend, chosen []int) {
 	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
 		for k := first; k < end; k++ {
 			i := chosen[k]
-			open[k] = &inquiry{Inquiry: c.studies[i].Begin(c.requests[i].Pass, maxBins), result: &c.results[i]}
+			open[k] = &inquiry{Evaluation: c.studies[i].Begin(c.requests[i].Pass, maxBins), result: &c.results[i]}
 			open[k].result.Err, open[k].result.Samples = nil, c.studies[i].Samples()
 			open[k].conclude()
 		}
@@ -108,7 +108,7 @@ func (n *inquiry) conclude() {
 		return
 	}
 	r := n.result
-	if r.Findings, r.Counts, r.Pixels, r.Cache = n.Findings, n.Counts, n.Pixels, n.served.String(); r.Findings != nil {
-		r.Warnings = fault.AddWarnings(r.Warnings, r.Findings.Warnings()...)
+	if r.Aggregates, r.Counts, r.Pixels, r.Cache = n.Aggregates, n.Counts, n.Pixels, n.served.String(); r.Aggregates != nil {
+		r.Warnings = fault.AddWarnings(r.Warnings, r.Aggregates.Warnings()...)
 	}
 }

@@ -247,9 +247,9 @@ func TestCuttingTheWorkChangesNoDigit(t *testing.T) {
 		arrayScene(layout{descr: "<f4", width: 1031, height: 1021, bands: 1}, func(_, _, _ int) float32 { return float32(1e3 + r.NormFloat64()) }),
 		codedScene("deep", fixture.OpenJPEG(t, picture, "-t", "450,400"), picture),
 	} {
-		zoned := &trial{scene: s, Question: analysis.Question{Percentiles: []float64{1, 50}, Bins: 7}}
+		zoned := &trial{scene: s, Options: analysis.Options{Percentiles: []float64{1, 50}, Bins: 7}}
 		chooser{r, zoned}.shapes()
-		shifted := engine.Request{Input: s.Input, Question: &analysis.Question{Expression: expressions[2].text}}
+		shifted := engine.Request{Input: s.Input, Analysis: &analysis.Options{Expression: expressions[2].text}}
 		if requests = append(requests, engine.Request{Input: s.Input}, shifted); !s.float32s {
 			requests = append(requests, zoned.request())
 		}
@@ -257,16 +257,16 @@ func TestCuttingTheWorkChangesNoDigit(t *testing.T) {
 	all := scenes(t)
 	for scene, question := range map[int]string{1: `{"grid":[2,2],"percentiles":[40],"bins":9}`, 6: `{"categorical":true}`, 12: `{"bins":9000,"nodata":0}`} {
 		// These take more bins than one scan has on a small device.
-		requests = append(requests, engine.Request{Input: all[scene].Input, Question: questionOf(t, question)})
+		requests = append(requests, engine.Request{Input: all[scene].Input, Analysis: questionOf(t, question)})
 	}
 	cramped := onGPU(t).with(engine.Config{DeviceMemory: 5 << 20, DevicesPerAdapter: 3})
 	for i, request := range requests {
-		want, others := asJSON(onGPU(t).run(request).Findings.Statistics()), []asker{cramped, onCPU(t)}
+		want, others := asJSON(onGPU(t).run(request).Aggregates.Statistics()), []asker{cramped, onCPU(t)}
 		if i == 0 { // the GPU's fastest way rounds its sums
 			others = others[:1]
 		}
 		for _, a := range others {
-			if got := asJSON(a.run(request).Findings.Statistics()); got != want {
+			if got := asJSON(a.run(request).Aggregates.Statistics()); got != want {
 				t.Errorf("request %d, cut on the %s, gives %.600s, and whole %.600s", i, a.backend, got, want)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 type Validation struct {
 	Valid  bool            `json:"valid"`  // there is no departure and no damaged tile
 	Coding *container.Info `json:"coding"` // nil if the headers cannot be read
-	container.Survey
+	container.Defects
 
 	// The hashes are those of the full-resolution samples as stored, and are empty if any of them is lost.
 	SHA256          string   `json:"sha256,omitempty"`
@@ -30,7 +30,7 @@ type Validation struct {
 // of the answer: an error means that there is no verdict. Of the request, only Source, Hints.DType and Backend count.
 func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
 	v := validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
-	v.Survey, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.name
+	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.name
 	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
 		e.items.Add(1)
 		e.failed.Add(1)
@@ -59,7 +59,7 @@ func (v *validator) validate(ctx context.Context) (err error) {
 	}
 	v.Coding = new(v.file.Info())
 	v.Warnings = slices.Clone(v.Coding.Warnings)
-	if err := v.file.Survey(ctx, src, &v.Survey); err != nil {
+	if err := v.file.Survey(ctx, src, &v.Defects); err != nil {
 		return err
 	}
 	if v.whole, err = v.selectStored(plan.Options{}); err != nil {

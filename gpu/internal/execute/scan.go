@@ -13,7 +13,7 @@ import (
 // members decode them into it, and those of arrays are copied there.
 type Scan struct {
 	*scan.Scan
-	Window  *scan.Window
+	Window  *scan.Section
 	Layout  *pack.ScanLayout
 	Kernels []*device.Spec // by value, from ScanKernels
 	Copies  []Copy

@@ -38,8 +38,8 @@ type Tenant struct {
 	Evacuate func(*Session)
 }
 
-// Node is safe for concurrent use.
-type Node struct {
+// Device is safe for concurrent use.
+type Device struct {
 	Adapter   device.Adapter
 	Shares    mem.Shares
 	Stopwatch backend.Stopwatch
@@ -60,12 +60,12 @@ type Node struct {
 }
 
 // New returns a node that may use budget bytes of the adapter's memory.
-func New(adapter device.Adapter, budget int64, options device.Options) *Node {
-	return &Node{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), Errands: make(chan struct{}, errandsAtOnce), options: options}
+func New(adapter device.Adapter, budget int64, options device.Options) *Device {
+	return &Device{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), Errands: make(chan struct{}, errandsAtOnce), options: options}
 }
 
 // Admit adds a tenant, before any work starts. Memory is reclaimed from earlier ones first.
-func (n *Node) Admit(tenant Tenant) { n.tenants = append(n.tenants, tenant) }
+func (n *Device) Admit(tenant Tenant) { n.tenants = append(n.tenants, tenant) }
 
 // Session is the node's device from one opening until it fails or the node is closed.
 type Session struct {
@@ -73,19 +73,19 @@ type Session struct {
 	Heap      *mem.Heap
 	Workspace *execute.Workspace
 
-	node    *Node
+	node    *Device
 	users   int // the node is one while this is its session
 	retired atomic.Bool
 }
 
 // Node is the node whose device this is.
-func (s *Session) Node() *Node { return s.node }
+func (s *Session) Node() *Device { return s.node }
 
 // Retired reports whether the tenants have been told to evacuate, or are being told.
 func (s *Session) Retired() bool { return s.retired.Load() }
 
 // Acquire returns the open device, which stays open until Release.
-func (n *Node) Acquire() (*Session, error) {
+func (n *Device) Acquire() (*Session, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for n.retireIfBroken(); n.session == nil; {
@@ -109,7 +109,7 @@ func (n *Node) Acquire() (*Session, error) {
 	return n.session, nil
 }
 
-func (n *Node) open() error {
+func (n *Device) open() error {
 	d, err := device.Open(n.Adapter, n.options)
 	if err != nil {
 		n.setAside(err)
@@ -120,12 +120,12 @@ func (n *Node) open() error {
 	return nil
 }
 
-func (n *Node) setAside(failure error) {
+func (n *Device) setAside(failure error) {
 	n.failure, n.rest = failure, min(max(2*n.rest, firstRest), longestRest)
 	n.restUntil = time.Now().Add(n.rest)
 }
 
-func (n *Node) retireIfBroken() {
+func (n *Device) retireIfBroken() {
 	if n.session == nil {
 		return
 	}
@@ -135,7 +135,7 @@ func (n *Node) retireIfBroken() {
 	}
 }
 
-func (n *Node) retire() {
+func (n *Device) retire() {
 	s := n.session
 	n.session = nil
 	s.retired.Store(true)
@@ -185,7 +185,7 @@ func (s *Session) Reclaim() bool {
 }
 
 // Report takes the outcome of work on the device: nil, or an error that was the device's fault.
-func (n *Node) Report(err error) {
+func (n *Device) Report(err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if err == nil {
@@ -199,14 +199,14 @@ func (n *Node) Report(err error) {
 }
 
 // Resting reports whether the node is set aside, so that work should go elsewhere.
-func (n *Node) Resting() bool {
+func (n *Device) Resting() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.session == nil && time.Now().Before(n.restUntil)
 }
 
 // Close closes the device once its users are done.
-func (n *Node) Close() {
+func (n *Device) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.closed = true

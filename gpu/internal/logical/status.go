@@ -18,7 +18,7 @@ type Status struct {
 }
 
 // Status does not open the device.
-func (n *Node) Status() Status {
+func (n *Device) Status() Status {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	status := Status{Failure: n.failure, Faults: n.faults, Opens: n.opens, Counters: n.past}
@@ -31,7 +31,7 @@ func (n *Node) Status() Status {
 }
 
 // counters carries the totals on from one session to the next.
-func (n *Node) counters(s *Session) device.Counters {
+func (n *Device) counters(s *Session) device.Counters {
 	c := s.Device.Counters()
 	c.BindGroupHits += n.past.BindGroupHits
 	c.BindGroupMisses += n.past.BindGroupMisses
@@ -39,7 +39,7 @@ func (n *Node) counters(s *Session) device.Counters {
 }
 
 // Profile is device.Device.Profile for the open device, if there is one.
-func (n *Node) Profile() (map[string]time.Duration, error) {
+func (n *Device) Profile() (map[string]time.Duration, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.session == nil {

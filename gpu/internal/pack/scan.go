@@ -113,7 +113,7 @@ type scanPacker struct {
 }
 
 // LayScan lays out a window whose inputs' samples take the first arenaWords of its arena.
-func LayScan(s *scan.Scan, w *scan.Window, samples []Samples, arenaWords int) *ScanLayout {
+func LayScan(s *scan.Scan, w *scan.Section, samples []Samples, arenaWords int) *ScanLayout {
 	p := scanPacker{scan: s, window: w.Rect, samples: samples, values: map[int]uint32{}}
 	for _, piece := range w.Pieces {
 		target := &s.Targets[piece.Target]

@@ -127,7 +127,7 @@ func evenCorner(r image.Rectangle) image.Point { return image.Pt(r.Min.X&^1, r.M
 
 func pair(p image.Point) [2]int32 { return [2]int32{int32(p.X), int32(p.Y)} }
 
-func (p *packer) layLevel(level *plan.Level) Run {
+func (p *packer) layLevel(level *plan.Synthesis) Run {
 	out := level.Out.Rect
 	corner := evenCorner(out)
 	reach := 4

@@ -66,7 +66,7 @@ func Run(s *logical.Session, pieces []Piece) error {
 	}
 	groups := bySlab(pieces)
 	tables, partials := layOut(groups)
-	return s.Workspace.RunErrand(execute.Errand{
+	return s.Workspace.RunErrand(execute.HeapSubmission{
 		Tables: tables, ResultBytes: int64(partials) * partialBytes,
 		Record: func(commands *device.Commands, tables, results device.Range) {
 			for i, g := range groups {

@@ -36,7 +36,7 @@ func Run(s *logical.Session, to, from device.Range, size int64, step int, carry 
 	var words [8]byte
 	copy(words[:], carry)
 	workgroups := int((size + spanBytes - 1) / spanBytes)
-	return s.Workspace.RunErrand(execute.Errand{
+	return s.Workspace.RunErrand(execute.HeapSubmission{
 		Tables: pack.View[byte]([]params{{
 			Bytes: uint32(size), Shift: int32(step * len(carry)),
 			CarryLow: binary.LittleEndian.Uint32(words[:]), CarryHigh: binary.LittleEndian.Uint32(words[4:]),

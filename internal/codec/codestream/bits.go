@@ -18,7 +18,7 @@ type headerBits struct {
 	padding uint32 // the bits that align skipped
 
 	// More bytes come from window, unless the headers are packed and data has them all.
-	window     *window
+	window     *readAhead
 	start, end int64 // the offset of data, and the end of what may be read
 }
 
@@ -26,7 +26,7 @@ func (b *headerBits) openPacked(headers []byte) {
 	*b = headerBits{data: headers, end: int64(len(headers))}
 }
 
-func (b *headerBits) open(w *window, offset, end int64) {
+func (b *headerBits) open(w *readAhead, offset, end int64) {
 	*b = headerBits{window: w, start: offset, end: end}
 }
 

@@ -40,7 +40,7 @@ func FuzzCodestream(f *testing.F) {
 var fuzzLimits = Limits{Samples: 1 << 18, Packets: 1 << 16}
 
 // verified describes every block of a codestream that Verify accepts.
-func verified(src *source.File) ([]string, error) {
+func verified(src *source.Source) ([]string, error) {
 	s, err := Open(src, source.Range{Length: src.Size()}, fuzzLimits)
 	if err == nil {
 		_, err = s.Verify(src)
@@ -52,7 +52,7 @@ func verified(src *source.File) ([]string, error) {
 	return got.blocks, err
 }
 
-func verifyCut(src *source.File, cut error) error {
+func verifyCut(src *source.Source, cut error) error {
 	s, err := OpenCut(src, source.Range{Length: src.Size()}, fuzzLimits, cut)
 	if err == nil {
 		_, err = s.Verify(src)

@@ -64,7 +64,7 @@ type Want struct {
 
 // Index returns an index that has at least the wanted blocks; nil wants all. It reads only the
 // packet headers that it has not read before, and with PLT only those of the wanted precincts.
-func (t *Tile) Index(src *source.File, wants []Want) (Index, error) {
+func (t *Tile) Index(src *source.Source, wants []Want) (Index, error) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
 	if t.complete {

@@ -69,7 +69,7 @@ func readSOT(data []byte) (startOfTile, bool) {
 }
 
 // findTileParts takes TLM's word where a walk would cost a read for each tile-part.
-func (s *Stream) findTileParts(w *window) (err error) {
+func (s *Stream) findTileParts(w *readAhead) (err error) {
 	if !w.src.InMemory() && s.Cut == nil {
 		s.layout, err = s.listedLayout(w)
 	}
@@ -83,7 +83,7 @@ func (s *Stream) findTileParts(w *window) (err error) {
 }
 
 // currentLayout returns the layout, and with walked set, one that does not rest on TLM.
-func (s *Stream) currentLayout(w *window, walked bool) (*layout, error) {
+func (s *Stream) currentLayout(w *readAhead, walked bool) (*layout, error) {
 	s.layoutLock.Lock()
 	defer s.layoutLock.Unlock()
 	if walked && !s.layout.walked {
@@ -128,7 +128,7 @@ func bigEndian(data []byte) (value int64) {
 }
 
 // listedLayout returns TLM's layout if that has every tile and leads to EOC, and otherwise nil.
-func (s *Stream) listedLayout(w *window) (*layout, error) {
+func (s *Stream) listedLayout(w *readAhead) (*layout, error) {
 	if len(s.listed) < s.TileCount() {
 		return nil, nil
 	}
@@ -147,7 +147,7 @@ func (s *Stream) listedLayout(w *window) (*layout, error) {
 }
 
 // walk follows the SOT marker segments to EOC.
-func (s *Stream) walk(w *window) (*layout, error) {
+func (s *Stream) walk(w *readAhead) (*layout, error) {
 	l := &layout{tiles: make([]tileParts, s.TileCount()), walked: true}
 	end := s.extent.End()
 	for offset := s.firstPart; !l.ended && !l.open && offset+2 <= end; {
@@ -182,7 +182,7 @@ func (s *Stream) walk(w *window) (*layout, error) {
 	return l, l.checkComplete()
 }
 
-func (s *Stream) walkTilePart(w *window, l *layout, offset int64, data []byte) (next int64, err error) {
+func (s *Stream) walkTilePart(w *readAhead, l *layout, offset int64, data []byte) (next int64, err error) {
 	start, ok := readSOT(data)
 	switch {
 	case !ok || start.length > 0 && start.length < sotBytes:
@@ -212,7 +212,7 @@ func (s *Stream) walkTilePart(w *window, l *layout, offset int64, data []byte) (
 
 // findEOC returns where a tile-part without a length ends: at the last EOC, which padding may
 // follow, or else with the codestream. Coded bytes never look like EOC, but SOP's number can.
-func (s *Stream) findEOC(w *window, from int64) (end int64, found bool, err error) {
+func (s *Stream) findEOC(w *readAhead, from int64) (end int64, found bool, err error) {
 	end = s.extent.End()
 	for _, reach := range [...]int64{windowBytes, longestPadding} {
 		start := max(from, end-reach)
@@ -266,7 +266,7 @@ func (l *layout) miscount(number int) fault.Warning {
 var errWrongTLM = errors.New("TLM is wrong")
 
 // confirm checks one of TLM's tile-parts against its SOT. Only a declared count proves that TLM omits none.
-func (l *layout) confirm(w *window, part tilePart, position int32) error {
+func (l *layout) confirm(w *readAhead, part tilePart, position int32) error {
 	data, err := w.at(part.Offset, sotBytes, part.End())
 	if err != nil {
 		return err

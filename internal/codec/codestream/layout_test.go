@@ -210,7 +210,7 @@ func TestWrongTLMFallsBackToWalking(t *testing.T) {
 }
 
 // readCorner indexes only the precincts around a point of the finest resolution.
-func readCorner(t *testing.T, src *source.File, corner image.Point) (blocks []string, index Index, bytesRead int64) {
+func readCorner(t *testing.T, src *source.Source, corner image.Point) (blocks []string, index Index, bytesRead int64) {
 	t.Helper()
 	s, err := open(src)
 	if err != nil {

@@ -104,7 +104,7 @@ func (s segment) foreign(warnings *[]fault.Warning) error {
 }
 
 // readHeader visits the segments from offset up to the marker last, whose offset it returns.
-func (w *window) readHeader(offset, end int64, last marker, visit func(segment) error) (int64, error) {
+func (w *readAhead) readHeader(offset, end int64, last marker, visit func(segment) error) (int64, error) {
 	for {
 		data, err := w.at(offset, 2, end)
 		if err != nil {
@@ -125,7 +125,7 @@ func (w *window) readHeader(offset, end int64, last marker, visit func(segment) 
 	}
 }
 
-func (w *window) readSegment(m marker, offset, end int64, visit func(segment) error) (next int64, err error) {
+func (w *readAhead) readSegment(m marker, offset, end int64, visit func(segment) error) (next int64, err error) {
 	data, err := w.at(offset, 4, end)
 	if err != nil {
 		return 0, err

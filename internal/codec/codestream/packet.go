@@ -13,7 +13,7 @@ import (
 
 // parser reads the packets of a tile into an index. Its lists are scratch, kept from tile to tile.
 type parser struct {
-	window      window
+	window      readAhead
 	progression progression
 	bits        headerBits
 	nodes       []tagNode
@@ -34,7 +34,7 @@ type parser struct {
 
 var parserPool = sync.Pool{New: func() any { return new(parser) }}
 
-func newParser(src *source.File) *parser {
+func newParser(src *source.Source) *parser {
 	p := parserPool.Get().(*parser)
 	p.window.reset(src)
 	return p

@@ -52,7 +52,7 @@ type seeker struct {
 }
 
 // worthSeeking reports whether PLT covers the tile and would spare reads from storage.
-func (t *Tile) worthSeeking(src *source.File, wants []Want) bool {
+func (t *Tile) worthSeeking(src *source.Source, wants []Want) bool {
 	l := &t.lengths
 	if wants == nil || l.listed != l.actual || l.distrusted || t.isPacked ||
 		int64(len(l.list)) != int64(t.precincts)*int64(t.Layers) || src.InMemory() || t.stream.Cut != nil {

@@ -141,11 +141,11 @@ func packet(header, body string) []byte {
 	return append(data, body...)
 }
 
-func onStorage(data []byte) *source.File {
+func onStorage(data []byte) *source.Source {
 	return source.FromReaderAt(bytes.NewReader(data), int64(len(data)))
 }
 
-func open(src *source.File) (*Stream, error) {
+func open(src *source.Source) (*Stream, error) {
 	return Open(src, source.Range{Length: src.Size()}, Limits{})
 }
 
@@ -156,7 +156,7 @@ type reading struct {
 }
 
 // describe reads the wanted blocks of a tile. It gives their coding and their bytes, but not their place in the file.
-func describe(src *source.File, index Index, wants []Want, layers int) (lines []string, err error) {
+func describe(src *source.Source, index Index, wants []Want, layers int) (lines []string, err error) {
 	var res Resolution
 	var r BlockReader
 	for _, want := range wants {
@@ -182,7 +182,7 @@ func describe(src *source.File, index Index, wants []Want, layers int) (lines []
 	return lines, nil
 }
 
-func describeBlock(src *source.File, r *BlockReader, b Block) string {
+func describeBlock(src *source.Source, r *BlockReader, b Block) string {
 	var coded []byte
 	for _, span := range r.Ranges {
 		data, _ := src.View(span, nil)
@@ -203,7 +203,7 @@ func wantAll(t *Tile) (wants []Want) {
 	return wants
 }
 
-func readFrom(src *source.File, layers int) (got reading, err error) {
+func readFrom(src *source.Source, layers int) (got reading, err error) {
 	s, err := open(src)
 	if err != nil {
 		return got, err
@@ -242,7 +242,7 @@ func mustRead(t *testing.T, data []byte) reading {
 // checkReading reads data from memory and from storage.
 func checkReading(t *testing.T, data []byte, blocks []string, warnings ...string) {
 	t.Helper()
-	for _, src := range []*source.File{source.FromBytes(data), onStorage(data)} {
+	for _, src := range []*source.Source{source.FromBytes(data), onStorage(data)} {
 		got, err := readFrom(src, AllLayers)
 		if err != nil {
 			t.Fatal(err)
@@ -256,7 +256,7 @@ func checkReading(t *testing.T, data []byte, blocks []string, warnings ...string
 
 func checkRefusal(t *testing.T, data []byte, code fault.Code, cause string) {
 	t.Helper()
-	for _, src := range []*source.File{source.FromBytes(data), onStorage(data)} {
+	for _, src := range []*source.Source{source.FromBytes(data), onStorage(data)} {
 		if _, err := readFrom(src, AllLayers); fault.CodeOf(err) != code || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %s: %v, want %s with %q", fault.CodeOf(err), err, code, cause)
 		}

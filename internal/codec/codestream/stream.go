@@ -39,13 +39,13 @@ type Stream struct {
 }
 
 // Open reads the main header of the codestream that fills extent, and finds its tile-parts.
-func Open(src *source.File, extent source.Range, limits Limits) (*Stream, error) {
+func Open(src *source.Source, extent source.Range, limits Limits) (*Stream, error) {
 	return OpenCut(src, extent, limits, nil)
 }
 
 // OpenCut opens a codestream that Open found to be cut short. The contributions to code-blocks
 // that are there in full are read, and all others count as empty. The main header must be whole.
-func OpenCut(src *source.File, extent source.Range, limits Limits, cut error) (*Stream, error) {
+func OpenCut(src *source.Source, extent source.Range, limits Limits, cut error) (*Stream, error) {
 	if extent.End() >= maxFileBytes {
 		return nil, fault.New(fault.TooLarge, "the file is larger than the limit of 1 TiB; split the image")
 	}
@@ -94,11 +94,11 @@ func (s *Stream) summarise(first *Tile) {
 }
 
 // Tile returns a tile, whose headers it reads the first time.
-func (s *Stream) Tile(src *source.File, number int) (*Tile, error) {
+func (s *Stream) Tile(src *source.Source, number int) (*Tile, error) {
 	return s.tile(src, number, true)
 }
 
-func (s *Stream) tile(src *source.File, number int, keep bool) (*Tile, error) {
+func (s *Stream) tile(src *source.Source, number int, keep bool) (*Tile, error) {
 	if t := s.tiles[number].Load(); t != nil {
 		return t, nil
 	}
@@ -120,7 +120,7 @@ type mainReader struct {
 	tlm    numberedSegments
 }
 
-func (s *Stream) readMainHeader(w *window) error {
+func (s *Stream) readMainHeader(w *readAhead) error {
 	r := mainReader{stream: s, codingReader: codingReader{size: &s.Size}}
 	err := r.readAll(w)
 	if errors.Is(err, errPastEnd) {
@@ -140,7 +140,7 @@ func (s *Stream) readMainHeader(w *window) error {
 	return err
 }
 
-func (r *mainReader) readAll(w *window) error {
+func (r *mainReader) readAll(w *readAhead) error {
 	s := r.stream
 	data, err := w.at(s.extent.Offset, 4, s.extent.End())
 	if err != nil {

@@ -42,7 +42,7 @@ type Tile struct {
 
 type resolutionStart struct{ precinct, block int32 }
 
-func (s *Stream) loadTile(w *window, number int) (*Tile, error) {
+func (s *Stream) loadTile(w *readAhead, number int) (*Tile, error) {
 	t, err := s.readTile(w, number, false)
 	if errors.Is(err, errWrongTLM) {
 		t, err = s.readTile(w, number, true)
@@ -63,7 +63,7 @@ type tileReader struct {
 	ppt  numberedSegments // of the present tile-part
 }
 
-func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
+func (s *Stream) readTile(w *readAhead, number int, walked bool) (*Tile, error) {
 	l, err := s.currentLayout(w, walked)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (s *Stream) readTile(w *window, number int, walked bool) (*Tile, error) {
 	return t, nil
 }
 
-func (r *tileReader) readTilePart(w *window, part tilePart, position int) error {
+func (r *tileReader) readTilePart(w *readAhead, part tilePart, position int) error {
 	t := r.tile
 	t.bytes += part.Length
 	if all := t.stream.packed; all != nil {

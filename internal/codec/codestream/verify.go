@@ -12,7 +12,7 @@ const keptByVerify = 64 << 20
 
 // Verify reads every tile-part header and packet header, trusting neither TLM nor PLT, and checks
 // every block's description. It returns the warnings that it met.
-func (s *Stream) Verify(src *source.File) ([]fault.Warning, error) {
+func (s *Stream) Verify(src *source.Source) ([]fault.Warning, error) {
 	l, err := s.walkedLayout(src)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *Stream) Verify(src *source.File) ([]fault.Warning, error) {
 }
 
 // Departures lists those of the main header and of the tile-parts' order, with the ones that earn no warning.
-func (s *Stream) Departures(src *source.File) ([]fault.Warning, error) {
+func (s *Stream) Departures(src *source.Source) ([]fault.Warning, error) {
 	l, err := s.walkedLayout(src)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (s *Stream) Padding() source.Range {
 }
 
 // VerifyTile is Verify for one tile, after Departures. A tile that a cut has reached is an error.
-func (s *Stream) VerifyTile(src *source.File, number int) ([]fault.Warning, error) {
+func (s *Stream) VerifyTile(src *source.Source, number int) ([]fault.Warning, error) {
 	index, err := s.verifyTile(src, number, false, new(BlockReader))
 	if err == nil && index.lost > 0 {
 		err = Truncated("tile %d lacks %d of its %.0f packets", number, index.lost, index.tile.packets())
@@ -68,13 +68,13 @@ func (s *Stream) VerifyTile(src *source.File, number int) ([]fault.Warning, erro
 	return index.Warnings, err
 }
 
-func (s *Stream) walkedLayout(src *source.File) (*layout, error) {
+func (s *Stream) walkedLayout(src *source.Source) (*layout, error) {
 	p := newParser(src)
 	defer p.release()
 	return s.currentLayout(&p.window, true)
 }
 
-func (s *Stream) verifyTile(src *source.File, number int, keep bool, reader *BlockReader) (Index, error) {
+func (s *Stream) verifyTile(src *source.Source, number int, keep bool, reader *BlockReader) (Index, error) {
 	t, err := s.tile(src, number, keep)
 	if err != nil {
 		return Index{}, err

@@ -9,18 +9,18 @@ import (
 // windowBytes holds a typical header, and little of the body behind it.
 const windowBytes = 512
 
-// window keeps the bytes last read from a file, so that neighbouring reads share a call to storage.
-type window struct {
-	src     *source.File
+// readAhead keeps the bytes last read from a file, so that neighbouring reads share a call to storage.
+type readAhead struct {
+	src     *source.Source
 	start   int64
 	data    []byte
 	scratch []byte
 }
 
-func (w *window) reset(src *source.File) { *w = window{src: src, scratch: w.scratch} }
+func (w *readAhead) reset(src *source.Source) { *w = readAhead{src: src, scratch: w.scratch} }
 
 // at returns at least need bytes from offset on, and none beyond end. They last until the next call.
-func (w *window) at(offset, need, end int64) ([]byte, error) {
+func (w *readAhead) at(offset, need, end int64) ([]byte, error) {
 	if offset+need > end {
 		return nil, errPastEnd
 	}
@@ -44,7 +44,7 @@ const longestPadding = 1 << 20
 
 // isPadding reports whether zeros fill the bytes from offset to end, and begin no earlier. Zeros that
 // reach back into the data may stand for its lost end, as in a download that broke off.
-func (w *window) isPadding(offset, end int64) (bool, error) {
+func (w *readAhead) isPadding(offset, end int64) (bool, error) {
 	if end-offset > longestPadding {
 		return false, nil
 	}

@@ -15,7 +15,7 @@ import (
 // Task is a selection of one file to decode.
 type Task struct {
 	ID        string // stands for the content in caches; without one, nothing is kept
-	Source    *source.File
+	Source    *source.Source
 	Selection *plan.Selection
 	Pixels    *raster.Image // from Selection.NewImage, receives the samples; nil asks for moments
 }

@@ -59,7 +59,7 @@ func agree(t *testing.T, r *rand.Rand, name string, asFloats bool, lengths []int
 func waveletsAgree(t *testing.T, r *rand.Rand, width int, irreversible bool) {
 	t.Helper()
 	corner := image.Pt(r.IntN(8), r.IntN(8))
-	level := plan.Level{Reversible: !irreversible, Bounds: image.Rect(0, 0, width, 1+r.IntN(12)).Add(corner)}
+	level := plan.Synthesis{Reversible: !irreversible, Bounds: image.Rect(0, 0, width, 1+r.IntN(12)).Add(corner)}
 	if level.Out.Rect = level.Bounds; r.IntN(2) == 0 {
 		level.Out.Rect = randomWindow(r, level.Bounds)
 	}

@@ -14,7 +14,7 @@ import (
 
 // Task is a selection of one file to decode.
 type Task struct {
-	Source    *source.File
+	Source    *source.Source
 	Selection *plan.Selection
 
 	// Pixels, from Selection.NewImage, receives the samples. Nil asks for moments.

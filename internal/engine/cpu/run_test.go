@@ -22,7 +22,7 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-func newTask(t testing.TB, src *source.File, options plan.Options) Task {
+func newTask(t testing.TB, src *source.Source, options plan.Options) Task {
 	t.Helper()
 	file, err := container.Open(src, container.Limits{})
 	if err != nil {
@@ -35,7 +35,7 @@ func newTask(t testing.TB, src *source.File, options plan.Options) Task {
 	return Task{Source: src, Selection: selection}
 }
 
-func onStorage(data []byte) *source.File {
+func onStorage(data []byte) *source.Source {
 	return source.FromReaderAt(bytes.NewReader(data), int64(len(data)))
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Planner stands in for Selection.Plan of a scan's image.
-type Planner func(im *scan.Image, part plan.Part) (*plan.Unit, error)
+type Planner func(im *scan.Operand, part plan.Part) (*plan.Unit, error)
 
 const (
 	// An array's window has no blocks to share with its neighbours, so it can be small enough for the caches.
@@ -36,11 +36,11 @@ func Scan(ctx context.Context, s *scan.Scan, planner Planner) scan.Result {
 	return scanWindows(ctx, s, planner, s.Windows(codedWindowSamples))
 }
 
-func scanWindows(ctx context.Context, s *scan.Scan, planner Planner, windows []scan.Window) scan.Result {
+func scanWindows(ctx context.Context, s *scan.Scan, planner Planner, windows []scan.Section) scan.Result {
 	p := &pass{Scan: s, planner: planner, result: s.NewResult()}
 	warnings := make([][]fault.Warning, len(windows))
 	err := inParallel(ctx, len(windows), coreCount, func(i int) error {
-		w := window{pass: p, Window: &windows[i], planes: make([]plane, len(s.Inputs))}
+		w := section{pass: p, Section: &windows[i], planes: make([]plane, len(s.Inputs))}
 		err := w.run(ctx)
 		warnings[i] = w.warnings
 		return err
@@ -60,9 +60,9 @@ type pass struct {
 	result  scan.Result
 }
 
-type window struct {
+type section struct {
 	*pass
-	*scan.Window
+	*scan.Section
 	planes   []plane // by input
 	warnings []fault.Warning
 }
@@ -73,10 +73,10 @@ type fetch struct {
 	do    func(ctx context.Context, memory []byte) error
 }
 
-func (w *window) run(ctx context.Context) error {
+func (w *section) run(ctx context.Context) error {
 	var fetches []fetch
 	for i := range w.Images {
-		if needed := w.Needs(i, w.Window.Window); w.Images[i].Selection.IsArray() {
+		if needed := w.Needs(i, w.Section.Area); w.Images[i].Selection.IsArray() {
 			fetches = append(fetches, w.reads(i, needed.Rect)...)
 		} else {
 			fetches = append(fetches, w.decode(i, needed))
@@ -110,7 +110,7 @@ func (w *window) run(ctx context.Context) error {
 }
 
 // decode runs the parts that cover a window into bands of just its size.
-func (w *window) decode(index int, needed plan.Window) fetch {
+func (w *section) decode(index int, needed plan.Area) fetch {
 	im, rect := &w.Images[index], needed.Rect
 	view := *im.Selection
 	view.Bands = slices.Clone(view.Bands)
@@ -150,7 +150,7 @@ func planeOf(b *raster.Band, rect image.Rectangle) plane {
 }
 
 // reads views the bytes of an array's inputs, once where bands are interleaved.
-func (w *window) reads(index int, rect image.Rectangle) (fetches []fetch) {
+func (w *section) reads(index int, rect image.Rectangle) (fetches []fetch) {
 	im := &w.Images[index]
 	for _, run := range w.Runs(index, rect) {
 		f := fetch{do: func(_ context.Context, memory []byte) error {
@@ -170,7 +170,7 @@ func (w *window) reads(index int, rect image.Rectangle) (fetches []fetch) {
 }
 
 // shares cuts the window's pieces into jobs, each large beside the bins that it has to merge.
-func (w *window) shares() (shares []scan.Piece) {
+func (w *section) shares() (shares []scan.Piece) {
 	for _, piece := range w.Pieces {
 		for rects := range piece.Shares(max(1<<18, 8*w.Targets[piece.Target].Bins()), 1<<12) {
 			shares = append(shares, scan.Piece{Target: piece.Target, Rects: slices.Clone(rects)})

@@ -48,7 +48,7 @@ func (p *plane) read(dst []scan.Key, x, y int) {
 }
 
 // readGrid gives the bits of the samples that the positions of the scan's grid take, from at on.
-func (p *plane) readGrid(dst []scan.Key, im *scan.Image, at image.Point) {
+func (p *plane) readGrid(dst []scan.Key, im *scan.Operand, at image.Point) {
 	first, last := im.SampleAt(at), im.SampleAt(at.Add(image.Pt(len(dst)-1, 0)))
 	p.read(dst[:last.X-first.X+1], first.X, first.Y)
 	if last.X-first.X+1 == len(dst) {

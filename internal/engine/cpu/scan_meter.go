@@ -16,7 +16,7 @@ const runPixels = 512
 
 // meter takes a share of a target through its value, a run of pixels at a time.
 type meter struct {
-	w  *window
+	w  *section
 	at image.Point // of the run
 
 	keys, loaded [runPixels]scan.Key
@@ -28,7 +28,7 @@ type meter struct {
 
 var meters = sync.Pool{New: func() any { return new(meter) }}
 
-func (m *meter) measure(w *window, share scan.Piece) {
+func (m *meter) measure(w *section, share scan.Piece) {
 	m.w = w
 	defer func() { m.w = nil }()
 	target := &w.Targets[share.Target]

@@ -36,7 +36,7 @@ type edgeGroup struct {
 }
 
 // canSweep reports whether each of a level's subbands has the four columns that an edgeGroup reads.
-func canSweep(level *plan.Level) bool {
+func canSweep(level *plan.Synthesis) bool {
 	for o := range level.In {
 		if rect := &level.In[o].Rect; rect.Dx() < groupSteps || rect.Dy() < 1 {
 			return false
@@ -46,7 +46,7 @@ func canSweep(level *plan.Level) bool {
 }
 
 // start prepares for so many steps from first on.
-func (s *sweep) start(level *plan.Level, first, steps int) {
+func (s *sweep) start(level *plan.Synthesis, first, steps int) {
 	groups := (steps + groupSteps - 1) / groupSteps
 	from, to := 0, groups
 	for o := range level.In {
@@ -66,7 +66,7 @@ func (s *sweep) start(level *plan.Level, first, steps int) {
 	}
 }
 
-func newEdgeGroup(level *plan.Level, step int) (e edgeGroup) {
+func newEdgeGroup(level *plan.Synthesis, step int) (e edgeGroup) {
 	for o := range level.In {
 		rect := &level.In[o].Rect
 		var columns [groupSteps]int
@@ -85,7 +85,7 @@ func newEdgeGroup(level *plan.Level, step int) (e edgeGroup) {
 }
 
 // aim picks the rows for a step down.
-func (s *sweep) aim(arena []int32, level *plan.Level, step int) {
+func (s *sweep) aim(arena []int32, level *plan.Synthesis, step int) {
 	top, bottom := level.Bounds.Min.Y, level.Bounds.Max.Y
 	ys := [2]int{mirror(2*step, top, bottom) >> 1, mirror(2*step+1, top, bottom) >> 1}
 	for o := range level.In {

@@ -50,7 +50,7 @@ type wavelet struct {
 	*waveletRows
 	*filter
 	arena []int32
-	level *plan.Level
+	level *plan.Synthesis
 	in    [4]subbandReader
 	sweep sweep
 	fuses bool // whether sweep is in use, and not in
@@ -61,7 +61,7 @@ type wavelet struct {
 	step  int // the next downward step
 }
 
-func (w *wavelet) start(k *kernelSet, arena []int32, level *plan.Level, rect image.Rectangle) {
+func (w *wavelet) start(k *kernelSet, arena []int32, level *plan.Synthesis, rect image.Rectangle) {
 	if w.waveletRows == nil {
 		w.waveletRows = new(waveletRows)
 	}

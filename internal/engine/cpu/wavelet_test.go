@@ -53,7 +53,7 @@ func textbook2D(rows [][]float64, bounds image.Rectangle, reversible bool) {
 }
 
 // neededOf is no more of a subband than the plan promises.
-func neededOf(level *plan.Level, o int) image.Rectangle {
+func neededOf(level *plan.Synthesis, o int) image.Rectangle {
 	reach := 4
 	if level.Reversible {
 		reach = 2
@@ -63,7 +63,7 @@ func neededOf(level *plan.Level, o int) image.Rectangle {
 }
 
 // subbands fills level.In from the interleaved rows.
-func subbands(level *plan.Level, rows [][]float64) (arena []int32) {
+func subbands(level *plan.Synthesis, rows [][]float64) (arena []int32) {
 	for o := range level.In {
 		rect := neededOf(level, o)
 		level.In[o] = plan.Plane{Offset: len(arena), Rect: rect}
@@ -92,7 +92,7 @@ func TestWaveletsAgreeWithTheTextbook(t *testing.T) {
 		if i%500 < 8 {
 			size.X = pieceWidth
 		}
-		level := plan.Level{Reversible: i%2 == 0, Bounds: image.Rectangle{Max: size}.Add(image.Pt(r.IntN(8), r.IntN(8)))}
+		level := plan.Synthesis{Reversible: i%2 == 0, Bounds: image.Rectangle{Max: size}.Add(image.Pt(r.IntN(8), r.IntN(8)))}
 		if level.Out.Rect = level.Bounds; i%4 < 2 {
 			level.Out.Rect = randomWindow(r, level.Bounds)
 		}

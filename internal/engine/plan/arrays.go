@@ -20,9 +20,9 @@ func (s *Selection) placeArrayBands() error {
 
 // arrayWindows takes whole lines of the file where they fit: rows, or in Fortran order columns.
 // The samples beside the region and those of other bands count, since they lie between the wanted ones.
-func (s *Selection) arrayWindows(maxSamples int64) (windows []Window) {
+func (s *Selection) arrayWindows(maxSamples int64) (windows []Area) {
 	if maxSamples <= 0 {
-		return []Window{{Rect: s.area}}
+		return []Area{{Rect: s.area}}
 	}
 	a := s.Bands[0].Array
 	along, across, turn := a.StepX, a.StepY, func(r image.Rectangle) image.Rectangle { return r }
@@ -36,14 +36,14 @@ func (s *Selection) arrayWindows(maxSamples int64) (windows []Window) {
 	lines := int(min(max(maxSamples/across, 1), int64(rect.Dy())))
 	for y := rect.Min.Y; y < rect.Max.Y; y += lines {
 		for x := rect.Min.X; x < rect.Max.X; x += length {
-			windows = append(windows, Window{Rect: turn(image.Rect(x, y, x+length, y+lines).Intersect(rect))})
+			windows = append(windows, Area{Rect: turn(image.Rect(x, y, x+length, y+lines).Intersect(rect))})
 		}
 	}
 	return windows
 }
 
 // ReadArray fills an image from NewImage with an array's samples.
-func (s *Selection) ReadArray(ctx context.Context, src *source.File, img *raster.Image) error {
+func (s *Selection) ReadArray(ctx context.Context, src *source.Source, img *raster.Image) error {
 	const samplesAtOnce = 1 << 20
 	var scratch []byte
 	for _, w := range s.arrayWindows(samplesAtOnce) {

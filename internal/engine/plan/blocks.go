@@ -25,7 +25,7 @@ func (b *builder) addBlocks() error {
 }
 
 // addBlocksOfTile serves those of the windows that are the tile's, and marks them by clearing their tile.
-func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []window) error {
+func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []extent) error {
 	b.wants = b.wants[:0]
 	finest := 0
 	for i := range windows {
@@ -52,7 +52,7 @@ func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []window) error
 	return nil
 }
 
-func (b *builder) addBlocksOfWindow(w *window) error {
+func (b *builder) addBlocksOfWindow(w *extent) error {
 	subbands := w.res.Subbands()
 	for i := range subbands {
 		b.reader.Begin(&b.index, &w.res, &subbands[i], b.layerLimit)
@@ -67,7 +67,7 @@ func (b *builder) addBlocksOfWindow(w *window) error {
 	return nil
 }
 
-func (b *builder) addBlock(w *window, plane *Plane, x, y int) error {
+func (b *builder) addBlock(w *extent, plane *Plane, x, y int) error {
 	r := &b.reader
 	ranges, segments := len(r.Ranges), len(r.Segments)
 	var found codestream.Block

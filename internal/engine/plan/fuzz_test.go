@@ -41,7 +41,7 @@ func FuzzPlan(f *testing.F) {
 	})
 }
 
-func planHostile(src *source.File, o plan.Options) error {
+func planHostile(src *source.Source, o plan.Options) error {
 	f, err := container.Open(src, container.Limits{Samples: 1 << 22})
 	if err != nil {
 		return err

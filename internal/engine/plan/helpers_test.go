@@ -17,10 +17,10 @@ import (
 // opened is a file with its source.
 type opened struct {
 	*container.File
-	src *source.File
+	src *source.Source
 }
 
-func openSource(t testing.TB, src *source.File) opened {
+func openSource(t testing.TB, src *source.Source) opened {
 	t.Helper()
 	f, err := container.Open(src, container.Limits{})
 	if err != nil {

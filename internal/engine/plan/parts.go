@@ -19,8 +19,8 @@ type Part struct {
 	clip image.Rectangle // on the bands' grids; unless it is empty, Outputs stay within it
 }
 
-// Window is a rectangle of one frame, for selections whose bands all have the same Rect.
-type Window struct {
+// Area is a rectangle of one frame, for selections whose bands all have the same Rect.
+type Area struct {
 	Frame int             // index in Selection.Frames
 	Rect  image.Rectangle // on the grid of Bands[0]
 }
@@ -48,15 +48,15 @@ func inEveryFrame[T any](first []T, frames int, frameOf func(*T) *int) []T {
 
 // Windows covers the bands' Rect once for each frame: along the file's tiles as Parts does,
 // or for an array in runs of the file's bytes.
-func (s *Selection) Windows(maxSamples int64) (windows []Window) {
+func (s *Selection) Windows(maxSamples int64) (windows []Area) {
 	if s.IsArray() {
 		return s.arrayWindows(maxSamples)
 	}
 	parts := s.Parts(maxSamples)
-	windows = make([]Window, 0, len(parts))
+	windows = make([]Area, 0, len(parts))
 	for _, p := range parts {
 		if rect := s.bandRect(0, p); !rect.Empty() {
-			windows = append(windows, Window{Frame: p.Frame, Rect: rect})
+			windows = append(windows, Area{Frame: p.Frame, Rect: rect})
 		}
 	}
 	return windows
@@ -64,7 +64,7 @@ func (s *Selection) Windows(maxSamples int64) (windows []Window) {
 
 // Cover lists the parts whose Outputs give exactly w.Rect of every band. For one of Windows(n),
 // that is the Part that Parts(n) has.
-func (s *Selection) Cover(w Window) (parts []Part) {
+func (s *Selection) Cover(w Area) (parts []Part) {
 	step, shared := s.sharedStep()
 	within, clip := s.lift(w.Rect, step).Intersect(s.area), image.Rectangle{}
 	if !shared && !w.Rect.Empty() { // unlike grids whose rectangles happen to agree

@@ -14,12 +14,12 @@ import (
 type builder struct {
 	*Selection
 	stream *codestream.Stream // the part's
-	src    *source.File       // which has that codestream in one piece
+	src    *source.Source     // which has that codestream in one piece
 	unit   *Unit
 
 	needs   []need // one for each of the unit's Groups
 	needAt  map[needKey]int
-	windows []window
+	windows []extent
 	wants   []codestream.Want
 	index   codestream.Index
 	reader  codestream.BlockReader
@@ -33,7 +33,7 @@ var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKe
 
 // Plan gives the work for a part. It reads the headers that are not yet indexed, and nothing else.
 // It is safe for concurrent use, also on parts of one tile.
-func (s *Selection) Plan(src *source.File, p Part) (*Unit, error) {
+func (s *Selection) Plan(src *source.Source, p Part) (*Unit, error) {
 	c, err := s.level.Codestream(src, s.Frames[p.Frame], p.Cell)
 	switch {
 	case err != nil:

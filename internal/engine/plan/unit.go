@@ -27,7 +27,7 @@ type Unit struct {
 	Ranges   []source.Range
 	Segments []uint32
 
-	Levels  []Level // in an order that can be run
+	Levels  []Synthesis // in an order that can be run
 	Groups  []Group
 	Outputs []Output
 
@@ -64,12 +64,12 @@ func (p Plane) At(x, y int) int {
 	return p.Offset + (y-p.Rect.Min.Y)*p.Rect.Dx() + x - p.Rect.Min.X
 }
 
-// Level is one inverse wavelet step (T.800 F.3.2) of one tile-component. Out is never empty.
+// Synthesis is one inverse wavelet step (T.800 F.3.2) of one tile-component. Out is never empty.
 //
 // Position (x, y) of the interleaved signal is value (x/2, y/2) of In[x%2+2*(y%2)]. The signal is
 // mirrored about the edges of Bounds. In covers every position of Bounds that Out depends on:
 // at least those within 2 (5/3) or 4 (9/7) of Out.Rect.
-type Level struct {
+type Synthesis struct {
 	Reversible bool            // 5/3 on int32; otherwise 9/7 on float32
 	Height     int             // the levels of this tile-component that run after it: 0 for the last
 	Bounds     image.Rectangle // the whole resolution

@@ -46,7 +46,7 @@ func (b *Band) place(dst *raster.Band, corner image.Point, r image.Rectangle, da
 }
 
 // Read fills that part of dst from the file. It reads all of b.Bytes(r) at once, into *scratch.
-func (b *Band) Read(dst *raster.Band, corner image.Point, r image.Rectangle, src *source.File, scratch *[]byte) error {
+func (b *Band) Read(dst *raster.Band, corner image.Point, r image.Rectangle, src *source.Source, scratch *[]byte) error {
 	span := b.Bytes(r)
 	data, err := src.View(span, scratch)
 	if err == nil {

@@ -48,7 +48,7 @@ const (
 
 // boxReader reads box headers and contents.
 type boxReader struct {
-	src     *source.File
+	src     *source.Source
 	scratch []byte
 	count   int
 }
@@ -107,7 +107,7 @@ func (r *boxReader) children(parent *box, visit func(box) error) error {
 var knownAtTop = []string{"jp2h", "jp2c", "jp2i", "xml ", "uuid", "uinf", "asoc", "lbl ", "free", "rreq", "jpch", "jplh", "mdat", "jumb"}
 
 // find locates the codestream within extent, which holds it bare or in boxes.
-func (f *boxes) find(src *source.File, extent source.Range) error {
+func (f *boxes) find(src *source.Source, extent source.Range) error {
 	head, err := src.View(source.Range{Offset: extent.Offset, Length: min(int64(len(boxSignature)), extent.Length)}, nil)
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (f *boxes) find(src *source.File, extent source.Range) error {
 	return nil
 }
 
-func (f *boxes) read(src *source.File, extent source.Range) error {
+func (f *boxes) read(src *source.Source, extent source.Range) error {
 	r, size := boxReader{src: src}, extent.End()
 	f.kind, f.compatible = "jp2", true
 	for offset := extent.Offset + int64(len(boxSignature)); offset < size; {
@@ -249,7 +249,7 @@ func (f *boxes) finish(start, size int64) error {
 }
 
 // openCodestream looks beyond a box that ends before its codestream does, if EOC lies there.
-func (f *boxes) openCodestream(src *source.File, limits Limits) (*codestream.Stream, error) {
+func (f *boxes) openCodestream(src *source.Source, limits Limits) (*codestream.Stream, error) {
 	stream, err := codestream.Open(src, f.codestream, limits)
 	if f.surplus == 0 || fault.CodeOf(err) != fault.Truncated {
 		return stream, err

@@ -34,7 +34,7 @@ type fragment struct {
 }
 
 // open reads the codestream that fills extent of src, and into b the boxes around it, if any.
-func (c *Codestream) open(src *source.File, extent source.Range, f *File, b *boxes) error {
+func (c *Codestream) open(src *source.Source, extent source.Range, f *File, b *boxes) error {
 	if err := b.find(src, extent); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c *Codestream) open(src *source.File, extent source.Range, f *File, b *box
 }
 
 // Source returns what Stream's methods must be given, for the file's own source.
-func (c *Codestream) Source(src *source.File) *source.File {
+func (c *Codestream) Source(src *source.Source) *source.Source {
 	if c.fragments == nil {
 		return src
 	}
@@ -70,7 +70,7 @@ func (c *Codestream) Source(src *source.File) *source.File {
 // joined reads the fragments of a codestream as if nothing lay between them.
 type joined struct {
 	codestream *Codestream
-	file       *source.File
+	file       *source.Source
 }
 
 func (j joined) ReadAt(dst []byte, offset int64) (int, error) {

@@ -10,7 +10,7 @@ const maxListBytes = 1 << 28
 
 // cursor reads the small fields of a container, so that neighbours share a call to storage.
 type cursor struct {
-	src     *source.File
+	src     *source.Source
 	reach   int64 // the least to fetch at once
 	held    source.Range
 	data    []byte

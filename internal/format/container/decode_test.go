@@ -24,7 +24,7 @@ type decoded struct {
 	warnings  []fault.Warning
 }
 
-func onStorage(data []byte) *source.File {
+func onStorage(data []byte) *source.Source {
 	return source.FromReaderAt(bytes.NewReader(data), int64(len(data)))
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // readDICOM reads a DICOM file (PS3.10) whose frames are JPEG 2000 codestreams.
-func (f *File) readDICOM(src *source.File) error {
+func (f *File) readDICOM(src *source.Source) error {
 	r, a := &elementReader{cursor: cursor{src: src, reach: 4 << 10}}, new(attributes)
 	if err := a.read(r); err != nil {
 		return err
@@ -29,7 +29,7 @@ func (f *File) readDICOM(src *source.File) error {
 			return err
 		}
 	}
-	if _, err := l.stock(src, &shelf{file: f, places: places, itemised: true}); err != nil {
+	if _, err := l.stock(src, &cellTable{file: f, places: places, itemised: true}); err != nil {
 		return err
 	}
 	if !f.tiled {

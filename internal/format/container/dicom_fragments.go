@@ -15,7 +15,7 @@ import (
 // itemReader reads the items of encapsulated pixel data (PS3.5 A.4).
 type itemReader struct{ cursor }
 
-func newItemReader(src *source.File) *itemReader {
+func newItemReader(src *source.Source) *itemReader {
 	return &itemReader{cursor{src: src, reach: itemHeaderBytes + int64(len(boxSignature))}}
 }
 
@@ -230,7 +230,7 @@ func (r *frameFinder) places() []source.Range {
 }
 
 // joinItems finds the fragments in a run of items, and returns their extent within c.Source.
-func (c *Codestream) joinItems(src *source.File, run source.Range) (source.Range, error) {
+func (c *Codestream) joinItems(src *source.Source, run source.Range) (source.Range, error) {
 	const maxFragments = 1 << 20
 	r, first := newItemReader(src), run.Offset+itemHeaderBytes
 	end := first

@@ -45,10 +45,10 @@ type File struct {
 }
 
 // Open recognises a file and reads its headers.
-func Open(src *source.File, limits Limits) (*File, error) { return OpenAs(src, limits, Hints{}) }
+func Open(src *source.Source, limits Limits) (*File, error) { return OpenAs(src, limits, Hints{}) }
 
 // OpenAs is Open with hints.
-func OpenAs(src *source.File, limits Limits, hints Hints) (*File, error) {
+func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 	head, err := src.View(source.Range{Length: min(SniffBytes, src.Size())}, nil)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func OpenAs(src *source.File, limits Limits, hints Hints) (*File, error) {
 }
 
 // readPlain reads a file that is one codestream, bare or in boxes.
-func (f *File) readPlain(src *source.File) error {
+func (f *File) readPlain(src *source.Source) error {
 	var b boxes
 	l := &f.Levels[0]
 	if err := l.Model.open(src, source.Range{Length: src.Size()}, f, &b); err != nil {

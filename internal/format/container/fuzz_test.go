@@ -112,7 +112,7 @@ func wantCode(t *testing.T, err error) {
 	}
 }
 
-func decodeAny(t *testing.T, file *container.File, src *source.File, o plan.Options) error {
+func decodeAny(t *testing.T, file *container.File, src *source.Source, o plan.Options) error {
 	s, err := plan.Select(file, o)
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ type Level struct {
 	cellSize, cells  image.Point
 	fullSize         image.Point // of level 0
 	stored, declared ChannelMap
-	others           *shelf // nil if Model is all there is
+	others           *cellTable // nil if Model is all there is
 }
 
 func (l *Level) setSingle(rect image.Rectangle) {

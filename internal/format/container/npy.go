@@ -26,7 +26,7 @@ type arrayLayout struct {
 }
 
 // readNPY follows the documentation of numpy.lib.format.
-func (f *File) readNPY(src *source.File) error {
+func (f *File) readNPY(src *source.Source) error {
 	text, end, err := readNPYHeader(src)
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ var (
 	npyShape = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([0-9L,\s]*)\)`)
 )
 
-func readNPYHeader(src *source.File) (text string, end int64, err error) {
+func readNPYHeader(src *source.Source) (text string, end int64, err error) {
 	const longestStart = 12
 	if src.Size() < longestStart {
 		return "", 0, codestream.Truncated("it ends at byte %d, within the npy header", src.Size())
@@ -134,7 +134,7 @@ func (a *arrayLayout) readShape(text string) error {
 }
 
 // readBare takes a whole file as one row of samples.
-func (f *File) readBare(src *source.File, head []byte, dtype string) error {
+func (f *File) readBare(src *source.Source, head []byte, dtype string) error {
 	a := arrayLayout{Band: array.Band{Type: array.Float32}, height: 1, width: src.Size() / 4, bands: 1}
 	switch {
 	case dtype != a.Type.String():

@@ -64,7 +64,7 @@ type pages struct {
 }
 
 // readTIFF reads a TIFF, BigTIFF or Aperio SVS file whose tiles or strips are JPEG 2000 codestreams.
-func (f *File) readTIFF(src *source.File) error {
+func (f *File) readTIFF(src *source.Source) error {
 	r := &tiffReader{cursor: cursor{src: src, reach: 1 << 10}}
 	directories, err := r.readDirectories()
 	if len(directories) == 0 {
@@ -140,7 +140,7 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	if err := f.limits.CheckTiles(float64(l.cellCount()) * float64(l.Frames)); err != nil {
 		return err
 	}
-	s := &shelf{file: f, level: number}
+	s := &cellTable{file: f, level: number}
 	for i := range p.directories {
 		if err := s.addTiles(r, &p.directories[i], l.cellCount()); err != nil {
 			return err
@@ -168,7 +168,7 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 const mostSharing = 1024
 
 // addTiles appends the places of a page's tiles or strips.
-func (s *shelf) addTiles(r *tiffReader, d *directory, cells int) error {
+func (s *cellTable) addTiles(r *tiffReader, d *directory, cells int) error {
 	where, long := cmp.Or(d.fields[tagTileOffsets], d.fields[tagStripOffsets]), cmp.Or(d.fields[tagTileBytes], d.fields[tagStripBytes])
 	if where.count != int64(cells) || long.count != int64(cells) {
 		return codestream.Malformed(d.offset, "the TIFF directory lists %d offsets and %d lengths for %d tiles", where.count, long.count, cells)

@@ -7,7 +7,7 @@ import (
 
 // Verify parses every packet header of every codestream, in bounded memory. From then on,
 // Info has the warnings that it met.
-func (f *File) Verify(src *source.File) error {
+func (f *File) Verify(src *source.Source) error {
 	var warnings []fault.Warning
 	for i := range f.Levels {
 		l := &f.Levels[i]

@@ -15,10 +15,10 @@ func BenchmarkPlainItem(b *testing.B) {
 	var total Pool
 	b.ReportAllocs()
 	for b.Loop() {
-		findings := FromMoments(nil, selection, []moments.Moments{m, m, m})
-		pool := findings.Pool()
+		aggregates := FromMoments(nil, selection, []moments.Moments{m, m, m})
+		pool := aggregates.Pool()
 		total.Merge(pool)
-		if _, err := json.Marshal([]any{findings.Statistics(), pool}); err != nil {
+		if _, err := json.Marshal([]any{aggregates.Statistics(), pool}); err != nil {
 			b.Fatal(err)
 		}
 	}

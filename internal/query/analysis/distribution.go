@@ -8,7 +8,7 @@ import (
 )
 
 // edges are those of numpy.histogram. They are nil if it would refuse, for want of a finite range.
-func (p *population) edges(q *Question) []float64 {
+func (p *population) edges(q *Options) []float64 {
 	low, high := 0.0, 1.0
 	switch {
 	case q.bins() == 0:
@@ -44,7 +44,7 @@ func intervalsOf(edges []float64) []interval {
 }
 
 // histogram is nil if none is asked for, or it is not known.
-func (p *population) histogram(q *Question) *Histogram {
+func (p *population) histogram(q *Options) *Histogram {
 	if q.Categorical {
 		return p.categories()
 	}
@@ -100,7 +100,7 @@ func (p *population) neighbours(percent float64, method string) (ranks [2]int64,
 }
 
 // ranks lists those that the question's percentiles need and the tally does not give, ascending.
-func (p *population) ranks(q *Question) (all []int64) {
+func (p *population) ranks(q *Options) (all []int64) {
 	for _, percent := range q.Percentiles {
 		ranks, _ := p.neighbours(percent, q.Method)
 		all = append(all, ranks[:]...)

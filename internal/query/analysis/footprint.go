@@ -15,7 +15,7 @@ const (
 )
 
 // ZonedBytes estimates the memory that answering a question with a grid or zones takes, without reading the zones.
-func (q *Question) ZonedBytes(region image.Point, bands int) int64 {
+func (q *Options) ZonedBytes(region image.Point, bands int) int64 {
 	zones := float64(cmp.Or(bytes.Count(q.Zones, []byte(`"coordinates"`)), bytes.Count(q.Zones, []byte("["))))
 	if len(q.Grid) == 2 && q.Grid[0] > 0 && q.Grid[1] > 0 {
 		zones = float64((region.X-1)/q.Grid[0]+1) * float64((region.Y-1)/q.Grid[1]+1)

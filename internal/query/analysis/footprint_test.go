@@ -8,15 +8,15 @@ import (
 func TestZonedBytesFollowZonesBandsAndBins(t *testing.T) {
 	const square = `{"type": "Polygon", "coordinates": [[[0, 0], [0, 9], [9, 9], [9, 0], [0, 0]]]}`
 	for name, c := range map[string]struct {
-		question Question
-		want     int64
+		options Options
+		want    int64
 	}{
-		"a grid":         {Question{Grid: []int{10, 100}}, (26*3 + 1) * 2 * targetBytes},
-		"a fine grid":    {Question{Grid: []int{1, 1}, Bins: 20}, (256*256 + 1) * 2 * (targetBytes + 20*numberBytes)},
-		"two polygons":   {Question{Zones: []byte("[" + square + "," + square + "]")}, 3 * 2 * targetBytes},
-		"two rectangles": {Question{Zones: []byte("[[0,0,1,1],[1,1,1,1]]")}, 4 * 2 * targetBytes},
+		"a grid":         {Options{Grid: []int{10, 100}}, (26*3 + 1) * 2 * targetBytes},
+		"a fine grid":    {Options{Grid: []int{1, 1}, Bins: 20}, (256*256 + 1) * 2 * (targetBytes + 20*numberBytes)},
+		"two polygons":   {Options{Zones: []byte("[" + square + "," + square + "]")}, 3 * 2 * targetBytes},
+		"two rectangles": {Options{Zones: []byte("[[0,0,1,1],[1,1,1,1]]")}, 4 * 2 * targetBytes},
 	} {
-		if got := c.question.ZonedBytes(image.Pt(256, 256), 2); got != c.want {
+		if got := c.options.ZonedBytes(image.Pt(256, 256), 2); got != c.want {
 			t.Errorf("%s: %d bytes, want %d", name, got, c.want)
 		}
 	}

@@ -13,7 +13,7 @@ type formulas struct {
 }
 
 // parse checks the question, but for its zones.
-func (q *Question) parse() (f formulas, err error) {
+func (q *Options) parse() (f formulas, err error) {
 	if err := cmp.Or(q.Reading.Check(), q.checkStatistics()); err != nil {
 		return f, err
 	}

@@ -18,23 +18,23 @@ type group struct {
 	values   []scan.Value // by output
 	channels []channel    // by input
 	inputs   []scan.Input
-	images   []scan.Image
-	zones    []scan.Zone // the whole, and then the study's
+	images   []scan.Operand
+	zones    []scan.Zone // the whole, and then the query's
 }
 
 // rect is the region on the grid.
 func (g *group) rect() image.Rectangle { return g.grid.band().Rect }
 
 func (g *group) input(c channel) int {
-	i := slices.IndexFunc(g.channels, func(have channel) bool { return have.subject == c.subject && have.number == c.number })
+	i := slices.IndexFunc(g.channels, func(have channel) bool { return have.operand == c.operand && have.number == c.number })
 	if i < 0 {
-		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, c.subject.reading.input(c))
+		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, c.operand.reading.input(c))
 	}
 	return i
 }
 
 func (g *group) bind(c channel) expr.Binding {
-	a := c.subject.reading.axis(c.domain())
+	a := c.operand.reading.axis(c.domain())
 	b := expr.Binding{Input: g.input(c), Scale: a.Scale, Offset: a.Offset}
 	if format := c.band().Format; !format.Float {
 		b.IntegerBits = format.Depth
@@ -72,7 +72,7 @@ func (g *group) gatherImages() error {
 		numbers[k] = slices.Compact(numbers[k])
 		im, err := g.imageOf(leader, numbers[k], reach)
 		if err != nil {
-			return leader.subject.blame(err)
+			return leader.operand.blame(err)
 		}
 		g.images = append(g.images, im)
 	}
@@ -82,23 +82,23 @@ func (g *group) gatherImages() error {
 	return nil
 }
 
-func (g *group) imageOf(c channel, bands []int, reach image.Rectangle) (im scan.Image, err error) {
+func (g *group) imageOf(c channel, bands []int, reach image.Rectangle) (im scan.Operand, err error) {
 	own, fine := c.pitch(), g.grid.pitch()
 	x, y := own.x/fine.x, own.y/fine.y
-	im = scan.Image{ID: c.subject.ID, Source: c.subject.Source, Repeat: image.Pt(int(math.Round(x)), int(math.Round(y)))}
+	im = scan.Operand{ID: c.operand.ID, Source: c.operand.Source, Repeat: image.Pt(int(math.Round(x)), int(math.Round(y)))}
 	if math.Abs(x-float64(im.Repeat.X))+math.Abs(y-float64(im.Repeat.Y)) > 1e-9 {
 		return im, invalid("a sample of %s is %.4g by %.4g samples of %s; only bands that are coarser by a whole factor can be combined",
-			c.band().Name, x, y, cmp.Or(g.grid.subject.Name, g.grid.band().Name))
+			c.band().Name, x, y, cmp.Or(g.grid.operand.Name, g.grid.band().Name))
 	}
-	if first := c.firstSample(); c.subject != g.grid.subject { // the bands of one file share its canvas
+	if first := c.firstSample(); c.operand != g.grid.operand { // the bands of one file share its canvas
 		im.Phase = image.Pt(first.X*im.Repeat.X, first.Y*im.Repeat.Y).Sub(g.grid.firstSample())
 	}
-	options := c.subject.Options
+	options := c.operand.Options
 	if options.Bands = bands; reach != g.rect() || !c.sharesGrid(g.grid) {
 		r := reach.Add(im.Phase)
 		options.Region = c.regionOver(image.Rect(r.Min.X/im.Repeat.X, r.Min.Y/im.Repeat.Y, r.Max.X/im.Repeat.X, r.Max.Y/im.Repeat.Y))
 	}
-	if im.Selection, err = plan.Select(c.subject.File, options); err == nil && im.Selection.Bands[0].Rect.Empty() {
+	if im.Selection, err = plan.Select(c.operand.File, options); err == nil && im.Selection.Bands[0].Rect.Empty() {
 		err = invalid("%s has no samples at this resolution; lower reduce", c.band().Name)
 	}
 	return im, err

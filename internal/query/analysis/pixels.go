@@ -6,8 +6,8 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Shapes describes the bands of a study's pixels. They have no Data.
-func (s *Study) Shapes() (bands []raster.Band) {
+// Shapes describes the bands of a query's pixels. They have no Data.
+func (s *Query) Shapes() (bands []raster.Band) {
 	for _, g := range s.groups {
 		for _, v := range g.values {
 			band := raster.Band{Format: array.Float32.Format(), Width: g.rect().Dx(), Height: g.rect().Dy()}
@@ -20,12 +20,12 @@ func (s *Study) Shapes() (bands []raster.Band) {
 	return bands
 }
 
-func (n *Inquiry) beginPixels() {
-	n.Pixels = &raster.Image{Meaning: n.study.meaning(), Bands: n.study.Shapes()}
+func (n *Evaluation) beginPixels() {
+	n.Pixels = &raster.Image{Meaning: n.query.meaning(), Bands: n.query.Shapes()}
 	for i, b := range n.Pixels.Bands {
 		n.Pixels.Bands[i] = raster.NewBand(b.Format, b.Width, b.Height)
 	}
-	for _, g := range n.study.groups {
+	for _, g := range n.query.groups {
 		s := g.newScan(scan.AskPixels)
 		s.Pixels, s.Origin = &raster.Image{Bands: n.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min
 		for i := range g.values {
@@ -36,9 +36,9 @@ func (n *Inquiry) beginPixels() {
 }
 
 // meaning keeps what the file says that still holds of the computed pixels.
-func (s *Study) meaning() raster.Meaning {
+func (s *Query) meaning() raster.Meaning {
 	m, placed := s.Selection.Meaning, s.groups[0].grid.selection.Meaning
-	if s.named() || s.question.Expression != "" {
+	if s.named() || s.options.Expression != "" {
 		m = raster.Meaning{}
 	}
 	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY

@@ -14,7 +14,7 @@ import (
 // The zero value is empty. Its JSON form is lossless, and is stored.
 //
 // Merge gives exact moments at once, and for integers of up to 16 bits exact distributions too.
-// Other distributions take further passes, once every item is merged. q is the job's Question throughout:
+// Other distributions take further passes, once every item is merged. q is the job's Analysis throughout:
 //
 //	for pass := pool.NextPass(q); pass != nil; pass = pool.NextPass(q) {
 //		var total analysis.Counts
@@ -53,7 +53,7 @@ func (p Pool) WithoutCounts() Pool {
 }
 
 // Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
-func (p *Pool) Bands(q *Question) ([]Band, []fault.Warning) {
+func (p *Pool) Bands(q *Options) ([]Band, []fault.Warning) {
 	q = cmp.Or(q, &plain)
 	bands := make([]Band, len(p.bands))
 	for i := range p.bands {
@@ -82,7 +82,7 @@ type bandPass struct {
 const passBins = 1 << 14
 
 // NextPass returns nil when the distributions that q asks for are exact. Until Take, it returns the same pass.
-func (p *Pool) NextPass(q *Question) *Pass {
+func (p *Pool) NextPass(q *Options) *Pass {
 	q = cmp.Or(q, &plain)
 	pass := &Pass{Bands: map[string]bandPass{}}
 	for i := range p.bands {
@@ -100,7 +100,7 @@ func (p *Pool) NextPass(q *Question) *Pass {
 }
 
 // Take ends the pass that NextPass gives, with the counts of all items. If some are missing, Bands may warn.
-func (p *Pool) Take(q *Question, total Counts) {
+func (p *Pool) Take(q *Options, total Counts) {
 	pass := p.NextPass(q)
 	if pass == nil {
 		return
@@ -178,7 +178,7 @@ func (b *bandPass) intervals() (intervals []interval) {
 }
 
 // warningsOf tells what the populations' statistics lack, and why.
-func warningsOf(q *Question, populations []population) (warnings []fault.Warning) {
+func warningsOf(q *Options, populations []population) (warnings []fault.Warning) {
 	warn := func(code, format string, args ...any) {
 		warnings = fault.AddWarnings(warnings, warning(code, format, args...))
 	}

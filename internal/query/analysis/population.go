@@ -68,7 +68,7 @@ func (p *population) merge(other population) {
 }
 
 // band derives the statistics.
-func (p *population) band(q *Question) Band {
+func (p *population) band(q *Options) Band {
 	t := p.scaledTally()
 	b := Band{Name: p.name, Count: t.Count, Sum: "0", MaskedPixels: p.pixels - t.Count,
 		PositiveInfinities: t.PositiveInfinities, NegativeInfinities: t.NegativeInfinities}

@@ -41,7 +41,7 @@ func (s *search) keyAt(rank int64) (key scan.Key, known bool) {
 }
 
 // startSearch needs the tally. It does nothing if the search has started, or none is needed.
-func (p *population) startSearch(q *Question, all bool) {
+func (p *population) startSearch(q *Options, all bool) {
 	if p.search != nil || p.counted() || !q.distributes() {
 		return
 	}
@@ -51,7 +51,7 @@ func (p *population) startSearch(q *Question, all bool) {
 }
 
 // keep goes on with those of the cells that matter.
-func (p *population) keep(q *Question, cells []cell) {
+func (p *population) keep(q *Options, cells []cell) {
 	s := p.search
 	if s.All && len(cells) > MaxCategories {
 		s.All, s.TooMany = false, true
@@ -82,7 +82,7 @@ func (p *population) openCells() (open int) {
 }
 
 // edgesToCount are the histogram's, if a pass must count it.
-func (p *population) edgesToCount(q *Question) []float64 {
+func (p *population) edgesToCount(q *Options) []float64 {
 	if p.search == nil || p.search.All || p.search.Histogram != nil {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (a axis) wholeNumbersIn(c cell, most int) (segments []scan.Segment) {
 }
 
 // refine takes the counts of nextSegments.
-func (p *population) refine(q *Question, segments []scan.Segment, counts []int64) {
+func (p *population) refine(q *Options, segments []scan.Segment, counts []int64) {
 	var cells []cell
 	for _, c := range p.search.Cells {
 		if c.Low == c.High {

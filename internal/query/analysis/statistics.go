@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Statistics is the answer to a Question, ready for JSON.
+// Statistics is the answer to a Analysis, ready for JSON.
 type Statistics struct {
 	// Bands covers the region. With zones, it covers the pixels that are in any zone, each once.
 	Bands   []Band   `json:"bands,omitempty"`
@@ -27,7 +27,7 @@ type Zone struct {
 
 // Applied echoes the options, with defaults and the file's own scale and offset filled in. It leaves out the zones.
 type Applied struct {
-	Question
+	Options
 	Images map[string]Reading `json:"images,omitempty"`
 }
 

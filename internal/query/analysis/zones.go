@@ -27,7 +27,7 @@ type mapping = func(x, y float64) (float64, float64)
 
 func unmapped(x, y float64) (float64, float64) { return x, y }
 
-func (s *Study) addZones() error {
+func (s *Query) addZones() error {
 	shapes, toPixels, err := s.shapes()
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (s *Study) addZones() error {
 		if err := g.addZones(shapes, toPixels); err != nil {
 			return err
 		}
-		if s.question.Grid == nil && shapes != nil {
+		if s.options.Grid == nil && shapes != nil {
 			if g.zones[0] = zone.Union(g.zones[1:]); len(g.zones[0]) == 0 {
 				s.warn(warning("empty_zones", "no zone holds the centre of a pixel of the region; check their coordinates, and zones_crs"))
 			}
@@ -53,8 +53,8 @@ func (s *Study) addZones() error {
 	return nil
 }
 
-func (s *Study) shapes() ([]zone.Shape, mapping, error) {
-	q, region := s.question, s.Selection.Region
+func (s *Query) shapes() ([]zone.Shape, mapping, error) {
+	q, region := s.options, s.Selection.Region
 	if s.pixels || !q.zoned() {
 		return nil, nil, nil
 	}
@@ -79,7 +79,7 @@ func (s *Study) shapes() ([]zone.Shape, mapping, error) {
 	return list.Shapes, toPixels, err
 }
 
-func (s *Study) mappingFrom(crs string) (mapping, error) {
+func (s *Query) mappingFrom(crs string) (mapping, error) {
 	switch strings.ToLower(crs) {
 	case pixelCRS:
 		return unmapped, nil
@@ -90,7 +90,7 @@ func (s *Study) mappingFrom(crs string) (mapping, error) {
 }
 
 // guessCRS takes coordinates for pixels, unless they make more sense on the map.
-func (s *Study) guessCRS(list *zone.List) (string, error) {
+func (s *Query) guessCRS(list *zone.List) (string, error) {
 	const sceneDegrees = 3 // zones that are smaller than this, all together, are hardly meant as pixels
 	size, written := s.largest.size(), list.Extent(unmapped, s.largest.size())
 	if s.largest.File.Geo == nil || written.Vertices == 0 {

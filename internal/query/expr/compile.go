@@ -40,7 +40,7 @@ func (e *Expression) Compile(bind func(name string) (Binding, error)) (program P
 }
 
 type placement struct {
-	node   *node
+	node   *term
 	dx, dy int
 }
 
@@ -78,7 +78,7 @@ func (c *compiler) emit(step Step, bound float64) int {
 }
 
 // compile gives the step that has n's value at the position less (dx, dy).
-func (c *compiler) compile(n *node, dx, dy int) int {
+func (c *compiler) compile(n *term, dx, dy int) int {
 	i, done := c.placed[placement{n, dx, dy}]
 	if done || c.err != nil {
 		return i
@@ -114,7 +114,7 @@ func (c *compiler) constant(value float64) int {
 	return c.emit(Step{Op: Constant, Value: float32(value)}, boundOf(value))
 }
 
-func (c *compiler) lookUp(n *node) Binding {
+func (c *compiler) lookUp(n *term) Binding {
 	c.at = n.at
 	b, err := c.bind(n.name)
 	if err != nil {
@@ -135,7 +135,7 @@ func (c *compiler) load(b Binding, dx, dy int) int {
 	return c.emit(step, bound)
 }
 
-func (c *compiler) shift(n *node, dx, dy int) int {
+func (c *compiler) shift(n *term, dx, dy int) int {
 	x, y := dx+n.dx, dy+n.dy
 	if c.at = n.at; max(x, -x, y, -y) > MaxShift {
 		return c.fail("these shifts add up to more than %d pixels, which is the limit", MaxShift)
@@ -143,7 +143,7 @@ func (c *compiler) shift(n *node, dx, dy int) int {
 	return c.combine(Where, c.emit(Step{Op: Inside, DX: x, DY: y}, 1), c.compile(n.args[0], x, y), c.compile(n.args[1], dx, dy))
 }
 
-func (c *compiler) operation(n *node, dx, dy int) int {
+func (c *compiler) operation(n *term, dx, dy int) int {
 	operands := make([]int, len(n.args))
 	for i, arg := range n.args {
 		operands[i] = c.compile(arg, dx, dy)
@@ -175,7 +175,7 @@ func (c *compiler) combine(op Op, operands ...int) int {
 
 // comparison compares a band of integers with a constant in the band's stored units, so that a
 // threshold cuts exactly where it does in float64, on every backend.
-func (c *compiler) comparison(n *node, dx, dy int) int {
+func (c *compiler) comparison(n *term, dx, dy int) int {
 	for side, band := range n.args {
 		other := n.args[1-side]
 		if band.op != Load || other.op != Constant || math.IsNaN(other.value) {

@@ -24,7 +24,7 @@ type Expression struct {
 	Text string // its own, without the blanks round it
 
 	origin
-	root *node
+	root *term
 }
 
 // Parse reads one expression, or several between semicolons. Its errors start with the option's name.
@@ -60,7 +60,7 @@ type parser struct {
 	err     error
 }
 
-func (p *parser) fail(at int, format string, args ...any) *node {
+func (p *parser) fail(at int, format string, args ...any) *term {
 	if p.err == nil {
 		p.err, p.next = p.errorAt(at, format, args...), token{kind: endToken, at: len(p.text)}
 	}
@@ -72,7 +72,7 @@ var hints = map[string]string{
 	"%": "; there is no remainder", "//": "; there is no floor division",
 }
 
-func (p *parser) unexpected(wanted string) *node {
+func (p *parser) unexpected(wanted string) *term {
 	if p.next.kind == endToken {
 		return p.fail(p.next.at, "the text ends where %s should follow", wanted)
 	}
@@ -97,7 +97,7 @@ func (p *parser) accept(symbol string) bool {
 	return seen
 }
 
-func (p *parser) nested(parse func() *node) *node {
+func (p *parser) nested(parse func() *term) *term {
 	p.nesting++
 	defer func() { p.nesting-- }()
 	if p.nesting > MaxNesting {
@@ -111,7 +111,7 @@ var binaryOps = map[string]Op{
 	"<": Less, ">": Less, "<=": LessOrEqual, ">=": LessOrEqual, "==": Equal, "!=": NotEqual,
 }
 
-func (p *parser) leftToRight(operand func() *node, symbols ...string) *node {
+func (p *parser) leftToRight(operand func() *term, symbols ...string) *term {
 	left := operand()
 	for p.sees(symbols...) {
 		symbol := p.take()
@@ -123,22 +123,22 @@ func (p *parser) leftToRight(operand func() *node, symbols ...string) *node {
 }
 
 // checkBitwise refuses numpy's bitwise operators wherever they would not mean and, or and not.
-func (p *parser) checkBitwise(symbol token, operands ...*node) {
+func (p *parser) checkBitwise(symbol token, operands ...*term) {
 	word := map[string]string{"&": "and", "|": "or", "~": "not"}[symbol.text]
-	if word != "" && slices.ContainsFunc(operands, func(n *node) bool { return !n.truth }) {
+	if word != "" && slices.ContainsFunc(operands, func(n *term) bool { return !n.truth }) {
 		p.fail(symbol.at, "%s works on conditions, not on bits, and binds tighter than a comparison; "+
 			"put each comparison in parentheses, or write %q", symbol.text, word)
 	}
 }
 
-func (p *parser) parseOr() *node      { return p.leftToRight(p.parseAnd, "or", "||") }
-func (p *parser) parseAnd() *node     { return p.leftToRight(p.parseNot, "and", "&&") }
-func (p *parser) parseBitOr() *node   { return p.leftToRight(p.parseBitAnd, "|") }
-func (p *parser) parseBitAnd() *node  { return p.leftToRight(p.parseSum, "&") }
-func (p *parser) parseSum() *node     { return p.leftToRight(p.parseProduct, "+", "-") }
-func (p *parser) parseProduct() *node { return p.leftToRight(p.parseUnary, "*", "/") }
+func (p *parser) parseOr() *term      { return p.leftToRight(p.parseAnd, "or", "||") }
+func (p *parser) parseAnd() *term     { return p.leftToRight(p.parseNot, "and", "&&") }
+func (p *parser) parseBitOr() *term   { return p.leftToRight(p.parseBitAnd, "|") }
+func (p *parser) parseBitAnd() *term  { return p.leftToRight(p.parseSum, "&") }
+func (p *parser) parseSum() *term     { return p.leftToRight(p.parseProduct, "+", "-") }
+func (p *parser) parseProduct() *term { return p.leftToRight(p.parseUnary, "*", "/") }
 
-func (p *parser) parseNot() *node {
+func (p *parser) parseNot() *term {
 	if p.accept("not") {
 		return apply(Not, p.nested(p.parseNot))
 	}
@@ -146,7 +146,7 @@ func (p *parser) parseNot() *node {
 }
 
 // parseComparison reads a < b < c as a < b and b < c.
-func (p *parser) parseComparison() *node {
+func (p *parser) parseComparison() *term {
 	left := p.parseBitOr()
 	result := left
 	for first := true; p.sees("<", ">", "<=", ">=", "==", "!="); first = false {
@@ -164,7 +164,7 @@ func (p *parser) parseComparison() *node {
 	return result
 }
 
-func (p *parser) parseUnary() *node {
+func (p *parser) parseUnary() *term {
 	if !p.sees("-", "+", "~", "!") {
 		return p.parsePower()
 	}
@@ -180,7 +180,7 @@ func (p *parser) parseUnary() *node {
 	return apply(Not, operand)
 }
 
-func (p *parser) parsePower() *node {
+func (p *parser) parsePower() *term {
 	base := p.parseOperand()
 	if !p.accept("**") {
 		return base
@@ -197,13 +197,13 @@ func (p *parser) parsePower() *node {
 	return power(base, n)
 }
 
-var constants = map[string]*node{
+var constants = map[string]*term{
 	"nan":  constant(math.NaN()),
 	"True": {op: Constant, value: 1, truth: true}, "False": {op: Constant, truth: true},
 	"true": {op: Constant, value: 1, truth: true}, "false": {op: Constant, truth: true},
 }
 
-func (p *parser) parseOperand() *node {
+func (p *parser) parseOperand() *term {
 	switch {
 	case p.next.kind == numberToken:
 		t := p.take()
@@ -220,7 +220,7 @@ func (p *parser) parseOperand() *node {
 		if n, ok := constants[name.text]; ok {
 			return n
 		}
-		return &node{op: Load, name: name.text, at: name.at}
+		return &term{op: Load, name: name.text, at: name.at}
 	case p.accept("("):
 		inner := p.nested(p.parseOr)
 		if !p.accept(")") {
@@ -242,12 +242,12 @@ var functions = map[string]struct {
 	"where": {Where, 3, 3, "where(condition, a, b)"}, "shift": {Inside, 4, 4, "shift(x, dx, dy, fill)"},
 }
 
-func (p *parser) parseCall(name token) *node {
+func (p *parser) parseCall(name token) *term {
 	f, known := functions[name.text]
 	if !known {
 		return p.fail(name.at, "there is no function %.40q; there are abs, sqrt, log, min, max, where and shift", name.text)
 	}
-	args := []*node{p.nested(p.parseOr)}
+	args := []*term{p.nested(p.parseOr)}
 	for p.accept(",") {
 		args = append(args, p.nested(p.parseOr))
 	}
@@ -268,11 +268,11 @@ func (p *parser) parseCall(name token) *node {
 	return apply(f.op, args...)
 }
 
-func (p *parser) shift(at int, args []*node) *node {
+func (p *parser) shift(at int, args []*term) *term {
 	dx, okX := args[1].wholeWithin(MaxShift)
 	dy, okY := args[2].wholeWithin(MaxShift)
 	if !okX || !okY {
 		return p.fail(at, "shift's dx and dy must be whole numbers from -%d to %[1]d", MaxShift)
 	}
-	return &node{op: Inside, args: []*node{args[0], args[3]}, dx: dx, dy: dy, at: at, truth: args[0].truth && args[3].truth}
+	return &term{op: Inside, args: []*term{args[0], args[3]}, dx: dx, dy: dy, at: at, truth: args[0].truth && args[3].truth}
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// node is an operation of a parsed expression. Load stands for a band's name, and Inside for a shift of
+// term is an operation of a parsed expression. Load stands for a band's name, and Inside for a shift of
 // args[0] that is filled with args[1]. Nodes may be shared, and are never changed.
-type node struct {
+type term struct {
 	op     Op
-	args   []*node
+	args   []*term
 	value  float64 // a Constant's; NaN leaves the pixel out
 	name   string
 	dx, dy int
@@ -17,17 +17,17 @@ type node struct {
 	truth  bool // it is a condition
 }
 
-func constant(value float64) *node { return &node{op: Constant, value: value} }
+func constant(value float64) *term { return &term{op: Constant, value: value} }
 
 func (op Op) compares() bool { return op >= Less && op <= NotEqual }
 
 // apply folds constants in float64, as Python would before numpy sees them.
-func apply(op Op, args ...*node) *node {
-	n := &node{op: op, args: args, truth: op.compares() || op == Not || op == And || op == Or}
+func apply(op Op, args ...*term) *term {
+	n := &term{op: op, args: args, truth: op.compares() || op == Not || op == And || op == Or}
 	if op == Where {
 		n.truth = args[1].truth && args[2].truth
 	}
-	if slices.ContainsFunc(args, func(arg *node) bool { return arg.op != Constant }) {
+	if slices.ContainsFunc(args, func(arg *term) bool { return arg.op != Constant }) {
 		return n
 	}
 	var operands [3][]float64
@@ -39,10 +39,10 @@ func apply(op Op, args ...*node) *node {
 	if !isFinite(float32(result[0])) {
 		result[0] = math.NaN()
 	}
-	return &node{op: Constant, value: result[0], truth: n.truth}
+	return &term{op: Constant, value: result[0], truth: n.truth}
 }
 
-func power(base *node, exponent int) *node {
+func power(base *term, exponent int) *term {
 	switch {
 	case exponent < 0:
 		return apply(Divide, constant(1), power(base, -exponent))
@@ -57,6 +57,6 @@ func power(base *node, exponent int) *node {
 	return apply(Multiply, half, half)
 }
 
-func (n *node) wholeWithin(limit float64) (int, bool) {
+func (n *term) wholeWithin(limit float64) (int, bool) {
 	return int(n.value), n.op == Constant && n.value == math.Trunc(n.value) && math.Abs(n.value) <= limit
 }

@@ -27,7 +27,7 @@ type Set struct {
 	Partial bool   `json:"partial,omitempty"`
 	DType   string `json:"dtype,omitempty"`
 
-	analysis.Question
+	analysis.Options
 	JobZones bool    `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
 	Images   []Named `json:"images,omitempty"`
 
@@ -59,11 +59,11 @@ func (s Set) Plan() plan.Options {
 }
 
 // Asked returns the question, or nil if it is the plain one.
-func (s *Set) Asked() *analysis.Question {
-	if reflect.ValueOf(&s.Question).Elem().IsZero() {
+func (s *Set) Asked() *analysis.Options {
+	if reflect.ValueOf(&s.Options).Elem().IsZero() {
 		return nil
 	}
-	return &s.Question
+	return &s.Options
 }
 
 // Zoned reports whether the result has zones.

@@ -18,7 +18,7 @@ import (
 // It visits every frame of Images[0], and the same frame of the other images.
 type Scan struct {
 	Bounds image.Rectangle // the whole image on the grid, for expr.Inside
-	Images []Image
+	Images []Operand
 	Inputs []Input
 	Values []Value
 	Zones  []Zone
@@ -33,11 +33,11 @@ type Scan struct {
 	Origin image.Point
 }
 
-// Image is a selection of one file, coded or an array. Its bands all have one Rect, which is not empty.
+// Operand is a selection of one file, coded or an array. Its bands all have one Rect, which is not empty.
 // Position p of the grid takes sample floor((p+Phase)/Repeat), clamped to that Rect.
-type Image struct {
+type Operand struct {
 	ID            string // stands for the content in caches; without one, nothing is kept
-	Source        *source.File
+	Source        *source.Source
 	Selection     *plan.Selection
 	Repeat, Phase image.Point
 }

@@ -17,12 +17,12 @@ const signedFolder = "databases"
 // Store holds blobs. A key is a relative path that this program made, never a user's text.
 type Store struct {
 	staging *staging
-	shelf   shelf
+	shelf   medium
 	held    chan struct{}
 }
 
-// A shelf is where published blobs lie.
-type shelf interface {
+// medium is where published blobs lie.
+type medium interface {
 	size(key string) (int64, error)
 	// prepare does what it can of publish without any effect that outlasts f.Discard.
 	prepare(f *Staged, key string) error
@@ -123,7 +123,7 @@ func (s *Store) Sign(ctx context.Context, name string) ([]string, error) {
 // SweepStaging removes the unfinished files of processes that have died.
 func (s *Store) SweepStaging() error { return s.staging.sweep() }
 
-func holds(s shelf, key string, size int64) bool {
+func holds(s medium, key string, size int64) bool {
 	have, err := s.size(key)
 	return err == nil && have == size
 }

@@ -51,7 +51,7 @@ func (s *Store) Stage(fill func(io.Writer) error) (*Staged, error) {
 }
 
 // Source reads the file, until it is published or discarded.
-func (f *Staged) Source() *source.File {
+func (f *Staged) Source() *source.Source {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.memory != nil || f.path == "" {

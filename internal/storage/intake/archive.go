@@ -77,7 +77,7 @@ type Archive struct {
 
 // An entry's file has no Open if it is a folder.
 type entry struct {
-	File
+	Entry
 	size uint64 // as declared, which the readers enforce
 }
 
@@ -103,13 +103,13 @@ func (a Archive) Check(ctx context.Context, limits *Limits) error {
 }
 
 // Walk visits the files of an archive that has passed Check, in its own order.
-func (a Archive) Walk(ctx context.Context, visit func(File) error) error {
+func (a Archive) Walk(ctx context.Context, visit func(Entry) error) error {
 	return a.each(ctx, func(e entry) error {
 		if e.skipped() {
 			return nil
 		}
 		e.Name = strings.TrimPrefix(e.Name, "./")
-		return visit(e.File)
+		return visit(e.Entry)
 	})
 }
 
@@ -147,13 +147,13 @@ func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(e
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return a.damaged(data, err)
 		}
-		e := entry{File{Name: header.Name}, uint64(max(header.Size, 0))}
+		e := entry{Entry{Name: header.Name}, uint64(max(header.Size, 0))}
 		switch header.Typeflag {
 		case tar.TypeDir, tar.TypeXGlobalHeader:
 		case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
 			e.Open = func() (io.ReadCloser, error) { return a.content(data, io.NopCloser(entries)), nil }
 		default:
-			e.File = refused(e.Name, errNotPlain)
+			e.Entry = refused(e.Name, errNotPlain)
 		}
 		if err := visit(e); err != nil {
 			return err
@@ -183,15 +183,15 @@ func (a Archive) eachOfZip(data *watched, visit func(entry) error) error {
 	}
 	data.left = 1 << 62
 	for _, f := range entries.File {
-		e := entry{File{Name: f.Name}, f.UncompressedSize64}
+		e := entry{Entry{Name: f.Name}, f.UncompressedSize64}
 		switch mode := f.Mode(); {
 		case mode.IsDir() || strings.HasSuffix(f.Name, `\`):
 		case mode&fs.ModeSymlink != 0:
-			e.File = refused(e.Name, errNotPlain)
+			e.Entry = refused(e.Name, errNotPlain)
 		case f.Flags&1 != 0:
-			e.File = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry is encrypted: pack it without a password"))
+			e.Entry = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry is encrypted: pack it without a password"))
 		case f.Method != zip.Store && f.Method != zip.Deflate:
-			e.File = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry has zip's compression method %d: pack it stored or deflated", f.Method))
+			e.Entry = refused(e.Name, fault.New(fault.UnsupportedFeature, "this entry has zip's compression method %d: pack it stored or deflated", f.Method))
 		default:
 			e.Open = func() (io.ReadCloser, error) {
 				content, err := f.Open()

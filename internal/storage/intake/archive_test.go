@@ -43,7 +43,7 @@ func FuzzArchive(f *testing.F) {
 			wantCode(err)
 			return
 		}
-		wantCode(archive.Walk(t.Context(), func(file intake.File) error {
+		wantCode(archive.Walk(t.Context(), func(file intake.Entry) error {
 			content, err := file.Open()
 			if left.Files--; err == nil {
 				var n int64

@@ -22,7 +22,7 @@ const longestKey = 1024
 type Bucket struct{ *bucket.Bucket }
 
 // Walk implements Root. A path may spell out the root's URL.
-func (b Bucket) Walk(ctx context.Context, asked string, visit func(File, bool) error) error {
+func (b Bucket) Walk(ctx context.Context, asked string, visit func(Entry, bool) error) error {
 	name := path.Clean(strings.TrimPrefix(asked+"/", b.URL()))
 	switch {
 	case bucket.IsURL(asked) && !strings.HasPrefix(asked+"/", b.URL()), name == "..", strings.HasPrefix(name, "../"), path.IsAbs(name):
@@ -46,7 +46,7 @@ func (b Bucket) Walk(ctx context.Context, asked string, visit func(File, bool) e
 	return err
 }
 
-func (b Bucket) walkFolder(ctx context.Context, prefix string, visit func(File, bool) error) (found bool, err error) {
+func (b Bucket) walkFolder(ctx context.Context, prefix string, visit func(Entry, bool) error) (found bool, err error) {
 	err = b.List(ctx, prefix, func(key string, _ time.Time) error {
 		// A key with dots or doubled slashes in its path may be read as another key.
 		if found = true; !fs.ValidPath(key) || Hidden(strings.TrimPrefix(key, prefix)) {
@@ -60,8 +60,8 @@ func (b Bucket) walkFolder(ctx context.Context, prefix string, visit func(File, 
 	return found, err
 }
 
-func (b Bucket) file(ctx context.Context, key string) File {
-	return File{key, func() (io.ReadCloser, error) {
+func (b Bucket) file(ctx context.Context, key string) Entry {
+	return Entry{key, func() (io.ReadCloser, error) {
 		body, err := b.Get(ctx, key)
 		return body, refusal(key, err)
 	}}

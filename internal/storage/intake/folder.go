@@ -38,7 +38,7 @@ func OpenFolder(path string) (*Folder, error) {
 func (f *Folder) Close() error { return f.root.Close() }
 
 // Walk implements Root. An absolute path may spell out the root.
-func (f *Folder) Walk(ctx context.Context, path string, visit func(File, bool) error) error {
+func (f *Folder) Walk(ctx context.Context, path string, visit func(Entry, bool) error) error {
 	name := filepath.Clean(path)
 	if inside, err := filepath.Rel(f.path, name); filepath.IsAbs(name) && err == nil {
 		name = inside
@@ -50,11 +50,11 @@ func (f *Folder) Walk(ctx context.Context, path string, visit func(File, bool) e
 	if !info.IsDir() {
 		return visit(f.file(name), false)
 	}
-	return f.walkFolder(ctx, name, func(file File) error { return visit(file, true) })
+	return f.walkFolder(ctx, name, func(file Entry) error { return visit(file, true) })
 }
 
 // walkFolder follows no link to a folder, so it meets no cycle.
-func (f *Folder) walkFolder(ctx context.Context, folder string, visit func(File) error) error {
+func (f *Folder) walkFolder(ctx context.Context, folder string, visit func(Entry) error) error {
 	entries, err := f.list(folder)
 	if err != nil {
 		return visit(refused(folder, unreachable(folder, err)))
@@ -85,8 +85,8 @@ func (f *Folder) list(folder string) ([]fs.DirEntry, error) {
 	return entries, errors.Join(err, dir.Close())
 }
 
-func (f *Folder) file(name string) File {
-	return File{name, func() (io.ReadCloser, error) {
+func (f *Folder) file(name string) Entry {
+	return Entry{name, func() (io.ReadCloser, error) {
 		// Without O_NONBLOCK, opening a named pipe would wait for a writer.
 		file, err := f.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// File is one file of an archive or a folder. Name is only ever a label.
-type File struct {
+// Entry is one file of an archive or a folder. Name is only ever a label.
+type Entry struct {
 	Name string
 	// Open works during the visit that it was passed to. When it or a read fails with a fault's
 	// code, the failure is this file's alone.
@@ -20,7 +20,7 @@ type Root interface {
 	// Walk visits the file at path, or else the files below that folder which are not Hidden, in
 	// order of name. Their names are paths from the root. A path that leaves the root is forbidden,
 	// and one that names nothing is not_found.
-	Walk(ctx context.Context, path string, visit func(file File, inFolder bool) error) error
+	Walk(ctx context.Context, path string, visit func(file Entry, inFolder bool) error) error
 }
 
 // Hidden reports whether a path leads through a dot file or the resource forks that macOS adds to archives.
@@ -33,6 +33,6 @@ func Hidden(path string) bool {
 	return false
 }
 
-func refused(name string, err error) File {
-	return File{name, func() (io.ReadCloser, error) { return nil, err }}
+func refused(name string, err error) Entry {
+	return Entry{name, func() (io.ReadCloser, error) { return nil, err }}
 }

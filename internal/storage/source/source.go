@@ -16,9 +16,9 @@ type Range struct{ Offset, Length int64 }
 // End is the offset just past the range.
 func (r Range) End() int64 { return r.Offset + r.Length }
 
-// File is safe for concurrent use. Callers keep their ranges within Size, so an error
+// Source is safe for concurrent use. Callers keep their ranges within Size, so an error
 // from a read is the storage's and says nothing about the content.
-type File struct {
+type Source struct {
 	memory  []byte
 	storage io.ReaderAt
 	size    int64
@@ -26,23 +26,23 @@ type File struct {
 }
 
 // FromBytes wraps a file held in memory.
-func FromBytes(data []byte) *File { return &File{memory: data, size: int64(len(data))} }
+func FromBytes(data []byte) *Source { return &Source{memory: data, size: int64(len(data))} }
 
 // FromReaderAt wraps a file on storage.
-func FromReaderAt(r io.ReaderAt, size int64) *File { return &File{storage: r, size: size} }
+func FromReaderAt(r io.ReaderAt, size int64) *Source { return &Source{storage: r, size: size} }
 
 // Size is the file's length in bytes.
-func (f *File) Size() int64 { return f.size }
+func (f *Source) Size() int64 { return f.size }
 
 // InMemory reports whether View is free, however long the range.
-func (f *File) InMemory() bool { return f.storage == nil }
+func (f *Source) InMemory() bool { return f.storage == nil }
 
 // BytesRead counts the bytes fetched from storage so far.
-func (f *File) BytesRead() int64 { return f.read.Load() }
+func (f *Source) BytesRead() int64 { return f.read.Load() }
 
 // View returns the bytes of r, which the caller must not change. A file on storage is read
 // into *scratch, which grows as needed; with a nil scratch the bytes are the caller's to keep.
-func (f *File) View(r Range, scratch *[]byte) ([]byte, error) {
+func (f *Source) View(r Range, scratch *[]byte) ([]byte, error) {
 	if f.InMemory() {
 		return f.memory[r.Offset:r.End():r.End()], nil
 	}
@@ -53,7 +53,7 @@ func (f *File) View(r Range, scratch *[]byte) ([]byte, error) {
 	return *scratch, f.fetch(*scratch, r.Offset)
 }
 
-func (f *File) fetch(dst []byte, offset int64) error {
+func (f *Source) fetch(dst []byte, offset int64) error {
 	n, err := f.storage.ReadAt(dst, offset)
 	f.read.Add(int64(n))
 	if n < len(dst) {
@@ -78,7 +78,7 @@ const (
 var scratchPool = sync.Pool{New: func() any { return new([]byte) }}
 
 // Gather performs the copies into dst. It may reorder the list.
-func (f *File) Gather(dst []byte, copies []Copy) error {
+func (f *Source) Gather(dst []byte, copies []Copy) error {
 	if f.InMemory() {
 		for _, c := range copies {
 			copy(dst[c.To:], f.memory[c.From.Offset:c.From.End()])
@@ -111,7 +111,7 @@ func sharedRead(copies []Copy) (span Range, n int) {
 	return span, n
 }
 
-func (f *File) gatherSpan(dst []byte, span Range, copies []Copy, scratch *[]byte) error {
+func (f *Source) gatherSpan(dst []byte, span Range, copies []Copy, scratch *[]byte) error {
 	if len(copies) == 1 {
 		return f.fetch(dst[copies[0].To:][:span.Length], span.Offset)
 	}

@@ -41,7 +41,7 @@ func inTurn(ranges ...Range) (copies []Copy, size int64) {
 
 func TestView(t *testing.T) {
 	data := content(100)
-	for wantRead, f := range map[int64]*File{0: FromBytes(data), 135: FromReaderAt(&recorder{data: data}, 100)} {
+	for wantRead, f := range map[int64]*Source{0: FromBytes(data), 135: FromReaderAt(&recorder{data: data}, 100)} {
 		kept, err := f.View(Range{10, 5}, nil)
 		if err != nil {
 			t.Fatal(err)
@@ -67,7 +67,7 @@ func TestGatherTakesRangesInAnyOrderAndOverlap(t *testing.T) {
 			next := Range{r.Int64N(19001), 1 + r.Int64N(1000)}
 			ranges, want = append(ranges, next), append(want, data[next.Offset:next.End()]...)
 		}
-		for _, f := range []*File{FromBytes(data), FromReaderAt(&recorder{data: data}, 20000)} {
+		for _, f := range []*Source{FromBytes(data), FromReaderAt(&recorder{data: data}, 20000)} {
 			copies, size := inTurn(ranges...)
 			got := make([]byte, size)
 			if err := f.Gather(got, copies); err != nil || !bytes.Equal(got, want) {

@@ -46,8 +46,8 @@ func New(e *engine.Engine, backend engine.Backend) *Service {
 	}
 }
 
-// Image is a file under a look. It serves one request at a time.
-type Image struct {
+// Renderer is a file under a look. It serves one request at a time.
+type Renderer struct {
 	service *Service
 	input   engine.Input
 	info    container.Info
@@ -69,9 +69,9 @@ type Picture struct {
 }
 
 // Open reads a file's headers, or finds them in the engine's cache.
-func (s *Service) Open(input engine.Input, look Look) (m *Image, err error) {
+func (s *Service) Open(input engine.Input, look Look) (m *Renderer, err error) {
 	input.Hints.Partial = look.Partial
-	m = &Image{service: s, input: input, look: look}
+	m = &Renderer{service: s, input: input, look: look}
 	if m.info, err = s.engine.Inspect(input); err != nil {
 		return nil, err
 	}
@@ -79,16 +79,16 @@ func (s *Service) Open(input engine.Input, look Look) (m *Image, err error) {
 }
 
 // Size is the full image's.
-func (m *Image) Size() image.Point { return image.Pt(m.info.Width, m.info.Height) }
+func (m *Renderer) Size() image.Point { return image.Pt(m.info.Width, m.info.Height) }
 
 // Render answers a request.
-func (m *Image) Render(ctx context.Context, r Request) (Picture, error) {
+func (m *Renderer) Render(ctx context.Context, r Request) (Picture, error) {
 	m.picture = Picture{}
 	err := m.fromCoarsest(r.region, r.size, func(v view) error { return m.render(ctx, r, v) })
 	return m.picture, err
 }
 
-func (m *Image) render(ctx context.Context, r Request, v view) error {
+func (m *Renderer) render(ctx context.Context, r Request, v view) error {
 	line := m.service.tiles
 	if max(area(r.size), area(v.size())) > tilePixels {
 		line = m.service.pictures
@@ -109,15 +109,15 @@ func (m *Image) render(ctx context.Context, r Request, v view) error {
 	return err
 }
 
-func (m *Image) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
+func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
 
-func (m *Image) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
+func (m *Renderer) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
 	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true}
 	return m.service.engine.Run(ctx, []engine.Request{request})[0]
 }
 
 // note records how a part of the picture was decoded.
-func (m *Image) note(result engine.Result) {
+func (m *Renderer) note(result engine.Result) {
 	p := &m.picture
 	if !slices.Contains(p.Backends, string(result.Backend)) {
 		p.Backends = append(p.Backends, string(result.Backend))

@@ -26,9 +26,9 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, file []byte) *Image { return openAs(t, file, Look{}) }
+func open(t testing.TB, file []byte) *Renderer { return openAs(t, file, Look{}) }
 
-func openAs(t testing.TB, file []byte, look Look) *Image {
+func openAs(t testing.TB, file []byte, look Look) *Renderer {
 	t.Helper()
 	e := engine.New(engine.Config{})
 	t.Cleanup(e.Close)
@@ -37,7 +37,7 @@ func openAs(t testing.TB, file []byte, look Look) *Image {
 	return m
 }
 
-func show(t *testing.T, m *Image, path string) *image.NRGBA {
+func show(t *testing.T, m *Renderer, path string) *image.NRGBA {
 	t.Helper()
 	r, err := parse(m.Size(), path)
 	must(t, err)

@@ -42,7 +42,7 @@ type tiles struct {
 }
 
 // Info describes the image, which has the base URI id.
-func (m *Image) Info(id string) Info {
+func (m *Renderer) Info(id string) Info {
 	full, tile := m.Size(), image.Pt(tileSide(m.info.TileSize[0], m.info.Width), tileSide(m.info.TileSize[1], m.info.Height))
 	info := Info{
 		Context: Context, ID: id, Type: "ImageService3", Protocol: "http://iiif.io/api/image", Profile: "level2",

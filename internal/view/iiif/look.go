@@ -49,7 +49,7 @@ type Shown struct {
 }
 
 // Shown may have to decode an overview.
-func (m *Image) Shown(ctx context.Context) (Shown, error) {
+func (m *Renderer) Shown(ctx context.Context) (Shown, error) {
 	w, err := m.window(ctx)
 	if w == (window{}) {
 		w = wholeRange(m.format)
@@ -63,7 +63,7 @@ func (m *Image) Shown(ctx context.Context) (Shown, error) {
 }
 
 // applyLook settles the bands, their meaning and the window's units.
-func (m *Image) applyLook() error {
+func (m *Renderer) applyLook() error {
 	if n := len(m.look.Bands); n != 0 && n != 1 && n != 3 {
 		return invalid("bands names %d bands; name one for grey, or three for red, green and blue", n)
 	}
@@ -87,7 +87,7 @@ func (m *Image) applyLook() error {
 	return nil
 }
 
-func (m *Image) takeUsualBands(colors int) {
+func (m *Renderer) takeUsualBands(colors int) {
 	if m.meaning.Alpha {
 		colors--
 	}

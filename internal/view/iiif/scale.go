@@ -8,7 +8,7 @@ import (
 )
 
 // scale decodes a view into 8 bits at the given size. Memory goes by that size, however large the view is.
-func (m *Image) scale(ctx context.Context, v view, size image.Point) ([]raster.Band, error) {
+func (m *Renderer) scale(ctx context.Context, v view, size image.Point) ([]raster.Band, error) {
 	w, err := m.window(ctx)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (m *Image) scale(ctx context.Context, v view, size image.Point) ([]raster.B
 	return joined, nil
 }
 
-func (m *Image) scaleStrips(ctx context.Context, v view, size image.Point, w window) (scaled []raster.Band, err error) {
+func (m *Renderer) scaleStrips(ctx context.Context, v view, size image.Point, w window) (scaled []raster.Band, err error) {
 	resamplers := make([]*resampler, len(v.Bands))
 	for i, band := range v.Bands {
 		resamplers[i] = newResampler(band.Rect.Size(), size)

@@ -52,7 +52,7 @@ type resolution struct {
 }
 
 // resolutions lists them from the coarsest on. Of two alike, a slide's own level has fewer tiles to read.
-func (m *Image) resolutions() (list []resolution) {
+func (m *Renderer) resolutions() (list []resolution) {
 	for level := range max(len(m.info.Pyramid), 1) {
 		octaves := 0.0
 		if level > 0 {
@@ -68,18 +68,18 @@ func (m *Image) resolutions() (list []resolution) {
 
 func (v view) resolution() resolution { return resolution{level: v.Level, reduce: v.Reduce} }
 
-func (m *Image) options(region image.Rectangle, at resolution) plan.Options {
+func (m *Renderer) options(region image.Rectangle, at resolution) plan.Options {
 	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Frame: &m.look.Frame, Partial: m.look.Partial}
 }
 
-func (m *Image) selectView(region image.Rectangle, at resolution) (view, error) {
+func (m *Renderer) selectView(region image.Rectangle, at resolution) (view, error) {
 	selection, err := m.service.engine.Select(m.input, m.options(region, at))
 	return view{selection}, err
 }
 
 // fromCoarsest calls use with the coarsest view of a region that has the size, or else the full one.
 // A level or a tile may allow less reduction than the headers said: then a finer view follows.
-func (m *Image) fromCoarsest(region image.Rectangle, size image.Point, use func(view) error) error {
+func (m *Renderer) fromCoarsest(region image.Rectangle, size image.Point, use func(view) error) error {
 	// A small region may catch enough samples of a grid that is far too coarse for it.
 	shrinkage := max(float64(region.Dx())/float64(size.X), float64(region.Dy())/float64(size.Y))
 	coarsest := round(ranksPerOctave*math.Log2(shrinkage)) + 1

@@ -59,7 +59,7 @@ func (w window) apply(band raster.Band, inverted bool, use func(row []byte)) {
 }
 
 // window is the same for every request of an image and a look, so that tiles match.
-func (m *Image) window(ctx context.Context) (window, error) {
+func (m *Renderer) window(ctx context.Context) (window, error) {
 	switch given, own := m.look.Window, m.meaning.Window; {
 	case given != nil:
 		return window{given[0], given[1]}.through(plan.Linear{Scale: 1 / m.units.Scale, Offset: -m.units.Offset / m.units.Scale}), nil
@@ -79,7 +79,7 @@ func (m *Image) window(ctx context.Context) (window, error) {
 }
 
 // spread is the stretch of an overview, which is decoded once.
-func (m *Image) spread(ctx context.Context) (window, error) {
+func (m *Renderer) spread(ctx context.Context) (window, error) {
 	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame)
 	w, _, err := m.service.windows.Get(key, m.input.ID != "", func() (window, int64, error) {
 		values, err := m.survey(context.WithoutCancel(ctx)) // Other requests wait for the answer.
@@ -100,7 +100,7 @@ func stretch(values []float64) window {
 }
 
 // survey returns finite values of the colour bands from all over the image.
-func (m *Image) survey(ctx context.Context) (values []float64, err error) {
+func (m *Renderer) survey(ctx context.Context) (values []float64, err error) {
 	const side, samples = 256, 1 << 16
 	full := m.Size()
 	overview := scaled(full, min(side/float64(max(full.X, full.Y)), 1))

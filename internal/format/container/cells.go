@@ -13,8 +13,8 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// shelf knows where a level's codestreams lie, and keeps some of them open.
-type shelf struct {
+// cellTable knows where a level's codestreams lie, and keeps some of them open.
+type cellTable struct {
 	file     *File
 	level    int
 	places   []source.Range // by frame, then cell; empty for one that is left out
@@ -35,7 +35,7 @@ type shelved struct {
 const shelfBytes = 8 << 20
 
 // stock gives a level its shelf, and opens the first codestream as the model, whose boxes it returns.
-func (l *Level) stock(src *source.File, s *shelf) (*boxes, error) {
+func (l *Level) stock(src *source.Source, s *cellTable) (*boxes, error) {
 	l.others, s.model = s, slices.IndexFunc(s.places, func(r source.Range) bool { return r.Length > 0 })
 	if s.model < 0 {
 		return nil, fault.New(fault.Malformed, "level %d of the file has no tile with any bytes; fetch or write it again", s.level)
@@ -75,7 +75,7 @@ func (l *Level) checkGrid() error {
 }
 
 // Codestream returns the codestream of a frame's cell, and opens it if need be.
-func (l *Level) Codestream(src *source.File, frame, cell int) (*Codestream, error) {
+func (l *Level) Codestream(src *source.Source, frame, cell int) (*Codestream, error) {
 	s, number := l.others, frame*l.cellCount()+cell
 	if s == nil || number == s.model {
 		return &l.Model, nil
@@ -102,7 +102,7 @@ func (l *Level) Codestream(src *source.File, frame, cell int) (*Codestream, erro
 	return &c.Codestream, nil
 }
 
-func (l *Level) open(src *source.File, number int, c *Codestream, b *boxes) (err error) {
+func (l *Level) open(src *source.Source, number int, c *Codestream, b *boxes) (err error) {
 	s := l.others
 	c.name = l.nameOf(number)
 	extent := s.places[number]
@@ -153,6 +153,6 @@ func (l *Level) checkCell(number int, c *Codestream) error {
 	return nil
 }
 
-func (s *shelf) hostBytes() int64 {
+func (s *cellTable) hostBytes() int64 {
 	return int64(cap(s.places))*int64(unsafe.Sizeof(source.Range{})) + int64(len(s.slots))*(s.slotBytes+8)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// window is the part of one resolution of a tile-component that is reconstructed.
-type window struct {
+// extent is the part of one resolution of a tile-component that is reconstructed.
+type extent struct {
 	tile   *codestream.Tile
 	res    codestream.Resolution
 	out    image.Rectangle    // what it must give
@@ -52,7 +52,7 @@ func (b *builder) addGroups() error {
 		}
 	}
 	u := b.unit
-	u.Groups, u.Levels = make([]Group, len(b.needs)), make([]Level, 0, levels)
+	u.Groups, u.Levels = make([]Group, len(b.needs)), make([]Synthesis, 0, levels)
 	members := make([]Component, 0, components)
 	for i, n := range b.needs {
 		for c := n.first; c < n.first+n.count; c++ {
@@ -84,7 +84,7 @@ func (b *builder) addComponent(tile *codestream.Tile, component int, rect image.
 		}
 		below := member.Plane
 		member.Plane, member.Level = region.place(w.out), len(b.unit.Levels)
-		b.unit.Levels = append(b.unit.Levels, Level{
+		b.unit.Levels = append(b.unit.Levels, Synthesis{
 			Reversible: style.Reversible, Height: top - w.res.Number, Bounds: w.res.Rect,
 			In: [4]Plane{below, w.planes[0], w.planes[1], w.planes[2]}, Out: member.Plane,
 		})
@@ -95,7 +95,7 @@ func (b *builder) addComponent(tile *codestream.Tile, component int, rect image.
 // addWindow places the subbands that a rectangle of a resolution depends on, and returns what it
 // needs of the resolution below.
 func (b *builder) addWindow(tile *codestream.Tile, component, number int, out image.Rectangle) image.Rectangle {
-	b.windows = append(b.windows, window{})
+	b.windows = append(b.windows, extent{})
 	w := &b.windows[len(b.windows)-1]
 	w.tile, w.out, w.reach = tile, out, out
 	tile.Resolution(component, number, &w.res)

@@ -12,26 +12,26 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Image is a file that a question is about.
-type Image struct {
+// Input is a file that a question is about.
+type Input struct {
 	Name    string // what expressions call it; "" for a question's only image
 	ID      string // stands for the content in caches
-	Source  *source.File
+	Source  *source.Source
 	File    *container.File
 	Options plan.Options // with several images, the Region is in the pixels of the largest
 	Reading Reading      // what it leaves open is the question's
 }
 
-// Study is a question put to its images, and found to make sense. It is immutable.
-type Study struct {
+// Query is a question put to its images, and found to make sense. It is immutable.
+type Query struct {
 	Selection *plan.Selection // of the largest image, as its options ask
 	Warnings  []fault.Warning
 
-	question *Question
+	options  *Options
 	applied  *Applied
 	pixels   bool
-	subjects []*subject
-	largest  *subject
+	operands []*operand
+	largest  *operand
 	outputs  []output
 	groups   []*group
 	zones    []Zone // without their Bands
@@ -45,14 +45,14 @@ type output struct {
 	narrow *scan.Segment
 }
 
-// NewStudy checks a question against its images, for statistics or for pixels. It reads no samples.
-func NewStudy(q *Question, images []Image, pixels bool) (*Study, error) {
-	s := &Study{question: cmp.Or(q, &plain), pixels: pixels}
-	formulas, err := s.question.parse()
+// NewQuery checks a question against its images, for statistics or for pixels. It reads no samples.
+func NewQuery(q *Options, images []Input, pixels bool) (*Query, error) {
+	s := &Query{options: cmp.Or(q, &plain), pixels: pixels}
+	formulas, err := s.options.parse()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addSubjects(images); err != nil {
+	if err := s.addOperands(images); err != nil {
 		return nil, err
 	}
 	if err := s.addOutputs(formulas); err != nil {
@@ -70,8 +70,8 @@ func NewStudy(q *Question, images []Image, pixels bool) (*Study, error) {
 	return s, s.checkSize()
 }
 
-// Samples counts those that the study has selected, in all its images.
-func (s *Study) Samples() (total int64) {
+// Samples counts those that the query has selected, in all its images.
+func (s *Query) Samples() (total int64) {
 	for _, g := range s.groups {
 		for _, im := range g.images {
 			total += im.Selection.Samples()
@@ -80,27 +80,27 @@ func (s *Study) Samples() (total int64) {
 	return total
 }
 
-func (s *Study) warn(more ...fault.Warning) { s.Warnings = fault.AddWarnings(s.Warnings, more...) }
+func (s *Query) warn(more ...fault.Warning) { s.Warnings = fault.AddWarnings(s.Warnings, more...) }
 
-func (s *Study) named() bool { return s.largest.Name != "" }
+func (s *Query) named() bool { return s.largest.Name != "" }
 
 // addOutputs gives each band or expression its value in a group. Only plain bands of one image may differ in size.
-func (s *Study) addOutputs(f formulas) error {
+func (s *Query) addOutputs(f formulas) error {
 	var shown []channel
 	if f.expressions == nil && !s.named() {
 		for band := range s.Selection.Bands {
 			shown = append(shown, s.largest.channel(band))
 		}
 	} else if f.expressions == nil {
-		for _, subject := range s.subjects {
-			shown = append(shown, subject.channel(0))
+		for _, operand := range s.operands {
+			shown = append(shown, operand.channel(0))
 		}
 	}
 	for _, c := range shown {
 		if len(s.groups) == 0 || !s.named() && !s.groups[len(s.groups)-1].grid.sharesGrid(c) {
 			s.groups = append(s.groups, &group{grid: c, first: len(s.outputs)})
 		}
-		if err := s.addBand(s.groups[len(s.groups)-1], cmp.Or(c.subject.Name, c.band().Name), c); err != nil {
+		if err := s.addBand(s.groups[len(s.groups)-1], cmp.Or(c.operand.Name, c.band().Name), c); err != nil {
 			return err
 		}
 	}
@@ -125,8 +125,8 @@ func (s *Study) addOutputs(f formulas) error {
 	return nil
 }
 
-func (s *Study) addBand(g *group, name string, c channel) error {
-	value, reading := scan.Value{Input: g.input(c)}, &c.subject.reading
+func (s *Query) addBand(g *group, name string, c channel) error {
+	value, reading := scan.Value{Input: g.input(c)}, &c.operand.reading
 	o := output{name: name, axis: reading.axis(c.domain())}
 	if format := c.band().Format; !format.Float && format.Depth <= 16 {
 		o.narrow = &scan.Segment{Low: scan.KeyOfInt32(format.Min()), High: scan.KeyOfInt32(format.Max())}
@@ -141,7 +141,7 @@ func (s *Study) addBand(g *group, name string, c channel) error {
 	return nil
 }
 
-func (s *Study) addExpression(g *group, e *expr.Expression) error {
+func (s *Query) addExpression(g *group, e *expr.Expression) error {
 	program, whole, err := s.compile(g, e)
 	if err != nil {
 		return err
@@ -154,7 +154,7 @@ func (s *Study) addExpression(g *group, e *expr.Expression) error {
 	return nil
 }
 
-func (s *Study) addMask(g *group, mask *expr.Expression) error {
+func (s *Query) addMask(g *group, mask *expr.Expression) error {
 	if mask == nil {
 		return nil
 	}
@@ -165,7 +165,7 @@ func (s *Study) addMask(g *group, mask *expr.Expression) error {
 	return err
 }
 
-func (s *Study) compile(g *group, e *expr.Expression) (program expr.Program, whole bool, err error) {
+func (s *Query) compile(g *group, e *expr.Expression) (program expr.Program, whole bool, err error) {
 	return e.Compile(func(name string) (expr.Binding, error) {
 		c, err := s.lookUp(name)
 		if err != nil {
@@ -179,8 +179,8 @@ func (s *Study) compile(g *group, e *expr.Expression) (program expr.Program, who
 	})
 }
 
-func (s *Study) checkSize() error {
-	q, targets := s.question, len(s.outputs)*(len(s.zones)+1)
+func (s *Query) checkSize() error {
+	q, targets := s.options, len(s.outputs)*(len(s.zones)+1)
 	switch each := q.bins() + len(q.Percentiles); {
 	case targets > maxTargets:
 		return invalid("%d zones of %d bands make more than %d results, which is the limit; ask for fewer zones or bands at a time",

@@ -14,24 +14,24 @@ import (
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-// subject is an image of a study.
-type subject struct {
-	Image
+// operand is an image of a query.
+type operand struct {
+	Input
 	selection *plan.Selection // for any but the largest image, of one pixel
 	reading   Reading         // as applied
 	factor    int             // how many of the largest image's pixels one of its own is wide
 }
 
-func (im *Image) size() image.Point { return im.File.Levels[0].Image.Size() }
+func (im *Input) size() image.Point { return im.File.Levels[0].Image.Size() }
 
-func (im *Image) blame(err error) error {
+func (im *Input) blame(err error) error {
 	if im.Name == "" {
 		return err
 	}
 	return fmt.Errorf("images[%.40q]: %w", im.Name, err)
 }
 
-func (s *Study) addSubjects(images []Image) error {
+func (s *Query) addOperands(images []Input) error {
 	if len(images) > MaxImages {
 		return invalid("an input names %d images, and the limit is %d", len(images), MaxImages)
 	}
@@ -40,40 +40,40 @@ func (s *Study) addSubjects(images []Image) error {
 			return invalid("images: an expression cannot call an image %.40q; use letters, digits and _, start with a letter, "+
 				"and avoid and, or, not, nan, true and false", im.Name)
 		}
-		s.subjects = append(s.subjects, &subject{Image: im})
+		s.operands = append(s.operands, &operand{Input: im})
 	}
-	s.largest = slices.MaxFunc(s.subjects, func(a, b *subject) int { return cmp.Compare(a.size().X*a.size().Y, b.size().X*b.size().Y) })
-	for _, subject := range s.subjects {
-		if err := s.open(subject); err != nil {
-			return subject.blame(err)
+	s.largest = slices.MaxFunc(s.operands, func(a, b *operand) int { return cmp.Compare(a.size().X*a.size().Y, b.size().X*b.size().Y) })
+	for _, operand := range s.operands {
+		if err := s.open(operand); err != nil {
+			return operand.blame(err)
 		}
 	}
 	s.Selection = s.largest.selection
 	readings := map[string]Reading{}
-	for _, subject := range s.subjects {
-		if err := s.fit(subject); err != nil {
-			return subject.blame(err)
+	for _, operand := range s.operands {
+		if err := s.fit(operand); err != nil {
+			return operand.blame(err)
 		}
-		readings[subject.Name] = subject.reading
+		readings[operand.Name] = operand.reading
 	}
-	if s.applied = s.question.applied(s.largest.reading, nil); s.named() {
-		s.applied = s.question.applied(s.question.Reading, readings)
+	if s.applied = s.options.applied(s.largest.reading, nil); s.named() {
+		s.applied = s.options.applied(s.options.Reading, readings)
 	}
 	return nil
 }
 
-func (s *Study) open(u *subject) (err error) {
+func (s *Query) open(u *operand) (err error) {
 	if u != s.largest {
 		u.Options.Region = &image.Rectangle{Max: image.Pt(1, 1)}
 	}
 	if u.selection, err = plan.Select(u.File, u.Options); err != nil {
 		return err
 	}
-	reading := u.Reading.over(s.question.Reading)
+	reading := u.Reading.over(s.options.Reading)
 	warnings, err := reading.Suits(u.selection)
 	u.reading = reading.resolved(u.selection)
 	s.warn(slices.Concat(u.selection.Warnings, warnings)...)
-	if u.selection.Reduce > 0 && (reading.masks() || s.question.Categorical) {
+	if u.selection.Reduce > 0 && (reading.masks() || s.options.Categorical) {
 		s.warn(warning("reduce_invents_values", "at reduce=%d the wavelet blends neighbouring pixels, so values that mark nodata or a category "+
 			"mix with others and new ones appear; use reduce=0 for exact counts", u.selection.Reduce))
 	}
@@ -81,7 +81,7 @@ func (s *Study) open(u *subject) (err error) {
 }
 
 // fit finds the factor that makes an image as large as the largest. Sizes round up, as those of overviews do.
-func (s *Study) fit(u *subject) error {
+func (s *Query) fit(u *operand) error {
 	own, full := u.size(), s.largest.size()
 	u.factor = max(ceilDiv(full.X, own.X), ceilDiv(full.Y, own.Y))
 	if own != image.Pt(ceilDiv(full.X, u.factor), ceilDiv(full.Y, u.factor)) {
@@ -103,17 +103,17 @@ func (s *Study) fit(u *subject) error {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// channel is a band of a subject.
+// channel is a band of an operand.
 type channel struct {
-	subject   *subject
+	operand   *operand
 	number    int // in the file, from 1
 	selection *plan.Selection
 	index     int // in the selection
 }
 
 // channel gives one of the selected bands.
-func (u *subject) channel(index int) channel {
-	c := channel{subject: u, number: index + 1, selection: u.selection, index: index}
+func (u *operand) channel(index int) channel {
+	c := channel{operand: u, number: index + 1, selection: u.selection, index: index}
 	if len(u.Options.Bands) > 0 {
 		c.number = u.Options.Bands[index]
 	}
@@ -121,12 +121,12 @@ func (u *subject) channel(index int) channel {
 }
 
 // lookUp finds what an expression calls so. The bands of an only image need not be selected.
-func (s *Study) lookUp(name string) (channel, error) {
+func (s *Query) lookUp(name string) (channel, error) {
 	if s.named() {
 		var names []string
-		for _, subject := range s.subjects {
-			if names = append(names, subject.Name); subject.Name == name {
-				return subject.channel(0), nil
+		for _, operand := range s.operands {
+			if names = append(names, operand.Name); operand.Name == name {
+				return operand.channel(0), nil
 			}
 		}
 		return channel{}, fmt.Errorf("there is no image %.40q; there are %.200s", name, strings.Join(names, ", "))
@@ -139,7 +139,7 @@ func (s *Study) lookUp(name string) (channel, error) {
 	options := s.largest.Options
 	options.Bands = []int{number}
 	selection, err := plan.Select(s.largest.File, options)
-	return channel{subject: s.largest, number: number, selection: selection}, err
+	return channel{operand: s.largest, number: number, selection: selection}, err
 }
 
 func (c channel) band() *plan.Band { return &c.selection.Bands[c.index] }
@@ -158,11 +158,11 @@ func (p pitch) area() float64 { return p.x * p.y }
 
 func (c channel) pitch() pitch {
 	_, x, y := c.selection.Grid(c.index)
-	return pitch{x * float64(c.subject.factor), y * float64(c.subject.factor)}
+	return pitch{x * float64(c.operand.factor), y * float64(c.operand.factor)}
 }
 
 func (c channel) sharesGrid(other channel) bool {
-	return c.subject == other.subject && c.pitch() == other.pitch()
+	return c.operand == other.operand && c.pitch() == other.pitch()
 }
 
 // firstSample is where the whole band starts on its grid.

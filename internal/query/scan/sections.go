@@ -9,9 +9,9 @@ import (
 	"github.com/subband-dev/subband/internal/query/expr"
 )
 
-// Window is a piece of a scan that runs by itself.
-type Window struct {
-	plan.Window
+// Section is a piece of a scan that runs by itself.
+type Section struct {
+	plan.Area
 	Pieces []Piece // by ascending Target; shared between frames, and not to be changed
 }
 
@@ -23,20 +23,20 @@ type Piece struct {
 
 // Windows cuts the scan along the tiles of Images[0], and leaves out what no target touches.
 // maxSamples counts the samples of all Images together, shifts aside.
-func (s *Scan) Windows(maxSamples int64) []Window {
+func (s *Scan) Windows(maxSamples int64) []Section {
 	all := s.Images[0].Selection.Windows(s.shareOfFirst(maxSamples))
 	targets := make([][]int, len(s.Zones))
 	for i, t := range s.Targets {
 		targets[t.Zone] = append(targets[t.Zone], i)
 	}
-	var windows, ofFrame []Window
-	var previous []plan.Window
+	var windows, ofFrame []Section
+	var previous []plan.Area
 	for len(all) > 0 {
 		n := 1
 		for n < len(all) && all[n].Frame == all[0].Frame {
 			n++
 		}
-		if !slices.EqualFunc(all[:n], previous, func(a, b plan.Window) bool { return a.Rect == b.Rect }) {
+		if !slices.EqualFunc(all[:n], previous, func(a, b plan.Area) bool { return a.Rect == b.Rect }) {
 			previous, ofFrame = all[:n], s.cut(all[:n], targets)
 		}
 		for _, w := range ofFrame {
@@ -60,9 +60,9 @@ func (s *Scan) shareOfFirst(maxSamples int64) int64 {
 }
 
 // cut deals the zones out to the windows of one frame.
-func (s *Scan) cut(frame []plan.Window, targets [][]int) []Window {
+func (s *Scan) cut(frame []plan.Area, targets [][]int) []Section {
 	index := newWindowIndex(s.Images[0].Selection.Bands[0].Rect, frame)
-	windows, bounds := make([]Window, len(frame)), make([]image.Rectangle, len(frame))
+	windows, bounds := make([]Section, len(frame)), make([]image.Rectangle, len(frame))
 	clipped := make([][]image.Rectangle, len(frame))
 	var touched []int
 	for z, zone := range s.Zones {
@@ -86,14 +86,14 @@ func (s *Scan) cut(frame []plan.Window, targets [][]int) []Window {
 		touched = touched[:0]
 	}
 	for w := range windows {
-		windows[w].Window = frame[w]
+		windows[w].Area = frame[w]
 		// A whole window is worth some waste, since other questions share its prepared execution.
 		if 2*Area(bounds[w]) <= Area(frame[w].Rect) {
 			windows[w].Rect = bounds[w]
 		}
 		slices.SortFunc(windows[w].Pieces, func(a, b Piece) int { return a.Target - b.Target })
 	}
-	return slices.DeleteFunc(windows, func(w Window) bool { return len(w.Pieces) == 0 })
+	return slices.DeleteFunc(windows, func(w Section) bool { return len(w.Pieces) == 0 })
 }
 
 // Area counts the pixels of r.
@@ -109,13 +109,13 @@ func (z Zone) Pixels() (count int64) {
 
 // windowIndex finds the windows that a rectangle meets, through cells of about a window's size.
 type windowIndex struct {
-	windows      []plan.Window
+	windows      []plan.Area
 	origin, size image.Point
 	columns      int
 	cells        [][]int
 }
 
-func newWindowIndex(bounds image.Rectangle, windows []plan.Window) *windowIndex {
+func newWindowIndex(bounds image.Rectangle, windows []plan.Area) *windowIndex {
 	var width, height float64
 	for _, w := range windows {
 		width, height = width+float64(w.Rect.Dx()), height+float64(w.Rect.Dy())
@@ -156,7 +156,7 @@ func (x *windowIndex) clip(r image.Rectangle, take func(window int, part image.R
 }
 
 // Needs gives the samples of an image that a window's values read, shifts included. It is never empty.
-func (s *Scan) Needs(index int, w plan.Window) plan.Window {
+func (s *Scan) Needs(index int, w plan.Area) plan.Area {
 	read := w.Rect
 	for i := range s.Values {
 		for _, program := range [...]expr.Program{s.Values[i].Program, s.Values[i].Mask} {
@@ -168,11 +168,11 @@ func (s *Scan) Needs(index int, w plan.Window) plan.Window {
 		}
 	}
 	im, one := &s.Images[index], image.Pt(1, 1)
-	return plan.Window{Frame: w.Frame, Rect: image.Rectangle{Min: im.SampleAt(read.Min), Max: im.SampleAt(read.Max.Sub(one)).Add(one)}}
+	return plan.Area{Frame: w.Frame, Rect: image.Rectangle{Min: im.SampleAt(read.Min), Max: im.SampleAt(read.Max.Sub(one)).Add(one)}}
 }
 
 // SampleAt gives the sample that a position of the grid takes.
-func (im *Image) SampleAt(p image.Point) image.Point {
+func (im *Operand) SampleAt(p image.Point) image.Point {
 	rect := im.Selection.Bands[0].Rect
 	// A Rect has no negative coordinate, so the clamp also covers division's rounding towards zero.
 	return image.Pt(

@@ -7,18 +7,18 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Inquiry answers a study with as many scans as it takes, all on one backend:
+// Evaluation answers a query with as many scans as it takes, all on one backend:
 //
-//	for s := inquiry.Next(); s != nil; s = inquiry.Next() {
-//		inquiry.Take(run(s))
+//	for s := evaluation.Next(); s != nil; s = evaluation.Next() {
+//		evaluation.Take(run(s))
 //	}
-type Inquiry struct {
+type Evaluation struct {
 	// When Next has given nil, one of these is the answer.
-	Findings *Findings
-	Counts   Counts // to a Pass
-	Pixels   *raster.Image
+	Aggregates *Aggregates
+	Counts     Counts // to a Pass
+	Pixels     *raster.Image
 
-	study   *Study
+	query   *Query
 	maxBins int
 	steps   []step
 }
@@ -29,10 +29,10 @@ type step struct {
 	take func(scan.Result) error
 }
 
-// Begin starts on the study's pixels, or on the counts of a pass if there is one, or else on its statistics.
+// Begin starts on the query's pixels, or on the counts of a pass if there is one, or else on its statistics.
 // No scan will count into more than maxBins.
-func (s *Study) Begin(pass *Pass, maxBins int) *Inquiry {
-	n := &Inquiry{study: s, maxBins: maxBins}
+func (s *Query) Begin(pass *Pass, maxBins int) *Evaluation {
+	n := &Evaluation{query: s, maxBins: maxBins}
 	switch {
 	case s.pixels:
 		n.beginPixels()
@@ -45,7 +45,7 @@ func (s *Study) Begin(pass *Pass, maxBins int) *Inquiry {
 }
 
 // Next returns the scan to run, or nil at the end.
-func (n *Inquiry) Next() *scan.Scan {
+func (n *Evaluation) Next() *scan.Scan {
 	if len(n.steps) == 0 {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (n *Inquiry) Next() *scan.Scan {
 }
 
 // Take accepts the result of the scan that Next gives.
-func (n *Inquiry) Take(result scan.Result) error {
+func (n *Evaluation) Take(result scan.Result) error {
 	take := n.steps[0].take
 	n.steps[0], n.steps = step{}, n.steps[1:]
 	return take(result)
@@ -63,7 +63,7 @@ func (n *Inquiry) Take(result scan.Result) error {
 const segmentBins = 16
 
 // count adds the steps that fill the probes' counts, and then calls done.
-func (n *Inquiry) count(g *group, probes []*probe, done func() error) error {
+func (n *Evaluation) count(g *group, probes []*probe, done func() error) error {
 	type share struct {
 		probe    *probe
 		firstBin int
@@ -108,11 +108,11 @@ func (g *group) target(i int) scan.Target {
 	return scan.Target{Value: i % len(g.values), Zone: i / len(g.values)}
 }
 
-func (n *Inquiry) beginPass(pass *Pass) {
+func (n *Evaluation) beginPass(pass *Pass) {
 	n.Counts = Counts{}
-	for _, g := range n.study.groups {
+	for _, g := range n.query.groups {
 		var probes []*probe
-		for i, o := range n.study.outputs[g.first:][:len(g.values)] {
+		for i, o := range n.query.outputs[g.first:][:len(g.values)] {
 			if asked, ok := pass.Bands[o.name]; ok {
 				cells, histogram := asked.probes(i, o.axis)
 				probes = append(probes, cells, histogram)
@@ -120,7 +120,7 @@ func (n *Inquiry) beginPass(pass *Pass) {
 		}
 		_ = n.count(g, probes, func() error { // which never fails
 			for pair := range slices.Chunk(probes, 2) {
-				name := n.study.outputs[g.first+pair[0].target].name
+				name := n.query.outputs[g.first+pair[0].target].name
 				n.Counts.Merge(Counts{name: {Cells: pair[0].counts, Histogram: pair[1].counts}})
 			}
 			return nil

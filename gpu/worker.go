@@ -21,12 +21,12 @@ const (
 	preparedItems   = 256
 )
 
-// station is one device's queues and workers.
+// worker is one device's queues and workers.
 //
 //	waiting -> preparers -> ready -> dispatchers -> done
-type station struct {
+type worker struct {
 	pool    *Pool
-	node    *logical.Node
+	node    *logical.Device
 	cache   *cache.Cache[key, *prepared]
 	load    atomic.Int64 // samples routed here and not yet done
 	holding atomic.Int64 // items that are prepared and have not run yet
@@ -48,8 +48,8 @@ type station struct {
 	stopping                bool
 }
 
-func newStation(pool *Pool, n *logical.Node, hostBytes int64) *station {
-	s := &station{pool: pool, node: n, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: n.Shares.Cache}, (*prepared).free)}
+func newWorker(pool *Pool, n *logical.Device, hostBytes int64) *worker {
+	s := &worker{pool: pool, node: n, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: n.Shares.Cache}, (*prepared).free)}
 	s.canPrepare.L, s.canDispatch.L = &s.mu, &s.mu
 	n.Admit(logical.Tenant{
 		Reclaim:  func(*logical.Session) bool { return s.cache.Evict() },
@@ -59,7 +59,7 @@ func newStation(pool *Pool, n *logical.Node, hostBytes int64) *station {
 }
 
 // accept queues items whose samples are counted in s.load.
-func (s *station) accept(items []*item) {
+func (s *worker) accept(items []*item) {
 	if len(items) == 0 {
 		return
 	}
@@ -84,7 +84,7 @@ func (s *station) accept(items []*item) {
 	s.canPrepare.Signal()
 }
 
-func (s *station) stop() {
+func (s *worker) stop() {
 	s.mu.Lock()
 	s.stopping = true
 	s.canPrepare.Broadcast()
@@ -94,14 +94,14 @@ func (s *station) stop() {
 	s.node.Close()
 }
 
-func (s *station) upstreamEmpty() bool { return len(s.waiting) == 0 && s.preparing == 0 }
+func (s *worker) upstreamEmpty() bool { return len(s.waiting) == 0 && s.preparing == 0 }
 
-func (s *station) batchIsFull() bool {
+func (s *worker) batchIsFull() bool {
 	return len(s.ready) > 0 && s.readySize.Check(s.node.Shares) != nil
 }
 
-// takeWaiting returns nil once the station has stopped. Every other return needs a finishPreparing.
-func (s *station) takeWaiting() []*item {
+// takeWaiting returns nil once the worker has stopped. Every other return needs a finishPreparing.
+func (s *worker) takeWaiting() []*item {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.waiting) == 0 || s.batchIsFull() {
@@ -130,7 +130,7 @@ func (s *station) takeWaiting() []*item {
 	return taken
 }
 
-func (s *station) offerReady(ready []*item) {
+func (s *worker) offerReady(ready []*item) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
@@ -141,7 +141,7 @@ func (s *station) offerReady(ready []*item) {
 	s.canDispatch.Broadcast()
 }
 
-func (s *station) finishPreparing() {
+func (s *worker) finishPreparing() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.preparing--
@@ -151,7 +151,7 @@ func (s *station) finishPreparing() {
 	}
 }
 
-func (s *station) addReady(items []*item) {
+func (s *worker) addReady(items []*item) {
 	for _, it := range items {
 		s.readySize = s.readySize.Plus(it.size)
 		s.readyClassic = s.readyClassic || it.classic
@@ -170,8 +170,8 @@ const (
 	manyItems = 768
 )
 
-// takeBatch returns nil once the station has stopped.
-func (s *station) takeBatch() []*item {
+// takeBatch returns nil once the worker has stopped.
+func (s *worker) takeBatch() []*item {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for {
@@ -199,14 +199,14 @@ func (s *station) takeBatch() []*item {
 	}
 }
 
-func (s *station) wakeDispatchers() {
+func (s *worker) wakeDispatchers() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.canDispatch.Broadcast()
 }
 
 // cutBatch removes as many ready items as can run together.
-func (s *station) cutBatch() []*item {
+func (s *worker) cutBatch() []*item {
 	first := s.ready[0]
 	size, n := first.size, 1
 	for ; n < len(s.ready) && !first.runsAlone(); n++ {

@@ -12,8 +12,8 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Survey is what is wrong with a file. Each list keeps its first maxListed entries, and its count has them all.
-type Survey struct {
+// Defects is what is wrong with a file. Each list keeps its first maxListed entries, and its count has them all.
+type Defects struct {
 	Departures       []Departure   `json:"departures"` // by offset
 	DepartureCount   int           `json:"departure_count"`
 	DamagedTiles     []DamagedTile `json:"damaged_tiles"`
@@ -59,8 +59,8 @@ type DamagedTile struct {
 }
 
 // NewSurvey returns a survey with nothing in it.
-func NewSurvey() Survey {
-	return Survey{Departures: []Departure{}, DamagedTiles: []DamagedTile{}, seen: map[departureKey]bool{}, damaged: map[Tile]bool{}}
+func NewSurvey() Defects {
+	return Defects{Departures: []Departure{}, DamagedTiles: []DamagedTile{}, seen: map[departureKey]bool{}, damaged: map[Tile]bool{}}
 }
 
 // damageIn returns the error if it blames the file's bytes, and otherwise nil.
@@ -75,7 +75,7 @@ func damageIn(err error) *fault.Error {
 func IsDamage(err error) bool { return damageIn(err) != nil }
 
 // AddFault lists damage that belongs to no tile as a departure, and returns any other error.
-func (s *Survey) AddFault(src *source.File, err error) error {
+func (s *Defects) AddFault(src *source.Source, err error) error {
 	e := damageIn(err)
 	if e == nil {
 		return err
@@ -89,7 +89,7 @@ func (s *Survey) AddFault(src *source.File, err error) error {
 }
 
 // AddDamage lists a tile whose error blames the file's bytes, and returns any other error.
-func (s *Survey) AddDamage(t Tile, err error) error {
+func (s *Defects) AddDamage(t Tile, err error) error {
 	e := damageIn(err)
 	if e == nil {
 		return err
@@ -104,15 +104,15 @@ func (s *Survey) AddDamage(t Tile, err error) error {
 }
 
 // Damaged reports whether AddDamage has the tile.
-func (s *Survey) Damaged(t Tile) bool { return s.damaged[t] }
+func (s *Defects) Damaged(t Tile) bool { return s.damaged[t] }
 
 // Sort puts the lists in the file's order.
-func (s *Survey) Sort() {
+func (s *Defects) Sort() {
 	slices.SortStableFunc(s.Departures, func(a, b Departure) int { return cmp.Compare(a.Offset, b.Offset) })
 	slices.SortFunc(s.DamagedTiles, func(a, b DamagedTile) int { return cmp.Or(a.Level-b.Level, a.Frame-b.Frame, a.Number-b.Number) })
 }
 
-func (s *Survey) add(d Departure) {
+func (s *Defects) add(d Departure) {
 	if key := (departureKey{d.Code, d.Offset}); !s.seen[key] {
 		s.seen[key] = true
 		if s.DepartureCount++; s.DepartureCount <= maxListed {
@@ -122,7 +122,7 @@ func (s *Survey) add(d Departure) {
 }
 
 // addWarnings takes those that blame the file.
-func (s *Survey) addWarnings(warnings []fault.Warning) {
+func (s *Defects) addWarnings(warnings []fault.Warning) {
 	for _, w := range warnings {
 		if w.Offset > 0 {
 			s.add(Departure{Code: w.Code, Offset: w.Offset, Detail: w.Detail})
@@ -131,7 +131,7 @@ func (s *Survey) addWarnings(warnings []fault.Warning) {
 }
 
 // Survey reads every header of the file, and goes on past damage. It decodes no code-block.
-func (f *File) Survey(ctx context.Context, src *source.File, s *Survey) error {
+func (f *File) Survey(ctx context.Context, src *source.Source, s *Defects) error {
 	if err := s.AddFault(src, f.Cut); err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (f *File) Survey(ctx context.Context, src *source.File, s *Survey) error {
 	return nil
 }
 
-func (f *File) surveyCodestream(src *source.File, c *Codestream, s *Survey) error {
+func (f *File) surveyCodestream(src *source.Source, c *Codestream, s *Defects) error {
 	if c.Stream == nil {
 		return c.Cut
 	}
@@ -172,7 +172,7 @@ func (f *File) surveyCodestream(src *source.File, c *Codestream, s *Survey) erro
 	return nil
 }
 
-func (f *File) surveyTile(src *source.File, c *Codestream, t Tile, s *Survey) error {
+func (f *File) surveyTile(src *source.Source, c *Codestream, t Tile, s *Defects) error {
 	if c.Stream == nil {
 		return nil
 	}
@@ -190,7 +190,7 @@ func (f *File) surveyTile(src *source.File, c *Codestream, t Tile, s *Survey) er
 }
 
 // Tiles visits the tiles of a level, frame by frame. An array has none.
-func (f *File) Tiles(src *source.File, level int, visit func(Tile) error) error {
+func (f *File) Tiles(src *source.Source, level int, visit func(Tile) error) error {
 	return f.eachTile(src, level, func(t Tile, _ *Codestream, err error) error {
 		if err != nil && !IsDamage(err) {
 			return err
@@ -200,7 +200,7 @@ func (f *File) Tiles(src *source.File, level int, visit func(Tile) error) error 
 }
 
 // eachTile gives each tile with its codestream, or with why that does not open. Such a frame counts as one tile.
-func (f *File) eachTile(src *source.File, level int, visit func(Tile, *Codestream, error) error) error {
+func (f *File) eachTile(src *source.Source, level int, visit func(Tile, *Codestream, error) error) error {
 	l := &f.Levels[level]
 	if l.Model.Stream == nil {
 		return nil

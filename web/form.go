@@ -26,8 +26,8 @@ const (
 	previewSide    = 1024
 )
 
-// A question is an image page's form, as options of the API.
-type question struct {
+// imageForm is an image page's form, as options of the API.
+type imageForm struct {
 	picture
 	options url.Values
 	region  image.Rectangle
@@ -35,7 +35,7 @@ type question struct {
 }
 
 // readQuestion takes from the form the options that say which values count.
-func (s *Site) readQuestion(r *http.Request) (q question, err error) {
+func (s *Site) readQuestion(r *http.Request) (q imageForm, err error) {
 	if q.picture, err = s.picture(r); err != nil {
 		return q, err
 	}
@@ -67,7 +67,7 @@ func (s *Site) readQuestion(r *http.Request) (q question, err error) {
 }
 
 // coarsen picks the finest resolution of the file that is smaller by that factor, or else its coarsest.
-func (q *question) coarsen(factor float64) {
+func (q *imageForm) coarsen(factor float64) {
 	level, reduce := 0, 0
 	q.scale = 1
 	for l := range max(len(q.info.Pyramid), 1) {
@@ -91,14 +91,14 @@ func (q *question) coarsen(factor float64) {
 
 // An answer is a question with its result.
 type answer struct {
-	question
+	imageForm
 	*report.Result
 }
 
-func (s *Site) ask(r *http.Request, q question) (a answer, err error) {
+func (s *Site) ask(r *http.Request, q imageForm) (a answer, err error) {
 	set, err := options.FromQuery(q.options.Encode(), options.Stats)
 	if err == nil {
-		a.question = q
+		a.imageForm = q
 		a.Result, err = s.Statistics(r.Context(), q.ID, set)
 	}
 	return a, err
@@ -120,10 +120,10 @@ func (s *Site) loadStatistics(r *http.Request) (templ.Component, error) {
 	return statisticsPart(a), err
 }
 
-func (q question) statsPath() string { return "/v1/images/" + q.ID + "/stats" }
+func (q imageForm) statsPath() string { return "/v1/images/" + q.ID + "/stats" }
 
 // pixels is the path that gives the values which the question counts, in a format.
-func (q question) pixels(format string) string {
+func (q imageForm) pixels(format string) string {
 	query := url.Values{"format": {format}}
 	for name := range q.options {
 		if slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name && o.Scope&options.Pixels != 0 }) {
@@ -137,7 +137,7 @@ func (q question) pixels(format string) string {
 }
 
 // preview is the path of a small picture of an expression.
-func (q question) preview() string {
+func (q imageForm) preview() string {
 	q.options = maps.Clone(q.options)
 	q.coarsen(float64(max(q.region.Dx(), q.region.Dy())) / previewSide)
 	return q.pixels("png")

@@ -16,8 +16,8 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// window is one of a scan's, and where in its arena the samples that it reads will be.
-type window struct {
+// section is one of a scan's, and where in its arena the samples that it reads will be.
+type section struct {
 	execute.Scan
 	samples    []pack.Samples // by input
 	arenaWords int
@@ -39,7 +39,7 @@ func (p *Pool) placeSamples(it *item, tasks []backend.Task) {
 	w := it.window
 	w.samples, w.planes = make([]pack.Samples, len(w.Inputs)), make([]*execute.Planes, len(tasks))
 	for i := range tasks {
-		selection, needed := tasks[i].Selection, w.Needs(i, w.Window.Window)
+		selection, needed := tasks[i].Selection, w.Needs(i, w.Window.Area)
 		it.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
 		if selection.IsArray() {
 			w.placeArray(i, needed.Rect)
@@ -56,8 +56,8 @@ func (p *Pool) placeSamples(it *item, tasks []backend.Task) {
 }
 
 // placePlanes needs the units' layouts, which tell whether 16 bits a sample will do. That halves the scan's traffic.
-func (w *window) placePlanes(index int, p *execute.Planes) {
-	bands, rect := w.Images[index].Selection.Bands, w.Needs(index, w.Window.Window).Rect
+func (w *section) placePlanes(index int, p *execute.Planes) {
+	bands, rect := w.Images[index].Selection.Bands, w.Needs(index, w.Window.Area).Rect
 	halves := !slices.ContainsFunc(bands, func(b plan.Band) bool { return b.Depth > 16 }) &&
 		!slices.ContainsFunc(w.units, func(u unit) bool { return u.member.Planes == p && !u.member.Layout.FillsHalves(rect) })
 	// Rows are padded so that the wavelet's strips, which start at even columns, make aligned stores.
@@ -82,7 +82,7 @@ func (w *window) placePlanes(index int, p *execute.Planes) {
 }
 
 // placeArray extracts the bytes of an image's inputs, once where bands are interleaved.
-func (w *window) placeArray(index int, rect image.Rectangle) {
+func (w *section) placeArray(index int, rect image.Rectangle) {
 	im := &w.Images[index]
 	whole := slotOf(im)
 	for _, run := range w.Runs(index, rect) {
@@ -97,7 +97,7 @@ func (w *window) placeArray(index int, rect image.Rectangle) {
 }
 
 // lay describes the window for the device, unless an earlier attempt has.
-func (w *window) lay() {
+func (w *section) lay() {
 	if w.Layout != nil {
 		return
 	}
@@ -110,7 +110,7 @@ func (w *window) lay() {
 }
 
 // borrow makes the window's extracts resident on the session's device.
-func (w *window) borrow(slots *shard.Manager, session *logical.Session) (served cache.Outcome, err error) {
+func (w *section) borrow(slots *shard.Manager, session *logical.Session) (served cache.Outcome, err error) {
 	w.Copies = nil
 	for _, e := range w.extracts {
 		loan, err := slots.Borrow(session, e.array, e.bytes)
@@ -125,7 +125,7 @@ func (w *window) borrow(slots *shard.Manager, session *logical.Session) (served 
 	return served, nil
 }
 
-func (w *window) returnLoans() {
+func (w *section) returnLoans() {
 	for _, loan := range w.loans {
 		loan.Release()
 	}

@@ -22,9 +22,9 @@ const (
 	maxNumbers = 1 << 22 // bins, categories and percentiles, over all zones and bands
 )
 
-// Question holds the options that go beyond the plain moments or the stored samples. Nil asks for just those.
+// Options holds the options that go beyond the plain moments or the stored samples. Nil asks for just those.
 // Its JSON keys are the options' names.
-type Question struct {
+type Options struct {
 	Reading
 
 	Expression string `json:"expression,omitempty"` // several, between semicolons, give a band each
@@ -59,15 +59,15 @@ const (
 	InvertedCDF = "inverted_cdf"
 )
 
-// plain stands in for a nil Question.
-var plain Question
+// plain stands in for a nil Analysis.
+var plain Options
 
 func invalid(format string, args ...any) error {
 	return fault.New(fault.InvalidRequest, format, args...)
 }
 
 // NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
-func (q *Question) NeedsScan(pixels bool) bool {
+func (q *Options) NeedsScan(pixels bool) bool {
 	if q == nil {
 		return false
 	}
@@ -80,11 +80,11 @@ func (q *Question) NeedsScan(pixels bool) bool {
 	return q.distributes()
 }
 
-func (q *Question) zoned() bool { return q.Grid != nil || len(q.Zones) > 0 }
+func (q *Options) zoned() bool { return q.Grid != nil || len(q.Zones) > 0 }
 
-func (q *Question) distributes() bool { return len(q.Percentiles) > 0 || q.bins() > 0 || q.Categorical }
+func (q *Options) distributes() bool { return len(q.Percentiles) > 0 || q.bins() > 0 || q.Categorical }
 
-func (q *Question) bins() int {
+func (q *Options) bins() int {
 	if q.Range != nil {
 		return cmp.Or(q.Bins, 10)
 	}
@@ -108,7 +108,7 @@ func (r Reading) over(base Reading) Reading {
 }
 
 // Check finds what is wrong with a question whatever the file, as an invalid_request.
-func (q *Question) Check() error {
+func (q *Options) Check() error {
 	if q == nil {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (r *Reading) Check() error {
 	return nil
 }
 
-func (q *Question) checkStatistics() error {
+func (q *Options) checkStatistics() error {
 	switch {
 	case q.DDOF < 0:
 		return invalid("ddof is %d; it must be 0 (a population) or more (1 for a sample)", q.DDOF)

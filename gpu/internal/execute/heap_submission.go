@@ -38,8 +38,8 @@ func (w *Workspace) Download(from device.Range, read func(data []byte) error) er
 	return read(data[:from.Size])
 }
 
-// Errand is one submission of kernels that work on the heap and need no arena.
-type Errand struct {
+// HeapSubmission is one submission of kernels that work on the heap and need no arena.
+type HeapSubmission struct {
 	Tables      []byte // their parameters and tasks
 	ResultBytes int64
 
@@ -49,7 +49,7 @@ type Errand struct {
 }
 
 // RunErrand runs e and waits for it.
-func (w *Workspace) RunErrand(e Errand) error {
+func (w *Workspace) RunErrand(e HeapSubmission) error {
 	c := w.couriers.take(w.newCourier)
 	defer w.couriers.give(c)
 	staged, data, err := c.upload.Mapped(int64(len(e.Tables)))
@@ -70,7 +70,7 @@ func (w *Workspace) RunErrand(e Errand) error {
 	return e.Read(data[:e.ResultBytes])
 }
 
-func (w *Workspace) submitErrand(e Errand, staged, download device.Range) error {
+func (w *Workspace) submitErrand(e HeapSubmission, staged, download device.Range) error {
 	w.submitting.Lock()
 	defer w.submitting.Unlock()
 	tables, err := w.tables.Get(staged.Size)

@@ -6,28 +6,28 @@ import (
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-// survey finds the statistics of one group's outputs over its zones.
+// aggregator finds the statistics of one group's outputs over its zones.
 //
 // A distribution of up to 16 bits takes one pass, which counts each value. Anything else takes a
 // pass for the moments, and then as many as the search for its distribution needs.
-type survey struct {
-	*Inquiry
+type aggregator struct {
+	*Evaluation
 	group   *group
 	targets []*population
 	budget  int // the bins that a pass may spend: no more than its pixels are worth
 }
 
-func (n *Inquiry) beginStatistics() {
-	s := n.study
+func (n *Evaluation) beginStatistics() {
+	s := n.query
 	all := make([]population, len(s.outputs)*(len(s.zones)+1))
 	for i := range all {
 		o := &s.outputs[i%len(s.outputs)]
 		all[i].name, all[i].axis = o.name, o.axis
 	}
-	n.Findings = &Findings{question: s.question, applied: s.applied, bands: len(s.outputs), zones: s.zones, populations: all}
+	n.Aggregates = &Aggregates{options: s.options, applied: s.applied, bands: len(s.outputs), zones: s.zones, populations: all}
 	for _, g := range s.groups {
 		frames := int64(len(s.Selection.Frames))
-		v := &survey{Inquiry: n, group: g, budget: int(min(max(scan.Area(g.rect())*frames, 1<<16), int64(n.maxBins)))}
+		v := &aggregator{Evaluation: n, group: g, budget: int(min(max(scan.Area(g.rect())*frames, 1<<16), int64(n.maxBins)))}
 		for z, zone := range g.zones {
 			pixels := zone.Pixels() * frames
 			for i := range g.values {
@@ -41,17 +41,17 @@ func (n *Inquiry) beginStatistics() {
 	}
 }
 
-func (v *survey) output(target int) *output {
-	return &v.study.outputs[v.group.first+v.group.target(target).Value]
+func (v *aggregator) output(target int) *output {
+	return &v.query.outputs[v.group.first+v.group.target(target).Value]
 }
 
 // countValues reports whether one pass of counts will tell everything.
-func (v *survey) countValues() bool {
+func (v *aggregator) countValues() bool {
 	room := v.budget
-	if len(v.study.zones) == 0 {
+	if len(v.query.zones) == 0 {
 		room = v.maxBins
 	}
-	if !v.study.question.distributes() {
+	if !v.query.options.distributes() {
 		return false
 	}
 	s := v.group.newScan(scan.AskCounts)
@@ -75,7 +75,7 @@ func (v *survey) countValues() bool {
 	return true
 }
 
-func (v *survey) takeMoments() {
+func (v *aggregator) takeMoments() {
 	s := v.group.newScan(scan.AskMoments)
 	for i := range v.targets {
 		s.Targets = append(s.Targets, v.group.target(i))
@@ -86,15 +86,15 @@ func (v *survey) takeMoments() {
 			p.tally = r.Tallies[i]
 			spread, whole := p.tally.Max-p.tally.Min, v.group.target(i).Zone == 0
 			// A count of every value spares a pool further passes.
-			p.startSearch(v.study.question, spread < scan.Key(share) || whole && spread < MaxCategories)
+			p.startSearch(v.query.options, spread < scan.Key(share) || whole && spread < MaxCategories)
 		}
 		return v.narrowDown()
 	}})
 }
 
 // narrowDown takes the open searches a pass further, as many of them as one scan has room for.
-func (v *survey) narrowDown() error {
-	q, open, kept := v.study.question, 0, 0
+func (v *aggregator) narrowDown() error {
+	q, open, kept := v.query.options, 0, 0
 	for _, p := range v.targets {
 		if p.search == nil {
 			continue

@@ -11,9 +11,9 @@ import (
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-// Findings is all that was learnt of one input, before it is rounded and put into words.
-type Findings struct {
-	question    *Question
+// Aggregates is all that was learnt of one input, before it is rounded and put into words.
+type Aggregates struct {
+	options     *Options
 	applied     *Applied
 	bands       int
 	zones       []Zone       // without their Bands
@@ -25,28 +25,28 @@ type Findings struct {
 }
 
 // FromMoments answers a question that does not need a scan.
-func FromMoments(q *Question, s *plan.Selection, moments []moments.Moments) *Findings {
+func FromMoments(q *Options, s *plan.Selection, moments []moments.Moments) *Aggregates {
 	q = cmp.Or(q, &plain)
-	return &Findings{question: q, applied: q.applied(q.resolved(s), nil), bands: len(moments), selection: s, moments: moments}
+	return &Aggregates{options: q, applied: q.applied(q.resolved(s), nil), bands: len(moments), selection: s, moments: moments}
 }
 
-func (f *Findings) all() []population {
+func (f *Aggregates) all() []population {
 	if f.selection == nil {
 		return f.populations
 	}
-	reading, all := f.question.resolved(f.selection), make([]population, f.bands)
+	reading, all := f.options.resolved(f.selection), make([]population, f.bands)
 	for i, m := range f.moments {
 		all[i] = population{name: f.selection.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: scan.TallyOf(m)}
 	}
 	return all
 }
 
-// Statistics words the findings.
-func (f *Findings) Statistics() Statistics {
+// Statistics words the aggregates.
+func (f *Aggregates) Statistics() Statistics {
 	all := f.all()
 	bands := make([]Band, len(all))
 	for i := range bands {
-		bands[i] = all[i].band(f.question)
+		bands[i] = all[i].band(f.options)
 	}
 	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
 	for i, z := range f.zones {
@@ -57,10 +57,10 @@ func (f *Findings) Statistics() Statistics {
 }
 
 // Warnings tells what the statistics lack, and why.
-func (f *Findings) Warnings() []fault.Warning { return warningsOf(f.question, f.populations) }
+func (f *Aggregates) Warnings() []fault.Warning { return warningsOf(f.options, f.populations) }
 
 // Pool holds the pixels that Statistics' Bands describe.
-func (f *Findings) Pool() (pool Pool) {
+func (f *Aggregates) Pool() (pool Pool) {
 	pool.Merge(Pool{bands: f.all()[:f.bands]})
 	return pool
 }
@@ -92,11 +92,11 @@ func warning(code, format string, args ...any) fault.Warning {
 	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (q *Question) applied(reading Reading, images map[string]Reading) *Applied {
+func (q *Options) applied(reading Reading, images map[string]Reading) *Applied {
 	if images == nil && (q == &plain || reflect.ValueOf(q).Elem().IsZero()) {
 		return nil
 	}
-	a := &Applied{Question: *q, Images: images}
+	a := &Applied{Options: *q, Images: images}
 	a.Reading, a.Bins, a.Zones = reading, q.bins(), nil
 	if len(q.Percentiles) > 0 {
 		a.Method = cmp.Or(q.Method, Linear)
