@@ -28,6 +28,7 @@ type File struct {
 	Levels []Level        // from the full resolution on; most files have one
 	Cut    error          // what a file opened with Hints.Partial lacks, or nil
 	Geo    *geo.Reference // of the full-resolution pixels, or nil
+	Empty  Emptiness
 
 	kind         string
 	tiled        bool // the container cuts the image into codestreams
@@ -147,6 +148,7 @@ func (f *File) Display(frame int) Display {
 func (f *File) HostBytes() int64 {
 	const perDisplay = 48
 	size := int64(unsafe.Sizeof(*f)) + int64(f.profileBytes+perDisplay*len(f.displays))
+	size += f.Empty.Nodata.hostBytes() + f.Empty.Saturated.hostBytes()
 	for i := range f.Levels {
 		size += f.Levels[i].hostBytes()
 	}

@@ -15,6 +15,9 @@ type Level struct {
 	Frames int
 	// Model is the first codestream, whose components all the others share. An array's has no Stream.
 	Model Codestream
+	// Mask is nil, or one band of the same size that is 0 where this level is empty: a TIFF's internal mask.
+	// It has as many frames as the level, and is read from the same source.
+	Mask *Level
 
 	cellSize, cells  image.Point
 	fullSize         image.Point // of level 0
@@ -148,6 +151,9 @@ func (l *Level) hostBytes() int64 {
 		if palette := l.declared.Channels[i].Palette; palette != nil && !counted[&palette[0]] {
 			size, counted[&palette[0]] = size+4*int64(len(palette)), true
 		}
+	}
+	if l.Mask != nil {
+		size += l.Mask.hostBytes()
 	}
 	if l.others != nil {
 		size += l.others.hostBytes()
