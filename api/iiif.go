@@ -22,6 +22,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
@@ -36,14 +37,14 @@ var lookOptions = []string{"bands", "frame", "window", "rescale", "partial"}
 
 // iiifImage is what an identifier stands for.
 type iiifImage struct {
-	*iiif.Renderer
+	*view.Renderer
 	identifier string // in its one spelling
 	uri        string // the base URI, as the client sees it
 }
 
 // mountIIIF serves the IIIF Image API 3. Its requests go straight to the engine, and share no queue with jobs.
 func (s *server) mountIIIF(router chi.Router) {
-	service := iiif.New(s.Engine, s.Backend)
+	service := view.New(s.Engine, s.Backend)
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request, iiifImage) error{
 		"{id}":                                   redirectToInfo,
 		"{id}/":                                  redirectToInfo,
@@ -66,7 +67,7 @@ func (s *server) mountIIIF(router chi.Router) {
 			reader := s.Store.ReadImage(id, stored.Bytes)
 			defer reader.Release()
 			input := engine.Input{ID: id, Source: source.FromReaderAt(reader, stored.Bytes), Hints: container.Hints{DType: stored.DType}}
-			image := iiifImage{identifier: id + look.String()}
+			image := iiifImage{identifier: iiif.Identifier(id, look)}
 			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + image.identifier
 			if image.Renderer, err = service.Open(input, look); err == nil {
 				err = handle(w, r, image)
@@ -77,7 +78,7 @@ func (s *server) mountIIIF(router chi.Router) {
 }
 
 // parseIdentifier reads an image's id, the options that follow it after semicolons, and then those of the query.
-func parseIdentifier(r *http.Request) (id string, look iiif.Look, err error) {
+func parseIdentifier(r *http.Request) (id string, look view.Look, err error) {
 	fields := strings.Split(segment(r, "id"), ";")
 	given := map[string]string{}
 	for _, field := range fields[1:] {
@@ -107,7 +108,7 @@ func parseIdentifier(r *http.Request) (id string, look iiif.Look, err error) {
 			return "", look, err
 		}
 	}
-	look = iiif.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
+	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
 	return strings.ToLower(fields[0]), look, nil
 }
 
@@ -144,7 +145,7 @@ func redirectToInfo(w http.ResponseWriter, _ *http.Request, image iiifImage) err
 }
 
 func (s *server) getIIIFInfo(w http.ResponseWriter, r *http.Request, image iiifImage) error {
-	info, mediaType := image.Info(image.uri), jsonLD
+	info, mediaType := iiif.Describe(image.Renderer, image.uri), jsonLD
 	if accept := r.Header.Get("Accept"); quality(accept, "application/json") > quality(accept, "application/ld+json") {
 		mediaType = "application/json"
 	}
@@ -172,13 +173,13 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	if err != nil {
 		return err
 	}
-	tag := entityTag(image.identifier, request.Canonical(), iiif.Revision)
+	tag := entityTag(image.identifier, request.Canonical(), view.Revision)
 	if hasTag(r, tag) {
 		s.allowCaching(w, tag)
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	picture, err := image.Render(r.Context(), request)
+	picture, err := image.Render(r.Context(), request.Request)
 	if err != nil {
 		return err
 	}
@@ -191,7 +192,7 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	s.allowCaching(w, tag)
 	w.Header().Add("Link", profileLink)
 	w.Header().Add("Link", "<"+image.uri+"/"+strings.ReplaceAll(request.Canonical(), "^", "%5E")+`>;rel="canonical"`)
-	w.Header().Set("Content-Type", request.Format().MediaType())
+	w.Header().Set("Content-Type", request.Format.MediaType())
 	w.Header().Set("Content-Length", strconv.Itoa(len(picture.File)))
 	_, err = w.Write(picture.File)
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/openapi"
+	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
@@ -31,7 +32,7 @@ func bodySchemas() (map[string]*openapi.Schema, error) {
 		"kind": "`gpu`, `software` or `cpu`.", "health": "`idle` until it is opened, then `ok` or `failed`.",
 		"cache": "Of prepared executions.", "largest": "The images that take the most of the cache.", "stages": "Time by stage, summed over workers."})
 	openapi.Define[iiif.Info](r, "IIIFInfo", "Image information, as in IIIF Image API 3.", nil)
-	openapi.Define[iiif.Shown](r, "IIIFView", "How the pictures of an identifier are made.", openapi.Fields{"window": "The values shown as black and white."})
+	openapi.Define[view.Shown](r, "IIIFView", "How the pictures of an identifier are made.", openapi.Fields{"window": "The values shown as black and white."})
 	return r.Schemas()
 }
 

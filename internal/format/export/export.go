@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // Format is a file format for pixels. The values are part of the HTTP contract.
@@ -51,8 +52,8 @@ func (f Format) Extension() string {
 // Options choose the form of the output.
 type Options struct {
 	Format        Format
-	ChannelsFirst bool    // band after band, instead of pixel after pixel
-	Window        *Window // nil keeps the values
+	ChannelsFirst bool           // band after band, instead of pixel after pixel
+	Window        *window.Choice // nil keeps the values
 }
 
 // Shape is a band without its samples.
@@ -95,7 +96,7 @@ func Write(w io.Writer, img *raster.Image, o Options) error {
 		return err
 	}
 	if o.Window != nil {
-		img = o.Window.view(img)
+		img = o.Window.Apply(img)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := write(buffered, img, o); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 func unsigned(depth int) raster.Format { return raster.Format{Depth: depth} }
@@ -168,15 +169,15 @@ for path in sys.argv[1:]:
 
 func TestViewsFollowTheFileAndSkipWhatIsNotFinite(t *testing.T) {
 	ct, own := rowOf(signed(12), -1000, 40, 2000), &[2]float64{-160, 240}
-	auto, inf := &Window{Auto: true}, math.Inf(1)
+	auto, inf := &window.Choice{Auto: true}, math.Inf(1)
 	for name, c := range map[string]struct {
 		band    raster.Band
 		meaning raster.Meaning
-		window  *Window
+		window  *window.Choice
 		want    []byte
 	}{
 		"its window":         {ct, raster.Meaning{Window: own}, auto, []byte{0, 128, 255}},
-		"ours instead":       {ct, raster.Meaning{Window: own}, &Window{Low: 40, High: 41}, []byte{0, 0, 255}},
+		"ours instead":       {ct, raster.Meaning{Window: own}, &window.Choice{Low: 40, High: 41}, []byte{0, 0, 255}},
 		"lowest is white":    {ct, raster.Meaning{Window: own, Inverted: true}, auto, []byte{255, 127, 0}},
 		"no view, no change": {rowOf(unsigned(8), 1, 2), raster.Meaning{Window: own, Inverted: true}, nil, []byte{1, 2}},
 		"floats":             {valuesOf(float(64), -inf, 1, 2, 5, inf, math.NaN()), raster.Meaning{}, auto, []byte{0, 0, 64, 255, 255, 0}},
@@ -196,7 +197,7 @@ func TestShapes(t *testing.T) {
 	for want, o := range map[string]Options{
 		"int16 [4 7 2]": {},
 		"int16 [2 4 7]": {ChannelsFirst: true},
-		"uint8 [4 7 2]": {Window: &Window{Auto: true}},
+		"uint8 [4 7 2]": {Window: &window.Choice{Auto: true}},
 	} {
 		if dtype, shape := Describe(bands, o); fmt.Sprint(dtype, " ", shape) != want {
 			t.Errorf("got %s %v, want %s", dtype, shape, want)
@@ -207,16 +208,16 @@ func TestShapes(t *testing.T) {
 func TestWindow(t *testing.T) {
 	ct := rowOf(signed(12), -1000, -160, 40, 240, 2000)
 	for name, c := range map[string]struct {
-		window Window
+		window window.Choice
 		alpha  bool
 		bands  []raster.Band
 		want   []byte
 	}{
-		"range":         {Window{Low: -160, High: 240}, false, []raster.Band{ct}, []byte{0, 0, 128, 255, 255}},
-		"auto":          {Window{Auto: true}, false, []raster.Band{ct}, []byte{0, 71, 88, 105, 255}},
-		"bands jointly": {Window{Auto: true}, false, []raster.Band{rowOf(unsigned(8), 10, 20), rowOf(unsigned(8), 20, 61)}, []byte{0, 50, 50, 255}},
-		"flat":          {Window{Auto: true}, false, []raster.Band{rowOf(unsigned(16), 65535)}, []byte{255}},
-		"alpha apart":   {Window{Auto: true}, true, []raster.Band{rowOf(unsigned(12), 5, 9), rowOf(unsigned(12), 4095, 819)}, []byte{0, 255, 255, 51}},
+		"range":         {window.Choice{Low: -160, High: 240}, false, []raster.Band{ct}, []byte{0, 0, 128, 255, 255}},
+		"auto":          {window.Choice{Auto: true}, false, []raster.Band{ct}, []byte{0, 71, 88, 105, 255}},
+		"bands jointly": {window.Choice{Auto: true}, false, []raster.Band{rowOf(unsigned(8), 10, 20), rowOf(unsigned(8), 20, 61)}, []byte{0, 50, 50, 255}},
+		"flat":          {window.Choice{Auto: true}, false, []raster.Band{rowOf(unsigned(16), 65535)}, []byte{255}},
+		"alpha apart":   {window.Choice{Auto: true}, true, []raster.Band{rowOf(unsigned(12), 5, 9), rowOf(unsigned(12), 4095, 819)}, []byte{0, 255, 255, 51}},
 	} {
 		img := &raster.Image{Bands: c.bands, Meaning: raster.Meaning{Alpha: c.alpha}}
 		if got := encoded(t, img, Options{Format: Raw, ChannelsFirst: true, Window: &c.window}); !bytes.Equal(got, c.want) {
@@ -242,9 +243,9 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 		{bytewide(4), Options{Format: JPEG}, "bands="},
 		{bytewide(3), Options{Format: PNG, ChannelsFirst: true}, "layout"},
 		{bytewide(1), Options{Format: "gif"}, "npy"},
-		{bytewide(1), Options{Window: &Window{Low: 3, High: 3}}, "lo below hi"},
-		{bytewide(1), Options{Window: &Window{Low: math.NaN(), High: 3}}, "finite"},
-		{bytewide(1), Options{Window: &Window{High: math.Inf(1)}}, "finite"},
+		{bytewide(1), Options{Window: &window.Choice{Low: 3, High: 3}}, "lo below hi"},
+		{bytewide(1), Options{Window: &window.Choice{Low: math.NaN(), High: 3}}, "finite"},
+		{bytewide(1), Options{Window: &window.Choice{High: math.Inf(1)}}, "finite"},
 		{meaning(raster.Meaning{Space: raster.CMYK}), Options{Format: PNG}, "tiff"},
 		{meaning(raster.Meaning{Alpha: true, Premultiplied: true}), Options{Format: PNG}, "tiff"},
 		{&raster.Image{Bands: []raster.Band{rowOf(unsigned(8), 1, 2), rowOf(unsigned(8), 1)}}, Options{}, "bands=1"},

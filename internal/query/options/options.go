@@ -10,6 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // Set holds parsed options; the zero value is the defaults. Its JSON form is stored with a job's
@@ -81,9 +82,9 @@ func (s Set) Whole() bool {
 func (s Set) Encoding() export.Options {
 	o := export.Options{Format: cmp.Or(export.Format(s.Format), export.NPY), ChannelsFirst: s.Layout == "chw"}
 	if s.AutoWindow {
-		o.Window = &export.Window{Auto: true}
+		o.Window = &window.Choice{Auto: true}
 	} else if s.Window != nil {
-		o.Window = &export.Window{Low: s.Window[0], High: s.Window[1]}
+		o.Window = &window.Choice{Low: s.Window[0], High: s.Window[1]}
 	}
 	return o
 }

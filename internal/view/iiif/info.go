@@ -4,7 +4,7 @@ import (
 	"image"
 	"slices"
 
-	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view"
 )
 
 // Context is the JSON-LD context of Info.
@@ -41,9 +41,10 @@ type tiles struct {
 	ScaleFactors []int `json:"scaleFactors"`
 }
 
-// Info describes the image, which has the base URI id.
-func (m *Renderer) Info(id string) Info {
-	full, tile := m.Size(), image.Pt(tileSide(m.info.TileSize[0], m.info.Width), tileSide(m.info.TileSize[1], m.info.Height))
+// Describe returns the Info of an image that has the base URI id.
+func Describe(m *view.Renderer, id string) Info {
+	full, own := m.Size(), m.TileSize()
+	tile := image.Pt(tileSide(own.X, full.X), tileSide(own.Y, full.Y))
 	info := Info{
 		Context: Context, ID: id, Type: "ImageService3", Protocol: "http://iiif.io/api/image", Profile: "level2",
 		Width: full.X, Height: full.Y, MaxWidth: maxSide, MaxHeight: maxSide, MaxArea: maxArea,
@@ -51,7 +52,7 @@ func (m *Renderer) Info(id string) Info {
 		ExtraQualities: []string{"gray", "bitonal"},
 		ExtraFeatures:  []string{"canonicalLinkHeader", "mirroring", "profileLinkHeader", "sizeUpscaling"},
 	}
-	if m.meaning.Space != raster.Gray {
+	if !m.IsGray() {
 		info.ExtraQualities = slices.Insert(info.ExtraQualities, 0, "color")
 	}
 	var factors []int

@@ -1,4 +1,5 @@
-// Package iiif answers the IIIF Image API 3.0 at level 2. It knows nothing of HTTP or storage.
+// Package iiif parses the requests of the IIIF Image API 3.0, at level 2, and describes its images. Package view
+// makes the pictures.
 // Section numbers are the specification's.
 package iiif
 
@@ -7,12 +8,12 @@ import (
 	"image"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/view"
 )
 
 // The limits on an answer's size.
@@ -23,7 +24,7 @@ const (
 
 var (
 	formats   = map[string]export.Format{"jpg": export.JPEG, "png": export.PNG, "tif": export.TIFF}
-	qualities = []string{"default", "color", "gray", "bitonal"}
+	qualities = map[string]view.Quality{"default": view.Color, "color": view.Color, "gray": view.Gray, "bitonal": view.Bitonal}
 
 	integer = regexp.MustCompile(`^\d+$`)
 	decimal = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)$`)
@@ -31,13 +32,9 @@ var (
 
 // Request is an image request, resolved against its image.
 type Request struct {
-	full      image.Point
-	region    image.Rectangle
-	size      image.Point // before rotation
-	mirror    bool
-	turns     int // clockwise quarters
-	quality   string
-	extension string
+	view.Request
+	full image.Point
+	file string // the last segment
 }
 
 func invalid(format string, args ...any) error {
@@ -47,10 +44,10 @@ func invalid(format string, args ...any) error {
 // Parse reads the four segments of an image request's path, unescaped, for an image of the given size.
 func Parse(full image.Point, region, size, rotation, file string) (r Request, err error) {
 	r.full = full
-	if r.region, err = parseRegion(region, full); err != nil {
+	if r.Region, err = parseRegion(region, full); err != nil {
 		return r, err
 	}
-	if r.size, err = parseSize(size, r.region.Size()); err != nil {
+	if r.Size, err = parseSize(size, r.Region.Size()); err != nil {
 		return r, err
 	}
 	angle, mirror := strings.CutPrefix(rotation, "!")
@@ -58,39 +55,37 @@ func Parse(full image.Point, region, size, rotation, file string) (r Request, er
 	if degrees == nil || degrees[0] > 360 || math.Mod(degrees[0], 90) != 0 {
 		return r, invalid("rotation %.40q is not supported; use 0, 90, 180 or 270, after ! to mirror", rotation)
 	}
-	r.mirror, r.turns = mirror, int(degrees[0])/90%4
-	r.quality, r.extension, _ = strings.Cut(file, ".")
-	if !slices.Contains(qualities, r.quality) {
-		return r, invalid("quality %.40q is unknown; use default, color, gray or bitonal", r.quality)
+	r.Mirror, r.Turns = mirror, int(degrees[0])/90%4
+	quality, extension, _ := strings.Cut(file, ".")
+	if _, known := qualities[quality]; !known {
+		return r, invalid("quality %.40q is unknown; use default, color, gray or bitonal", quality)
 	}
-	if r.Format() == "" {
-		return r, invalid("format %.40q is not supported; end the path with .jpg, .png or .tif", r.extension)
+	r.Quality, r.Format, r.file = qualities[quality], formats[extension], file
+	if r.Format == "" {
+		return r, invalid("format %.40q is not supported; end the path with .jpg, .png or .tif", extension)
 	}
 	return r, nil
 }
 
-// Format is the format of the answer.
-func (r Request) Format() export.Format { return formats[r.extension] }
-
 // Canonical returns the one spelling of the request's path (4.8).
 func (r Request) Canonical() string {
-	region, size, rotation := "full", fmt.Sprintf("%d,%d", r.size.X, r.size.Y), strconv.Itoa(90*r.turns)
-	extent := r.region.Size()
+	region, size, rotation := "full", fmt.Sprintf("%d,%d", r.Size.X, r.Size.Y), strconv.Itoa(90*r.Turns)
+	extent := r.Region.Size()
 	if extent != r.full {
-		region = fmt.Sprintf("%d,%d,%d,%d", r.region.Min.X, r.region.Min.Y, extent.X, extent.Y)
+		region = fmt.Sprintf("%d,%d,%d,%d", r.Region.Min.X, r.Region.Min.Y, extent.X, extent.Y)
 	}
 	switch {
-	case r.size == largest(extent, 1):
+	case r.Size == largest(extent, 1):
 		size = "max"
-	case r.size == largest(extent, math.Inf(1)):
+	case r.Size == largest(extent, math.Inf(1)):
 		size = "^max"
-	case r.size.X > extent.X || r.size.Y > extent.Y:
+	case r.Size.X > extent.X || r.Size.Y > extent.Y:
 		size = "^" + size
 	}
-	if r.mirror {
+	if r.Mirror {
 		rotation = "!" + rotation
 	}
-	return strings.Join([]string{region, size, rotation, r.quality + "." + r.extension}, "/")
+	return strings.Join([]string{region, size, rotation, r.file}, "/")
 }
 
 // numbers returns the count numbers of a list, or nil. Huge ones are cut down to what cannot overflow.

@@ -41,8 +41,8 @@ func TestRegionsAndSizes(t *testing.T) {
 		{huge, "0,0,100000,10/max", "0,0,100000,10/max", image.Pt(16384, 2)},
 	} {
 		r, err := parse(c.full, c.path+"/0/default.jpg")
-		if err != nil || r.size != c.size || r.Canonical() != c.canonical+"/0/default.jpg" {
-			t.Errorf("%s: got %v, %s, %v; want %v, %s", c.path, r.size, r.Canonical(), err, c.size, c.canonical)
+		if err != nil || r.Size != c.size || r.Canonical() != c.canonical+"/0/default.jpg" {
+			t.Errorf("%s: got %v, %s, %v; want %v, %s", c.path, r.Size, r.Canonical(), err, c.size, c.canonical)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if r.region.Empty() || !r.region.In(image.Rectangle{Max: full}) || min(r.size.X, r.size.Y) < 1 || !fits(r.size) {
+		if r.Region.Empty() || !r.Region.In(image.Rectangle{Max: full}) || min(r.Size.X, r.Size.Y) < 1 || !fits(r.Size) {
 			t.Errorf("out of bounds: %+v", r)
 		}
 		if again, err := parse(full, r.Canonical()); err != nil || again != r {

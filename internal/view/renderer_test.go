@@ -1,4 +1,4 @@
-package iiif
+package view_test
 
 import (
 	"bytes"
@@ -9,14 +9,14 @@ import (
 	"image/draw"
 	_ "image/png"
 	"math"
+	"strings"
 	"testing"
 
-	xdraw "golang.org/x/image/draw"
-
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/view"
+	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
 func must(t testing.TB, err error) {
@@ -26,18 +26,24 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, file []byte) *Renderer { return openAs(t, file, Look{}) }
+func open(t testing.TB, file []byte) *view.Renderer { return openAs(t, file, view.Look{}) }
 
-func openAs(t testing.TB, file []byte, look Look) *Renderer {
+func openAs(t testing.TB, file []byte, look view.Look) *view.Renderer {
 	t.Helper()
 	e := engine.New(engine.Config{})
 	t.Cleanup(e.Close)
-	m, err := New(e, engine.CPU).Open(engine.Input{ID: "id", Source: source.FromBytes(file)}, look)
+	m, err := view.New(e, engine.CPU).Open(engine.Input{ID: "id", Source: source.FromBytes(file)}, look)
 	must(t, err)
 	return m
 }
 
-func show(t *testing.T, m *Renderer, path string) *image.NRGBA {
+func parse(full image.Point, path string) (view.Request, error) {
+	p := strings.Split(path, "/")
+	r, err := iiif.Parse(full, p[0], p[1], p[2], p[3])
+	return r.Request, err
+}
+
+func show(t *testing.T, m *view.Renderer, path string) *image.NRGBA {
 	t.Helper()
 	r, err := parse(m.Size(), path)
 	must(t, err)
@@ -73,26 +79,12 @@ func npy[T any](descr string, width, height, bands int, value func(x, band int) 
 	return append([]byte("\x93NUMPY\x01\x00\x76\x00"+header), bytes.Repeat(row, height)...)
 }
 
-func TestResamplingAgreesWithAnotherTriangleFilter(t *testing.T) {
-	band := fixture.Generate(fixture.Spec{Width: 97, Height: 61}).Bands[0]
-	from := &image.Gray{Pix: band.Data, Stride: 97, Rect: image.Rect(0, 0, 97, 61)}
-	for _, size := range []image.Point{{97, 61}, {1, 1}, {96, 60}, {13, 61}, {30, 200}, {291, 183}} {
-		r, want := newResampler(from.Rect.Size(), size), image.NewGray(image.Rectangle{Max: size})
-		window{}.apply(band, false, r.add)
-		xdraw.BiLinear.Scale(want, want.Rect, from, from.Rect, draw.Src, nil)
-		expected := raster.Band{Format: band.Format, Width: size.X, Height: size.Y, Data: want.Pix}
-		if err := fixture.Compare([]raster.Band{r.result}, []raster.Band{expected}, 1); err != nil {
-			t.Errorf("to %v: %v", size, err)
-		}
-	}
-}
-
 func TestStripsLeaveNoSeams(t *testing.T) {
 	m := open(t, fixture.Read(t, fixture.HTTiled))
 	for _, path := range []string{"full/max/0/default.png", "7,9,80,60/33,/0/default.png"} {
-		m.service.stripPixels = stripPixels
+		m.SetStripPixels(1 << 22)
 		whole := show(t, m, path)
-		m.service.stripPixels = 100
+		m.SetStripPixels(100)
 		if !bytes.Equal(show(t, m, path).Pix, whole.Pix) {
 			t.Errorf("%s differs in strips", path)
 		}
@@ -101,7 +93,7 @@ func TestStripsLeaveNoSeams(t *testing.T) {
 
 func TestARowLongerThanAStripShrinksInSlabs(t *testing.T) {
 	m := open(t, npy("|u1", 25600, 2, 1, func(x, _ int) uint8 { return uint8(x / 100) }))
-	m.service.stripPixels = 999
+	m.SetStripPixels(999)
 	for _, width := range []int{1, 7, 256} {
 		picture := show(t, m, fmt.Sprintf("full/%d,1/0/default.png", width))
 		wantPixel(t, picture, width/2, 0, gray(128), 1)
@@ -109,12 +101,12 @@ func TestARowLongerThanAStripShrinksInSlabs(t *testing.T) {
 	}
 }
 
-func TestTheCoarsestViewThatServesIsDecoded(t *testing.T) {
+func TestTheCoarsestResolutionThatServesIsDecoded(t *testing.T) {
 	m := open(t, fixture.Read(t, fixture.Saturated))
 	for size, want := range map[image.Point]int{{512, 512}: 0, {258, 10}: 0, {257, 257}: 1, {256, 256}: 1, {100, 100}: 2, {17, 17}: 4} {
-		got := -1
-		must(t, m.fromCoarsest(image.Rect(0, 0, 512, 512), size, func(v view) error { got = v.Reduce; return nil }))
-		if got != min(want, m.info.Levels) {
+		got, most, err := m.ReductionFor(size)
+		must(t, err)
+		if got != min(want, most) {
 			t.Errorf("%v comes from reduce=%d, want %d", size, got, want)
 		}
 	}
@@ -153,7 +145,7 @@ func TestOneWindowServesEveryTile(t *testing.T) {
 	}
 }
 
-func TestALargeArrayIsSurveyedInPatches(t *testing.T) {
+func TestALargeArrayIsSampledInPatches(t *testing.T) {
 	m := open(t, npy("<i2", 3000, 1500, 1, func(x, _ int) int16 { return int16(x / 1000) }))
 	picture := show(t, m, "0,0,3000,1/max/0/default.png")
 	for x, want := range map[int]uint8{0: 0, 1500: 128, 2999: 255} {

@@ -1,16 +1,15 @@
-package iiif
+package view
 
 import (
 	"context"
-	"fmt"
 	"image"
-	"strings"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Look chooses what a picture shows, which the specification leaves to the server. The zero Look is the default.
+// Look chooses what a picture shows. The zero Look is the default.
 type Look struct {
 	Bands      []int // one, or red, green and blue
 	Frame      int
@@ -19,26 +18,6 @@ type Look struct {
 	Rescale    bool      // windows are in the file's units, not in stored values
 	Partial    bool
 }
-
-// String is the one spelling of the look as the end of an identifier, such as ";bands=4,3,2;frame=1".
-func (l Look) String() string {
-	var text strings.Builder
-	add := func(name string, value any, given bool) {
-		if given {
-			text.WriteString(";" + name + "=" + listSpelling.Replace(fmt.Sprint(value)))
-		}
-	}
-	add("bands", l.Bands, l.Bands != nil)
-	add("frame", l.Frame, l.Frame != 0)
-	add("window", l.Window, l.Window != nil)
-	add("window", "auto", l.AutoWindow)
-	add("rescale", true, l.Rescale)
-	add("partial", true, l.Partial)
-	return text.String()
-}
-
-// An exponent does without its plus, which would need an escape.
-var listSpelling = strings.NewReplacer("[", "", "]", "", " ", ",", "+", "")
 
 // Shown is a look as it is applied, with its defaults filled in.
 type Shown struct {
@@ -51,11 +30,9 @@ type Shown struct {
 // Shown may have to decode an overview.
 func (m *Renderer) Shown(ctx context.Context) (Shown, error) {
 	w, err := m.window(ctx)
-	if w == (window{}) {
-		w = wholeRange(m.format)
-	}
-	w = w.through(m.units)
-	shown := Shown{Bands: m.bands, Frame: m.look.Frame, Window: [2]float64{w.low, w.high}, Inverted: m.meaning.Inverted != (m.units.Scale < 0)}
+	w = w.For(m.format)
+	low, high := mapRange(m.units, w.Low, w.High)
+	shown := Shown{Bands: m.bands, Frame: m.look.Frame, Window: [2]float64{low, high}, Inverted: w.Inverted != (m.units.Scale < 0)}
 	if m.meaning.Alpha {
 		shown.Bands = m.bands[:len(m.bands)-1]
 	}
@@ -65,10 +42,10 @@ func (m *Renderer) Shown(ctx context.Context) (Shown, error) {
 // applyLook settles the bands, their meaning and the window's units.
 func (m *Renderer) applyLook() error {
 	if n := len(m.look.Bands); n != 0 && n != 1 && n != 3 {
-		return invalid("bands names %d bands; name one for grey, or three for red, green and blue", n)
+		return fault.New(fault.InvalidRequest, "bands names %d bands; name one for grey, or three for red, green and blue", n)
 	}
 	m.bands = m.look.Bands
-	corner, err := m.selectView(image.Rect(0, 0, 1, 1), resolution{})
+	corner, err := m.selectCrop(image.Rect(0, 0, 1, 1), resolution{})
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package iiif
+package view
 
 import (
 	"cmp"
@@ -10,32 +10,32 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// A view is a region at one of the resolutions that the file holds.
-type view struct{ *plan.Selection }
+// A crop is a region at one of the resolutions that the file holds.
+type crop struct{ *plan.Selection }
 
 func area(size image.Point) int { return size.X * size.Y }
 
 // size is that of the bands that are not subsampled.
-func (v view) size() (size image.Point) {
+func (v crop) size() (size image.Point) {
 	for _, band := range v.Bands {
 		size = image.Pt(max(size.X, band.Rect.Dx()), max(size.Y, band.Rect.Dy()))
 	}
 	return size
 }
 
-func (v view) lacksABand() bool {
+func (v crop) lacksABand() bool {
 	return slices.ContainsFunc(v.Bands, func(b plan.Band) bool { return b.Rect.Empty() })
 }
 
 // serves lets a long side be a pixel short, as it is where the file rounds down and the viewer up.
-func (v view) serves(size image.Point) bool {
+func (v crop) serves(size image.Point) bool {
 	enough := func(have, want int) bool { return have >= want || have == want-1 && want > 32 }
 	have := v.size()
 	return !v.lacksABand() && enough(have.X, size.X) && enough(have.Y, size.Y)
 }
 
 // strips cuts the region, from the top down, into parts that decode to about so many pixels.
-func (v view) strips(pixels int) (strips []image.Rectangle) {
+func (v crop) strips(pixels int) (strips []image.Rectangle) {
 	size, r := v.size(), v.Region
 	count := min((area(size)+pixels-1)/pixels, size.Y)
 	for i := range count {
@@ -44,7 +44,10 @@ func (v view) strips(pixels int) (strips []image.Rectangle) {
 	return strips
 }
 
-const ranksPerOctave = 8
+func rankOf(octaves float64) int {
+	const ranksPerOctave = 8
+	return int(math.Round(ranksPerOctave * octaves))
+}
 
 type resolution struct {
 	level, reduce int
@@ -59,35 +62,35 @@ func (m *Renderer) resolutions() (list []resolution) {
 			octaves = math.Log2(m.info.Pyramid[level].Downsample[0])
 		}
 		for reduce := range m.info.Levels + 1 {
-			list = append(list, resolution{level, reduce, round(ranksPerOctave * (octaves + float64(reduce)))})
+			list = append(list, resolution{level, reduce, rankOf(octaves + float64(reduce))})
 		}
 	}
 	slices.SortFunc(list, func(a, b resolution) int { return cmp.Or(b.rank-a.rank, b.level-a.level) })
 	return list
 }
 
-func (v view) resolution() resolution { return resolution{level: v.Level, reduce: v.Reduce} }
+func (v crop) resolution() resolution { return resolution{level: v.Level, reduce: v.Reduce} }
 
 func (m *Renderer) options(region image.Rectangle, at resolution) plan.Options {
 	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Frame: &m.look.Frame, Partial: m.look.Partial}
 }
 
-func (m *Renderer) selectView(region image.Rectangle, at resolution) (view, error) {
+func (m *Renderer) selectCrop(region image.Rectangle, at resolution) (crop, error) {
 	selection, err := m.service.engine.Select(m.input, m.options(region, at))
-	return view{selection}, err
+	return crop{selection}, err
 }
 
-// fromCoarsest calls use with the coarsest view of a region that has the size, or else the full one.
-// A level or a tile may allow less reduction than the headers said: then a finer view follows.
-func (m *Renderer) fromCoarsest(region image.Rectangle, size image.Point, use func(view) error) error {
+// fromCoarsest calls use with the coarsest crop of a region that has the size, or else the full one.
+// A level or a tile may allow less reduction than the headers said: then a finer crop follows.
+func (m *Renderer) fromCoarsest(region image.Rectangle, size image.Point, use func(crop) error) error {
 	// A small region may catch enough samples of a grid that is far too coarse for it.
 	shrinkage := max(float64(region.Dx())/float64(size.X), float64(region.Dy())/float64(size.Y))
-	coarsest := round(ranksPerOctave*math.Log2(shrinkage)) + 1
+	coarsest := rankOf(math.Log2(shrinkage)) + 1
 	for _, r := range m.resolutions() {
 		if r.rank > coarsest || r.level == 0 && r.reduce == 0 {
 			continue
 		}
-		v, err := m.selectView(region, r)
+		v, err := m.selectCrop(region, r)
 		if err != nil || !v.serves(size) {
 			continue
 		}
@@ -97,7 +100,7 @@ func (m *Renderer) fromCoarsest(region image.Rectangle, size image.Point, use fu
 	}
 	// A region between the samples of a subsampled band grows until it has one. No step exceeds 255.
 	for margin := 0; margin < 512; margin = 2*margin + 1 {
-		v, err := m.selectView(region.Inset(-margin), resolution{})
+		v, err := m.selectCrop(region.Inset(-margin), resolution{})
 		if err != nil {
 			return err
 		}
@@ -105,5 +108,5 @@ func (m *Renderer) fromCoarsest(region image.Rectangle, size image.Point, use fu
 			return use(v)
 		}
 	}
-	return fault.New(fault.UnsupportedFeature, "a band of the image has no samples, so there is no picture; ask /v1/images/{id}/pixels for the others")
+	return fault.New(fault.UnsupportedFeature, "a band of the image has no samples, so there is no picture; choose the others with bands=")
 }

@@ -1,4 +1,4 @@
-package iiif
+package view_test
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/view"
+	"github.com/subband-dev/subband/internal/view/iiif"
 )
 
 func TestLooksAtDICOM(t *testing.T) {
@@ -24,22 +26,22 @@ func TestLooksAtDICOM(t *testing.T) {
 			func(_, x, _ int) int32 { return int32(x - 50 + 100*frame) })))
 	}
 	for _, c := range []struct {
-		look   Look
+		look   view.Look
 		window [2]float64
 		at40   uint8
 	}{
-		{Look{}, [2]float64{-20, 31}, 205},
-		{Look{Rescale: true}, [2]float64{-1040, -938}, 205},
-		{Look{Frame: 1}, [2]float64{-20, 31}, 0},
-		{Look{Frame: 1, AutoWindow: true}, [2]float64{50, 150}, 153},
-		{Look{AutoWindow: true}, [2]float64{-50, 50}, 153},
-		{Look{Window: []float64{-11, 244}}, [2]float64{-11, 244}, 254},
-		{Look{Window: []float64{-1022, -512}, Rescale: true}, [2]float64{-1022, -512}, 254},
+		{view.Look{}, [2]float64{-20, 31}, 205},
+		{view.Look{Rescale: true}, [2]float64{-1040, -938}, 205},
+		{view.Look{Frame: 1}, [2]float64{-20, 31}, 0},
+		{view.Look{Frame: 1, AutoWindow: true}, [2]float64{50, 150}, 153},
+		{view.Look{AutoWindow: true}, [2]float64{-50, 50}, 153},
+		{view.Look{Window: []float64{-11, 244}}, [2]float64{-11, 244}, 254},
+		{view.Look{Window: []float64{-1022, -512}, Rescale: true}, [2]float64{-1022, -512}, 254},
 	} {
-		t.Run(c.look.String(), func(t *testing.T) {
+		t.Run(iiif.Identifier("id", c.look), func(t *testing.T) {
 			m := openAs(t, file.Bytes(), c.look)
 			shown, err := m.Shown(t.Context())
-			if want := (Shown{[]int{1}, c.look.Frame, c.window, true}); err != nil || !reflect.DeepEqual(shown, want) {
+			if want := (view.Shown{Bands: []int{1}, Frame: c.look.Frame, Window: c.window, Inverted: true}); err != nil || !reflect.DeepEqual(shown, want) {
 				t.Errorf("got %+v, %v; want %+v", shown, err, want)
 			}
 			wantPixel(t, show(t, m, "40,0,1,1/max/0/default.png"), 0, 0, gray(c.at40), 0)
@@ -57,7 +59,7 @@ func TestChosenBandsHaveWindowsOfTheirOwn(t *testing.T) {
 		{[]int{12}, gray(128)},
 		{[]int{9, 8, 7}, color.NRGBA{213, 128, 42, 255}},
 	} {
-		m, err := first.service.Open(first.input, Look{Bands: c.bands})
+		m, err := first.Reopen(view.Look{Bands: c.bands})
 		must(t, err)
 		wantPixel(t, show(t, m, "50,0,1,1/max/0/default.png"), 0, 0, c.want, 1)
 	}
@@ -73,7 +75,7 @@ func TestASlideIsShownFromItsLevels(t *testing.T) {
 		slide.Pages = append(slide.Pages, fixture.Page{Size: size, TileSize: tile, Tiles: tiles})
 	}
 	m := open(t, slide.Bytes())
-	if got := fmt.Sprint(m.Info("").Tiles); got != "[{{240 240} [1 2 4 8]}]" {
+	if got := fmt.Sprint(iiif.Describe(m, "").Tiles); got != "[{{240 240} [1 2 4 8]}]" {
 		t.Errorf("the tiles are %s", got)
 	}
 	for path, want := range map[string]uint8{
@@ -100,19 +102,9 @@ func TestEveryFileOfTheCorpusIsShown(t *testing.T) {
 			small, large := tile(16), tile(64)
 			cropped := image.NewNRGBA(small.Rect)
 			draw.Draw(cropped, cropped.Rect, large, image.Point{}, draw.Src)
-			if v, _ := m.selectView(image.Rectangle{Max: m.Size()}, resolution{}); v.hasEveryPixel() && !bytes.Equal(small.Pix, cropped.Pix) {
+			if !m.IsSubsampled() && !bytes.Equal(small.Pix, cropped.Pix) {
 				t.Error("a region differs from the same part of a larger one")
 			}
 		})
 	}
-}
-
-// hasEveryPixel is false if a band is subsampled. Those are interpolated, up to a region's edge.
-func (v view) hasEveryPixel() bool {
-	for _, band := range v.Bands {
-		if band.Rect.Size() != v.Region.Size() {
-			return false
-		}
-	}
-	return true
 }

@@ -1,10 +1,11 @@
-package iiif
+package view
 
 import (
 	"image"
 	"math"
 
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // A tap is a triangle of weights over the source samples from first to last, which make one sample of the result.
@@ -46,7 +47,7 @@ type resampler struct {
 }
 
 func newResampler(from, to image.Point) *resampler {
-	r := &resampler{result: raster.NewBand(eightBits, to.X, to.Y)}
+	r := &resampler{result: raster.NewBand(window.EightBits, to.X, to.Y)}
 	if from != to {
 		r.across, r.down, r.narrowed = taps(from.X, to.X), taps(from.Y, to.Y), make([]float64, to.X)
 	}

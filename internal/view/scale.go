@@ -1,14 +1,15 @@
-package iiif
+package view
 
 import (
 	"context"
 	"image"
 
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
-// scale decodes a view into 8 bits at the given size. Memory goes by that size, however large the view is.
-func (m *Renderer) scale(ctx context.Context, v view, size image.Point) ([]raster.Band, error) {
+// scale decodes a crop into 8 bits at the given size. Memory goes by that size, however large the crop is.
+func (m *Renderer) scale(ctx context.Context, v crop, size image.Point) ([]raster.Band, error) {
 	w, err := m.window(ctx)
 	if err != nil {
 		return nil, err
@@ -21,10 +22,10 @@ func (m *Renderer) scale(ctx context.Context, v view, size image.Point) ([]raste
 	narrow, r := image.Pt((size.X+slabs-1)/slabs, size.Y), v.Region
 	joined := make([]raster.Band, len(v.Bands))
 	for b := range joined {
-		joined[b] = raster.NewBand(eightBits, narrow.X*slabs, size.Y)
+		joined[b] = raster.NewBand(window.EightBits, narrow.X*slabs, size.Y)
 	}
 	for i := range slabs {
-		slab, err := m.selectView(image.Rect(r.Min.X+r.Dx()*i/slabs, r.Min.Y, r.Min.X+r.Dx()*(i+1)/slabs, r.Max.Y), v.resolution())
+		slab, err := m.selectCrop(image.Rect(r.Min.X+r.Dx()*i/slabs, r.Min.Y, r.Min.X+r.Dx()*(i+1)/slabs, r.Max.Y), v.resolution())
 		if err != nil {
 			return nil, err
 		}
@@ -40,13 +41,13 @@ func (m *Renderer) scale(ctx context.Context, v view, size image.Point) ([]raste
 	}
 	for b, band := range joined {
 		together := newResampler(image.Pt(band.Width, band.Height), size)
-		window{}.apply(band, false, together.add)
+		window.Window{}.Rows(&band, together.add)
 		joined[b] = together.result
 	}
 	return joined, nil
 }
 
-func (m *Renderer) scaleStrips(ctx context.Context, v view, size image.Point, w window) (scaled []raster.Band, err error) {
+func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w window.Window) (scaled []raster.Band, err error) {
 	resamplers := make([]*resampler, len(v.Bands))
 	for i, band := range v.Bands {
 		resamplers[i] = newResampler(band.Rect.Size(), size)
@@ -60,9 +61,9 @@ func (m *Renderer) scaleStrips(ctx context.Context, v view, size image.Point, w 
 		m.note(result)
 		for i, band := range result.Pixels.Bands {
 			if m.isAlpha(i) {
-				window{}.apply(band, false, resamplers[i].add)
+				window.Window{}.Rows(&band, resamplers[i].add)
 			} else {
-				w.apply(band, m.meaning.Inverted, resamplers[i].add)
+				w.Rows(&band, resamplers[i].add)
 			}
 		}
 	}

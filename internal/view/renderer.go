@@ -1,4 +1,6 @@
-package iiif
+// Package view renders 8-bit pictures of an image for people to look at: it chooses the bands and the window,
+// decodes the coarsest resolution that serves, and resamples. Package iiif speaks the protocol above it.
+package view
 
 import (
 	"bytes"
@@ -14,15 +16,16 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // Revision goes into entity tags. Raise it when a request's picture changes.
-const Revision = 1
+const Revision = 2
 
 const (
 	// stripPixels is about how many pixels are decoded at once.
 	stripPixels = 4 << 20
-	// tilePixels parts tiles from large pictures, which wait in a line of their own.
+	// tilePixels separates tiles from large pictures, which have a queue of their own.
 	tilePixels  = 2 << 20
 	keptWindows = 4096
 )
@@ -31,7 +34,7 @@ const (
 type Service struct {
 	engine  *engine.Engine
 	backend engine.Backend
-	windows *cache.Memo[string, window]
+	windows *cache.Memo[string, window.Window]
 
 	// The requests in progress, which these bound and with them the memory.
 	tiles, pictures chan struct{}
@@ -41,7 +44,7 @@ type Service struct {
 // New returns a Service that decodes on the given backend.
 func New(e *engine.Engine, backend engine.Backend) *Service {
 	return &Service{
-		engine: e, backend: backend, windows: cache.NewMemo[string, window](keptWindows),
+		engine: e, backend: backend, windows: cache.NewMemo[string, window.Window](keptWindows),
 		tiles: make(chan struct{}, max(4*runtime.GOMAXPROCS(0), 16)), pictures: make(chan struct{}, 2), stripPixels: stripPixels,
 	}
 }
@@ -61,7 +64,27 @@ type Renderer struct {
 	picture Picture // the one being made
 }
 
-// Picture answers an image request.
+// Request asks for a picture. Its steps apply in the order of the fields.
+type Request struct {
+	Region  image.Rectangle // full-resolution pixels, within the image
+	Size    image.Point
+	Mirror  bool
+	Turns   int // clockwise quarters
+	Quality Quality
+	Format  export.Format
+}
+
+// Quality is how many colours a picture has.
+type Quality uint8
+
+// Color leaves a grey image grey.
+const (
+	Color Quality = iota
+	Gray
+	Bitonal
+)
+
+// Picture answers a Request.
 type Picture struct {
 	File     []byte
 	Backends []string // that decoded it: one, unless its strips went different ways
@@ -81,30 +104,36 @@ func (s *Service) Open(input engine.Input, look Look) (m *Renderer, err error) {
 // Size is the full image's.
 func (m *Renderer) Size() image.Point { return image.Pt(m.info.Width, m.info.Height) }
 
+// TileSize is that of the file's own tiles.
+func (m *Renderer) TileSize() image.Point { return image.Pt(m.info.TileSize[0], m.info.TileSize[1]) }
+
+// IsGray reports whether the pictures have no colour.
+func (m *Renderer) IsGray() bool { return m.meaning.Space == raster.Gray }
+
 // Render answers a request.
 func (m *Renderer) Render(ctx context.Context, r Request) (Picture, error) {
 	m.picture = Picture{}
-	err := m.fromCoarsest(r.region, r.size, func(v view) error { return m.render(ctx, r, v) })
+	err := m.fromCoarsest(r.Region, r.Size, func(v crop) error { return m.render(ctx, r, v) })
 	return m.picture, err
 }
 
-func (m *Renderer) render(ctx context.Context, r Request, v view) error {
-	line := m.service.tiles
-	if max(area(r.size), area(v.size())) > tilePixels {
-		line = m.service.pictures
+func (m *Renderer) render(ctx context.Context, r Request, v crop) error {
+	queue := m.service.tiles
+	if max(area(r.Size), area(v.size())) > tilePixels {
+		queue = m.service.pictures
 	}
 	select {
-	case line <- struct{}{}:
-		defer func() { <-line }()
+	case queue <- struct{}{}:
+		defer func() { <-queue }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	bands, err := m.scale(ctx, v, r.size)
+	bands, err := m.scale(ctx, v, r.Size)
 	if err != nil {
 		return err
 	}
 	var file bytes.Buffer
-	err = export.Write(&file, r.finish(&raster.Image{Bands: bands, Meaning: m.meaning}), export.Options{Format: r.Format()})
+	err = export.Write(&file, r.finish(&raster.Image{Bands: bands, Meaning: m.meaning}), export.Options{Format: r.Format})
 	m.picture.File = file.Bytes()
 	return err
 }

@@ -1,11 +1,11 @@
-package iiif
+package view
 
 import (
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// finish takes the scaled region, in 8 bits, through rotation and quality to what the format holds (4.6).
+// finish takes the scaled region, in 8 bits, through rotation and quality to what the format holds.
 func (r Request) finish(img *raster.Image) *raster.Image {
 	colors, alpha := img.Bands, []raster.Band(nil)
 	if img.Alpha {
@@ -18,11 +18,11 @@ func (r Request) finish(img *raster.Image) *raster.Image {
 		combine(colors[:3], colors[3], func(ink, black int) int { return ((255-ink)*(255-black) + 127) / 255 })
 		colors = colors[:3]
 	}
-	if img.Alpha && (r.Format() == export.JPEG || r.quality == "bitonal") {
+	if img.Alpha && (r.Format == export.JPEG || r.Quality == Bitonal) {
 		combine(colors, alpha[0], func(v, a int) int { return (v*a + 255*(255-a) + 127) / 255 })
 		alpha = nil
 	}
-	colors = withQuality(colors, r.quality)
+	colors = withQuality(colors, r.Quality)
 
 	// The encoder leaves out a profile that is for other channels than these.
 	out := &raster.Image{Meaning: raster.Meaning{Space: raster.RGB, ICC: img.ICC, Alpha: alpha != nil}}
@@ -31,7 +31,7 @@ func (r Request) finish(img *raster.Image) *raster.Image {
 	}
 	for _, bands := range [][]raster.Band{colors, alpha} {
 		for _, band := range bands {
-			out.Bands = append(out.Bands, orient(band, r.mirror, r.turns))
+			out.Bands = append(out.Bands, orient(band, r.Mirror, r.Turns))
 		}
 	}
 	return out
@@ -46,8 +46,8 @@ func combine(bands []raster.Band, other raster.Band, f func(v, other int) int) {
 	}
 }
 
-func withQuality(colors []raster.Band, quality string) []raster.Band {
-	if quality != "gray" && quality != "bitonal" {
+func withQuality(colors []raster.Band, quality Quality) []raster.Band {
+	if quality == Color {
 		return colors
 	}
 	gray := colors[0].Data
@@ -56,7 +56,7 @@ func withQuality(colors []raster.Band, quality string) []raster.Band {
 			gray[i] = byte((299*int(red) + 587*int(colors[1].Data[i]) + 114*int(colors[2].Data[i]) + 500) / 1000)
 		}
 	}
-	if quality == "bitonal" {
+	if quality == Bitonal {
 		for i, v := range gray {
 			gray[i] = v / 128 * 255
 		}

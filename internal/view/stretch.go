@@ -1,0 +1,114 @@
+package view
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
+)
+
+// mapRange gives the ends of a range after a linear map, in order.
+func mapRange(l plan.Linear, low, high float64) (float64, float64) {
+	a, b := low*l.Scale+l.Offset, high*l.Scale+l.Offset
+	return min(a, b), max(a, b)
+}
+
+// window is the same for every request of an image and a look, so that tiles match.
+func (m *Renderer) window(ctx context.Context) (window.Window, error) {
+	declared := window.Declared(&m.meaning)
+	switch given := m.look.Window; {
+	case given != nil:
+		toStored := plan.Linear{Scale: 1 / m.units.Scale, Offset: -m.units.Offset / m.units.Scale}
+		return declared.Between(mapRange(toStored, given[0], given[1])), nil
+	case m.look.AutoWindow:
+		return m.spread(ctx)
+	case declared.HasRange(), m.format.Depth <= 8 && !m.format.Signed:
+		return declared, nil
+	}
+	w, err := m.spread(ctx)
+	// Values that fill much of an unsigned format are a finished picture, and keep their tones.
+	if _, highest := m.format.Range(); !m.format.Signed && w.High > highest/2 {
+		return declared, err
+	}
+	return w, err
+}
+
+// spread is the stretch of an overview, which is decoded once.
+func (m *Renderer) spread(ctx context.Context) (window.Window, error) {
+	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame)
+	w, _, err := m.service.windows.Get(key, m.input.ID != "", func() (window.Window, int64, error) {
+		values, err := m.overviewValues(context.WithoutCancel(ctx)) // Other requests wait for the answer.
+		return window.Declared(&m.meaning).Between(stretch(values)), 1, err
+	})
+	return w, err
+}
+
+// stretch spans all the values but the outer half percents. It is empty if they are all alike.
+func stretch(values []float64) (low, high float64) {
+	slices.Sort(values)
+	for _, outer := range [...]int{len(values) / 200, 0} {
+		if len(values) > 0 && values[outer] < values[len(values)-1-outer] {
+			return values[outer], values[len(values)-1-outer]
+		}
+	}
+	return 0, 0
+}
+
+// overviewValues returns finite values of the colour bands from all over the image.
+func (m *Renderer) overviewValues(ctx context.Context) (values []float64, err error) {
+	const side, samples = 256, 1 << 16
+	full := m.Size()
+	longer := max(full.X, full.Y, side)
+	overview := image.Pt(max((full.X*side+longer/2)/longer, 1), max((full.Y*side+longer/2)/longer, 1))
+	err = m.fromCoarsest(image.Rectangle{Max: full}, overview, func(v crop) error {
+		values = nil
+		patches := v.patches()
+		for _, patch := range patches {
+			result := m.decode(ctx, patch, v.resolution())
+			if result.Err != nil {
+				return result.Err
+			}
+			for i, band := range result.Pixels.Bands {
+				if !m.isAlpha(i) {
+					values = appendSome(values, band, samples/len(patches))
+				}
+			}
+		}
+		return nil
+	})
+	return values, err
+}
+
+// patches is the whole region or, where the file has no small overview, a grid of its parts.
+func (v crop) patches() (patches []image.Rectangle) {
+	const across, side = 6, 128
+	size, full := v.size(), v.Region.Size()
+	if area(size) <= stripPixels {
+		return []image.Rectangle{v.Region}
+	}
+	reach := image.Pt(side/2*full.X/size.X, side/2*full.Y/size.Y)
+	for i := range across * across {
+		centre := image.Pt(full.X*(2*(i%across)+1)/(2*across), full.Y*(2*(i/across)+1)/(2*across))
+		patches = append(patches, image.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)})
+	}
+	return patches
+}
+
+// appendSome takes about count of a band's samples, evenly, and keeps the finite ones.
+func appendSome(values []float64, band raster.Band, count int) []float64 {
+	step, row := band.Width*band.Height/count|1, make([]float64, band.Width)
+	for y := range band.Height {
+		band.Values(0, y, row)
+		for x := y % step; x < len(row); x += step {
+			if !math.IsNaN(row[x]) && !math.IsInf(row[x], 0) {
+				values = append(values, row[x])
+			}
+		}
+	}
+	return values
+}

@@ -1,0 +1,59 @@
+package window
+
+import (
+	"math"
+
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Choice is the window option of a pixel output: a range, or Auto. Auto takes the file's own window, or else
+// the lowest and the highest finite sample of all colour bands together, which keeps their balance.
+type Choice struct {
+	Auto      bool
+	Low, High float64
+}
+
+// Apply returns img in 8 bits. Alpha keeps its meaning: its own whole range is mapped.
+func (c Choice) Apply(img *raster.Image) *raster.Image {
+	colors := img.Bands
+	if img.Alpha {
+		colors = colors[:len(colors)-1]
+	}
+	w := Declared(&img.Meaning)
+	if !c.Auto {
+		w = w.Between(c.Low, c.High)
+	} else if !w.HasRange() {
+		// A flat picture takes its format's range, so that white stays white.
+		w = w.Between(extent(colors)).For(colors[0].Format)
+	}
+	shaded := &raster.Image{Meaning: img.Meaning}
+	shaded.Window, shaded.Inverted = nil, false
+	for i := range colors {
+		shaded.Bands = append(shaded.Bands, w.Apply(&colors[i]))
+	}
+	if img.Alpha {
+		shaded.Bands = append(shaded.Bands, Window{}.Apply(&img.Bands[len(colors)]))
+	}
+	return shaded
+}
+
+// extent is the range of the finite samples.
+func extent(bands []raster.Band) (low, high float64) {
+	low, high = math.Inf(1), math.Inf(-1)
+	values := make([]float64, runSamples)
+	for i := range bands {
+		for first, count := 0, bands[i].Width*bands[i].Height; first < count; first += runSamples {
+			run := values[:min(runSamples, count-first)]
+			bands[i].Values(first, 0, run)
+			for _, v := range run {
+				if v < low && v >= -math.MaxFloat64 {
+					low = v
+				}
+				if v > high && v <= math.MaxFloat64 {
+					high = v
+				}
+			}
+		}
+	}
+	return low, high
+}
