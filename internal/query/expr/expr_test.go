@@ -28,7 +28,7 @@ func (row) Inside(dst []float32, dx, dy int) {
 
 func bind(name string) (expr.Binding, error) {
 	b, known := map[string]expr.Binding{
-		"a": {Input: 0, Scale: 1}, "b": {Input: 1, Scale: 1}, "hole": {Input: 2, Scale: 1},
+		"a": {Input: 0, Scale: 1}, "b": {Input: 1, Scale: 1}, "in": {Input: 1, Scale: 1}, "hole": {Input: 2, Scale: 1},
 		"tenths": {Input: 0, Scale: 0.1}, "flipped": {Input: 0, Scale: -2, Offset: 20}, "huge": {Scale: 1e300},
 	}[name]
 	if b.IntegerBits = 12; !known {
@@ -57,6 +57,9 @@ func TestValues(t *testing.T) {
 
 		"b < a": 1, "b > a": 0, "a >= 6": 1, "a <= 5": 0, "a == 6": 1, "a != 6": 0, "1 < b < a": 1, "a > b > 5": 0,
 		"not a == 6": 0, "a == 1 and b == 1 or True": 1, "(a > 1) & ~(b > 9)": 1, "(a < 1) | (b < 1)": 0, "!(a > 1) || a && b": 1,
+		"a in (4, 6)": 1, "a in (4, 5)": 0, "a not in (4, 5)": 1, "a not in [6]": 0, "a in (6,)": 1, "not a in (6)": 0, "-a in (1, -6)": 1,
+		"a - 2 in (b, 9) and b in (4)": 1, "(a in (6)) & (b not in (6))": 1, "flipped in (8, 9)": 1, "in in (4)": 1,
+		"hole in (0, 1)": nan, "hole not in (0, 1)": nan,
 		"where(a > b, a, hole)": 6, "where(a < b, hole, b)": 4,
 
 		"shift(a, 1, 0, 9)": 1, "shift(a, -1, 0, 9)": 11, "shift(a, 2, 0, 9)": 9, "shift(a, 0, 1, b)": 4, "shift(a * b, -1, 0, 0)": 88,
@@ -95,6 +98,11 @@ func TestErrorsPointAtTheirPlace(t *testing.T) {
 		"a +":               "position 4 ",
 		"a b":               `position 3 (after "a ", before "b"): found "b" where an operator should be`,
 		"(a + b":            `an operator or ")"`,
+		"a in 4":            "a list such as (4, 5)",
+		"a in ()":           "position 7 ",
+		"a in (4 5)":        `"," or ")"`,
+		"a in (4, nan)":     "take it off the list",
+		"a not (4)":         `where "in" should be`,
 		"a = 1":             "write == to compare",
 		"é + $":             "position 5 ",
 		"a + zz":            `position 5 (after "a + ", before "zz"): no such band`,
@@ -120,7 +128,7 @@ func TestErrorsPointAtTheirPlace(t *testing.T) {
 }
 
 func FuzzExpression(f *testing.F) {
-	for _, seed := range []string{"(a-b)/(a+b)", "where(1 < a <= 6 and not hole, -b**-2, nan); a", "shift(max(a, b, 1e3), -1, 0, ~(tenths != .5))"} {
+	for _, seed := range []string{"(a-b)/(a+b)", "a not in (1, b)", "where(1 < a <= 6 and not hole, -b**-2, nan); a", "shift(max(a, b, 1e3), -1, 0, ~(tenths != .5))"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

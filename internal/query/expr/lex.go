@@ -29,7 +29,7 @@ type token struct {
 var (
 	numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
 	namePattern   = regexp.MustCompile(`^[\pL_][\pL\d_]*`)
-	symbolPattern = regexp.MustCompile(`^(\*\*|//|<=|>=|==|!=|&&|\|\||[-+*/<>&|~!(),;])`)
+	symbolPattern = regexp.MustCompile(`^(\*\*|//|<=|>=|==|!=|&&|\|\||[-+*/<>&|~!()\[\],;])`)
 )
 
 // tokenAt reads the first token from byte at on.

@@ -148,6 +148,15 @@ func (p *parser) parseNot() *term {
 // parseComparison reads a < b < c as a < b and b < c.
 func (p *parser) parseComparison() *term {
 	left := p.parseBitOr()
+	if p.acceptIn() {
+		return p.parseMembership(left)
+	}
+	if p.accept("not") {
+		if !p.acceptIn() {
+			return p.unexpected(`"in"`)
+		}
+		return apply(Not, p.parseMembership(left))
+	}
 	result := left
 	for first := true; p.sees("<", ">", "<=", ">=", "==", "!="); first = false {
 		symbol := p.take().text
@@ -162,6 +171,40 @@ func (p *parser) parseComparison() *term {
 		result, left = test, right
 	}
 	return result
+}
+
+// acceptIn takes "in" for an operator only after an operand, so that an image may have that name.
+func (p *parser) acceptIn() bool {
+	seen := p.next.kind == nameToken && p.next.text == "in"
+	if seen {
+		p.take()
+	}
+	return seen
+}
+
+// parseMembership reads the list of x in (a, b), as x == a or x == b.
+func (p *parser) parseMembership(x *term) *term {
+	if !p.sees("(", "[") {
+		return p.unexpected("a list such as (4, 5)")
+	}
+	closing := map[string]string{"(": ")", "[": "]"}[p.take().text]
+	result := p.parseMember(x)
+	for p.accept(",") && !p.sees(closing) {
+		result = apply(Or, result, p.parseMember(x))
+	}
+	if !p.accept(closing) {
+		return p.unexpected(`"," or "` + closing + `"`)
+	}
+	return result
+}
+
+func (p *parser) parseMember(x *term) *term {
+	at := p.next.at
+	member := p.nested(p.parseSum)
+	if member.op == Constant && math.IsNaN(member.value) {
+		return p.fail(at, "a comparison with nan would leave out every pixel; take it off the list, since NaN is always left out")
+	}
+	return apply(Equal, x, member)
 }
 
 func (p *parser) parseUnary() *term {
