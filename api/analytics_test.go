@@ -165,8 +165,8 @@ func TestQuestions(t *testing.T) {
 				sums, pixels[i] = append(sums, red[i]+green[i]), red[i]+green[i]
 			}
 		}
-		ask(rgb, "expression=b1+b2&mask=b1>b2").Bands[0].describes(t, sums)
-		r := c.get("/v1/images/" + rgb + "/pixels?format=raw&expression=b1+b2&mask=b1>b2&backend=" + backend).status(http.StatusOK)
+		ask(rgb, "expression=b1%2Bb2&mask=b1>b2").Bands[0].describes(t, sums)
+		r := c.get("/v1/images/" + rgb + "/pixels?format=raw&expression=b1%2Bb2&mask=b1>b2&backend=" + backend).status(http.StatusOK)
 		decoded := make([]float32, len(pixels))
 		must(t, binary.Read(bytes.NewReader(r.body), binary.LittleEndian, decoded))
 		equal(t, "the pixels", r.Header.Get("Subband-Dtype")+fmt.Sprint(decoded), "float32"+fmt.Sprint(pixels))

@@ -66,7 +66,7 @@ func typeName(s *openapi.Schema) string {
 // inQuery writes an example as a query holds it.
 func inQuery(example any) string {
 	if text, ok := example.(string); ok || example == nil {
-		return text
+		return strings.ReplaceAll(text, "+", "%2B")
 	}
 	text, _ := json.Marshal(example) // The whole document marshals.
 	return strings.Trim(string(text), "[]")

@@ -51,6 +51,9 @@ func TestTheReferenceTellsTheTruth(t *testing.T) {
 	proxy := httptest.NewServer(forward)
 	t.Cleanup(proxy.Close)
 	page := site{t: t, url: proxy.URL}.get("/docs")
+	if !strings.Contains(page, "<code>(b2-b1)/(b2%2Bb1)</code>") {
+		t.Error("the example of an expression cannot be pasted into a query")
+	}
 
 	folder, file := t.TempDir(), fixture.Read(t, fixture.HTLossless)
 	must(t, os.WriteFile(filepath.Join(folder, "scene.jp2"), file, 0o644))

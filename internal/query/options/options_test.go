@@ -55,18 +55,18 @@ func TestSpellings(t *testing.T) {
 		"region=0&region=0&region=5&region=5": `{"region":[0,0,5,5]}`,
 		"bands=b3,b1&format=tif":              `{"bands":[3,1],"format":"tiff"}`,
 		"frame=0&partial=True":                `{"frame":0,"partial":true}`,
-		"nodata=-3.4e+38&offset=+5":           `{"nodata":-3.4e+38,"offset":5}`,
+		"nodata=-3.4E%2B38&offset=+5":         `{"nodata":-3.4e+38,"offset":5}`,
 		"nodata=18446744073709551615":         `{"nodata":18446744073709551615}`,
 		"nodata=nan":                          `{}`,
 		"valid=0,inf":                         `{"valid":[0,"Infinity"]}`,
-		"expression=(b2-b1)/(b2+b1)":          `{"expression":"(b2-b1)/(b2+b1)"}`,
+		"expression=(b2-b1)/(b2%2Bb1)":        `{"expression":"(b2-b1)/(b2+b1)"}`,
 		"expression=b1+%2B+b2":                `{"expression":"b1 + b2"}`,
 		"expression=b1+*+2":                   `{"expression":"b1 * 2"}`,
-		"expression=b1%20+%20b2":              `{"expression":"b1 + b2"}`,
-		"expression=b1*1e+3;b2":               `{"expression":"b1*1e+3;b2"}`,
-		"mask=b1+b2==9":                       `{"mask":"b1+b2==9"}`,
+		"expression=b1%20%2B%20b2":            `{"expression":"b1 + b2"}`,
+		"expression=b1*1e%2B3;b2":             `{"expression":"b1*1e+3;b2"}`,
+		"mask=b1+not+in+(4,5)":                `{"mask":"b1 not in (4,5)"}`,
 		"zones=[[0,+0,+4,+4]]":                `{"zones":[[0,0,4,4]]}`,
-		"window=-1e+3,1e+3&format=png":        `{"format":"png","window":[-1000,1000]}`,
+		"window=-1e3,1e%2B3&format=png":       `{"format":"png","window":[-1000,1000]}`,
 		"name=" + url.QueryEscape("a+b c"):    `{"name":"a+b c"}`,
 	} {
 		set, err := options.FromQuery(query, anywhere)
@@ -96,7 +96,7 @@ func TestRefusals(t *testing.T) {
 		"grid=0,4":                   "1 or more",
 		"zones={":                    "JSON",
 		"expression=":                "a formula",
-		"expression=(b1+b2":          "(b1+b2",
+		"expression=(b1%2Bb2":        "(b1+b2",
 		"reduce=1&reduce=2":          "more than once",
 		"bands=1,2&bands=3":          "more than once",
 		"name=100%":                  "%25",
@@ -159,7 +159,7 @@ func checkOutcome(t *testing.T, set options.Set, err error) {
 
 func FuzzQuery(f *testing.F) {
 	for _, o := range options.Table {
-		f.Add(o.Name + "=" + o.Example + "&mask=b1+b2>0")
+		f.Add(o.Name + "=" + o.Example + "&mask=b1%2Bb2+>0")
 	}
 	f.Fuzz(func(t *testing.T, query string) {
 		set, err := options.FromQuery(query, anywhere)

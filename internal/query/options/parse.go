@@ -5,70 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
 )
-
-// FromQuery reads a URL's raw query. Only & separates options: a semicolon belongs to its value.
-func FromQuery(query string, scope Scope) (s Set, err error) {
-	var names []string
-	given := map[string][]string{}
-	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		rawName, raw, _ := strings.Cut(pair, "=")
-		name, nameErr := url.QueryUnescape(rawName)
-		value, err := url.QueryUnescape(raw)
-		if err = cmp.Or(nameErr, err); err != nil {
-			return Set{}, invalid("the query does not parse (%v): separate options with & and escape other signs, %% as %%25", err)
-		}
-		if name == "expression" || name == "mask" {
-			value = restorePluses(name, value, raw)
-		}
-		if given[name] == nil {
-			names = append(names, name)
-		}
-		given[name] = append(given[name], value)
-	}
-	for _, name := range names {
-		if err := s.applyAll(name, given[name], scope); err != nil {
-			return Set{}, err
-		}
-	}
-	return s, s.Check()
-}
-
-// applyAll takes a list an element at a time too, as in bands=1&bands=3, which is how many clients write one.
-func (s *Set) applyAll(name string, values []string, scope Scope) error {
-	option, err := find(name, scope)
-	switch {
-	case err != nil:
-		return err
-	case option.Type == "array" && !slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, ",") }):
-		return option.apply(s, strings.Join(values, ","))
-	case len(slices.Compact(values)) > 1:
-		return invalid("%s is given more than once: give it once, and a list with commas", name)
-	}
-	return option.apply(s, values[0])
-}
-
-// restorePluses reads the pluses of a formula as they were typed, if it does not parse with them as spaces.
-func restorePluses(name, spaced, raw string) string {
-	parses := func(formula string) bool {
-		var s Set
-		return s.Apply(name, formula, question) == nil && s.Check() == nil
-	}
-	typed, _ := url.PathUnescape(raw) // The escapes have been checked.
-	if typed == spaced || parses(spaced) {
-		return spaced
-	}
-	// If neither parses, the error should quote what was meant, and a form encoder escapes more than spaces.
-	if !parses(typed) && strings.Contains(strings.ReplaceAll(raw, "%20", ""), "%") {
-		return spaced
-	}
-	return typed
-}
 
 // FromJSON reads the members of a JSON object. Each may be spelled as in a query, and null is the default.
 func FromJSON(members map[string]json.RawMessage, scope Scope) (s Set, err error) {

@@ -74,17 +74,12 @@ func numbers(want string, field func(*Set) *[]float64) setter {
 }
 
 func finite(text string) (float64, bool) {
-	f, err := strconv.ParseFloat(numeral(text), 64)
+	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
 }
 
-// numeral restores the plus of an exponent, which a query turns into a space.
-func numeral(text string) string {
-	return strings.Replace(strings.ToLower(strings.TrimSpace(text)), "e ", "e+", 1)
-}
-
 func setNodata(s *Set, text string) (err error) {
-	if s.Nodata, err = analysis.ParseNumber(numeral(text)); err != nil {
+	if s.Nodata, err = analysis.ParseNumber(strings.TrimSpace(text)); err != nil {
 		return errors.New("one number, such as 0 or -9999")
 	}
 	return nil
@@ -92,8 +87,8 @@ func setNodata(s *Set, text string) (err error) {
 
 func setValid(s *Set, text string) error {
 	lowText, highText, _ := strings.Cut(text, ",")
-	low, lowErr := analysis.ParseNumber(numeral(lowText))
-	high, highErr := analysis.ParseNumber(numeral(highText))
+	low, lowErr := analysis.ParseNumber(strings.TrimSpace(lowText))
+	high, highErr := analysis.ParseNumber(strings.TrimSpace(highText))
 	if s.Valid = []analysis.Number{low, high}; lowErr != nil || highErr != nil {
 		return errors.New("two numbers lo,hi, such as 1,10000")
 	}
@@ -172,8 +167,8 @@ func setWindow(s *Set, text string) error {
 		return nil
 	}
 	lowText, highText, _ := strings.Cut(text, ",")
-	low, lowErr := strconv.ParseFloat(numeral(lowText), 64)
-	high, highErr := strconv.ParseFloat(numeral(highText), 64)
+	low, lowErr := strconv.ParseFloat(strings.TrimSpace(lowText), 64)
+	high, highErr := strconv.ParseFloat(strings.TrimSpace(highText), 64)
 	if span := high - low; lowErr != nil || highErr != nil || !(span > 0) || math.IsInf(span, 0) {
 		return errors.New("auto, or two numbers lo,hi with lo below hi")
 	}
