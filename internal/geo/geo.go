@@ -1,5 +1,5 @@
-// Package geo places an image on the Earth, from its GeoJP2 or GMLJP2 box. Where the
-// specifications leave room, it reads them as GDAL does.
+// Package geo places an image on the Earth, from its GeoTIFF tags or its GeoJP2 or GMLJP2 box.
+// Where the specifications leave room, it reads them as GDAL does.
 package geo
 
 import (
@@ -21,7 +21,7 @@ type Reference struct {
 	// x = t[0] + column*t[1] + row*t[2] and y = t[3] + column*t[4] + row*t[5]. Longitude is x.
 	Transform [6]float64 `json:"transform"`
 
-	keys *keySet // GeoJP2's own, or nil
+	keys *keySet // GeoTIFF's own, or nil
 }
 
 // Parse reads the contents of GeoJP2's uuid box, after the UUID, and GMLJP2's XML. Either may be empty.
@@ -33,16 +33,11 @@ func Parse(geoJP2, gml []byte) (*Reference, []fault.Warning) {
 			return nil
 		}
 		r, err := parse(box)
-		if err == nil && r != nil {
-			err = r.check()
-		}
-		if err != nil {
-			warnings = fault.AddWarnings(warnings, fault.Warning{Code: "georeference_ignored", Detail: fmt.Sprintf("the %s box is ignored: %v", name, err)})
-			return nil
-		}
+		r, found := checked("the "+name+" box", r, err)
+		warnings = fault.AddWarnings(warnings, found...)
 		return r
 	}
-	first, second := read("GeoJP2", geoJP2, parseGeoTIFF), read("GMLJP2", gml, parseGML)
+	first, second := read("GeoJP2", geoJP2, parseGeoJP2), read("GMLJP2", gml, parseGML)
 	if first == nil {
 		return second, warnings
 	}
@@ -51,6 +46,17 @@ func Parse(geoJP2, gml []byte) (*Reference, []fault.Warning) {
 			Detail: "the GeoJP2 and GMLJP2 boxes place the image differently; GeoJP2's place is used"})
 	}
 	return first, warnings
+}
+
+// checked turns the failure to read a reference, or one that is unusable, into a warning.
+func checked(what string, r *Reference, err error) (*Reference, []fault.Warning) {
+	if err == nil && r != nil {
+		err = r.check()
+	}
+	if err != nil {
+		return nil, []fault.Warning{{Code: "georeference_ignored", Detail: what + " is ignored: " + fault.Cause(err)}}
+	}
+	return r, nil
 }
 
 // check bounds the transform, so that those of views and its inverse are finite too.
@@ -111,7 +117,7 @@ func (r *Reference) viewAt(column, row, stepX, stepY float64) *Reference {
 // A point that has no place in the image's projection becomes NaN.
 func (r *Reference) ToPixels(crs string) (func(x, y float64) (px, py float64), error) {
 	if r == nil {
-		return nil, fault.New(fault.InvalidRequest, "the image has no GeoJP2 or GMLJP2 box that places it; give zones in pixels")
+		return nil, fault.New(fault.InvalidRequest, "the image has no georeference; give zones in pixels")
 	}
 	project, err := r.projectionFrom(crs)
 	if err != nil {

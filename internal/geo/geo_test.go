@@ -105,8 +105,8 @@ func TestWhatPlacesNothing(t *testing.T) {
 	}{
 		{nil, nil, ""},
 		{geoJP2(), []byte("<notes/>"), ""},
-		{good[:20], nil, "directory is cut short"},
-		{good[:len(good)-1], nil, "34735 is cut short"},
+		{good[:20], nil, "within or before a TIFF directory"},
+		{good[:len(good)-1], nil, "within or before the values of TIFF tag 34735"},
 		{geoJP2(tie(0, 0, 1, 2)), nil, "control points"},
 		{geoJP2(scale(0, 1), tie(0, 0, 1, 2)), nil, "no area"},
 		{geoJP2(scale(1, 1), tie(0, 0, math.NaN(), 2)), nil, "NaN"},

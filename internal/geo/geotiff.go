@@ -1,10 +1,12 @@
 package geo
 
 import (
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/tiff"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // The tags of GeoTIFF (OGC 19-008r4).
@@ -48,12 +50,41 @@ func (r *Reference) Tags() []Tag {
 	return append(tags, keys.tags()...)
 }
 
-// parseGeoTIFF reads GeoJP2's TIFF, whose own single pixel means nothing.
-func parseGeoTIFF(file []byte) (*Reference, error) {
-	tags, err := readTags(file)
+// FromTIFF reads the place of a GeoTIFF's image, which is nil if it has none. An error is the storage's or a cut.
+func FromTIFF(d *tiff.Directory) (*Reference, []fault.Warning, error) {
+	tags, err := readTags(d)
+	if err != nil && fault.CodeOf(err) != fault.Malformed {
+		return nil, nil, err
+	}
+	var r *Reference
+	if err == nil {
+		r, err = fromTags(tags)
+	}
+	r, warnings := checked("the GeoTIFF georeference", r, err)
+	return r, warnings, nil
+}
+
+// parseGeoJP2 reads GeoJP2's TIFF, whose own single pixel means nothing.
+func parseGeoJP2(file []byte) (*Reference, error) {
+	if !tiff.HasSignature(file) {
+		return nil, errors.New("it does not hold a TIFF")
+	}
+	reader, err := tiff.NewReader(source.FromBytes(file))
 	if err != nil {
 		return nil, err
 	}
+	d, err := reader.First()
+	if err != nil {
+		return nil, err
+	}
+	tags, err := readTags(d)
+	if err != nil {
+		return nil, err
+	}
+	return fromTags(tags)
+}
+
+func fromTags(tags map[uint16]Tag) (*Reference, error) {
 	keys, err := parseKeys(tags)
 	if err != nil {
 		return nil, err
@@ -77,65 +108,35 @@ func parseGeoTIFF(file []byte) (*Reference, error) {
 	return r, nil
 }
 
-// readTags returns GeoTIFF's fields from the first directory.
-func readTags(file []byte) (map[uint16]Tag, error) {
-	const headerBytes, entryBytes = 8, 12
-	var order binary.ByteOrder
-	switch string(file[:min(4, len(file))]) {
-	case "II*\x00":
-		order = binary.LittleEndian
-	case "MM\x00*":
-		order = binary.BigEndian
-	}
-	if order == nil || len(file) < headerBytes {
-		return nil, errors.New("it does not hold a TIFF")
-	}
-	directory := file[min(uint64(order.Uint32(file[4:])), uint64(len(file))):]
-	if len(directory) < 2 || len(directory) < 2+entryBytes*int(order.Uint16(directory)) {
-		return nil, errors.New("its TIFF directory is cut short")
-	}
+// readTags returns GeoTIFF's fields.
+func readTags(d *tiff.Directory) (map[uint16]Tag, error) {
 	tags := map[uint16]Tag{}
-	for i := range int(order.Uint16(directory)) {
-		entry := directory[2+entryBytes*i:][:entryBytes]
-		switch number := order.Uint16(entry); number {
-		case tagPixelScale, tagTiePoints, tagMatrix, tagKeys, tagKeyDoubles, tagKeyText:
-			if _, seen := tags[number]; seen {
-				continue
-			}
-			tag, err := readTag(file, entry, order)
-			if err != nil {
-				return nil, fmt.Errorf("its TIFF tag %d %w", number, err)
-			}
-			tags[number] = tag
+	for _, number := range [...]tiff.Tag{tagPixelScale, tagTiePoints, tagMatrix, tagKeys, tagKeyDoubles, tagKeyText} {
+		if count := d.Count(number); count > maxTagValues {
+			return nil, fault.DamagedAt(d.Offset, "TIFF tag %d has %d values", number, count)
 		}
+		tag, err := readTag(d, number)
+		if err != nil {
+			return nil, err
+		}
+		tags[tag.Number] = tag
 	}
 	return tags, nil
 }
 
-func readTag(file, entry []byte, order binary.ByteOrder) (Tag, error) {
-	const ascii, short, double = 2, 3, 12
-	tag, kind, count := Tag{Number: order.Uint16(entry)}, order.Uint16(entry[2:]), uint64(order.Uint32(entry[4:]))
-	size := map[uint16]uint64{ascii: 1, short: 2, double: 8}[kind]
-	if size == 0 || count > maxTagValues {
-		return tag, fmt.Errorf("has %d values of type %d", count, kind)
-	}
-	data := entry[8:]
-	if count*size > 4 {
-		data = file[min(uint64(order.Uint32(data)), uint64(len(file))):]
-	}
-	if uint64(len(data)) < count*size {
-		return tag, errors.New("is cut short")
-	}
-	if kind == ascii {
-		tag.Text = string(data[:count])
-		return tag, nil
-	}
-	for i := range count {
-		if kind == short {
-			tag.Shorts = append(tag.Shorts, order.Uint16(data[2*i:]))
-		} else {
-			tag.Doubles = append(tag.Doubles, math.Float64frombits(order.Uint64(data[8*i:])))
+func readTag(d *tiff.Directory, number tiff.Tag) (tag Tag, err error) {
+	tag.Number = uint16(number)
+	switch number {
+	case tagKeyText:
+		tag.Text, err = d.Text(number)
+	case tagKeys:
+		var values []int64
+		values, err = d.Integers(number)
+		for _, v := range values {
+			tag.Shorts = append(tag.Shorts, uint16(v))
 		}
+	default:
+		tag.Doubles, err = d.Floats(number)
 	}
-	return tag, nil
+	return tag, err
 }

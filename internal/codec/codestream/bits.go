@@ -82,7 +82,7 @@ func (b *headerBits) fetch() bool {
 		return false
 	}
 	need := min(max(2*int64(len(b.data)), 1), longest, b.end-offset)
-	b.data, b.err = b.window.at(offset, need, b.end)
+	b.data, b.err = b.window.From(offset, need, b.end)
 	b.start, b.used = offset, 0
 	return b.err == nil
 }

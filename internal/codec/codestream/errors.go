@@ -1,35 +1,25 @@
 package codestream
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// errPastEnd stands for a read beyond the bytes at hand. The caller knows whether that is a cut or damage.
-var errPastEnd = errors.New("past the end")
+var errPastEnd = source.ErrPastEnd
 
 // Malformed describes damage found at a byte offset of the file.
 func Malformed(offset int64, format string, args ...any) error {
-	return &fault.Error{Code: fault.Malformed, Offset: offset, Detail: fmt.Sprintf(
-		"%s (at byte %d); the file is damaged, so fetch or encode it again", fmt.Sprintf(format, args...), offset)}
+	return fault.DamagedAt(offset, format, args...)
 }
 
 // Truncated describes what a cut-short file lacks.
-func Truncated(format string, args ...any) error {
-	return fault.New(fault.Truncated, cutPrefix+"%s"+cutSuffix, fmt.Sprintf(format, args...))
-}
-
-const (
-	cutPrefix = "the file is cut short: "
-	cutSuffix = "; fetch or upload it again in full"
-)
+func Truncated(format string, args ...any) error { return fault.CutShort(format, args...) }
 
 // Partial is the warning that marks what was decoded in spite of an error from Truncated.
 func Partial(cut error) fault.Warning {
-	return fault.Warning{Code: "partial", Detail: strings.TrimSuffix(cut.Error(), cutSuffix) + "; what is there was decoded, and lost samples are filled in (mid-range, or 0 for a whole tile of a slide) and count in statistics"}
+	return fault.Warning{Code: "partial", Detail: fault.Cause(cut) + "; what is there was decoded, and lost samples are filled in (mid-range, or 0 for a whole tile of a slide) and count in statistics"}
 }
 
 // Unsupported names a legal feature that is not decoded.

@@ -194,7 +194,7 @@ func (w *walker) checkLeftover() error {
 		}
 	}
 	if len(w.bodies) == 0 {
-		data, err := w.window.at(w.rest.Offset, min(w.rest.Length, longestAlignment+1), w.rest.End())
+		data, err := w.window.From(w.rest.Offset, min(w.rest.Length, longestAlignment+1), w.rest.End())
 		switch {
 		case err != nil:
 			return err

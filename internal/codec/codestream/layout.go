@@ -70,7 +70,7 @@ func readSOT(data []byte) (startOfTile, bool) {
 
 // findTileParts takes TLM's word where a walk would cost a read for each tile-part.
 func (s *Stream) findTileParts(w *readAhead) (err error) {
-	if !w.src.InMemory() && s.Cut == nil {
+	if !w.Source.InMemory() && s.Cut == nil {
 		s.layout, err = s.listedLayout(w)
 	}
 	if s.layout == nil && err == nil {
@@ -139,7 +139,7 @@ func (s *Stream) listedLayout(w *readAhead) (*layout, error) {
 		}
 		l.add(part)
 	}
-	data, err := w.at(l.parts[len(l.parts)-1].End(), 2, s.extent.End())
+	data, err := w.From(l.parts[len(l.parts)-1].End(), 2, s.extent.End())
 	if err != nil || markerAt(data) != eoc || slices.Contains(l.tiles, tileParts{}) {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (s *Stream) walk(w *readAhead) (*layout, error) {
 	l := &layout{tiles: make([]tileParts, s.TileCount()), walked: true}
 	end := s.extent.End()
 	for offset := s.firstPart; !l.ended && !l.open && offset+2 <= end; {
-		data, err := w.at(offset, min(sotBytes, end-offset), end)
+		data, err := w.From(offset, min(sotBytes, end-offset), end)
 		if err != nil {
 			return nil, err
 		}
@@ -214,9 +214,9 @@ func (s *Stream) walkTilePart(w *readAhead, l *layout, offset int64, data []byte
 // follow, or else with the codestream. Coded bytes never look like EOC, but SOP's number can.
 func (s *Stream) findEOC(w *readAhead, from int64) (end int64, found bool, err error) {
 	end = s.extent.End()
-	for _, reach := range [...]int64{windowBytes, longestPadding} {
+	for _, reach := range [...]int64{readAheadBytes, longestPadding} {
 		start := max(from, end-reach)
-		tail, err := w.at(start, end-start, end)
+		tail, err := w.From(start, end-start, end)
 		if err != nil {
 			return 0, false, err
 		}
@@ -267,7 +267,7 @@ var errWrongTLM = errors.New("TLM is wrong")
 
 // confirm checks one of TLM's tile-parts against its SOT. Only a declared count proves that TLM omits none.
 func (l *layout) confirm(w *readAhead, part tilePart, position int32) error {
-	data, err := w.at(part.Offset, sotBytes, part.End())
+	data, err := w.From(part.Offset, sotBytes, part.End())
 	if err != nil {
 		return err
 	}

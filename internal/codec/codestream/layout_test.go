@@ -234,7 +234,7 @@ func TestPLTFindsSinglePrecincts(t *testing.T) {
 	corner := image.Pt(490, 490)
 	want, _, _ := readCorner(t, source.FromBytes(data), corner)
 	got, index, bytesRead := readCorner(t, onStorage(data), corner)
-	if !slices.Equal(got, want) || bytesRead > 4*windowBytes || len(index.Warnings) > 0 {
+	if !slices.Equal(got, want) || bytesRead > 4*readAheadBytes || len(index.Warnings) > 0 {
 		t.Errorf("read %d bytes for %d blocks, want %d; warnings %v", bytesRead, len(got), len(want), index.Warnings)
 	}
 

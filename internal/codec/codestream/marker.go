@@ -106,7 +106,7 @@ func (s segment) foreign(warnings *[]fault.Warning) error {
 // readHeader visits the segments from offset up to the marker last, whose offset it returns.
 func (w *readAhead) readHeader(offset, end int64, last marker, visit func(segment) error) (int64, error) {
 	for {
-		data, err := w.at(offset, 2, end)
+		data, err := w.From(offset, 2, end)
 		if err != nil {
 			return 0, err
 		}
@@ -126,7 +126,7 @@ func (w *readAhead) readHeader(offset, end int64, last marker, visit func(segmen
 }
 
 func (w *readAhead) readSegment(m marker, offset, end int64, visit func(segment) error) (next int64, err error) {
-	data, err := w.at(offset, 4, end)
+	data, err := w.From(offset, 4, end)
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +139,7 @@ func (w *readAhead) readSegment(m marker, offset, end int64, visit func(segment)
 	case com, crg, plm, cpf, prf: // nothing in them changes a sample
 		return next, nil
 	}
-	if data, err = w.at(offset, 2+length, end); err != nil {
+	if data, err = w.From(offset, 2+length, end); err != nil {
 		return 0, err
 	}
 	return next, visit(segment{marker: m, offset: offset, body: data[4 : 2+length]})

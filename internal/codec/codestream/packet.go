@@ -36,13 +36,13 @@ var parserPool = sync.Pool{New: func() any { return new(parser) }}
 
 func newParser(src *source.Source) *parser {
 	p := parserPool.Get().(*parser)
-	p.window.reset(src)
+	p.window.Reset(src, readAheadBytes)
 	return p
 }
 
 // release drops every reference to the file, so that the pool does not keep it alive.
 func (p *parser) release() {
-	p.window.reset(nil)
+	p.window.Reset(nil, readAheadBytes)
 	p.tile, p.progression.tile, p.res.style = nil, nil, nil
 	p.bits, p.index = headerBits{}, Index{}
 	parserPool.Put(p)
@@ -140,7 +140,7 @@ func (p *parser) skipSOP(number int, within source.Range) (int64, error) {
 	if within.Length < 2 || p.tile.isPacked && !p.tile.SOP {
 		return within.Offset, nil
 	}
-	data, err := p.window.at(within.Offset, min(sopBytes, within.Length), within.End())
+	data, err := p.window.From(within.Offset, min(sopBytes, within.Length), within.End())
 	switch {
 	case err != nil || markerAt(data) != sop:
 		return within.Offset, err

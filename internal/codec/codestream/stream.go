@@ -142,7 +142,7 @@ func (s *Stream) readMainHeader(w *readAhead) error {
 
 func (r *mainReader) readAll(w *readAhead) error {
 	s := r.stream
-	data, err := w.at(s.extent.Offset, 4, s.extent.End())
+	data, err := w.From(s.extent.Offset, 4, s.extent.End())
 	if err != nil {
 		return err
 	}

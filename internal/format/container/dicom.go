@@ -11,7 +11,7 @@ import (
 
 // readDICOM reads a DICOM file (PS3.10) whose frames are JPEG 2000 codestreams.
 func (f *File) readDICOM(src *source.Source) error {
-	r, a := &elementReader{cursor: cursor{src: src, reach: 4 << 10}}, new(attributes)
+	r, a := &elementReader{Cursor: source.Cursor{Source: src, Reach: 4 << 10}}, new(attributes)
 	if err := a.read(r); err != nil {
 		return err
 	}

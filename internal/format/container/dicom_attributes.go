@@ -67,7 +67,7 @@ func (a *attributes) read(r *elementReader) error {
 	}
 	switch _, err = r.readSet(element{value: source.Range{Offset: offset}, undefined: true}, 0, top); {
 	case err == nil:
-		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, fetch or upload it again in full", r.src.Size())
+		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, fetch or upload it again in full", r.Source.Size())
 	case !errors.Is(err, errPixelData):
 		return err
 	case !r.pixels.undefined:
@@ -83,7 +83,7 @@ func (a *attributes) readMeta(r *elementReader) (int64, error) {
 	const metaGroup, syntaxTag = 0x0002, 0x0002_0010
 	offset := int64(dicomMetaOffset)
 	for {
-		group, err := r.at(offset, 2, "the DICOM data set")
+		group, err := r.At(offset, 2, "the DICOM data set")
 		if err != nil {
 			return 0, err
 		}

@@ -43,7 +43,7 @@ type scope struct {
 
 // elementReader reads little-endian data sets, which all the JPEG 2000 transfer syntaxes have.
 type elementReader struct {
-	cursor
+	source.Cursor
 	count  int
 	pixels element // set along with errPixelData
 }
@@ -61,7 +61,7 @@ func (r *elementReader) next(offset int64, implicit bool) (element, error) {
 		return element{}, fault.New(fault.TooLarge, "the DICOM file has more than the limit of %d elements; remove some", maxElements)
 	}
 	const what = "a DICOM element that precedes the pixel data"
-	data, err := r.at(offset, itemHeaderBytes, what)
+	data, err := r.At(offset, itemHeaderBytes, what)
 	if err != nil {
 		return element{}, err
 	}
@@ -72,7 +72,7 @@ func (r *elementReader) next(offset int64, implicit bool) (element, error) {
 	case min(vr[0], vr[1]) < 'A' || max(vr[0], vr[1]) > 'Z': // some writers drop the VRs of private elements
 	case slices.Contains(longVRs, vr):
 		e.implicit = vr == "UN" // PS3.5 6.2.2
-		if data, err = r.at(start, 4, what); err != nil {
+		if data, err = r.At(start, 4, what); err != nil {
 			return element{}, err
 		}
 		start, length = start+4, binary.LittleEndian.Uint32(data)
@@ -108,7 +108,7 @@ func (r *elementReader) readSet(item element, depth int, s *scope) (int64, error
 		if err != nil {
 			return 0, err
 		}
-		if depth == 0 && offset == r.src.Size() {
+		if depth == 0 && offset == r.Source.Size() {
 			break
 		}
 	}
@@ -149,7 +149,7 @@ func (r *elementReader) content(e element) ([]byte, error) {
 	if e.value.Length > maxListBytes {
 		return nil, codestream.Malformed(e.offset, "the DICOM element (%04X,%04X) cannot have %d bytes", e.tag>>16, e.tag&0xFFFF, e.value.Length)
 	}
-	return r.at(e.value.Offset, e.value.Length, "the value of a DICOM element")
+	return r.At(e.value.Offset, e.value.Length, "the value of a DICOM element")
 }
 
 // text returns the first value of a short string.
@@ -173,3 +173,6 @@ func (r *elementReader) integer(e element) (int, error) {
 		return 0, err
 	}
 }
+
+// maxListBytes bounds one value or list, such as the offsets of all frames.
+const maxListBytes = 1 << 28

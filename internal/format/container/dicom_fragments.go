@@ -13,15 +13,15 @@ import (
 )
 
 // itemReader reads the items of encapsulated pixel data (PS3.5 A.4).
-type itemReader struct{ cursor }
+type itemReader struct{ source.Cursor }
 
 func newItemReader(src *source.Source) *itemReader {
-	return &itemReader{cursor{src: src, reach: itemHeaderBytes + int64(len(boxSignature))}}
+	return &itemReader{source.Cursor{Source: src, Reach: itemHeaderBytes + int64(len(boxSignature))}}
 }
 
 // item returns the value of the item at offset, which may reach beyond the file. last marks the delimiter.
 func (r *itemReader) item(offset int64) (value source.Range, last bool, err error) {
-	data, err := r.at(offset, itemHeaderBytes, "a fragment of the pixel data")
+	data, err := r.At(offset, itemHeaderBytes, "a fragment of the pixel data")
 	if err != nil {
 		return value, false, err
 	}
@@ -35,8 +35,8 @@ func (r *itemReader) item(offset int64) (value source.Range, last bool, err erro
 // signature returns the signature that a fragment starts with, or "". It may run on into the next ones.
 func (r *itemReader) signature(value source.Range) (string, error) {
 	head := make([]byte, 0, len(boxSignature))
-	for value.Length > 0 && value.Offset < r.src.Size() {
-		data, err := r.at(value.Offset, min(value.Length, int64(cap(head)-len(head)), r.src.Size()-value.Offset), "a fragment")
+	for value.Length > 0 && value.Offset < r.Source.Size() {
+		data, err := r.At(value.Offset, min(value.Length, int64(cap(head)-len(head)), r.Source.Size()-value.Offset), "a fragment")
 		if err != nil {
 			return "", err
 		}
@@ -69,7 +69,7 @@ func (f *File) findFrames(r *elementReader, a *attributes) ([]source.Range, erro
 	if err := f.limits.CheckTiles(float64(a.frames)); err != nil {
 		return nil, err
 	}
-	finder := frameFinder{itemReader: newItemReader(r.src), file: f}
+	finder := frameFinder{itemReader: newItemReader(r.Source), file: f}
 	basic, last, err := finder.item(r.pixels.value.Offset)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (r *frameFinder) readTable(entries []byte, entryBytes int) []int64 {
 	for entry := range slices.Chunk(entries, entryBytes) {
 		var wide [8]byte
 		copy(wide[:], entry)
-		start := r.first + int64(min(binary.LittleEndian.Uint64(wide[:]), uint64(r.src.Size())))
+		start := r.first + int64(min(binary.LittleEndian.Uint64(wide[:]), uint64(r.Source.Size())))
 		if n := len(starts); n == 0 && start != r.first || n > 0 && start <= starts[n-1] {
 			return nil
 		}
@@ -154,18 +154,18 @@ func (r *frameFinder) walk(frames int) error {
 		return codestream.Malformed(r.first, "the pixel data has no fragment")
 	case len(r.starts) == 0 || fault.CodeOf(err) != fault.Truncated:
 		return err
-	case r.end == r.src.Size() && len(r.starts) >= frames:
+	case r.end == r.Source.Size() && len(r.starts) >= frames:
 		return r.checkLast()
 	}
-	return r.file.tolerate(codestream.Truncated("it ends at byte %d, within or after frame %d of %d", r.src.Size(), len(r.starts)-1, max(frames, 1)))
+	return r.file.tolerate(codestream.Truncated("it ends at byte %d, within or after frame %d of %d", r.Source.Size(), len(r.starts)-1, max(frames, 1)))
 }
 
 // checkLast lets the last codestream tell whether a file that ends with a fragment is whole.
 func (r *frameFinder) checkLast() error {
 	c, start := Codestream{name: fmt.Sprint("frame ", len(r.starts)-1)}, r.starts[len(r.starts)-1]
-	extent, err := c.joinItems(r.src, source.Range{Offset: start, Length: r.end - start})
+	extent, err := c.joinItems(r.Source, source.Range{Offset: start, Length: r.end - start})
 	if err == nil {
-		err = c.open(c.Source(r.src), extent, r.file, new(boxes))
+		err = c.open(c.Source(r.Source), extent, r.file, new(boxes))
 	}
 	if err = cmp.Or(c.Locate(err), c.Cut); err == nil {
 		r.file.warn(codestream.Departure(r.end, "missing_delimiter", "the pixel data lacks the delimiter after its last fragment"))
@@ -217,7 +217,7 @@ func (r *frameFinder) dropLookalikes(frames int) {
 
 // followsEOC reports whether the fragment before an item may end a codestream. A byte of padding may follow EOC.
 func (r *frameFinder) followsEOC(item int64) bool {
-	tail, err := r.at(item-2, 2, "a fragment")
+	tail, err := r.At(item-2, 2, "a fragment")
 	return err != nil || bytes.IndexByte(tail, 0xD9) >= 0
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/tiff"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -33,16 +34,16 @@ type shape struct {
 	isMask                            bool
 }
 
-func (d *directory) shape() shape {
+func shapeOf(d *tiff.Directory) shape {
 	point := func(x, y int64) image.Point { return image.Pt(int(min(x, math.MaxInt32)), int(min(y, math.MaxInt32))) }
-	width, height := d.value(tagWidth, 0), d.value(tagHeight, 0)
+	width, height := d.Value(tiff.Width, 0), d.Value(tiff.Height, 0)
 	const maskBit = 4
 	return shape{
 		size:        point(width, height),
-		cellSize:    point(d.value(tagTileWidth, width), d.value(tagTileHeight, min(d.value(tagRowsPerStrip, height), height))),
-		compression: d.value(tagCompression, 1), photometric: d.value(tagPhotometric, -1), samples: d.value(tagSamplesPerPixel, 1),
-		bits: d.value(tagBitsPerSample, 0), sampleFormat: d.value(tagSampleFormat, 1), planar: d.value(tagPlanar, 1),
-		isMask: d.value(tagSubfileType, 0)&maskBit != 0,
+		cellSize:    point(d.Value(tiff.TileWidth, width), d.Value(tiff.TileHeight, min(d.Value(tiff.RowsPerStrip, height), height))),
+		compression: d.Value(tiff.Compression, 1), photometric: d.Value(tiff.Photometric, -1), samples: d.Value(tiff.SamplesPerPixel, 1),
+		bits: d.Value(tiff.BitsPerSample, 0), sampleFormat: d.Value(tiff.SampleFormat, 1), planar: d.Value(tiff.Planar, 1),
+		isMask: d.Value(tiff.SubfileType, 0)&maskBit != 0,
 	}
 }
 
@@ -60,17 +61,26 @@ func (s *shape) shrinks(full *shape) bool {
 // pages is the directories of one level, which are its frames.
 type pages struct {
 	shape
-	directories []directory
+	directories []*tiff.Directory
+}
+
+type tiffReader struct {
+	src       *source.Source
+	tileBytes int64 // of all the tiles so far
 }
 
 // readTIFF reads a TIFF, BigTIFF or Aperio SVS file whose tiles or strips are JPEG 2000 codestreams.
 func (f *File) readTIFF(src *source.Source) error {
-	r := &tiffReader{cursor: cursor{src: src, reach: 1 << 10}}
-	directories, err := r.readDirectories()
-	if len(directories) == 0 {
-		return cmp.Or(err, codestream.Malformed(4, "the TIFF file has no directory"))
+	reader, err := tiff.NewReader(src)
+	if err != nil {
+		return err
 	}
-	if first := directories[0].shape(); !slices.ContainsFunc(directories, isMainImage) {
+	r := &tiffReader{src: src}
+	directories, err := reader.All()
+	if len(directories) == 0 {
+		return err
+	}
+	if first := shapeOf(directories[0]); !slices.ContainsFunc(directories, isMainImage) {
 		name := cmp.Or(foreignCompressions[first.compression], "unknown")
 		return fault.New(fault.UnsupportedFormat, "the file is a TIFF image with compression %d (%s); "+
 			"send one with JPEG 2000 tiles (compression 34712, 33003 or 33005), or the samples as npy", first.compression, name)
@@ -94,30 +104,30 @@ func (f *File) readTIFF(src *source.Source) error {
 	return nil
 }
 
-func isMainImage(d directory) bool {
-	s := d.shape()
+func isMainImage(d *tiff.Directory) bool {
+	s := shapeOf(d)
 	return s.isJPEG2000() && !s.isMask
 }
 
 // groupPages takes the first JPEG 2000 image, pages like it as frames, and its smaller copies as levels.
 // Masks, and a slide's thumbnail, label and overview, which are in strips, are left out without a word.
-func (f *File) groupPages(directories []directory) []pages {
+func (f *File) groupPages(directories []*tiff.Directory) []pages {
 	const maxLevels = 64
-	first := &directories[slices.IndexFunc(directories, isMainImage)]
-	levels := []pages{{shape: first.shape()}}
+	first := directories[slices.IndexFunc(directories, isMainImage)]
+	levels := []pages{{shape: shapeOf(first)}}
 	for _, d := range directories {
-		s, full := d.shape(), &levels[0].shape
-		_, tiled := d.fields[tagTileWidth]
-		_, fullIsTiled := first.fields[tagTileWidth]
+		s, full := shapeOf(d), &levels[0].shape
+		tiled := d.Has(tiff.TileWidth)
+		fullIsTiled := first.Has(tiff.TileWidth)
 		switch i := slices.IndexFunc(levels, func(p pages) bool { return p.size == s.size }); {
 		case s.isMask || fullIsTiled && !tiled && s.size != full.size:
 		case i >= 0 && levels[i].shape == s:
 			levels[i].directories = append(levels[i].directories, d)
 		case i < 0 && s.isJPEG2000() && s.shrinks(full) && len(levels) < maxLevels:
-			levels = append(levels, pages{shape: s, directories: []directory{d}})
+			levels = append(levels, pages{shape: s, directories: []*tiff.Directory{d}})
 		default:
 			f.warn(fault.Warning{Code: "ignored_image", Detail: fmt.Sprintf("the %dx%d image with compression %d, whose directory is at byte %d, "+
-				"is neither a frame nor a level of the first JPEG 2000 image, and was left out", s.size.X, s.size.Y, s.compression, d.offset)})
+				"is neither a frame nor a level of the first JPEG 2000 image, and was left out", s.size.X, s.size.Y, s.compression, d.Offset)})
 		}
 	}
 	slices.SortStableFunc(levels, func(a, b pages) int { return cmp.Compare(b.size.X+b.size.Y, a.size.X+a.size.Y) })
@@ -126,10 +136,10 @@ func (f *File) groupPages(directories []directory) []pages {
 
 func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	const separatePlanes, signed = 2, 2
-	l, first := &f.Levels[number], &p.directories[0]
+	l, first := &f.Levels[number], p.directories[0]
 	switch {
 	case min(p.size.X, p.size.Y, p.cellSize.X, p.cellSize.Y) <= 0:
-		return codestream.Malformed(first.offset, "the TIFF directory gives an empty image or empty tiles")
+		return codestream.Malformed(first.Offset, "the TIFF directory gives an empty image or empty tiles")
 	case p.planar == separatePlanes && p.samples > 1:
 		return unsupportedLayout("a TIFF with each band in tiles of its own (planar configuration 2)")
 	case p.sampleFormat > signed && p.sampleFormat != 4: // 4 is "undefined", which reads as unsigned
@@ -142,7 +152,7 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	}
 	s := &cellTable{file: f, level: number}
 	for i := range p.directories {
-		if err := s.addTiles(r, &p.directories[i], l.cellCount()); err != nil {
+		if err := s.addTiles(r, p.directories[i], l.cellCount()); err != nil {
 			return err
 		}
 	}
@@ -153,14 +163,14 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 	if err := l.checkGrid(); err != nil {
 		return err
 	}
-	h, err := f.tiffHeader(r, l, p, b)
+	h, err := f.tiffHeader(l, p, b)
 	if err != nil {
 		return err
 	}
 	f.declare(l, h)
 	const whiteIsZero = 0
 	l.declared.Meaning.Inverted = p.photometric == whiteIsZero
-	l.declared.applySign(p.sampleFormat == signed, int(p.bits), first.offset)
+	l.declared.applySign(p.sampleFormat == signed, int(p.bits), first.Offset)
 	return nil
 }
 
@@ -168,16 +178,19 @@ func (f *File) readLevel(r *tiffReader, number int, p *pages) error {
 const mostSharing = 1024
 
 // addTiles appends the places of a page's tiles or strips.
-func (s *cellTable) addTiles(r *tiffReader, d *directory, cells int) error {
-	where, long := cmp.Or(d.fields[tagTileOffsets], d.fields[tagStripOffsets]), cmp.Or(d.fields[tagTileBytes], d.fields[tagStripBytes])
-	if where.count != int64(cells) || long.count != int64(cells) {
-		return codestream.Malformed(d.offset, "the TIFF directory lists %d offsets and %d lengths for %d tiles", where.count, long.count, cells)
+func (s *cellTable) addTiles(r *tiffReader, d *tiff.Directory, cells int) error {
+	where, long := tiff.StripOffsets, tiff.StripByteCounts
+	if d.Has(tiff.TileOffsets) {
+		where, long = tiff.TileOffsets, tiff.TileByteCounts
 	}
-	offsets, err := r.integers(where, "a list of tile offsets")
+	if d.Count(where) != int64(cells) || d.Count(long) != int64(cells) {
+		return codestream.Malformed(d.Offset, "the TIFF directory lists %d offsets and %d lengths for %d tiles", d.Count(where), d.Count(long), cells)
+	}
+	offsets, err := d.Integers(where)
 	if err != nil {
 		return err
 	}
-	lengths, err := r.integers(long, "a list of tile lengths")
+	lengths, err := d.Integers(long)
 	if err != nil {
 		return err
 	}
@@ -209,9 +222,9 @@ var photometrics = map[int64]colorSpace{
 }
 
 // tiffHeader says what a level's samples mean, in the terms of a JP2 header. inTile is the model's own boxes.
-func (f *File) tiffHeader(r *tiffReader, l *Level, p *pages, inTile *boxes) (*header, error) {
+func (f *File) tiffHeader(l *Level, p *pages, inTile *boxes) (*header, error) {
 	const rgb, paletted, ycc = 2, 3, 6
-	d, s := &p.directories[0], l.Model.Stream
+	d, s := p.directories[0], l.Model.Stream
 	color, known := photometrics[p.photometric]
 	switch {
 	case p.compression == aperioYCC && len(s.Components) >= 3:
@@ -224,33 +237,34 @@ func (f *File) tiffHeader(r *tiffReader, l *Level, p *pages, inTile *boxes) (*he
 		color.ycc, l.others.sameMCT = !s.Coding.MCT, true // the codestream's own transform already gives RGB
 	}
 	if int64(len(s.Components)) != p.samples {
-		f.warn(codestream.Departure(d.offset, "header_mismatch",
+		f.warn(codestream.Departure(d.Offset, "header_mismatch",
 			"the TIFF directory says %d samples, and the codestream, which was followed, %d", p.samples, len(s.Components)))
 	}
-	profile, err := r.take(d.fields[tagICCProfile].Range, "the ICC profile")
+	profile, err := d.Bytes(tiff.ICCProfile)
 	if err != nil {
 		return nil, err
 	}
 	color.attach(profile)
-	h := &header{offset: d.offset, color: color}
+	h := &header{offset: d.Offset, color: color}
 	if p.photometric == paletted {
-		return h, h.readColorMap(r, d)
+		return h, h.readColorMap(d)
 	}
-	if extra := d.fields[tagExtraSamples]; extra.count == 1 && len(s.Components) > 1 && (extra.first == 1 || extra.first == 2) {
-		kind := map[int64]int{1: premultipliedChannel, 2: opacityChannel}[extra.first]
+	extra, err := d.Integers(tiff.ExtraSamples)
+	if len(extra) == 1 && len(s.Components) > 1 && (extra[0] == 1 || extra[0] == 2) {
+		kind := map[int64]int{1: premultipliedChannel, 2: opacityChannel}[extra[0]]
 		h.definitions = []definition{{channel: len(s.Components) - 1, kind: kind}}
 	}
-	return h, nil
+	return h, err
 }
 
 // readColorMap reads all the reds, then the greens, then the blues.
-func (h *header) readColorMap(r *tiffReader, d *directory) error {
-	values, err := r.integers(d.fields[tagColorMap], "the colour map")
+func (h *header) readColorMap(d *tiff.Directory) error {
+	values, err := d.Integers(tiff.ColorMap)
 	if err != nil {
 		return err
 	}
 	if len(values) == 0 || len(values)%3 != 0 || len(values) > 3<<16 {
-		return codestream.Malformed(d.offset, "the TIFF colour map cannot have %d values", len(values))
+		return codestream.Malformed(d.Offset, "the TIFF colour map cannot have %d values", len(values))
 	}
 	var columns []paletteColumn
 	for part := range slices.Chunk(values, len(values)/3) {

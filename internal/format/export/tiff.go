@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/subband-dev/subband/internal/format/tiff"
 	"github.com/subband-dev/subband/internal/geo"
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -15,33 +16,12 @@ const (
 	stripBytes       = 256 << 10
 )
 
-// The tags of TIFF 6.0, the ICC's and GDAL's.
-const (
-	tagWidth           = 256
-	tagHeight          = 257
-	tagBitsPerSample   = 258
-	tagCompression     = 259
-	tagPhotometric     = 262
-	tagStripOffsets    = 273
-	tagSamplesPerPixel = 277
-	tagRowsPerStrip    = 278
-	tagStripByteCounts = 279
-	tagXResolution     = 282
-	tagYResolution     = 283
-	tagPlanar          = 284
-	tagResolutionUnit  = 296
-	tagExtraSamples    = 338
-	tagSampleFormat    = 339
-	tagICCProfile      = 34675
-	tagNodata          = 42113
-)
-
 // writeTIFF writes uncompressed strips, whose places are known beforehand, so the directory can lead.
 // A file longer than classicLimit becomes a BigTIFF.
 func writeTIFF(w io.Writer, img *raster.Image, planar bool, classicLimit uint64) error {
-	head, fileBytes := tiffHead(img, planar, classicTIFF)
+	head, fileBytes := tiffHead(img, planar, tiff.Classic)
 	if fileBytes > classicLimit {
-		head, _ = tiffHead(img, planar, bigTIFF)
+		head, _ = tiffHead(img, planar, tiff.Big)
 	}
 	if _, err := w.Write(head); err != nil {
 		return err
@@ -50,21 +30,22 @@ func writeTIFF(w io.Writer, img *raster.Image, planar bool, classicLimit uint64)
 }
 
 // tiffHead returns all that precedes the samples, and the length of the whole file.
-func tiffHead(img *raster.Image, planar bool, dialect tiffDialect) (head []byte, fileBytes uint64) {
+func tiffHead(img *raster.Image, planar bool, dialect tiff.Dialect) (head []byte, fileBytes uint64) {
 	sample := commonType(shapesOf(img))
 	rows, lengths := strips(img, planar, sample.bytes)
 	offsets := make([]uint64, len(lengths))
-	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), []field{
-		{tagRowsPerStrip, typeLong, []uint64{uint64(rows)}},
-		{tagStripOffsets, dialect.offset, offsets},
-		{tagStripByteCounts, dialect.offset, lengths},
+	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), []tiff.Entry{
+		tiff.Integers(tiff.RowsPerStrip, tiff.Long, rows),
+		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
+		{Tag: tiff.StripByteCounts, Type: dialect.Offset, Values: lengths},
 	})
-	fileBytes = uint64(len(dialect.directory(fields)))
+	start := uint64(len(dialect.Header))
+	fileBytes = start + uint64(len(dialect.Directory(fields, start, 0)))
 	for i, length := range lengths {
 		offsets[i] = fileBytes
 		fileBytes += length
 	}
-	return dialect.directory(fields), fileBytes
+	return append([]byte(dialect.Header), dialect.Directory(fields, start, 0)...), fileBytes
 }
 
 func strips(img *raster.Image, planar bool, size int) (rows int, lengths []uint64) {
@@ -79,7 +60,7 @@ func strips(img *raster.Image, planar bool, size int) (rows int, lengths []uint6
 	return rows, slices.Repeat(lengths, planes)
 }
 
-func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []field) {
+func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []tiff.Entry) {
 	const uncompressed, chunky, separate, unsigned, signed, float = 1, 1, 2, 1, 2, 3
 	bands, layout, format := len(img.Bands), uint64(chunky), uint64(unsigned)
 	if planar && bands > 1 {
@@ -89,21 +70,21 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []f
 		format = signed
 	}
 	if slices.ContainsFunc(img.Bands, func(b raster.Band) bool { return b.Float }) {
-		format, fields = float, []field{{tagNodata, typeText, widened([]byte("nan\x00"))}}
+		format, fields = float, []tiff.Entry{tiff.Text(tiff.GDALNodata, "nan")}
 	}
-	return append(fields, []field{
-		{tagWidth, typeLong, []uint64{uint64(img.Bands[0].Width)}},
-		{tagHeight, typeLong, []uint64{uint64(img.Bands[0].Height)}},
-		{tagSamplesPerPixel, typeShort, []uint64{uint64(bands)}},
-		{tagBitsPerSample, typeShort, slices.Repeat([]uint64{uint64(8 * sample.bytes)}, bands)},
-		{tagSampleFormat, typeShort, slices.Repeat([]uint64{format}, bands)},
-		{tagCompression, typeShort, []uint64{uncompressed}},
-		{tagPlanar, typeShort, []uint64{layout}},
+	return append(fields, []tiff.Entry{
+		tiff.Integers(tiff.Width, tiff.Long, img.Bands[0].Width),
+		tiff.Integers(tiff.Height, tiff.Long, img.Bands[0].Height),
+		tiff.Integers(tiff.SamplesPerPixel, tiff.Short, bands),
+		tiff.Integers(tiff.BitsPerSample, tiff.Short, slices.Repeat([]uint64{uint64(8 * sample.bytes)}, bands)...),
+		tiff.Integers(tiff.SampleFormat, tiff.Short, slices.Repeat([]uint64{format}, bands)...),
+		tiff.Integers(tiff.Compression, tiff.Short, uncompressed),
+		tiff.Integers(tiff.Planar, tiff.Short, layout),
 	}...)
 }
 
 // colorFields takes three unsigned bands of no known space for RGB, as PNG and JPEG must.
-func colorFields(img *raster.Image, sample sampleType) []field {
+func colorFields(img *raster.Image, sample sampleType) []tiff.Entry {
 	const blackIsZero, rgb, separated, premultiplied, straight = 1, 2, 5, 1, 2
 	opaque := len(img.Bands)
 	if img.Alpha {
@@ -116,46 +97,46 @@ func colorFields(img *raster.Image, sample sampleType) []field {
 	case img.Space == raster.RGB && opaque >= 3, img.Space == raster.Unknown && opaque == 3 && !sample.signed:
 		photometric, colors, signature = rgb, 3, "RGB "
 	}
-	fields := []field{{tagPhotometric, typeShort, []uint64{photometric}}}
+	fields := []tiff.Entry{tiff.Integers(tiff.Photometric, tiff.Short, photometric)}
 	if extra := make([]uint64, len(img.Bands)-colors); len(extra) > 0 {
 		if img.Alpha && img.Premultiplied {
 			extra[len(extra)-1] = premultiplied
 		} else if img.Alpha {
 			extra[len(extra)-1] = straight
 		}
-		fields = append(fields, field{tagExtraSamples, typeShort, extra})
+		fields = append(fields, tiff.Integers(tiff.ExtraSamples, tiff.Short, extra...))
 	}
 	if icc := profile(img, signature); icc != nil {
-		fields = append(fields, field{tagICCProfile, typeBytes, widened(icc)})
+		fields = append(fields, tiff.Integers(tiff.ICCProfile, tiff.Undefined, icc...))
 	}
 	return fields
 }
 
-func geoFields(place *geo.Reference) (fields []field) {
+func geoFields(place *geo.Reference) (fields []tiff.Entry) {
 	for _, tag := range place.Tags() {
-		f := field{uint64(tag.Number), typeText, widened([]byte(tag.Text))}
-		if tag.Shorts != nil {
-			f.kind, f.values = typeShort, widened(tag.Shorts)
+		switch {
+		case tag.Shorts != nil:
+			fields = append(fields, tiff.Integers(tiff.Tag(tag.Number), tiff.Short, tag.Shorts...))
+		case tag.Doubles != nil:
+			fields = append(fields, tiff.Doubles(tiff.Tag(tag.Number), tag.Doubles...))
+		default:
+			fields = append(fields, tiff.Integers(tiff.Tag(tag.Number), tiff.ASCII, []byte(tag.Text)...))
 		}
-		for _, v := range tag.Doubles {
-			f.kind, f.values = typeDouble, append(f.values, math.Float64bits(v))
-		}
-		fields = append(fields, f)
 	}
 	return fields
 }
 
 // resolutionFields gives pixels per centimetre, or square pixels of no stated size.
-func resolutionFields(m raster.Meaning) []field {
+func resolutionFields(m raster.Meaning) []tiff.Entry {
 	const none, centimetre = 1, 3
 	x, y, unit := rational(m.ResolutionX/100), rational(m.ResolutionY/100), uint64(centimetre)
 	if x == 0 || y == 0 {
 		x, y, unit = rational(1), rational(1), none
 	}
-	return []field{
-		{tagXResolution, typeRational, []uint64{x}},
-		{tagYResolution, typeRational, []uint64{y}},
-		{tagResolutionUnit, typeShort, []uint64{unit}},
+	return []tiff.Entry{
+		tiff.Integers(tiff.XResolution, tiff.Rational, x),
+		tiff.Integers(tiff.YResolution, tiff.Rational, y),
+		tiff.Integers(tiff.ResolutionUnit, tiff.Short, unit),
 	}
 }
 
