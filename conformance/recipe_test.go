@@ -114,6 +114,8 @@ func extremes() []recipe {
 		{name: "classic-poc", Spec: spec{Width: 60, Height: 50, Components: 3}, levels: 3, args: "-POC T1=0,0,1,2,3,CPRL/T1=2,0,1,4,3,RLCP"},
 		// OpenJPEG ends some layers a byte early, which garbles a segmentation symbol read from beyond the last byte.
 		{name: "classic-symbols-at-layer-ends", Spec: spec{Width: 400, Height: 300}, levels: 3, layers: 3, args: "-M 32 -b 16,16"},
+		// OpenJPEG writes surplus packets for the empty resolutions of the last tile.
+		{name: "classic-surplus-packets", Spec: spec{Width: 36, Height: 20, Components: 3}, levels: 3, layers: 2, args: "-t 34,20 -TP R -p RLCP"},
 		{name: "ht-unlike-depths", Spec: spec{Width: 40, Height: 33, Components: 3, Depths: []int{16, 3, 9}}, ht: true, levels: 2},
 		{name: "classic-20-bit", Spec: spec{Width: 131, Height: 129, Depth: 20, Signed: true}, levels: 1},
 		{name: "classic-22-bit", Spec: spec{Width: 66, Height: 41, Depth: 22}, levels: 3},
@@ -169,15 +171,13 @@ func randomRecipe(seed int, random *rand.Rand) recipe {
 	if random.IntN(2) == 0 {
 		add("-c [%d,%d]", "-precincts {%d,%d}", 2<<r.levels<<random.IntN(3), 2<<r.levels<<random.IntN(3))
 	}
-	tile := image.Rectangle{Max: r.Origin.Add(image.Pt(r.Width, r.Height))}
 	if random.IntN(2) == 0 {
 		size := image.Pt(17+random.IntN(50), 17+random.IntN(50))
-		tile = image.Rectangle{Max: size}.Add(image.Pt(max(r.Origin.X-random.IntN(12), 0), max(r.Origin.Y-random.IntN(12), 0)))
+		corner := image.Pt(max(r.Origin.X-random.IntN(12), 0), max(r.Origin.Y-random.IntN(12), 0))
 		add("-t %d,%d", "-tile_size {%d,%d}", size.X, size.Y)
-		add("-T %d,%d", "-tile_offset {%d,%d}", tile.Min.X, tile.Min.Y)
+		add("-T %d,%d", "-tile_offset {%d,%d}", corner.X, corner.Y)
 	}
-	// With tile-parts, OpenJPEG writes packets for a resolution that has none (T.800 B.6), and we refuse its file.
-	if random.IntN(3) == 0 && (r.ht || !r.hasEmptyResolution(tile)) {
+	if random.IntN(3) == 0 {
 		add("-TLM -TP %s", "-tlm_marker true -tileparts %s", []string{"R", "C"}[random.IntN(2)])
 	}
 	if !r.ht {
@@ -185,17 +185,4 @@ func randomRecipe(seed int, random *rand.Rand) recipe {
 		r.args += fmt.Sprintf(" -M %d %s", random.IntN(64)*random.IntN(2), []string{"", "-PLT", "-SOP", "-SOP -EPH -PLT"}[random.IntN(4)])
 	}
 	return r
-}
-
-func (r recipe) hasEmptyResolution(firstTile image.Rectangle) bool {
-	picture := image.Rect(0, 0, r.Width, r.Height)
-	for y := firstTile.Min.Y - r.Origin.Y; y < r.Height; y += firstTile.Dy() {
-		for x := firstTile.Min.X - r.Origin.X; x < r.Width; x += firstTile.Dx() {
-			tile := image.Rectangle{Max: firstTile.Size()}.Add(image.Pt(x, y)).Intersect(picture)
-			if r.onGrid(tile, 0, r.levels).Empty() || r.onGrid(tile, r.Components-1, r.levels).Empty() {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/subband-dev/subband/internal/codec/block"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -24,6 +25,11 @@ type BlockReader struct {
 	// Read appends to these.
 	Ranges   []source.Range
 	Segments []uint32
+
+	// Lenient drops the coding passes that a block's bit-planes have no room for, where Read would refuse the block.
+	// Dropped then describes the first such block.
+	Lenient bool
+	Dropped []fault.Warning
 
 	index   *Index
 	res     *Resolution
@@ -77,33 +83,51 @@ func (r *BlockReader) Read(x, y int, b *Block) (bool, error) {
 	b.Width = uint16(min((x+1)<<(size.X&63), bounds.Max.X) - b.Corner.X)
 	b.Height = uint16(min((y+1)<<(size.Y&63), bounds.Max.Y) - b.Corner.Y)
 	if state.coders == ClassicOnly {
-		return true, r.readClassic(int(state.zeroPlanes), b)
+		return r.readClassic(int(state.zeroPlanes), b)
 	}
 	return true, r.readHT(int(state.zeroPlanes), b)
 }
 
-func (r *BlockReader) readClassic(zeroPlanes int, b *Block) error {
+func (r *BlockReader) readClassic(zeroPlanes int, b *Block) (coded bool, err error) {
 	passes := r.chain[0].passes()
-	coded := 1 + (passes+1)/3
-	if zeroPlanes+coded > r.planes {
-		return r.damaged(b, "has %d zero bit-planes and %d coding passes, more than its %d bit-planes allow", zeroPlanes, passes, r.planes)
+	if most := 3*(r.planes-zeroPlanes) - 2; passes > most {
+		err := r.dropSurplus(b, "has %d zero bit-planes and %d coding passes, more than its %d bit-planes allow", zeroPlanes, passes, r.planes)
+		if err != nil || most < 1 {
+			return false, err
+		}
+		passes = most
 	}
-	if err := r.checkDepth(coded, r.planes-max(zeroPlanes, int(b.ROIShift))); err != nil {
-		return err
+	if err := r.checkDepth(1+(passes+1)/3, r.planes-max(zeroPlanes, int(b.ROIShift))); err != nil {
+		return false, err
 	}
 	b.Coder, b.Passes, b.Skipped = block.Classic, uint8(passes), uint8(zeroPlanes)
 	segmentEnd := 0
 	for i := len(r.chain) - 1; i >= 0; i-- {
 		p := &r.chain[i]
 		if int64(b.Bytes)+int64(p.length) > maxClassicBytes {
-			return r.damaged(b, "has more than %d bytes", maxClassicBytes)
+			return false, r.damaged(b, "has more than %d bytes", maxClassicBytes)
 		}
 		if p.passes() > segmentEnd {
+			if segmentEnd >= passes {
+				break
+			}
 			segmentEnd += min(block.SegmentPasses(b.Style, segmentEnd), maxPasses)
 			r.Segments = append(r.Segments, 0)
 		}
 		r.Segments[len(r.Segments)-1] += p.length
 		r.addBytes(p, b)
+	}
+	return true, nil
+}
+
+// dropSurplus notes a block with too many passes, or returns the error if the reader is not lenient.
+func (r *BlockReader) dropSurplus(b *Block, format string, args ...any) error {
+	if !r.Lenient {
+		return r.damaged(b, format+" (partial=true decodes those that fit)", args...)
+	}
+	if r.Dropped == nil {
+		r.Dropped = []fault.Warning{{Code: "surplus_passes", Detail: r.name(b) + " " + fmt.Sprintf(format, args...) +
+			"; the surplus was dropped there and in any other such block, so samples may be wrong"}}
 	}
 	return nil
 }
@@ -121,12 +145,16 @@ func (r *BlockReader) readHT(zeroPlanes int, b *Block) error {
 	r.Segments = append(r.Segments, cleanup.length)
 	r.addBytes(cleanup, b)
 	b.Coder, b.Passes = block.HT, 1
-	if at > 0 {
+	skipped := zeroPlanes + cleanup.passes()/3
+	if at > 0 && skipped+1 == r.planes && r.chain[at-1].length > 0 {
+		if err := r.dropSurplus(b, "has HT refinement passes below the last of its %d bit-planes", r.planes); err != nil {
+			return err
+		}
+	} else if at > 0 {
 		if err := r.readRefinement(at, b); err != nil {
 			return err
 		}
 	}
-	skipped := zeroPlanes + cleanup.passes()/3
 	coded := skipped + min(int(b.Passes), 2)
 	if coded > r.planes {
 		return r.damaged(b, "codes bit-plane %d of %d", coded, r.planes)
@@ -184,8 +212,11 @@ func (r *BlockReader) checkDepth(coded, magnitude int) error {
 		coded, r.res.Component, r.depth(), block.MaxBits)
 }
 
+func (r *BlockReader) name(b *Block) string {
+	return fmt.Sprintf("tile %d, component %d, resolution %d: the code-block at (%d, %d) of subband %s",
+		r.index.tile.Number, r.res.Component, r.res.Number, b.Corner.X, b.Corner.Y, [...]string{"LL", "HL", "LH", "HH"}[b.Orientation])
+}
+
 func (r *BlockReader) damaged(b *Block, format string, args ...any) error {
-	return Malformed(r.chain[0].offset(), "tile %d, component %d, resolution %d: the code-block at (%d, %d) of subband %s %s",
-		r.index.tile.Number, r.res.Component, r.res.Number, b.Corner.X, b.Corner.Y,
-		[...]string{"LL", "HL", "LH", "HH"}[b.Orientation], fmt.Sprintf(format, args...))
+	return Malformed(r.chain[0].offset(), "%s %s", r.name(b), fmt.Sprintf(format, args...))
 }

@@ -81,8 +81,7 @@ func (t *Tile) Index(src *source.Source, wants []Want) (Index, error) {
 		t.lengths.distrusted = true
 	}
 	t.seeker = nil
-	w := walker{parser: p}
-	if err := w.walk(t); err != nil {
+	if err := p.walkTile(t); err != nil {
 		return Index{}, err
 	}
 	t.index, t.complete, t.lengths = p.index, true, packetLengths{}
@@ -98,8 +97,24 @@ type walker struct {
 	*parser
 	rest     source.Range   // of the present tile-part
 	bodies   []source.Range // those after it
-	packets  int
+	padded   int            // as in progression
+	packets  int            // those read, with the surplus ones
+	surplus  int
 	wrongPLT bool
+}
+
+// walkTile reads a tile's packets as the standard has them or, if they then make no sense, as OpenJPEG may have written them.
+func (p *parser) walkTile(t *Tile) error {
+	err := (&walker{parser: p}).walk(t)
+	if fault.CodeOf(err) != fault.Malformed {
+		return err
+	}
+	w := walker{parser: p, padded: t.paddedPrecincts()}
+	if w.padded == 0 || w.walk(t) != nil || w.packets-w.surplus < int(t.packets()) && t.stream.Cut == nil {
+		return err
+	}
+	w.warn(t.offset, "surplus_packets", "tile %d has %d empty packets for resolutions without samples; they were skipped", t.Number, w.surplus)
+	return nil
 }
 
 func (w *walker) walk(t *Tile) error {
@@ -107,12 +122,12 @@ func (w *walker) walk(t *Tile) error {
 	w.trees, w.bodies = zeroed(w.trees, t.precincts), t.bodies
 	w.rest.Offset = t.offset
 	w.bits.openPacked(t.packed)
-	err := w.progression.run(t, w.visit)
+	err := w.progression.run(t, w.padded, w.visit)
 	early := errors.Is(err, errNoMorePackets)
 	if err != nil && !early {
 		return err
 	}
-	if lost := int64(t.packets()) - int64(w.packets); lost > 0 && t.stream.Cut != nil {
+	if lost := int64(t.packets()) - int64(w.packets-w.surplus); lost > 0 && t.stream.Cut != nil {
 		w.index.lost = lost
 		return nil
 	}
@@ -166,9 +181,19 @@ func (w *walker) visit(pr *precinct, layer int) error {
 	if !more {
 		return errNoMorePackets
 	}
-	end, err := w.readPacket(pr, &w.trees[pr.number], layer, w.packets, w.rest)
+	var noTree int32
+	tree, isSurplus := &noTree, int(pr.number) >= len(w.trees)
+	if isSurplus {
+		w.surplus++
+	} else {
+		tree = &w.trees[pr.number]
+	}
+	end, err := w.readPacket(pr, tree, layer, w.packets, w.rest)
 	if err != nil {
 		return err
+	}
+	if isSurplus && w.bits.padding != 0 {
+		return Malformed(w.rest.Offset, "a surplus packet is not empty")
 	}
 	length := end - w.rest.Offset
 	w.wrongPLT = w.wrongPLT || w.tile.lengths.contradict(w.packets, length)
@@ -199,6 +224,9 @@ func (w *walker) checkLeftover() error {
 		case err != nil:
 			return err
 		case t.unbounded && len(data) >= 2 && markerAt(data) == eoc:
+			return nil
+		case len(data) >= 4 && markerAt(data) == com && 2+int64(be16(data[2:])) == w.rest.Length:
+			w.index.Warnings = fault.AddWarnings(w.index.Warnings, misplacedComment(w.rest.Offset))
 			return nil
 		case t.openEnded && (string(data) == "\xFF" || string(data) == "\x00"): // half of EOC, or DICOM's even length
 			return nil

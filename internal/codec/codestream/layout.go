@@ -26,10 +26,11 @@ type tilePart struct {
 type layout struct {
 	parts    []tilePart // in the file's order
 	tiles    []tileParts
-	walked   bool // each SOT was seen; otherwise this is the word of TLM
-	ended    bool // EOC follows the last tile-part
-	short    bool // some tile has fewer tile-parts than it declares
-	open     bool // the last tile-part gives no length
+	end      int64 // the offset past EOC, if that was walked to
+	walked   bool  // each SOT was seen; otherwise this is the word of TLM
+	ended    bool  // EOC follows the last tile-part
+	short    bool  // some tile has fewer tile-parts than it declares
+	open     bool  // the last tile-part gives no length
 	warnings []fault.Warning
 }
 
@@ -157,7 +158,11 @@ func (s *Stream) walk(w *readAhead) (*layout, error) {
 		}
 		switch m := markerAt(data); {
 		case m == eoc:
-			l.ended = true
+			l.ended, l.end = true, offset+2
+		case m == com:
+			if offset, err = s.skipComment(l, offset, data); err != nil {
+				return nil, err
+			}
 		case m != sot:
 			if padded, err := w.isPadding(offset, end); !padded {
 				return nil, cmp.Or(err, Malformed(offset, "a tile-part is followed by %v instead of SOT or EOC", m))
@@ -179,7 +184,24 @@ func (s *Stream) walk(w *readAhead) (*layout, error) {
 	if s.tlmOffset > 0 && !l.matches(s.listed) {
 		l.warnings = append(l.warnings, Departure(s.tlmOffset, "wrong_tlm", "the TLM marker segment disagrees with the tile-parts and was ignored"))
 	}
-	return l, l.checkComplete()
+	return l, l.checkComplete(&s.Size)
+}
+
+// skipComment passes a COM marker segment that follows a tile-part, where T.800 A.2 allows none.
+func (s *Stream) skipComment(l *layout, offset int64, data []byte) (next int64, err error) {
+	end := s.extent.End()
+	if len(data) < 4 || offset+2+int64(be16(data[2:])) > end {
+		if s.Cut != nil {
+			return end, nil
+		}
+		return 0, Truncated("it ends at byte %d, within a comment", end)
+	}
+	l.warnings = fault.AddWarnings(l.warnings, misplacedComment(offset))
+	return offset + 2 + int64(be16(data[2:])), nil
+}
+
+func misplacedComment(offset int64) fault.Warning {
+	return Departure(offset, "misplaced_comment", "the comment at byte %d stands outside any header, and was skipped", offset)
 }
 
 func (s *Stream) walkTilePart(w *readAhead, l *layout, offset int64, data []byte) (next int64, err error) {
@@ -203,7 +225,7 @@ func (s *Stream) walkTilePart(w *readAhead, l *layout, offset int64, data []byte
 		if next, l.ended, err = s.findEOC(w, offset+sotBytes); err != nil {
 			return 0, err
 		}
-		part.Length = next - offset
+		part.Length, l.end = next-offset, next+2
 	}
 	l.add(part)
 	l.tiles[start.tile].declared = max(l.tiles[start.tile].declared, start.declared)
@@ -232,10 +254,11 @@ func (l *layout) matches(listed []tilePart) bool {
 	return slices.EqualFunc(l.parts, listed, func(a, b tilePart) bool { return a.Range == b.Range && a.tile == b.tile })
 }
 
-func (l *layout) checkComplete() error {
+func (l *layout) checkComplete(size *Size) error {
 	missing, firstMissing := 0, 0
 	for number, t := range l.tiles {
 		switch {
+		case t.count == 0 && !size.hasSamples(number): // some encoders write nothing for such a tile
 		case t.count == 0:
 			if missing++; missing == 1 {
 				firstMissing = number
@@ -251,6 +274,12 @@ func (l *layout) checkComplete() error {
 		return Truncated("%d of its %d tiles are missing, the first being tile %d", missing, len(l.tiles), firstMissing)
 	}
 	return nil
+}
+
+// hasSamples is false for a tile that lies between the samples of every component.
+func (s *Size) hasSamples(tile int) bool {
+	rect := s.TileRect(tile)
+	return slices.ContainsFunc(s.Components, func(c Component) bool { return !Scale(rect, c.Step, 0).Empty() })
 }
 
 func (l *layout) miscount(number int) fault.Warning {

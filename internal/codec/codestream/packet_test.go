@@ -83,18 +83,19 @@ func TestContributionsByLayer(t *testing.T) {
 
 func TestDamagedPackets(t *testing.T) {
 	for cause, s := range map[string]*sketch{
-		"runs past the end of its tile-part": oneBlock(0, packet(first+"0 0 011", "ab")),
-		"1 bytes after its last packet":      oneBlock(0, packet(first+"0 0 001", "ab")),
-		"marker within its header":           oneBlock(0, []byte{0xFF, 0xFF, 0, 0, 0}),
-		"more than its 10 bit-planes":        oneBlock(0, packet(first+"1111 10001 0 0000001", "a")),
-		"255 zero bit-planes":                oneBlock(0, packet("11"+strings.Repeat("0", 300), "")),
-		"more than 32 bits":                  oneBlock(0, packet(first+"0"+strings.Repeat("1", 40)+strings.Repeat("0", 40), "")),
-		"255 coding passes":                  oneBlock(htStyle, packet(first+"1111 11111 1111111 0 0000000000", ""), packet(again+"1111 11111 1111111 0", "")),
-		"cleanup segment of 1 bytes":         oneBlock(htStyle, packet(first+"0 0 001", "a")),
-		"before its first cleanup":           oneBlock(htStyle, packet(first+"10 0 0001", "a")),
-		"after an empty cleanup":             oneBlock(htStyle, packet(first+"0 0 010", "ab"), packet(again+"1101 0 0000 000 001", "c")),
-		"codes bit-plane 11 of 10":           oneBlock(htStyle, packet("1 1 0000000001 10 0 010 001", "abc")),
-		"refinement segment of 2047":         oneBlock(htStyle, packet(first+"10 111111110 00000000010 11111111111", strings.Repeat("a", 2049))),
+		"runs past the end of its tile-part":  oneBlock(0, packet(first+"0 0 011", "ab")),
+		"1 bytes after its last packet":       oneBlock(0, packet(first+"0 0 001", "ab")),
+		"marker within its header":            oneBlock(0, []byte{0xFF, 0xFF, 0, 0, 0}),
+		"more than its 10 bit-planes":         oneBlock(0, packet(first+"1111 10001 0 0000001", "a")),
+		"255 zero bit-planes":                 oneBlock(0, packet("11"+strings.Repeat("0", 300), "")),
+		"more than 32 bits":                   oneBlock(0, packet(first+"0"+strings.Repeat("1", 40)+strings.Repeat("0", 40), "")),
+		"255 coding passes":                   oneBlock(htStyle, packet(first+"1111 11111 1111111 0 0000000000", ""), packet(again+"1111 11111 1111111 0", "")),
+		"cleanup segment of 1 bytes":          oneBlock(htStyle, packet(first+"0 0 001", "a")),
+		"before its first cleanup":            oneBlock(htStyle, packet(first+"10 0 0001", "a")),
+		"after an empty cleanup":              oneBlock(htStyle, packet(first+"0 0 010", "ab"), packet(again+"1101 0 0000 000 001", "c")),
+		"below the last of its 10 bit-planes": oneBlock(htStyle, packet("1 1 0000000001 10 0 010 001", "abc")),
+		"codes bit-plane 11 of 10":            oneBlock(htStyle, packet("1 1 00000000001 0 0 010", "ab")),
+		"refinement segment of 2047":          oneBlock(htStyle, packet(first+"10 111111110 00000000010 11111111111", strings.Repeat("a", 2049))),
 	} {
 		t.Run(cause, func(t *testing.T) { checkRefusal(t, s.bytes(), fault.Malformed, cause) })
 	}

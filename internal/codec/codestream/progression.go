@@ -50,11 +50,13 @@ type progression struct {
 	precincts []precinct // of the present volume
 	layers    []uint16   // by precinct: the packets yielded
 	steps     int64      // left in the budget
+	padded    int        // the precincts of a resolution without coefficients, if OpenJPEG added some; see surplus.go
 }
 
 type packetVisitor func(p *precinct, layer int) error
 
-func (g *progression) run(t *Tile, visit packetVisitor) error {
+func (g *progression) run(t *Tile, padded int, visit packetVisitor) error {
+	g.padded = padded
 	g.tile, g.layers, g.steps = t, zeroed(g.layers, t.precincts), t.allowance(progressionSteps)
 	volumes := t.volumes
 	if len(volumes) == 0 {
@@ -161,6 +163,12 @@ func (g *progression) listResolution(component, number int) {
 				position: uint64(y)<<32 | uint64(x), number: int32(res.precinctAt(column, row)),
 				column: uint32(column), row: uint32(row), component: uint16(component), resolution: uint8(number),
 			})
+		}
+	}
+	if g.padded > 0 && res.hasNoCoefficients() {
+		for range g.padded - res.precincts.Dx()*res.precincts.Dy() { // They are numbered after the tile's own.
+			g.precincts = append(g.precincts, precinct{number: int32(len(g.layers)), component: uint16(component), resolution: uint8(number)})
+			g.layers = append(g.layers, 0)
 		}
 	}
 }

@@ -91,7 +91,7 @@ func (t *Tile) seek(p *parser, wants []Want) error {
 func (t *Tile) newSeeker(p *parser) (*seeker, error) {
 	s := &seeker{packets: make([]source.Range, len(t.lengths.list)), done: make([]bool, t.precincts)}
 	w := walker{bodies: t.bodies}
-	err := p.progression.run(t, func(pr *precinct, layer int) error {
+	err := p.progression.run(t, 0, func(pr *precinct, layer int) error {
 		length := int64(t.lengths.list[w.packets])
 		if !w.advance() || length == 0 || length > w.rest.Length {
 			return errWrongPLT

@@ -53,8 +53,7 @@ func (s *Stream) Padding() source.Range {
 	s.layoutLock.Lock()
 	defer s.layoutLock.Unlock()
 	if l := s.layout; l.ended && len(l.parts) > 0 {
-		end := l.parts[len(l.parts)-1].End() + 2
-		return source.Range{Offset: end, Length: s.extent.End() - end}
+		return source.Range{Offset: l.end, Length: s.extent.End() - l.end}
 	}
 	return source.Range{}
 }

@@ -13,6 +13,7 @@ func (b *builder) addBlocks() error {
 	u := b.unit
 	u.Blocks = make([]Block, 0, expected)
 	b.reader.Ranges, b.reader.Segments = make([]source.Range, 0, expected), make([]uint32, 0, expected)
+	b.reader.Lenient = b.partial
 	for first := range b.windows {
 		if tile := b.windows[first].tile; tile != nil {
 			if err := b.addBlocksOfTile(tile, b.windows[first:]); err != nil {
@@ -20,6 +21,7 @@ func (b *builder) addBlocks() error {
 			}
 		}
 	}
+	u.Warnings = fault.AddWarnings(u.Warnings, b.reader.Dropped...)
 	u.Ranges, u.Segments, u.Sparse = b.reader.Ranges, b.reader.Segments, len(u.Blocks) < b.cells
 	return nil
 }
