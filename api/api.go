@@ -16,6 +16,7 @@ import (
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/metrics"
 	"github.com/subband-dev/subband/internal/storage/intake"
@@ -26,6 +27,7 @@ import (
 // Config is what the routes need.
 type Config struct {
 	Store   *store.Store
+	Catalog *catalog.Catalog
 	Runner  *jobs.Runner
 	Engine  *engine.Engine
 	Metrics *metrics.Metrics

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/web"
 )
 
@@ -35,7 +35,7 @@ func (s *server) site() *web.Site {
 }
 
 func (s *server) statistics(ctx context.Context, image string, o options.Set) (result *report.Result, err error) {
-	err = s.Runner.AskImage(ctx, jobs.Stats, image, o, func(answer *report.Result, _ func(io.Writer) error) error {
+	err = s.Catalog.AskImage(ctx, ask.Stats, image, o, func(answer *report.Result, _ func(io.Writer) error) error {
 		result = answer
 		return nil
 	})

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/internal/storage/intake"
-	"github.com/subband-dev/subband/jobs"
 )
 
 const (
@@ -183,11 +183,11 @@ func (g *group) add(ctx context.Context, f received) error {
 
 func (g *group) store(ctx context.Context) error {
 	defer g.discard()
-	files := make([]jobs.Upload, len(g.waiting))
+	files := make([]catalog.Upload, len(g.waiting))
 	for i, f := range g.waiting {
-		files[i] = jobs.Upload{Staged: f.file, Name: f.name, Refusal: f.refusal}
+		files[i] = catalog.Upload{Staged: f.file, Name: f.name, Refusal: f.refusal}
 	}
-	stored, err := g.Runner.PutImages(ctx, files, g.options)
+	stored, err := g.Catalog.Put(ctx, files, g.options)
 	if err != nil {
 		return err
 	}

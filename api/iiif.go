@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -13,17 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
+	"github.com/subband-dev/subband/store"
 )
 
 const (
@@ -60,19 +56,24 @@ func (s *server) mountIIIF(router chi.Router) {
 			if err != nil {
 				return err
 			}
-			stored, err := s.Store.Image(r.Context(), id)
+			opened, err := s.Catalog.Open(r.Context(), id)
 			if err != nil {
 				return err
 			}
-			reader := s.Store.ReadImage(id, stored.Bytes)
-			defer reader.Release()
-			input := engine.Input{ID: id, Source: source.FromReaderAt(reader, stored.Bytes), Hints: container.Hints{DType: stored.DType}}
+			defer opened.Release()
+			input, err := opened.Input(id)
+			if err != nil {
+				return err
+			}
 			image := iiifImage{identifier: iiif.Identifier(id, look)}
 			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + image.identifier
 			if image.Renderer, err = service.Open(input, look); err == nil {
 				err = handle(w, r, image)
 			}
-			return s.unlessDeleted(r, id, err)
+			if s.Catalog.ForgetDeleted(r.Context(), id) != nil && err != nil {
+				return store.UnknownImage(id)
+			}
+			return err
 		}))
 	}
 }
@@ -110,19 +111,6 @@ func parseIdentifier(r *http.Request) (id string, look view.Look, err error) {
 	}
 	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
 	return strings.ToLower(fields[0]), look, nil
-}
-
-// unlessDeleted clears up after a request that overlapped its image's deletion, and returns the error to report.
-func (s *server) unlessDeleted(r *http.Request, id string, err error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), time.Second)
-	defer cancel()
-	if _, gone := s.Store.Image(ctx, id); fault.CodeOf(gone) == fault.NotFound {
-		s.Engine.Forget(id)
-		if err != nil {
-			return gone
-		}
-	}
-	return err
 }
 
 // publicOrigin is the server's scheme and host as the client sees them. The first of several proxies comes first.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/intake"
-	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -55,7 +55,7 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if only.refusal != nil {
 		return only.refusal
 	}
-	stored, err := s.Runner.PutImages(r.Context(), []jobs.Upload{{Staged: only.file, Name: only.name}}, d.options)
+	stored, err := s.Catalog.Put(r.Context(), []catalog.Upload{{Staged: only.file, Name: only.name}}, d.options)
 	if err == nil {
 		err = stored[0].Refusal
 	}
@@ -90,7 +90,7 @@ func (s *server) getImage(w http.ResponseWriter, r *http.Request, _ options.Set)
 }
 
 func (s *server) deleteImage(w http.ResponseWriter, r *http.Request, _ options.Set) error {
-	if err := s.Runner.DeleteImage(r.Context(), pathID(r)); err != nil {
+	if err := s.Catalog.Delete(r.Context(), pathID(r)); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)

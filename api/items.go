@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"encoding/csv"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -10,10 +11,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -60,6 +61,31 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 	return s.eachItem(r.Context(), job, o.State, func(item store.Item) error { return lines.Encode(newItemBody(item)) })
 }
 
+// writeCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
+func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job, state string) error {
+	table, rows := ask.NewTable(ask.KindNamed(job.Kind), ask.ForSpreadsheets), csv.NewWriter(w)
+	if err := s.Store.EachOptions(ctx, job.ID, table.Widen); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	w.Header().Set("Content-Disposition", `attachment; filename="`+job.ID+`.csv"`)
+	if err := rows.WriteAll([][]string{table.Header()}); err != nil {
+		return err
+	}
+	return s.eachItem(ctx, job, state, func(stored store.Item) error {
+		item := ask.Item{Index: stored.Index, Image: stored.Image, Name: stored.Name, State: stored.State}
+		if stored.Error != nil {
+			item.Error = &fault.Error{Code: stored.Error.Code, Detail: problemOf(stored.Error).Detail}
+		}
+		if stored.Result != nil {
+			if err := json.Unmarshal(stored.Result, &item.Result); err != nil {
+				return err
+			}
+		}
+		return rows.WriteAll(table.Rows(item))
+	})
+}
+
 // eachItem visits the items in a state, or all for "". It reads by pages, so that a slow client holds no database connection.
 func (s *server) eachItem(ctx context.Context, job store.Job, state string, visit func(store.Item) error) error {
 	for cursor := "0"; cursor != ""; {
@@ -85,8 +111,8 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 		return err
 	}
 	if item.OutputKey == "" {
-		// POST /v1/decode keeps its question and its file, which together are as good as the output.
-		return s.Runner.AskImage(r.Context(), jobs.Decode, item.Image, item.Options, func(result *report.Result, pixels func(io.Writer) error) error {
+		// POST /v1/decode keeps its options and its file, which together are as good as the output.
+		return s.Catalog.AskImage(r.Context(), ask.KindNamed(job.Kind), item.Image, item.Options, func(result *report.Result, pixels func(io.Writer) error) error {
 			result.Job = &job.ID
 			return replyTo(w)(result, pixels)
 		})
@@ -114,7 +140,7 @@ func (s *server) decodedItem(r *http.Request) (job store.Job, item store.Item, e
 	if err != nil || index < 0 || index >= job.Total {
 		return job, item, fault.New(fault.NotFound, "there is no item %s: the job has %d, counted from 0", options.Quote(text), job.Total)
 	}
-	if job.Kind != jobs.Decode {
+	if !ask.KindNamed(job.Kind).HasOutput {
 		return job, item, fault.New(fault.NotFound, `a job of kind %q keeps no pixels: use kind "decode", or GET /v1/images/{id}/pixels`, job.Kind)
 	}
 	items, err := s.Store.Items(r.Context(), job.ID, index, index+1)

@@ -9,11 +9,12 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
-	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -23,8 +24,6 @@ const (
 )
 
 type object = map[string]json.RawMessage
-
-var jobScopes = map[string]options.Scope{jobs.Stats: options.Stats, jobs.Decode: options.Pixels, jobs.Validate: options.Validate}
 
 func invalid(format string, args ...any) error {
 	return fault.New(fault.InvalidRequest, format, args...)
@@ -61,15 +60,15 @@ func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err
 		return request, text.explain(decoder.InputOffset(), err)
 	}
 	_ = json.Unmarshal(text.members["kind"], &request.Kind) // Whatever is not a known kind is refused next.
-	scope := jobScopes[request.Kind]
-	if scope == 0 {
-		return request, invalid(`kind must be "stats", "decode" or "validate", as in %s`, jobExample)
+	kind := ask.KindNamed(request.Kind)
+	if kind == nil {
+		return request, invalid(`kind must be one of %s, as in %s`, strings.Join(kindNames(), ", "), jobExample)
 	}
 	var members object
 	if given := text.members["options"]; given != nil && json.Unmarshal(given, &members) != nil {
 		return request, invalid(`options must be an object, such as {"reduce": 1}`)
 	}
-	shared, err := options.NewShared(members, scope)
+	shared, err := options.NewShared(members, kind.Scope)
 	if err != nil {
 		return request, fmt.Errorf("options: %w", err)
 	}
@@ -79,6 +78,13 @@ func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err
 	request.Options, request.Total = shared.Set, text.count
 	request.Inputs = func(yield func(store.Input, error) bool) { text.inputs(shared, yield) }
 	return request, nil
+}
+
+func kindNames() (names []string) {
+	for _, kind := range ask.Kinds {
+		names = append(names, kind.Name)
+	}
+	return names
 }
 
 var errNoList = invalid("inputs must be a list, as in %s", jobExample)

@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -35,7 +35,7 @@ type pooled struct {
 func newJobBody(j store.Job) jobBody {
 	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed,
 		Created: j.Created.UTC(), Started: inUTC(j.Started), Finished: inUTC(j.Finished)}
-	if j.Kind == jobs.Stats {
+	if ask.KindNamed(j.Kind).Pools {
 		body.Pooled = &pooled{Pooled: j.Pooled, Items: j.Done, LeftOut: j.Total - j.Done, Complete: j.Settled() && j.State != "cancelled"}
 		body.Pooled.Warnings = append([]fault.Warning{}, j.Pooled.Warnings...)
 		if j.Pooled.Bands == nil {

@@ -138,7 +138,7 @@ func TestBadJobs(t *testing.T) {
 		"{\n\"kind\": 'stats'}":          "line 2",
 		`[]`:                             "object",
 		`null`:                           "object",
-		`{"kind": "sum", "inputs": []}`:  `"stats", "decode" or "validate"`,
+		`{"kind": "sum", "inputs": []}`:  "stats, decode, validate",
 		`{"kind": "validate"}`:           "inputs must be a list",
 		`{"kind": "stats"}`:              "inputs must be a list",
 		`{"kind": "stats", "input": []}`: `did you mean "inputs"`,

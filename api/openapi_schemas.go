@@ -70,7 +70,7 @@ func defineImages(r *openapi.Registry) {
 }
 
 func defineJobs(r *openapi.Registry) {
-	kind := &openapi.Schema{Type: "string", Enum: choices(slices.Sorted(maps.Keys(jobScopes)))}
+	kind := &openapi.Schema{Type: "string", Enum: choices(kindNames())}
 	openapi.Define[pooled](r, "Pooled", "The pixels of all the items that succeeded, as one population.", openapi.Fields{
 		"left_out": "The items that are not in it.", "complete": "Whether it is final, and the job was not cancelled.",
 	}).Properties["bands"] = openapi.ListOf(openapi.Ref("Band"))

@@ -66,7 +66,19 @@ func problemOf(err error) *problem {
 	if known.Code == fault.Unavailable {
 		detail = known.Detail
 	}
-	return newProblem(status, known.Code, detail)
+	return newProblem(status, known.Code, detail+advise(known.Remedy))
+}
+
+// advise words a remedy for a client of the server.
+func advise(remedy fault.Remedy) string {
+	switch remedy {
+	case "":
+		return ""
+	case fault.SendBinary:
+		return "; with curl, use --data-binary @FILE"
+	default:
+		return " (the server's --" + string(remedy) + " sets the limit)"
+	}
 }
 
 // serve holds a handler to the limits, and turns its error into a problem.

@@ -81,7 +81,7 @@ func TestChunksKeepWithinEachLimit(t *testing.T) {
 	for _, b := range blocks {
 		payload, largest = payload+int(b.Bytes), max(largest, int(b.Bytes))
 	}
-	dispatchesWith := func(change func(*pack.Limits)) (int, backend.Outcome) {
+	dispatchesWith := func(change func(*pack.Limits)) (int, backend.Result) {
 		var dispatches atomic.Int64
 		limits := defaultLimits
 		change(&limits)
@@ -133,7 +133,7 @@ func TestRequestsAtOnceBuildAnEntryOnce(t *testing.T) {
 	pool, task := newPool(t, Config{}), taskOf(t, fixture.HTLossless)
 	const requests, files = 6, 10
 	for file := range files {
-		outcomes := make([]backend.Outcome, requests)
+		outcomes := make([]backend.Result, requests)
 		var running sync.WaitGroup
 		for i := range outcomes {
 			running.Go(func() { outcomes[i] = runOne(t, pool, renamed(task, file)) })

@@ -79,7 +79,7 @@ func TestASmallBudgetTakesTenTimesAsMuch(t *testing.T) {
 	words := momentsOf(t, source.FromBytes(int16Array(int(5*budget/2))), container.Hints{})
 	want := answerOf(t, newPool(t, Config{}), ofScan(t, words))
 
-	var outcome backend.Outcome
+	var outcome backend.Result
 	var decoding sync.WaitGroup
 	decoding.Go(func() { outcome = runOne(t, pool, picture) })
 	got, err := ofScan(t, words)(pool)

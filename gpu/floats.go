@@ -25,10 +25,10 @@ var sparePartials = sync.Pool{New: func() any { return new([]reduce.Partial) }}
 
 // reduceFloats is the fast way to the moments of a run of plain float32 values. Unless it
 // reports the scan as handled, the general way has to answer.
-func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result scan.Result, handled bool, err error) {
+func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result backend.Result, handled bool, err error) {
 	run, ok := floatRun(s)
 	if !ok || len(p.workers()) == 0 || p.slots().ShardBytes() < reduce.ChunkBytes {
-		return scan.Result{}, false, nil
+		return backend.Result{}, false, nil
 	}
 	start := time.Now()
 	r := reduction{pool: p, slots: p.slots(), array: slotOf(&s.Images[0]), firstChunk: run.Offset / reduce.ChunkBytes}
@@ -37,11 +37,11 @@ func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result scan.Resu
 	*spare = slices.Grow(*spare, chunks)
 	r.partials = (*spare)[:chunks]
 	if err := r.run(ctx, cutAt(run, r.slots.ShardBytes())); err != nil {
-		return scan.Result{}, true, explain(err)
+		return backend.Result{}, true, explain(err)
 	}
 	tally, ok := reduce.Merge(r.partials)
 	if !ok {
-		return scan.Result{}, false, nil
+		return backend.Result{}, false, nil
 	}
 	slices.Sort(r.devices)
 	r.result.Tallies, r.result.Device = []scan.Tally{tally}, strings.Join(slices.Compact(r.devices), ", ")
@@ -87,7 +87,7 @@ type reduction struct {
 	partials   []reduce.Partial
 
 	mu      sync.Mutex
-	result  scan.Result
+	result  backend.Result
 	devices []string
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
-	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
 var floatMiB = flag.Int("float-mib", 16, "the size of BenchmarkResidentFloats's array")
@@ -19,7 +19,7 @@ func BenchmarkResidentFloats(b *testing.B) {
 	size := int64(*floatMiB) << 20
 	values := slices.Repeat(generate(1<<20/4, noise), *floatMiB)
 	s := floatScan(b, values)
-	ask := func(pool *Pool) scan.Result {
+	ask := func(pool *Pool) backend.Result {
 		result, err := pool.Scan(b.Context(), s)
 		if err != nil {
 			b.Fatal(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/expr"
@@ -83,7 +84,7 @@ func within(s *scan.Scan, r image.Rectangle) *scan.Scan {
 	return &part
 }
 
-func reduceFast(t testing.TB, pool *Pool, s *scan.Scan) scan.Result {
+func reduceFast(t testing.TB, pool *Pool, s *scan.Scan) backend.Result {
 	t.Helper()
 	result, handled, err := pool.reduceFloats(t.Context(), s)
 	if err != nil || !handled {

@@ -65,20 +65,18 @@ func forPixels(task backend.Task) backend.Task {
 	return task
 }
 
-func runOne(t testing.TB, pool *Pool, task backend.Task) backend.Outcome {
+func runOne(t testing.TB, pool *Pool, task backend.Task) backend.Result {
 	return pool.Run(t.Context(), []backend.Task{task})[0]
 }
 
-func onCPU(t testing.TB, task backend.Task) (cpu.Result, error) {
-	return cpu.Run(t.Context(), cpu.Task{Source: task.Source, Selection: task.Selection, Pixels: task.Pixels})
-}
+var onCPU = cpu.New(cpu.Config{})
 
 // requireExact checks the moments of a reversible file against the CPU's.
-func requireExact(t testing.TB, task backend.Task, got backend.Outcome) {
+func requireExact(t testing.TB, task backend.Task, got backend.Result) {
 	t.Helper()
-	want, err := onCPU(t, task)
-	if err != nil || got.Err != nil {
-		t.Fatalf("CPU: %v; GPU: %v", err, got.Err)
+	want := onCPU.Run(t.Context(), []backend.Task{task})[0]
+	if want.Err != nil || got.Err != nil {
+		t.Fatalf("CPU: %v; GPU: %v", want.Err, got.Err)
 	}
 	if !reflect.DeepEqual(got.Moments, want.Moments) {
 		t.Fatalf("moments are %+v, and the CPU's %+v", got.Moments, want.Moments)
@@ -86,7 +84,7 @@ func requireExact(t testing.TB, task backend.Task, got backend.Outcome) {
 }
 
 // runExact runs reversible files in one call, and checks them all.
-func runExact(t testing.TB, pool *Pool, tasks ...backend.Task) []backend.Outcome {
+func runExact(t testing.TB, pool *Pool, tasks ...backend.Task) []backend.Result {
 	t.Helper()
 	outcomes := pool.Run(t.Context(), tasks)
 	for i, task := range tasks {

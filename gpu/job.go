@@ -14,7 +14,6 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/query/scan"
 )
 
 // call is one Run or Scan.
@@ -43,9 +42,7 @@ type job struct {
 	*call
 
 	mu       sync.Mutex
-	result   backend.Outcome
-	tallies  []scan.Tally
-	counts   [][]int64
+	result   backend.Result
 	devices  []string
 	err      error
 	errIndex int
@@ -117,9 +114,9 @@ func (it *item) succeed(deviceName string, now time.Time) {
 	}
 }
 
-func (j *job) outcome() backend.Outcome {
+func (j *job) outcome() backend.Result {
 	if j.err != nil {
-		return backend.Outcome{Err: explain(j.err)}
+		return backend.Result{Err: explain(j.err)}
 	}
 	outcome := j.result
 	slices.Sort(j.devices)
@@ -145,10 +142,11 @@ func explain(err error) error {
 	case errors.Is(err, logical.ErrClosed):
 		return fault.New(fault.Unavailable, "%v; try again", err)
 	case exceeded:
-		return fault.New(fault.GPUVRAMExceeded,
-			"the smallest piece of this work does not fit the device's budget: %v; raise --device-memory, or use backend=auto", err)
+		return fault.WithRemedy(fault.New(fault.GPUVRAMExceeded,
+			"the smallest piece of this work does not fit the device's budget: %v; raise the budget, or use backend=auto", err), fault.DeviceMemory)
 	case errors.Is(err, device.ErrOutOfMemory):
-		return fault.New(fault.GPUVRAMExceeded, "%v; lower --device-memory to what is free on the GPU, or use backend=auto", err)
+		return fault.WithRemedy(fault.New(fault.GPUVRAMExceeded,
+			"%v; lower the device's budget to what is free on the GPU, or use backend=auto", err), fault.DeviceMemory)
 	case failed:
 		return fault.New(fault.GPURuntimeError, "the GPU failed: %v; try again, or use backend=auto", err)
 	}

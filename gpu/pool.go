@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
@@ -41,12 +42,13 @@ var defaultLimits = pack.Limits{Blocks: 1 << 18, PayloadBytes: 256 << 20, Descri
 
 const defaultHostCache = 256 << 20
 
-// Pool is safe for concurrent use.
+// Pool implements backend.Backend.
 type Pool struct {
 	limits  pack.Limits
 	log     *slog.Logger
 	workers func() []*worker
 	slots   func() *shard.Manager
+	closed  atomic.Bool
 }
 
 // New returns a pool. It looks for adapters when first asked, and opens each when it first has work.
@@ -58,7 +60,11 @@ func New(config Config) *Pool {
 		return slots
 	}
 	p.workers = sync.OnceValue(func() []*worker {
-		adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
+		var adapters []device.Adapter
+		if !p.closed.Load() { // Closing a pool that was never used must not cost a search for adapters.
+			adapters = usableAdapters()
+		}
+		copies := max(config.DevicesPerAdapter, 1)
 		var workers []*worker
 		for _, adapter := range adapters {
 			options := device.Options{Timeout: timeout(adapter), Timestamps: config.Profile, Faults: config.faults}
@@ -90,12 +96,6 @@ func timeout(adapter device.Adapter) time.Duration {
 	return 30 * time.Second
 }
 
-// HasHardware reports whether the pool runs on real GPUs.
-func (p *Pool) HasHardware() bool {
-	workers := p.workers()
-	return len(workers) > 0 && !workers[0].node.Adapter.Software
-}
-
 // A part that does not fit is cut smaller, down to smallestPart samples and into at most mostParts.
 const (
 	largestPart  = 32 << 20
@@ -108,7 +108,7 @@ const (
 )
 
 var errNoDevice = fault.New(fault.GPUNoDevice,
-	"this server has no Vulkan or Metal adapter; use backend=auto or backend=cpu, or install the GPU's driver and the Vulkan loader")
+	"this machine has no Vulkan or Metal adapter; use backend=auto or backend=cpu, or install the GPU's driver and the Vulkan loader")
 
 func (p *Pool) partSamples() int64 {
 	samples := int64(largestPart)
@@ -120,14 +120,11 @@ func (p *Pool) partSamples() int64 {
 
 // Run does the tasks, whose blocks share dispatches with those of other calls, and returns an outcome
 // for each. A task fails alone.
-func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Outcome {
-	outcomes := make([]backend.Outcome, len(tasks))
+func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Result {
 	if len(p.workers()) == 0 {
-		for i := range outcomes {
-			outcomes[i].Err = errNoDevice
-		}
-		return outcomes
+		return backend.Failures(len(tasks), errNoDevice)
 	}
+	outcomes := make([]backend.Result, len(tasks))
 	partSamples := p.partSamples()
 	jobs := p.runTasks(ctx, tasks, partSamples)
 	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
@@ -179,6 +176,7 @@ func (p *Pool) Forget(match func(id string) bool) {
 
 // Close finishes the work in hand and closes the devices. Later tasks fail.
 func (p *Pool) Close() {
+	p.closed.Store(true)
 	for _, s := range p.workers() {
 		s.stop()
 	}

@@ -12,20 +12,17 @@ import (
 
 // ScanAll makes passes over pixels, whose windows share batches with each other and with all other work.
 // A scan fails alone.
-func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
-	results := make([]scan.Result, len(scans))
+func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []backend.Result {
 	if len(p.workers()) == 0 {
-		for i := range results {
-			results[i].Err = errNoDevice
-		}
-		return results
+		return backend.Failures(len(scans), errNoDevice)
 	}
+	results := make([]backend.Result, len(scans))
 	var beside sync.WaitGroup
 	var general []*scan.Scan
 	var places []int
 	for i, s := range scans {
 		if _, fast := floatRun(s); fast && len(scans) == 1 { // waking a goroutine takes as long as reducing a gigabyte
-			return []scan.Result{p.scanFloats(ctx, s)}
+			return []backend.Result{p.scanFloats(ctx, s)}
 		} else if fast {
 			beside.Go(func() { results[i] = p.scanFloats(ctx, s) })
 		} else {
@@ -39,7 +36,7 @@ func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []scan.Result {
 	return results
 }
 
-func (p *Pool) scanFloats(ctx context.Context, s *scan.Scan) scan.Result {
+func (p *Pool) scanFloats(ctx context.Context, s *scan.Scan) backend.Result {
 	result, handled, err := p.reduceFloats(ctx, s)
 	if !handled {
 		return p.scanWindows(ctx, []*scan.Scan{s})[0]
@@ -57,19 +54,13 @@ func (p *Pool) MaxBins() int {
 	return int(max(bins, 4096))
 }
 
-func (p *Pool) scanWindows(ctx context.Context, scans []*scan.Scan) []scan.Result {
-	results, windowSamples := make([]scan.Result, len(scans)), p.partSamples()
+func (p *Pool) scanWindows(ctx context.Context, scans []*scan.Scan) []backend.Result {
+	results, windowSamples := make([]backend.Result, len(scans)), p.partSamples()
 	for i, j := range p.runScans(ctx, scans, windowSamples) {
 		for smaller := windowSamples / 4; j.worthCutting(smaller, scans[i].Images[0].Selection.Samples()); smaller /= 4 {
 			j = p.runScans(ctx, scans[i:i+1], smaller)[0]
 		}
-		outcome := j.outcome()
-		if results[i].Err = outcome.Err; outcome.Err == nil {
-			results[i] = scan.Result{
-				Tallies: j.tallies, Counts: j.counts, Warnings: outcome.Warnings, Device: outcome.Device, Cache: outcome.Cache,
-				Queue: outcome.Queue, Prepare: outcome.Prepare, Execute: outcome.Execute,
-			}
-		}
+		results[i] = j.outcome()
 	}
 	return results
 }
@@ -89,8 +80,7 @@ func (p *Pool) runScans(ctx context.Context, scans []*scan.Scan, windowSamples i
 }
 
 func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples int64) []*item {
-	empty := s.NewResult()
-	j.tallies, j.counts = empty.Tallies, empty.Counts
+	j.result.Totals = s.NewTotals()
 	tasks := make([]backend.Task, len(s.Images))
 	for i, im := range s.Images {
 		tasks[i] = backend.Task{ID: im.ID, Source: im.Source, Selection: im.Selection}
@@ -107,10 +97,10 @@ func (p *Pool) appendWindows(items []*item, j *job, s *scan.Scan, windowSamples 
 // gather adds a window's findings to its job's.
 func (j *job) gather(w *section) {
 	for i, tally := range w.Tallies {
-		j.tallies[w.Window.Pieces[i].Target].Merge(tally)
+		j.result.Tallies[w.Window.Pieces[i].Target].Merge(tally)
 	}
 	for i, counts := range w.Counts {
-		if total := &j.counts[w.Window.Pieces[i].Target]; *total == nil {
+		if total := &j.result.Counts[w.Window.Pieces[i].Target]; *total == nil {
 			*total = counts
 		} else {
 			scan.AddCounts(*total, counts)

@@ -7,7 +7,7 @@ import (
 )
 
 // deletions are the images that other nodes have deleted, and that this one's caches may still hold.
-// Postgres tells of them on the lease's connection, so they arrive within a beat.
+// Postgres tells of them on the lease's connection, so they arrive within a heartbeat.
 type deletions struct {
 	ids    chan string
 	missed chan struct{} // some may have gone by unseen
@@ -37,10 +37,9 @@ func (r *Runner) forgetDeleted(ctx context.Context) {
 	for {
 		select {
 		case id := <-r.deletions.ids:
-			r.store.ForgetImage(id)
-			r.engine.Forget(id)
+			r.catalog.Forget(id)
 		case <-r.deletions.missed:
-			r.engine.ForgetAll()
+			r.catalog.ForgetAll()
 		case <-ctx.Done():
 			return
 		}

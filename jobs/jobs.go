@@ -1,5 +1,5 @@
-// Package jobs puts questions to the engine and keeps the answers. A job of many items runs on
-// River, a chunk at a time; a question that a client is waiting for runs at once.
+// Package jobs is the durable queue. It runs a job's items on River, a chunk at a time, and then the further passes
+// that pooled distributions need.
 package jobs
 
 import (
@@ -14,16 +14,10 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/store"
-)
-
-// The kinds of job.
-const (
-	Stats    = "stats"
-	Decode   = "decode"
-	Validate = "validate"
 )
 
 const (
@@ -35,13 +29,10 @@ const (
 
 // Config holds a Runner's settings.
 type Config struct {
-	Backend engine.Backend // of requests that name none
-	Logger  *slog.Logger
+	Logger *slog.Logger
 
 	// LeaveJobs makes this node submit jobs and answer waiting clients, but run no job's items.
 	LeaveJobs bool
-	// PixelBytes bounds the decoded pixels in memory. A larger output runs alone.
-	PixelBytes int64
 	// MaxQueuedItems is the backlog at which Submit refuses.
 	MaxQueuedItems int64
 	Keep           Retention
@@ -52,15 +43,14 @@ type Config struct {
 // Runner runs jobs until it is stopped.
 type Runner struct {
 	store   *store.Store
-	engine  *engine.Engine
-	backend engine.Backend
+	catalog *catalog.Catalog
+	ask     *ask.Service
 	logger  *slog.Logger
 
-	pixelBudget, maxQueuedItems int64
-	itemFailed                  func(fault.Code)
+	maxQueuedItems int64
+	itemFailed     func(fault.Code)
 
 	river   *river.Client[pgx.Tx]
-	pixels  *semaphore.Weighted
 	turns   *semaphore.Weighted // one for each chunk that runs, or all for an item that must run alone
 	working sync.Map            // the ids of the River jobs in progress here
 	waiters waiters
@@ -72,9 +62,9 @@ type Runner struct {
 }
 
 // Start begins to work on the store's jobs, those left by an earlier run included.
-func Start(ctx context.Context, s *store.Store, e *engine.Engine, c Config) (*Runner, error) {
-	r := &Runner{store: s, engine: e, backend: c.Backend, logger: c.Logger, pixelBudget: c.PixelBytes, maxQueuedItems: c.MaxQueuedItems,
-		itemFailed: c.ItemFailed, pixels: semaphore.NewWeighted(c.PixelBytes), turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
+func Start(ctx context.Context, s *store.Store, images *catalog.Catalog, service *ask.Service, c Config) (*Runner, error) {
+	r := &Runner{store: s, catalog: images, ask: service, logger: c.Logger, maxQueuedItems: c.MaxQueuedItems,
+		itemFailed: c.ItemFailed, turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
 	s.SetPassQueue(r.queuePass)
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
@@ -127,7 +117,7 @@ func (r *Runner) Submit(ctx context.Context, request store.Request) (store.Job, 
 		if queued >= r.maxQueuedItems {
 			return fault.New(fault.QueueFull, "%d items are waiting, and --max-queued-items is %d: send the job again later", queued, r.maxQueuedItems)
 		}
-		_, err := r.enqueue(ctx, tx, job, request.Kind, 0, request.Total)
+		_, err := r.enqueue(ctx, tx, job, ask.KindNamed(request.Kind), 0, request.Total)
 		return err
 	})
 }
@@ -137,12 +127,6 @@ func (r *Runner) Cancel(ctx context.Context, id string) (store.Job, error) {
 	job, err := r.store.CancelJob(ctx, id)
 	r.waiters.wake(job.ID)
 	return job, err
-}
-
-// DeleteImage removes an image with its bytes, results, outputs and cache entries.
-func (r *Runner) DeleteImage(ctx context.Context, id string) error {
-	defer r.engine.Forget(id) // also after an error, which may have come after the commit
-	return r.store.DeleteImage(ctx, id)
 }
 
 // warningsOnly hides River's running commentary.

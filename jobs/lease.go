@@ -12,25 +12,25 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// A node's lease is a connection of its own, used every beatInterval. Postgres notes when each
+// A node's lease is a connection of its own, used every heartbeatInterval. Postgres notes when each
 // connection was last used, so renewing writes nothing. All of a node's connections begin with its name.
 const (
-	beatInterval = time.Second
-	beatLimit    = 3 * time.Second
-	leaseTime    = 15 * time.Second
-	leaseSuffix  = " lease"
+	heartbeatInterval = time.Second
+	heartbeatTimeout  = 3 * time.Second
+	leaseTime         = 15 * time.Second
+	leaseSuffix       = " lease"
 
-	mostSilentBeats = 2
+	mostTimeouts = 2
 
-	// calmTime lets every node reconnect after an outage, before any is taken for dead.
-	calmTime = 6 * time.Second
+	// graceTime lets every node reconnect after an outage, before any is taken for dead.
+	graceTime = 6 * time.Second
 )
 
 // lease is this node's, and its view of the database.
 type lease struct {
-	conn        *pgx.Conn
-	silentBeats int // in a row
-	answering   atomic.Pointer[spell]
+	conn      *pgx.Conn
+	timeouts  int // in a row
+	answering atomic.Pointer[availability]
 }
 
 // keepLease renews this node's lease until ctx ends, and frees the chunks of those who have lost theirs.
@@ -40,16 +40,16 @@ func (r *Runner) keepLease(ctx context.Context) {
 			_ = r.lease.conn.Close(ctx)
 		}
 	}()
-	var calm time.Time
+	var graceEnds time.Time
 	last := time.Now()
-	r.repeat(ctx, "renewing the lease", beatInterval, func() error {
-		ctx, cancel := context.WithTimeout(ctx, beatLimit)
+	r.repeat(ctx, "renewing the lease", heartbeatInterval, func() error {
+		ctx, cancel := context.WithTimeout(ctx, heartbeatTimeout)
 		defer cancel()
-		err := r.beat(ctx)
-		if err != nil || time.Since(last) > calmTime {
-			calm = time.Now().Add(calmTime)
+		err := r.heartbeat(ctx)
+		if err != nil || time.Since(last) > graceTime {
+			graceEnds = time.Now().Add(graceTime)
 		}
-		if last = time.Now(); last.After(calm) {
+		if last = time.Now(); last.After(graceEnds) {
 			err = r.takeOver(ctx)
 		}
 		r.lease.note(err)
@@ -57,7 +57,7 @@ func (r *Runner) keepLease(ctx context.Context) {
 	})
 }
 
-func (r *Runner) beat(ctx context.Context) error {
+func (r *Runner) heartbeat(ctx context.Context) error {
 	if r.lease.conn == nil || r.lease.conn.IsClosed() {
 		config := r.store.Pool().Config().ConnConfig
 		config.RuntimeParams["application_name"] += leaseSuffix
@@ -122,23 +122,23 @@ func (r *Runner) WhileDatabaseAnswers(ctx context.Context) (context.Context, con
 
 var errSilent = fault.New(fault.Unavailable, "the database does not answer")
 
-// A spell lasts for as long as the database answers or refuses.
-type spell struct {
+// availability is a context that ends when mostTimeouts heartbeats in a row have timed out. A refusal is an answer.
+type availability struct {
 	context.Context
 	end context.CancelFunc
 }
 
-// note takes in how a beat went.
+// note records the outcome of a heartbeat.
 func (l *lease) note(err error) {
 	if errors.Is(err, context.DeadlineExceeded) {
-		if l.silentBeats++; l.silentBeats >= mostSilentBeats {
+		if l.timeouts++; l.timeouts >= mostTimeouts {
 			l.answering.Load().end()
 		}
 		return
 	}
 	if now := l.answering.Load(); now == nil || now.Err() != nil {
 		ctx, end := context.WithCancel(context.Background())
-		l.answering.Store(&spell{ctx, end})
+		l.answering.Store(&availability{ctx, end})
 	}
-	l.silentBeats = 0
+	l.timeouts = 0
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/analysis"
@@ -20,7 +21,7 @@ const (
 )
 
 func (r *Runner) queuePass(ctx context.Context, tx pgx.Tx, job string, pass, total int) ([]int, error) {
-	return r.enqueue(ctx, tx, job, Stats, pass, total)
+	return r.enqueue(ctx, tx, job, ask.Stats, pass, total)
 }
 
 // runPass counts a chunk's good items for the pooled distributions.
@@ -60,20 +61,12 @@ func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, p
 			items[i].Options.Backend = string(engine.CPU)
 		}
 	}
-	err = r.inBatches(ctx, job, items, func(b batch) error {
-		for _, t := range b.tasks {
-			t.pass = pass
-		}
-		release, err := r.run(ctx, b.tasks...)
-		if err != nil {
-			return err
-		}
-		defer release()
-		for _, t := range b.tasks {
-			if t.err == nil {
-				total.Merge(t.counts)
+	err = r.inBatches(ctx, job, items, pass, func(_ []store.Item, tasks []*ask.Task) error {
+		for _, t := range tasks {
+			if t.Err == nil {
+				total.Merge(t.Counts)
 			} else if attempt < passLastTry {
-				return t.err
+				return t.Err
 			}
 		}
 		return nil

@@ -23,17 +23,17 @@ func (k Retention) interval() time.Duration {
 	return interval
 }
 
-// startUpkeep keeps the chores apart, so that a long one delays no other.
+// startUpkeep gives each periodic task a goroutine, so that a long one delays no other.
 func (r *Runner) startUpkeep(ctx context.Context, keep Retention) {
-	chore := func(name string, interval time.Duration, do func(context.Context) error) {
+	schedule := func(name string, interval time.Duration, do func(context.Context) error) {
 		r.upkeep.Go(func() { r.repeat(ctx, name, interval, func() error { return do(ctx) }) })
 	}
 	r.lease.note(nil)
 	r.upkeep.Go(func() { r.keepLease(ctx) })
 	r.upkeep.Go(func() { r.forgetDeleted(ctx) })
-	chore("removing deleted files", time.Second, r.store.Sweep)
-	chore("removing what crashes left", time.Minute, r.sweepLeftovers)
-	chore("applying retention", keep.interval(), func(ctx context.Context) error { return r.expire(ctx, keep) })
+	schedule("removing deleted files", time.Second, r.store.Sweep)
+	schedule("removing what crashes left", time.Minute, r.sweepLeftovers)
+	schedule("applying retention", keep.interval(), func(ctx context.Context) error { return r.expire(ctx, keep) })
 }
 
 // repeat logs only the first of a run of failures.
@@ -70,7 +70,7 @@ func (r *Runner) expire(ctx context.Context, keep Retention) error {
 		outputs, errs[1] = r.store.ExpireOutputs(ctx, keep.Outputs)
 	}
 	if keep.Images > 0 {
-		images, errs[2] = r.store.ExpireImages(ctx, keep.Images, r.engine.Forget)
+		images, errs[2] = r.store.ExpireImages(ctx, keep.Images, r.catalog.Forget)
 	}
 	if jobs+outputs+images > 0 {
 		r.logger.Info("deleted what has expired", "jobs", jobs, "outputs", outputs, "images", images)

@@ -9,17 +9,14 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/store"
 )
 
-// The most items in a chunk, which is the unit that nodes share out, and about the most bytes.
-const (
-	statsChunk  = 256
-	decodeChunk = 32
-	chunkBytes  = 256 << 20
-)
+// chunkBytes is about the most bytes of files in a chunk, which is the unit that nodes share out.
+const chunkBytes = 256 << 20
 
 // A chunk that fails twice, or takes the process down twice, goes on one item at a time.
 // That ends every chunk long before River gives up.
@@ -41,16 +38,12 @@ type chunk struct {
 func (chunk) Kind() string { return "subband_chunk" }
 
 // enqueue cuts a job into chunks, and returns the first index of each.
-func (r *Runner) enqueue(ctx context.Context, tx pgx.Tx, job, kind string, pass, total int) (starts []int, err error) {
+func (r *Runner) enqueue(ctx context.Context, tx pgx.Tx, job string, kind *ask.Kind, pass, total int) (starts []int, err error) {
 	itemBytes, err := store.TypicalBytes(ctx, tx, job)
 	if err != nil {
 		return nil, err
 	}
-	size := decodeChunk
-	if kind == Stats {
-		size = statsChunk
-	}
-	size = min(size, 1+int(chunkBytes/max(itemBytes, 1)))
+	size := min(kind.ChunkItems, 1+int(chunkBytes/max(itemBytes, 1)))
 	var list []river.InsertManyParams
 	for from := 0; from < total; from += size {
 		// First chunks go first, so that a small job does not wait for all of a large one.

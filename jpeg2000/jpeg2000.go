@@ -32,6 +32,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/cpu"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -42,6 +43,9 @@ const (
 	codestreamSignature = "\xFF\x4F\xFF\x51"
 	boxSignature        = "\x00\x00\x00\x0CjP  \r\n\x87\n"
 )
+
+// decoder makes concurrent calls share the cores and a bound on working memory.
+var decoder = cpu.New(cpu.Config{})
 
 func init() {
 	image.RegisterFormat("jpeg2000", codestreamSignature, Decode, DecodeConfig)
@@ -125,9 +129,9 @@ func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
 		return nil, err
 	}
 	pixels := v.selection.NewImage()
-	result, err := cpu.Run(ctx, cpu.Task{Source: src, Selection: v.selection, Pixels: pixels})
-	if err != nil {
-		return nil, err
+	result := decoder.Run(ctx, []backend.Task{{Source: src, Selection: v.selection, Pixels: pixels}})[0]
+	if result.Err != nil {
+		return nil, result.Err
 	}
 	if o.Warn != nil {
 		for _, w := range fault.AddWarnings(result.Warnings, v.selection.Warnings...) {

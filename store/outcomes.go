@@ -30,11 +30,11 @@ type Outcome struct {
 }
 
 // Record writes the outcomes of those items that have none yet, so that a second run never counts
-// twice. It returns the images that were deleted meanwhile, whose items fail instead.
+// twice. An item whose image was deleted meanwhile fails instead.
 //
 // Chunks write their items side by side, and take turns only at the job's row. Those who lock a job
 // before its items, to cancel it or to delete an image, are held off by admit.
-func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (deleted []string, err error) {
+func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) error {
 	keys, err := publishOutputs(job, outcomes)
 	if err == nil {
 		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
@@ -42,8 +42,7 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (del
 			if err != nil {
 				return err
 			}
-			outcomes, deleted = failDeleted(outcomes, present)
-			written, err := writeItems(ctx, tx, job, outcomes, keys, total <= countedItems)
+			written, err := writeItems(ctx, tx, job, failDeleted(outcomes, present), keys, total <= countedItems)
 			if err != nil || len(written) == 0 {
 				return err
 			}
@@ -53,7 +52,7 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (del
 	if len(keys) > 0 {
 		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
 	}
-	return deleted, err
+	return err
 }
 
 // publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
@@ -113,16 +112,16 @@ func admit(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome) (tota
 	return total, present, err
 }
 
-func failDeleted(outcomes []Outcome, present map[string]bool) (checked []Outcome, deleted []string) {
-	checked = slices.Clone(outcomes)
+func failDeleted(outcomes []Outcome, present map[string]bool) []Outcome {
+	checked := slices.Clone(outcomes)
 	for i, o := range outcomes {
 		for _, image := range o.Images {
 			if o.Error == nil && !present[image] {
-				checked[i], deleted = Outcome{Index: o.Index, Error: errDeleted}, append(deleted, image)
+				checked[i] = Outcome{Index: o.Index, Error: errDeleted}
 			}
 		}
 	}
-	return checked, deleted
+	return checked
 }
 
 func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome) error {

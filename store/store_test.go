@@ -106,7 +106,7 @@ func TestAnItemCountsOnce(t *testing.T) {
 	for range 4 {
 		outcomes := []store.Outcome{flat(0, image, 1<<40, math.MinInt32), flat(1, image, 1<<40, math.MinInt32+1)}
 		outcomes[0].Output = h.stage("pixels")
-		finishers.Go(func() error { _, err := h.Record(t.Context(), id, outcomes); return err })
+		finishers.Go(func() error { return h.Record(t.Context(), id, outcomes) })
 	}
 	h.must(finishers.Wait())
 	band := h.pooled(h.wantJob(id, "succeeded", 2, 0))
@@ -122,11 +122,11 @@ func TestCancelledItemsTakeNoOutcome(t *testing.T) {
 	h := open(t)
 	image := h.put("a")
 	id := h.job(image, image)
-	_, err := h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 5)})
+	err := h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 5)})
 	h.must(err)
 	_, err = h.CancelJob(t.Context(), id)
 	h.must(err)
-	_, err = h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
+	err = h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
 	h.must(err)
 	if band := h.pooled(h.wantJob(id, "cancelled", 1, 0)); band.Sum != "5" {
 		t.Errorf("pooled sum %s, want 5", band.Sum)
@@ -139,7 +139,7 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	mixed, pending := h.job(doomed, kept, doomed), h.job(doomed)
 	first := flat(0, doomed, 10, 1)
 	first.Output = h.stage("pixels")
-	_, err := h.Record(t.Context(), mixed, []store.Outcome{first, flat(1, kept, 10, 9)})
+	err := h.Record(t.Context(), mixed, []store.Outcome{first, flat(1, kept, 10, 9)})
 	h.must(err)
 	h.must(h.DeleteImage(t.Context(), doomed))
 	h.must(h.Sweep(t.Context()))
@@ -160,9 +160,9 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	}
 
 	late := h.job(doomed)
-	deleted, err := h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
-	if h.wantJob(late, "failed", 0, 1); err != nil || len(deleted) != 1 {
-		t.Errorf("recording for a deleted image: %v, %v", deleted, err)
+	err = h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
+	if h.wantJob(late, "failed", 0, 1); err != nil {
+		t.Errorf("recording for a deleted image: %v", err)
 	}
 }
 
@@ -176,7 +176,7 @@ func TestChunksRacingCancellationAndDeletionKeepTheCountsRight(t *testing.T) {
 		for i := 0; i < 12; i += 3 {
 			failure := store.Outcome{Index: i + 2, Images: []string{doomed}, Error: &fault.Error{Code: fault.Malformed}}
 			race.Go(func() error {
-				_, err := h.Record(t.Context(), id, []store.Outcome{flat(i, kept, 1, 5), flat(i+1, doomed, 1, 7), failure})
+				err := h.Record(t.Context(), id, []store.Outcome{flat(i, kept, 1, 5), flat(i+1, doomed, 1, 7), failure})
 				return err
 			})
 			if i == 3*(round%4) {

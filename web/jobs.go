@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/store"
@@ -14,7 +15,7 @@ const rowsInPage = 50
 
 var jobStates = []string{"queued", "running", "succeeded", "failed", "cancelled"}
 
-var jobKinds = map[string]string{"stats": "Statistics", "decode": "Decode", "validate": "Validation"}
+func kindTitle(kind string) string { return ask.KindNamed(kind).Title }
 
 func (s *Site) loadJobs(r *http.Request) (screen, error) {
 	query := r.URL.Query()
@@ -57,7 +58,7 @@ func (s *Site) loadJob(r *http.Request) (shown screen, err error) {
 		}
 		j.items = append(j.items, row)
 	}
-	return screen{title: jobKinds[j.Kind] + " job", section: "/jobs", content: jobPage(j)}, nil
+	return screen{title: kindTitle(j.Kind) + " job", section: "/jobs", content: jobPage(j)}, nil
 }
 
 // pace is a job's mean speed since it started. What cannot be told yet is unknown.

@@ -46,13 +46,13 @@ type pass struct {
 func (t trial) pass(ctx context.Context, wantCache string) (pass, error) {
 	runtime.GC() // the garbage of loading files and of earlier passes is not this one's cost
 	start := time.Now()
-	results := t.engine.Run(ctx, t.requests)
+	results := t.engine.Run(ctx, t.engine.Prepare(t.requests...))
 	p := pass{took: time.Since(start)}
 	for i, result := range results {
 		if result.Err != nil {
 			return pass{}, fmt.Errorf("file %d: %w", i, result.Err)
 		}
-		if result.Cache != wantCache && t.requests[i].Backend != engine.Auto { // which may change backends
+		if result.Cache.String() != wantCache && t.requests[i].Backend != engine.Auto { // which may change backends
 			return pass{}, fmt.Errorf("file %d was a cache %s, not a %s", i, result.Cache, wantCache)
 		}
 		p.device = result.Device

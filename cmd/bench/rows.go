@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
@@ -50,7 +51,7 @@ func (b *workloadBench) printf(format string, args ...any) {
 }
 
 func (b *workloadBench) timeBackend(ctx context.Context, backend engine.Backend) error {
-	e := engine.New(engine.Config{})
+	e := engine.New(engine.Config{GPU: gpu.New(gpu.Config{})})
 	defer e.Close()
 	t := b.trial(e, backend, b.rounds)
 	whole, err := t.time(ctx)
@@ -148,11 +149,12 @@ func (b *workloadBench) smallRegion(ctx context.Context, t trial) error {
 // stages prints the device's time by kernel, in the last of a few rounds.
 func (b *workloadBench) stages(ctx context.Context) (err error) {
 	const rounds = 3
-	e := engine.New(engine.Config{Profile: true})
+	pool := gpu.New(gpu.Config{Profile: true})
+	e := engine.New(engine.Config{GPU: pool})
 	defer e.Close()
 	for round := 1; round <= rounds && err == nil; round++ {
 		err = b.trial(e, engine.GPU, 0).coldThenWarm(ctx, func(_ pass, warm bool) error {
-			profile, err := e.GPU().Profile()
+			profile, err := pool.Profile()
 			if round == rounds {
 				b.printf("  device ms, %s: %s\n", map[bool]string{false: "cold", true: "warm"}[warm], describe(profile))
 			}

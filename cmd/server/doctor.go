@@ -71,7 +71,7 @@ func (c *checkup) adapters(adapters []backend.Adapter, s settings) {
 		if a.Memory > 0 {
 			found += fmt.Sprintf(", %s (says %s)", inBytes(a.Memory), a.MemorySource)
 		}
-		found += ", budget " + inBytes(cmp.Or(s.Engine.DeviceMemory, a.Budget))
+		found += ", budget " + inBytes(cmp.Or(s.GPU.DeviceMemory, a.Budget))
 		if hardware = hardware || !a.Software; a.Software {
 			found += "\nThis is a software adapter: only backend=gpu uses it, and only where there is no hardware."
 		}

@@ -35,7 +35,7 @@ func (s *settings) flags() *flag.FlagSet {
 	f.StringVar(&s.importRoot, "import-root", "", "the `folder` or s3:// URL below which POST /v1/images may name files (default: none)")
 	f.Var(oneOf(&s.Role, "all", "api", "worker"), "role", "this node's `part` in a cluster: all, api or worker")
 	f.Var(oneOf(&s.Backend, "auto", "gpu", "cpu"), "backend", "the `backend` of requests that name none: auto, gpu or cpu")
-	f.IntVar(&s.Engine.DevicesPerAdapter, "devices-per-adapter", 1, "the `number` of logical devices to open on each adapter, to try several GPUs on one")
+	f.IntVar(&s.GPU.DevicesPerAdapter, "devices-per-adapter", 1, "the `number` of logical devices to open on each adapter, to try several GPUs on one")
 	f.Var(oneOf(&s.logFormat, "text", "json"), "log-format", "the `format` of the log: text or json")
 	f.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
 	f.Var((*period)(&s.Keep.Jobs), "keep-jobs", "delete a job this `time` after its end, such as 30d (default: never)")
@@ -75,7 +75,7 @@ func (s *settings) limitFlags(f *flag.FlagSet) {
 
 func (s *settings) memoryFlags(f *flag.FlagSet) {
 	f.Var(amountOf(&s.memory), "memory", "the `bytes` of host memory to keep within (default: the machine's or the container's)")
-	f.Var(amountOf(&s.Engine.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
+	f.Var(amountOf(&s.GPU.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
 	f.Var(amountOf(&s.Engine.HostCacheBytes), "cache-memory", "the `bytes` for indexes and prepared executions (default: an eighth of --memory, up to 1Gi)")
 	f.Var(amountOf(&s.RequestMemory), "request-memory", "the `bytes` for requests in progress; more get a 429 (default: an eighth of --memory, up to 1Gi)")
 	f.Var(amountOf(&s.PixelMemory), "pixel-memory", "the `bytes` for decoded pixels, grids and zones; further ones wait (default: a quarter of --memory, up to 2Gi)")

@@ -20,7 +20,7 @@ func TestFlagsWinOverTheirTwins(t *testing.T) {
 	env := map[string]string{"XDG_DATA_HOME": "/data", "DATABASE_URL": "plain", "SUBBAND_BACKEND": "gpu",
 		"SUBBAND_DEVICE_MEMORY": "8GiB", "SUBBAND_TOKEN": "secret\n"}
 	s, err := parse("--backend cpu --max-samples 2G --blob-url file:///my%20blobs", env)
-	if err != nil || s.Backend != "cpu" || s.Engine.DeviceMemory != 8<<30 || s.Engine.Limits.Samples != 2e9 || s.Token != "secret" ||
+	if err != nil || s.Backend != "cpu" || s.GPU.DeviceMemory != 8<<30 || s.Engine.Limits.Samples != 2e9 || s.Token != "secret" ||
 		s.DatabaseURL != "plain" || s.Blobs.Folder != "/my blobs" || s.listen != "127.0.0.1:8080" {
 		t.Errorf("got %+v, %v", s, err)
 	}

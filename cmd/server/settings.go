@@ -15,7 +15,7 @@ import (
 
 // complete checks the settings against each other, and works out those that follow from them.
 func (s *settings) complete(getenv func(string) string) (err error) {
-	if n := s.Engine.DevicesPerAdapter; n < 1 || n > 16 {
+	if n := s.GPU.DevicesPerAdapter; n < 1 || n > 16 {
 		return fmt.Errorf("--devices-per-adapter must be from 1 to 16, not %d", n)
 	}
 	if s.Role != server.All && s.DatabaseURL == "" {

@@ -103,7 +103,7 @@ func TestArraysStayResident(t *testing.T) {
 	ask := func(region *image.Rectangle, question string) (cache string, uploaded int64) {
 		before := a.engine.Devices()[0].UploadedBytes
 		r := a.run(engine.Request{Input: in, Options: plan.Options{Region: region}, Analysis: questionOf(t, question)})
-		return r.Cache, a.engine.Devices()[0].UploadedBytes - before
+		return r.Cache.String(), a.engine.Devices()[0].UploadedBytes - before
 	}
 	a.engine.Forget(in.ID)
 	if cache, uploaded := ask(new(image.Rect(0, 16, 512, 32)), `null`); cache != "miss" || uploaded == 0 || uploaded > 2*16*512*4 {

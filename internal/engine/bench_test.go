@@ -27,7 +27,7 @@ func BenchmarkArrays(b *testing.B) {
 			b.Run(string(backend)+"/"+c.name, func(b *testing.B) {
 				requests := []engine.Request{{Input: c.scene.Input, Backend: backend, Analysis: questionOf(b, c.question)}}
 				run := func() {
-					if err := sharedEngine().Run(b.Context(), requests)[0].Err; err != nil {
+					if err := sharedEngine().Run(b.Context(), sharedEngine().Prepare(requests...))[0].Err; err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -1,47 +1,83 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
+	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/forecast"
+	"github.com/subband-dev/subband/internal/fault"
 )
 
-// firstChoice gives the backend that a request tries first, unless weighAuto finds a faster one.
-func (e *Engine) firstChoice(request *Request) Backend {
-	if request.Backend == GPU || request.Backend != CPU && e.gpu.HasHardware() {
-		return GPU
+func (e *Engine) backend(name Backend) backend.Backend {
+	if name == GPU {
+		return e.gpu
 	}
-	return CPU
+	return e.cpu
 }
 
-// weighAuto moves the requests that may run on either backend to the CPU, if it would answer them sooner.
-// They go together, since they would share the GPU's dispatches. Call finished when they have run.
-func (c *call) weighAuto() (finished func()) {
-	var free []*Result
+// choose gives each request its first backend. Those that leave it open go together, since they would share
+// the GPU's dispatches. Call finished when all have run.
+func (c *call) choose() (onGPU, onCPU []int, finished func()) {
+	var open []int
 	var effort forecast.Effort
-	typical := true // of what the forecasts describe
-	for i := range c.requests {
-		request, r := &c.requests[i], &c.results[i]
-		if r.Err == nil && r.Backend == GPU && request.Backend != GPU {
-			free = append(free, r)
-			effort.Add(r.Selection.Samples()*int64(max(len(request.Images), 1)), r.Selection.ClassicDensity(request.Source.Size()))
+	for i, w := range c.work {
+		switch {
+		case c.results[i].Err != nil:
+		case w.request.Backend == GPU:
+			onGPU = append(onGPU, i)
+		case w.request.Backend == CPU, w.copyOnly:
+			onCPU = append(onCPU, i)
+		default:
+			open = append(open, i)
+			effort.Add(w.Selection.Samples()*int64(max(len(w.request.Images), 1)), w.Selection.ClassicDensity(w.request.Source.Size()))
 		}
-		typical = typical && c.studies[i] == nil && !request.Pixels
 	}
-	if len(free) == 0 {
-		return func() {}
+	if len(open) == 0 || !c.autoMayUseGPU(effort) {
+		return onGPU, append(onCPU, open...), func() {}
 	}
-	booking, backend := c.forecasts.Book(effort, time.Now()), GPU
+	booking := c.forecasts.Book(effort, time.Now())
 	if booking.OnCPU {
-		backend = CPU
+		return onGPU, append(onCPU, open...), func() { c.forecasts.Finish(booking, time.Now(), c.isTypical(open, CPU)) }
 	}
-	for _, r := range free {
-		r.Backend = backend
-	}
-	return func() {
-		for _, r := range free {
-			typical = typical && r.Err == nil && r.Backend == backend
+	return append(onGPU, open...), onCPU, func() { c.forecasts.Finish(booking, time.Now(), c.isTypical(open, GPU)) }
+}
+
+// autoMayUseGPU looks for adapters only once the GPU is worth opening, since even the search is slow.
+func (e *Engine) autoMayUseGPU(effort forecast.Effort) bool {
+	return e.forecasts.WorthOpening(effort) && e.hasHardware()
+}
+
+// isTypical reports whether the call was what the forecasts describe: plain statistics, all made on the booked backend.
+func (c *call) isTypical(booked []int, on Backend) bool {
+	return len(booked) == len(c.work) && !slices.ContainsFunc(booked, func(i int) bool {
+		w, r := c.work[i], &c.results[i]
+		return w.query != nil || w.request.Pixels || r.Err != nil || r.Backend != on
+	})
+}
+
+// fallBack picks the requests that the GPU failed and the CPU may answer, and has their results say why.
+func (c *call) fallBack(tried []int) (chosen []int) {
+	for _, i := range tried {
+		r := &c.results[i]
+		if warning, ok := fallbackFrom(r.Err, c.work[i].request.Backend); ok {
+			r.Warnings, r.Cache = fault.AddWarnings(r.Warnings, warning), cache.Hit
+			chosen = append(chosen, i)
 		}
-		c.forecasts.Finish(booking, time.Now(), typical && len(free) == len(c.requests))
+	}
+	return chosen
+}
+
+// fallbackFrom reports whether the CPU should take over from a GPU that gave err, for a request that named this backend.
+func fallbackFrom(err error, asked Backend) (why fault.Warning, ok bool) {
+	if err == nil || asked == GPU {
+		return why, false
+	}
+	switch code := fault.CodeOf(err); code {
+	case fault.GPUNoDevice, fault.GPUUnsupportedOp, fault.GPUVRAMExceeded, fault.GPURuntimeError:
+		return fault.Warning{Code: string(code), Detail: "the CPU answered, because " + err.Error()}, true
+	default:
+		return why, false
 	}
 }

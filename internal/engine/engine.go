@@ -2,12 +2,14 @@ package engine
 
 import (
 	"cmp"
-	"log/slog"
+	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/cpu"
 	"github.com/subband-dev/subband/internal/engine/forecast"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -20,28 +22,30 @@ const (
 	DefaultMaxPixelBytes  = 4 << 30
 )
 
-// Config's zero value gives the defaults.
+// Config's zero value gives the defaults, and no GPU.
 type Config struct {
-	DeviceMemory      int64 // the budget of each device
-	DevicesPerAdapter int
-	HostCacheBytes    int64 // half for files' indexes, and a quarter for each backend's plans
-	MaxPixelBytes     int64 // the largest decoded output
-	Limits            container.Limits
-	Profile           bool // keep the devices' timestamps for GPU().Profile
-	Logger            *slog.Logger
+	// GPU becomes the engine's, which closes it.
+	GPU backend.Backend
+	// GPUOpening is the time that opening it adds to this process. Auto waits until the GPU would have saved that much.
+	GPUOpening time.Duration
 
-	// Observe, if set, sees each Run before it returns. It must not keep the slices.
-	Observe func(requests []Request, results []Result)
+	HostCacheBytes int64 // half for files' indexes, and a quarter for each backend's plans
+	MaxPixelBytes  int64 // the largest decoded output
+	Limits         container.Limits
+
+	// Observe, if set, sees each Run's results before it returns. It must not keep the slice.
+	Observe func([]Result)
 }
 
 // Engine is safe for concurrent use.
 type Engine struct {
 	config  Config
 	indexes *cache.Memo[indexKey, *container.File]
-	gpu     *gpu.Pool
-	cpu     *cpuBackend
+	gpu     backend.Backend
+	cpu     *cpu.Backend
 
-	forecasts forecast.Forecaster
+	hasHardware func() bool
+	forecasts   *forecast.Forecaster
 
 	items, failed, samples, gpuSamples, codedBytes atomic.Int64
 }
@@ -51,22 +55,24 @@ func New(config Config) *Engine {
 	config.HostCacheBytes = cmp.Or(config.HostCacheBytes, DefaultHostCacheBytes)
 	config.MaxPixelBytes = cmp.Or(config.MaxPixelBytes, DefaultMaxPixelBytes)
 	quarter := max(config.HostCacheBytes/4, 1)
+	gpu := cmp.Or[backend.Backend](config.GPU, backend.Absent{})
 	return &Engine{
-		config:  config,
-		indexes: cache.NewMemo[indexKey, *container.File](2 * quarter),
-		cpu:     newCPUBackend(quarter),
-		gpu: gpu.New(gpu.Config{
-			DeviceMemory: config.DeviceMemory, DevicesPerAdapter: config.DevicesPerAdapter, HostCacheBytes: quarter,
-			SpillBytes: config.HostCacheBytes, Profile: config.Profile, Logger: config.Logger,
+		config:    config,
+		indexes:   cache.NewMemo[indexKey, *container.File](2 * quarter),
+		gpu:       gpu,
+		cpu:       cpu.New(cpu.Config{CacheBytes: quarter}),
+		forecasts: forecast.New(config.GPUOpening),
+		hasHardware: sync.OnceValue(func() bool {
+			return slices.ContainsFunc(gpu.Devices(), func(d Device) bool { return d.Kind == "gpu" })
 		}),
 	}
 }
 
 // Close finishes the work in hand and closes the devices.
-func (e *Engine) Close() { e.gpu.Close() }
-
-// GPU returns the pool that the engine runs on.
-func (e *Engine) GPU() *gpu.Pool { return e.gpu }
+func (e *Engine) Close() {
+	e.gpu.Close()
+	e.cpu.Close()
+}
 
 type indexKey struct {
 	id    string
@@ -131,7 +137,7 @@ func (e *Engine) ForgetAll() { e.forget(func(string) bool { return true }) }
 
 func (e *Engine) forget(match func(id string) bool) {
 	e.indexes.Forget(func(k indexKey) bool { return match(k.id) })
-	e.cpu.forget(match)
+	e.cpu.Forget(match)
 	e.gpu.Forget(match)
 }
 
@@ -139,7 +145,7 @@ func (e *Engine) forget(match func(id string) bool) {
 type Device = backend.Device
 
 // Devices lists the adapters in use, and then the CPU.
-func (e *Engine) Devices() []Device { return append(e.gpu.Devices(), e.cpu.device()) }
+func (e *Engine) Devices() []Device { return append(e.gpu.Devices(), e.cpu.Devices()...) }
 
 // Totals counts requests since the start. Samples and the files' bytes are those of the ones that succeeded.
 type Totals struct{ Items, Failed, Samples, GPUSamples, CodedBytes int64 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/analysis"
@@ -56,7 +57,7 @@ func TestADistributionOf16BitsTakesOnePass(t *testing.T) {
 	a, in := onGPU(t), inputOf(fixture.Read(t, fixture.Checkerboard))
 	blocks := func(question string) int64 {
 		before := a.engine.Devices()[0].Blocks
-		if r := a.run(engine.Request{Input: in, Analysis: questionOf(t, question)}); question != `null` && r.Cache != "hit" {
+		if r := a.run(engine.Request{Input: in, Analysis: questionOf(t, question)}); question != `null` && r.Cache != cache.Hit {
 			t.Errorf("%s does not share the plain question's prepared execution", question)
 		}
 		return a.engine.Devices()[0].Blocks - before

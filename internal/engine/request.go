@@ -1,14 +1,12 @@
-// Package engine answers questions about files: it indexes them, picks a backend and falls back when one fails.
+// Package engine answers requests about files, in two steps. Prepare checks and sizes them from the files' headers.
+// Run picks a backend, and falls back to the CPU when the GPU fails.
 package engine
 
 import (
-	"time"
-
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/analysis"
-	"github.com/subband-dev/subband/internal/query/moments"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -38,10 +36,10 @@ type Named struct {
 	Input
 	// Only Bands, whose first the name stands for, and Frame are its own. If they are unset, the request's hold.
 	Options plan.Options
-	Reading analysis.Reading // what it leaves open is the question's
+	Reading analysis.Reading // what it leaves open is the request's
 }
 
-// Request is one question about one file.
+// Request asks for the statistics or the pixels of one file, or of several on one grid.
 type Request struct {
 	Input
 	Options plan.Options
@@ -68,17 +66,12 @@ func (r *Request) bytes() (size int64) {
 type Result struct {
 	Err error
 
-	Selection  *plan.Selection      // the region, bands and reduction that were applied; of the largest of several images
-	Moments    []moments.Moments    // by Selection.Bands, for the plain statistics of a coded file
-	Aggregates *analysis.Aggregates // for all statistics
+	Selection  *plan.Selection      // as in Work
+	Aggregates *analysis.Aggregates // for statistics
 	Counts     analysis.Counts      // for a Pass
 	Pixels     *raster.Image
 
-	Backend  Backend // GPU or CPU
-	Device   string
-	Cache    string // "hit", "miss" or "bypass"
-	Warnings []fault.Warning
-
-	Samples, CodedBytes     int64 // of all the request's images
-	Queue, Prepare, Execute time.Duration
+	Backend Backend // GPU or CPU
+	backend.Trace
+	Samples, CodedBytes int64 // of all the request's images
 }

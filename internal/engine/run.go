@@ -7,138 +7,73 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/backend"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/analysis"
-	"github.com/subband-dev/subband/internal/raster"
 )
-
-// The failures of a GPU that Auto answers on the CPU instead.
-var fallsBack = []fault.Code{fault.GPUNoDevice, fault.GPUUnsupportedOp, fault.GPUVRAMExceeded, fault.GPURuntimeError}
-
-// A core takes this many requests at a time, in steps that are short for each.
-const requestsAtOnce = 128
 
 // call is one Run.
 type call struct {
 	*Engine
-	ctx      context.Context
-	requests []Request
-	results  []Result
-	studies  []*analysis.Query // nil for a plain question of a coded file, which is answered as it is decoded
+	ctx     context.Context
+	work    []*Work
+	results []Result
 }
 
-// Run answers the requests. Their blocks share dispatches with each other's and with those of
-// concurrent calls, and each fails alone.
-func (e *Engine) Run(ctx context.Context, requests []Request) []Result {
-	c := e.newCall(ctx, requests)
-	defer c.weighAuto()()
-	return c.run()
-}
-
-func (e *Engine) newCall(ctx context.Context, requests []Request) *call {
-	n := len(requests)
-	c := &call{Engine: e, ctx: ctx, requests: requests, results: make([]Result, n), studies: make([]*analysis.Query, n)}
-	parallel.Spans(n, 1+n/requestsAtOnce, func(first, end int) {
+// Run does prepared work. Its blocks share dispatches with each other's and with those of concurrent calls,
+// and each request fails alone.
+func (e *Engine) Run(ctx context.Context, work []*Work) []Result {
+	c := &call{Engine: e, ctx: ctx, work: work, results: make([]Result, len(work))}
+	parallel.Spans(len(work), 1+len(work)/requestsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
 			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
 		}
 	})
-	return c
-}
-
-func (c *call) run() []Result {
-	var onGPU, onCPU []int
-	for i := range c.results {
-		if r := &c.results[i]; r.Err == nil && r.Backend == GPU {
-			onGPU = append(onGPU, i)
-		} else if r.Err == nil {
-			onCPU = append(onCPU, i)
-		}
-	}
+	onGPU, onCPU, finished := c.choose()
 	sideBySide(onGPU, func() {
 		c.runOn(GPU, onGPU)
 		c.runOn(CPU, c.fallBack(onGPU))
 	}, onCPU, func() { c.runOn(CPU, onCPU) })
+	finished()
 
-	parallel.Spans(len(c.results), requestsAtOnce, c.finish)
+	parallel.Spans(len(work), requestsAtOnce, c.finish)
 	if c.config.Observe != nil {
-		c.config.Observe(c.requests, c.results)
+		c.config.Observe(c.results)
 	}
 	return c.results
 }
 
-// begin resolves a request's options, and gives it a backend.
-func (c *call) begin(i int) (err error) {
-	start, request, r := time.Now(), &c.requests[i], &c.results[i]
-	if request.Images == nil {
-		if r.Selection, err = c.Select(request.Input, request.Options); err != nil {
+// begin makes the allocations that Work.HostBytes announced.
+func (c *call) begin(i int) error {
+	start, w, r := time.Now(), c.work[i], &c.results[i]
+	if w.Err != nil {
+		return w.Err
+	}
+	r.Selection, r.Warnings = w.Selection, w.warnings
+	switch {
+	case w.query != nil:
+		if err := w.query.PlaceZones(); err != nil {
 			return err
 		}
+		r.Warnings = slices.Clip(w.query.Warnings)
+	case w.request.Pixels:
+		r.Pixels = w.Selection.NewImage()
 	}
-	asksMore := request.Images != nil || request.Pass != nil || request.Analysis.NeedsScan(request.Pixels)
-	if asksMore || r.Selection.IsArray() {
-		c.studies[i], err = c.beginStudy(request, r)
-	} else {
-		err = c.beginPlain(request, r)
-	}
-	if err != nil {
-		return err
-	}
-	if r.Backend = c.firstChoice(request); request.Pixels && !asksMore && r.Selection.IsArray() && request.Backend != GPU {
-		r.Backend = CPU // there is nothing to compute
-	}
-	r.Prepare = time.Since(start)
+	r.Prepare = w.took + time.Since(start)
 	return nil
 }
 
-func (e *Engine) beginPlain(request *Request, r *Result) error {
-	r.Warnings = slices.Clip(r.Selection.Warnings)
-	if q := request.Analysis; q != nil {
-		warnings, err := q.Suits(r.Selection)
-		if r.Warnings = fault.AddWarnings(r.Warnings, warnings...); err != nil {
-			return err
-		}
-		if err := q.Check(); err != nil {
-			return err
-		}
-	}
-	if !request.Pixels {
-		return nil
-	}
-	shapes := make([]raster.Band, len(r.Selection.Bands))
-	for i, b := range r.Selection.Bands {
-		shapes[i] = raster.Band{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
-	}
-	if err := e.checkPixels(shapes); err != nil {
-		return err
-	}
-	r.Pixels = r.Selection.NewImage()
-	return nil
-}
-
-func (e *Engine) checkPixels(shapes []raster.Band) error {
-	var size int64
-	for _, band := range shapes {
-		size += int64(band.Width) * int64(band.Height) * int64(band.SampleBytes())
-	}
-	if size > e.config.MaxPixelBytes {
-		return fault.New(fault.TooLarge, "the pixels take %d bytes, and --max-output-bytes allows %d; ask for a region, fewer bands or a reduce",
-			size, e.config.MaxPixelBytes)
-	}
-	return nil
-}
-
-func (c *call) runOn(backend Backend, chosen []int) {
-	var plain, studied []int
+func (c *call) runOn(name Backend, chosen []int) {
+	var decoded, scanned []int
 	for _, i := range chosen {
-		if c.results[i].Backend = backend; c.studies[i] == nil {
-			plain = append(plain, i)
+		c.results[i].Backend = name
+		if c.work[i].query == nil {
+			decoded = append(decoded, i)
 		} else {
-			studied = append(studied, i)
+			scanned = append(scanned, i)
 		}
 	}
-	sideBySide(plain, func() { c.runPlain(backend, plain) }, studied, func() { c.runStudies(backend, studied) })
+	on := c.backend(name)
+	sideBySide(decoded, func() { c.decode(on, decoded) }, scanned, func() { c.evaluate(on, scanned) })
 }
 
 // sideBySide runs each function whose list is not empty. One alone needs no goroutine, which is slow to wake.
@@ -156,42 +91,24 @@ func sideBySide(first []int, runFirst func(), second []int, runSecond func()) {
 	}
 }
 
-func (c *call) runPlain(on Backend, chosen []int) {
-	run := c.cpu.run
-	if on == GPU {
-		run = c.gpu.Run
-	}
+// decode answers the requests that need no scan.
+func (c *call) decode(on backend.Backend, chosen []int) {
 	tasks := make([]backend.Task, len(chosen))
 	for k, i := range chosen {
-		tasks[k] = backend.Task{ID: c.requests[i].ID, Source: c.requests[i].Source, Selection: c.results[i].Selection, Pixels: c.results[i].Pixels}
+		w := c.work[i]
+		tasks[k] = backend.Task{ID: w.request.ID, Source: w.request.Source, Selection: w.Selection, Pixels: c.results[i].Pixels}
 	}
-	outcomes := run(c.ctx, tasks)
+	decoded := on.Run(c.ctx, tasks)
 	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
 		for k := first; k < end; k++ {
-			request, r, outcome := &c.requests[chosen[k]], &c.results[chosen[k]], &outcomes[k]
-			r.Err, r.Moments, r.Warnings = outcome.Err, outcome.Moments, fault.AddWarnings(r.Warnings, outcome.Warnings...)
-			r.Device, r.Cache, r.Samples = outcome.Device, outcome.Cache.String(), r.Selection.Samples()
-			r.Queue, r.Prepare, r.Execute = outcome.Queue, r.Prepare+outcome.Prepare, outcome.Execute
-			if !request.Pixels {
-				r.Aggregates = analysis.FromMoments(request.Analysis, r.Selection, r.Moments)
+			w, r := c.work[chosen[k]], &c.results[chosen[k]]
+			r.Err, r.Samples = decoded[k].Err, w.Selection.Samples()
+			r.Add(decoded[k].Trace)
+			if !w.request.Pixels {
+				r.Aggregates = analysis.FromMoments(w.request.Analysis, w.Selection, decoded[k].Moments)
 			}
 		}
 	})
-}
-
-// fallBack picks the requests that the GPU failed and the CPU may answer, and has their results say why.
-func (c *call) fallBack(tried []int) (chosen []int) {
-	for _, i := range tried {
-		r := &c.results[i]
-		if r.Err == nil || c.requests[i].Backend == GPU {
-			continue
-		}
-		if code := fault.CodeOf(r.Err); slices.Contains(fallsBack, code) {
-			r.Warnings = fault.AddWarnings(r.Warnings, fault.Warning{Code: string(code), Detail: "the CPU answered, because " + r.Err.Error()})
-			chosen = append(chosen, i)
-		}
-	}
-	return chosen
 }
 
 // finish empties the failed among some results, and counts them all.
@@ -203,7 +120,7 @@ func (c *call) finish(first, end int) {
 			t.Failed, *r = t.Failed+1, Result{Err: r.Err}
 			continue
 		}
-		r.CodedBytes = c.requests[i].bytes()
+		r.CodedBytes = c.work[i].request.bytes()
 		t.Samples, t.CodedBytes = t.Samples+r.Samples, t.CodedBytes+r.CodedBytes
 		if r.Backend == GPU {
 			t.GPUSamples += r.Samples

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/analysis"
@@ -24,7 +25,7 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 // The tests share one engine where they can, as a software adapter is slow to compile kernels.
-var sharedEngine = sync.OnceValue(func() *engine.Engine { return engine.New(engine.Config{Logger: quiet}) })
+var sharedEngine = sync.OnceValue(func() *engine.Engine { return engine.New(engine.Config{GPU: gpu.New(gpu.Config{Logger: quiet})}) })
 
 // asker puts questions to one backend.
 type asker struct {
@@ -50,7 +51,6 @@ func onBoth(t *testing.T, test func(asker)) {
 
 // with gives the asker an engine of its own.
 func (a asker) with(config engine.Config) asker {
-	config.Logger = quiet
 	a.engine = engine.New(config)
 	a.Cleanup(a.engine.Close)
 	return a
@@ -60,7 +60,7 @@ func (a asker) runAll(requests ...engine.Request) []engine.Result {
 	for i := range requests {
 		requests[i].Backend = a.backend
 	}
-	return a.engine.Run(a.Context(), requests)
+	return a.engine.Run(a.Context(), a.engine.Prepare(requests...))
 }
 
 func (a asker) run(request engine.Request) engine.Result {

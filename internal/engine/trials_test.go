@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
@@ -259,7 +260,7 @@ func TestCuttingTheWorkChangesNoDigit(t *testing.T) {
 		// These take more bins than one scan has on a small device.
 		requests = append(requests, engine.Request{Input: all[scene].Input, Analysis: questionOf(t, question)})
 	}
-	cramped := onGPU(t).with(engine.Config{DeviceMemory: 5 << 20, DevicesPerAdapter: 3})
+	cramped := onGPU(t).with(engine.Config{GPU: gpu.New(gpu.Config{DeviceMemory: 5 << 20, DevicesPerAdapter: 3, Logger: quiet})})
 	for i, request := range requests {
 		want, others := asJSON(onGPU(t).run(request).Aggregates.Statistics()), []asker{cramped, onCPU(t)}
 		if i == 0 { // the GPU's fastest way rounds its sums

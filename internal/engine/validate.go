@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/forecast"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -30,7 +31,7 @@ type Validation struct {
 // of the answer: an error means that there is no verdict. Of the request, only Source, Hints.DType and Backend count.
 func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
 	v := validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
-	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.name
+	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.Name()
 	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
 		e.items.Add(1)
 		e.failed.Add(1)
@@ -65,8 +66,10 @@ func (v *validator) validate(ctx context.Context) (err error) {
 	if v.whole, err = v.selectStored(plan.Options{}); err != nil {
 		return err
 	}
-	if !v.whole.IsArray() {
-		v.Backend = v.engine.firstChoice(&v.request)
+	var effort forecast.Effort
+	effort.Add(v.whole.Samples(), v.whole.ClassicDensity(src.Size()))
+	if asked := v.request.Backend; !v.whole.IsArray() && (asked == GPU || asked != CPU && v.engine.autoMayUseGPU(effort)) {
+		v.Backend = GPU
 	}
 	return v.decodeLevels(ctx)
 }
@@ -133,15 +136,11 @@ func (v *validator) decodeTiles(ctx context.Context, level int) error {
 
 // decode gives each task's error. Once the GPU has failed, the CPU does these tasks and all later ones, if it may.
 func (v *validator) decode(ctx context.Context, tasks []backend.Task) []error {
-	run := v.engine.cpu.run
-	if v.Backend == GPU {
-		run = v.engine.gpu.Run
-	}
 	errs, samples := make([]error, len(tasks)), int64(0)
-	for i, outcome := range run(ctx, tasks) {
-		if code := fault.CodeOf(outcome.Err); v.Backend == GPU && v.request.Backend != GPU && slices.Contains(fallsBack, code) {
-			v.Backend, v.Device = CPU, v.engine.cpu.name
-			v.Warnings = fault.AddWarnings(v.Warnings, fault.Warning{Code: string(code), Detail: "the CPU answered, because " + outcome.Err.Error()})
+	for i, outcome := range v.engine.backend(v.Backend).Run(ctx, tasks) {
+		if why, ok := fallbackFrom(outcome.Err, v.request.Backend); ok && v.Backend == GPU {
+			v.Backend, v.Device = CPU, v.engine.cpu.Name()
+			v.Warnings = fault.AddWarnings(v.Warnings, why)
 			return v.decode(ctx, tasks)
 		}
 		if errs[i] = outcome.Err; outcome.Err == nil {

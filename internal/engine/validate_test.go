@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -29,6 +30,7 @@ type verdicts struct {
 }
 
 func newVerdicts(t *testing.T, config engine.Config) verdicts {
+	config.GPU = gpu.New(gpu.Config{})
 	e := engine.New(config)
 	t.Cleanup(e.Close)
 	return verdicts{t, e, engine.CPU}

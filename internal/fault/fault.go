@@ -33,7 +33,49 @@ const (
 type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	Remedy Remedy `json:"remedy,omitempty"`
 	Offset int64  `json:"-"` // of the damage in a file, or 0
+}
+
+// Remedy is a way out that depends on how Subband was called, so that each front end words it for itself, or leaves it out.
+// The values are stored with failed items.
+type Remedy string
+
+// Most remedies are to change a setting, and have its flag's name.
+const (
+	MaxOutputBytes Remedy = "max-output-bytes"
+	MaxUploadBytes Remedy = "max-upload-bytes"
+	DeviceMemory   Remedy = "device-memory"
+	// SendBinary is for a file that may have been mangled as text on its way.
+	SendBinary Remedy = "send-binary"
+)
+
+// WithRemedy returns a copy of an error from New, with a remedy.
+func WithRemedy(err error, remedy Remedy) error {
+	e := Flatten(err)
+	e.Remedy = remedy
+	return e
+}
+
+// OverLimit returns a too_large error for a limit that a setting can raise.
+func OverLimit(setting Remedy, format string, args ...any) error {
+	return WithRemedy(New(TooLarge, format, args...), setting)
+}
+
+// Flatten gives a copy of the *Error in err's chain, with all of err's text as its Detail. Without one, its Code is "".
+func Flatten(err error) *Error {
+	var flat Error
+	if e, ok := errors.AsType[*Error](err); ok {
+		flat = *e
+	}
+	flat.Detail = err.Error()
+	return &flat
+}
+
+// IsTransient tells a failure of Subband's own, which may pass, from that of a file or a request.
+func IsTransient(err error) bool {
+	code := CodeOf(err)
+	return err != nil && (code == "" || code == Unavailable)
 }
 
 func (e *Error) Error() string { return e.Detail }

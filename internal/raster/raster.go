@@ -13,6 +13,23 @@ type Image struct {
 	Meaning
 }
 
+// Bytes is the memory that the bands' samples take, whether they are allocated or not. It saturates.
+func (img *Image) Bytes() int64 {
+	size := 0.0
+	for _, b := range img.Bands {
+		size += float64(b.Width) * float64(b.Height) * float64(b.SampleBytes())
+	}
+	return int64(min(size, 1<<60))
+}
+
+// Allocate gives each band zeroed samples, and returns img.
+func (img *Image) Allocate() *Image {
+	for i, b := range img.Bands {
+		img.Bands[i] = NewBand(b.Format, b.Width, b.Height)
+	}
+	return img
+}
+
 // Meaning is what a container says of the bands, for output formats that can carry it.
 type Meaning struct {
 	Space ColorSpace

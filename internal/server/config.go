@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/api"
+	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/storage/bucket"
 	"github.com/subband-dev/subband/jobs"
@@ -44,6 +45,7 @@ type Config struct {
 	PixelMemory    int64
 	Keep           jobs.Retention
 	Engine         engine.Config
+	GPU            optional.Config
 
 	Version string
 	Logger  *slog.Logger

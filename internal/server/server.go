@@ -13,8 +13,11 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/api"
+	"github.com/subband-dev/subband/gpu/optional"
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/metrics"
 	"github.com/subband-dev/subband/internal/storage/intake"
@@ -65,18 +68,21 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 
 func work(ctx context.Context, listener net.Listener, s *store.Store, imports intake.Root, c Config) error {
 	recorder := history.New()
-	c.Engine.Logger, c.Engine.Observe = c.Logger, recorder.Observe
+	c.GPU.HostCacheBytes, c.GPU.Logger = c.Engine.HostCacheBytes, c.Logger
+	c.Engine.GPU, c.Engine.Observe = optional.New(c.GPU), recorder.Observe
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()
 	measures := metrics.New(e, s, c.Version)
-	runner, err := jobs.Start(ctx, s, e, jobs.Config{Backend: c.Backend, Logger: c.Logger, LeaveJobs: c.Role == API,
-		PixelBytes: c.PixelMemory, MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,
+	service := ask.New(e, ask.Config{Backend: c.Backend, ResultBytes: c.PixelMemory})
+	images := catalog.New(s, e, service)
+	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, LeaveJobs: c.Role == API,
+		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,
 		ItemFailed: func(code fault.Code) { measures.CountError(code); recorder.CountError(code) }})
 	if err != nil {
 		return err
 	}
-	err = serve(ctx, listener, c, api.Handler(api.Config{Store: s, Runner: runner, Engine: e, Metrics: measures, History: recorder, Logger: c.Logger,
+	err = serve(ctx, listener, c, api.Handler(api.Config{Store: s, Catalog: images, Runner: runner, Engine: e, Metrics: measures, History: recorder, Logger: c.Logger,
 		Backend: c.Backend, ImportRoot: imports, ProbesOnly: c.Role == Worker, Access: c.Access, Limits: c.Limits, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit/2)
 	defer cancel()

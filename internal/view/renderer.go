@@ -142,7 +142,7 @@ func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == le
 
 func (m *Renderer) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
 	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true}
-	return m.service.engine.Run(ctx, []engine.Request{request})[0]
+	return m.service.engine.Run(ctx, m.service.engine.Prepare(request))[0]
 }
 
 // note records how a part of the picture was decoded.

@@ -47,7 +47,7 @@ func checkLimit(count float64, limit int64, what string) error {
 	if count <= float64(limit) {
 		return nil
 	}
-	return fault.New(fault.TooLarge, "the image has %.0f %s, and the limit is %d; raise --max-%[2]s if the file is sound", count, what, limit)
+	return fault.OverLimit(fault.Remedy("max-"+what), "the image has %.0f %s, and the limit is %d", count, what, limit)
 }
 
 // Packets counts the packets of all tiles, if they are coded like the first.

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	arenaBudget = 512 << 20 // bytes, for the interactive lane
 	arenaLinger = 10 * time.Second
 
 	// largestArena is in words. Whole blocks round a window of thousands of components can need

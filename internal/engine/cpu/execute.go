@@ -5,7 +5,6 @@ import (
 	"image"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/subband-dev/subband/internal/codec/block"
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -53,8 +52,8 @@ func (e *execution) arenaWords() int {
 }
 
 func (e *execution) execute(ctx context.Context) error {
-	executing.Add(1)
-	defer executing.Add(-1)
+	e.lane.executing.Add(1)
+	defer e.lane.executing.Add(-1)
 	for _, stage := range []func(context.Context) error{e.clearCoefficients, e.decodeBlocks, e.runInnerLevels, e.runGroups, e.runLateOutputs} {
 		if err := stage(ctx); err != nil {
 			return err
@@ -63,19 +62,16 @@ func (e *execution) execute(ctx context.Context) error {
 	return nil
 }
 
-// executing counts the units that are being run.
-var executing atomic.Int64
-
 // smallUnit is in coefficients.
 const smallUnit = 1 << 19
 
 // spread runs a stage's jobs. Among many small units each keeps to its own core: one that is free
 // is then most likely between two units, and to borrow it only moves data and wakes threads.
 func (e *execution) spread(ctx context.Context, count int, job func(int) error) error {
-	if e.unit.CoefficientWords <= smallUnit && 2*executing.Load() > int64(coreCount) {
+	if e.unit.CoefficientWords <= smallUnit && 2*e.lane.executing.Load() > int64(coreCount) {
 		return inParallel(ctx, count, 1, job)
 	}
-	return onFreeCores(ctx, count, job)
+	return e.lane.onFreeCores(ctx, count, job)
 }
 
 func (e *execution) clearCoefficients(ctx context.Context) error {

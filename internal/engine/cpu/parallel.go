@@ -11,12 +11,11 @@ import (
 )
 
 // onCore waits for a core, and runs work on it.
-func onCore(ctx context.Context, work func() error) error {
-	cores := laneOf(ctx).cores
-	if err := cores.Acquire(ctx, 1); err != nil {
+func (l *lane) onCore(ctx context.Context, work func() error) error {
+	if err := l.cores.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer cores.Release(1)
+	defer l.cores.Release(1)
 	return work()
 }
 
@@ -31,8 +30,8 @@ func inParallel(ctx context.Context, count, goroutines int, job func(int) error)
 
 // onFreeCores runs jobs 0 to count-1 on the core that the caller holds, and on those that are or
 // become free. A core that someone waits for is not free.
-func onFreeCores(ctx context.Context, count int, job func(int) error) error {
-	q := &queue{ctx: ctx, count: count, job: job, spare: laneOf(ctx).cores}
+func (l *lane) onFreeCores(ctx context.Context, count int, job func(int) error) error {
+	q := &queue{ctx: ctx, count: count, job: job, spare: l.cores}
 	return q.finish()
 }
 

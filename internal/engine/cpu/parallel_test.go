@@ -15,6 +15,8 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
+var interactive = shared.interactive
+
 func TestTheFirstJobsErrorWinsThoughItComesLast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first := errors.New("first")
@@ -36,7 +38,7 @@ func TestTheFirstJobsErrorWinsThoughItComesLast(t *testing.T) {
 }
 
 func TestPanicsBecomeErrors(t *testing.T) {
-	err := inParallel(t.Context(), 8, 4, func(int) error { return onCore(t.Context(), func() error { panic("out of range") }) })
+	err := inParallel(t.Context(), 8, 4, func(int) error { return interactive.onCore(t.Context(), func() error { panic("out of range") }) })
 	if err == nil || !strings.Contains(err.Error(), "out of range") {
 		t.Errorf("got %v", err)
 	}
@@ -57,7 +59,7 @@ func TestCallersShareTheCores(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 20 {
 		callers.Go(func() {
-			if err := onCore(t.Context(), func() error { return onFreeCores(t.Context(), 50, job) }); err != nil {
+			if err := interactive.onCore(t.Context(), func() error { return interactive.onFreeCores(t.Context(), 50, job) }); err != nil {
 				t.Error(err)
 			}
 		})
@@ -78,19 +80,19 @@ func TestAUnitGetsEveryCoreIfLargeOrAlone(t *testing.T) {
 			started.Wait()
 			return nil
 		}
-		e := execution{unit: &plan.Unit{CoefficientWords: words}}
-		executing.Add(units)
-		check(t, onCore(t.Context(), func() error { return e.spread(t.Context(), coreCount, job) }))
-		executing.Add(-units)
+		e := execution{run: &run{lane: interactive}, unit: &plan.Unit{CoefficientWords: words}}
+		interactive.executing.Add(units)
+		check(t, interactive.onCore(t.Context(), func() error { return e.spread(t.Context(), coreCount, job) }))
+		interactive.executing.Add(-units)
 		nothingIsHeld(t)
 	}
 }
 
 func TestSmallUnitsAmongManyKeepToTheirCores(t *testing.T) {
-	executing.Add(int64(coreCount))
-	defer executing.Add(-int64(coreCount))
-	e := execution{unit: &plan.Unit{CoefficientWords: smallUnit}}
-	check(t, onCore(t.Context(), func() error {
+	interactive.executing.Add(int64(coreCount))
+	defer interactive.executing.Add(-int64(coreCount))
+	e := execution{run: &run{lane: interactive}, unit: &plan.Unit{CoefficientWords: smallUnit}}
+	check(t, interactive.onCore(t.Context(), func() error {
 		return e.spread(t.Context(), 50, func(int) error {
 			if !interactive.cores.TryAcquire(int64(coreCount - 1)) {
 				return errors.New("a second core was taken")

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/codec/block"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -22,7 +23,7 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-func newTask(t testing.TB, src *source.Source, options plan.Options) Task {
+func newTask(t testing.TB, src *source.Source, options plan.Options) backend.Task {
 	t.Helper()
 	file, err := container.Open(src, container.Limits{})
 	if err != nil {
@@ -32,8 +33,27 @@ func newTask(t testing.TB, src *source.Source, options plan.Options) Task {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Task{Source: src, Selection: selection}
+	return backend.Task{Source: src, Selection: selection}
 }
+
+var shared = New(Config{})
+
+func runOne(ctx context.Context, task backend.Task) (backend.Result, error) {
+	result := shared.Run(ctx, []backend.Task{task})[0]
+	return result, result.Err
+}
+
+// runParts is runOne in parts of the given size, planned from src and then changed.
+func runParts(ctx context.Context, task backend.Task, samples int64, src *source.Source, change func(*plan.Unit)) (backend.Result, error) {
+	result := shared.interactive.decode(ctx, task, task.Selection.Parts(samples), func(part plan.Part) (*plan.Unit, error) {
+		unit, err := task.Selection.Plan(src, part)
+		change(unit)
+		return unit, err
+	})
+	return result, result.Err
+}
+
+func unchanged(*plan.Unit) {}
 
 func onStorage(data []byte) *source.Source {
 	return source.FromReaderAt(bytes.NewReader(data), int64(len(data)))
@@ -44,12 +64,12 @@ func decode(t *testing.T, data []byte, options plan.Options) []raster.Band {
 	t.Helper()
 	task := newTask(t, source.FromBytes(data), options)
 	task.Pixels = task.Selection.NewImage()
-	if _, err := Run(t.Context(), task); err != nil {
+	if _, err := runOne(t.Context(), task); err != nil {
 		t.Fatal(err)
 	}
 	bands := task.Pixels.Bands
 	task.Source, task.Pixels = onStorage(data), nil
-	result, err := runParts(t.Context(), task, task.Selection.Parts(task.Selection.Samples()/5+1))
+	result, err := runParts(t.Context(), task, task.Selection.Samples()/5+1, task.Source, unchanged)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +174,7 @@ func TestTheFirstDamagedBlockIsReported(t *testing.T) {
 		wants = append(wants, unit.BlockError(first, block.BadSuffixLength))
 	}
 	for range 20 {
-		if _, err := Run(t.Context(), task); fault.CodeOf(err) != fault.Malformed || err.Error() != wants[0].Error() {
+		if _, err := runOne(t.Context(), task); fault.CodeOf(err) != fault.Malformed || err.Error() != wants[0].Error() {
 			t.Fatalf("got %v, want %v", err, wants[0])
 		}
 	}
@@ -169,12 +189,8 @@ func TestFailuresReleaseEverything(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		task := newTask(t, source.FromBytes(data), plan.Options{})
-		task.Plan = func(part plan.Part) (*plan.Unit, error) {
-			unit, err := task.Selection.Plan(task.Source, part)
-			sabotage(unit, cancel)
-			return unit, err
-		}
-		if _, err := Run(ctx, task); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := runParts(ctx, task, partSamples, task.Source, func(u *plan.Unit) { sabotage(u, cancel) })
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 		cancel()
@@ -186,9 +202,8 @@ func TestStorageErrorsAreNotTheFilesFault(t *testing.T) {
 	data := fixture.Read(t, fixture.HTLossless)
 	task := newTask(t, source.FromBytes(data), plan.Options{})
 	intact := task.Source
-	task.Plan = func(part plan.Part) (*plan.Unit, error) { return task.Selection.Plan(intact, part) }
 	task.Source = source.FromReaderAt(bytes.NewReader(data[:len(data)/2]), int64(len(data)))
-	if _, err := Run(t.Context(), task); !errors.Is(err, io.EOF) || fault.CodeOf(err) != "" {
+	if _, err := runParts(t.Context(), task, partSamples, intact, unchanged); !errors.Is(err, io.EOF) || fault.CodeOf(err) != "" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -197,11 +212,11 @@ func TestConcurrentRunsKeepApart(t *testing.T) {
 	var runs sync.WaitGroup
 	for _, name := range []string{fixture.HTLossless, fixture.HTLossy, fixture.HTTiled, fixture.ClassicLayers, fixture.Saturated} {
 		task := newTask(t, source.FromBytes(fixture.Read(t, name)), plan.Options{})
-		want, err := Run(t.Context(), task)
+		want, err := runOne(t.Context(), task)
 		check(t, err)
 		for range 8 {
 			runs.Go(func() {
-				if got, err := Run(t.Context(), task); err != nil || !slices.Equal(got.Moments, want.Moments) {
+				if got, err := runOne(t.Context(), task); err != nil || !slices.Equal(got.Moments, want.Moments) {
 					t.Errorf("%s: got %+v (%v), want %+v", name, got.Moments, err, want.Moments)
 				}
 			})
@@ -221,7 +236,7 @@ func BenchmarkRun(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			task := newTask(b, source.FromBytes(encode(b)), plan.Options{})
 			for b.Loop() {
-				_, err := Run(b.Context(), task)
+				_, err := runOne(b.Context(), task)
 				check(b, err)
 			}
 			b.ReportMetric(float64(task.Selection.Samples())*float64(b.N)/1e6/b.Elapsed().Seconds(), "Msamples/s")

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/array"
@@ -14,50 +15,39 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Planner stands in for Selection.Plan of a scan's image.
-type Planner func(im *scan.Operand, part plan.Part) (*plan.Unit, error)
-
+// An array's section has no blocks to share with its neighbours, so it can be small enough for the caches.
 const (
-	// An array's window has no blocks to share with its neighbours, so it can be small enough for the caches.
-	codedWindowSamples = 16 << 20
-	arrayWindowSamples = 1 << 20
-
-	windowBudget = 256 << 20 // bytes, for the whole process
+	codedSectionSamples = 16 << 20
+	arraySectionSamples = 1 << 20
 )
 
-// A window holds its samples while it waits for an arena, so the two have a pool each.
-var windowMemory = newArenaPool(windowBudget / 4)
-
-// Scan makes one pass over pixels, a window at a time. It shares the cores and the bound on memory with Run.
-func Scan(ctx context.Context, s *scan.Scan, planner Planner) scan.Result {
+func (l *lane) scan(ctx context.Context, s *scan.Scan, planner *planner) backend.Result {
+	samples := int64(codedSectionSamples)
 	if s.Images[0].Selection.IsArray() && len(s.Images) == 1 {
-		return scanWindows(ctx, s, planner, s.Windows(arrayWindowSamples))
+		samples = arraySectionSamples
 	}
-	return scanWindows(ctx, s, planner, s.Windows(codedWindowSamples))
-}
-
-func scanWindows(ctx context.Context, s *scan.Scan, planner Planner, windows []scan.Section) scan.Result {
-	p := &pass{Scan: s, planner: planner, result: s.NewResult()}
-	warnings := make([][]fault.Warning, len(windows))
-	err := inParallel(ctx, len(windows), coreCount, func(i int) error {
-		w := section{pass: p, Section: &windows[i], planes: make([]plane, len(s.Inputs))}
+	sections := s.Windows(samples)
+	p := &pass{Scan: s, lane: l, planner: planner, result: s.NewTotals()}
+	warnings := make([][]fault.Warning, len(sections))
+	err := inParallel(ctx, len(sections), coreCount, func(i int) error {
+		w := section{pass: p, Section: &sections[i], planes: make([]plane, len(s.Inputs))}
 		err := w.run(ctx)
 		warnings[i] = w.warnings
 		return err
 	})
 	if err != nil {
-		return scan.Result{Err: err}
+		return backend.Result{Err: err}
 	}
-	p.result.Warnings = fault.AddWarnings(nil, slices.Concat(warnings...)...)
-	return p.result
+	return backend.Result{Totals: p.result, Trace: backend.Trace{Warnings: fault.AddWarnings(nil, slices.Concat(warnings...)...)}}
 }
 
-// pass is what the windows of a scan share.
+// pass is what the sections of a scan share.
 type pass struct {
 	*scan.Scan
-	planner Planner
+	lane    *lane
+	planner *planner
 	mutex   sync.Mutex
-	result  scan.Result
+	result  scan.Totals
 }
 
 type section struct {
@@ -67,7 +57,7 @@ type section struct {
 	warnings []fault.Warning
 }
 
-// A fetch brings some of a window's samples into that many bytes of memory.
+// A fetch brings some of a section's samples into that many bytes of memory.
 type fetch struct {
 	bytes int64
 	do    func(ctx context.Context, memory []byte) error
@@ -86,11 +76,11 @@ func (w *section) run(ctx context.Context) error {
 	for _, f := range fetches {
 		bytes += f.bytes
 	}
-	words, err := windowMemory.get(ctx, int(bytes/4+1))
+	words, err := w.lane.sections.get(ctx, int(bytes/4+1))
 	if err != nil {
 		return err
 	}
-	defer windowMemory.put(words)
+	defer w.lane.sections.put(words)
 	memory := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), bytes)
 	for _, f := range fetches {
 		if err := f.do(ctx, memory[:f.bytes:f.bytes]); err != nil {
@@ -99,8 +89,8 @@ func (w *section) run(ctx context.Context) error {
 		memory = memory[f.bytes:]
 	}
 	shares := w.shares()
-	return onCore(ctx, func() error {
-		return onFreeCores(ctx, len(shares), func(i int) error {
+	return w.lane.onCore(ctx, func() error {
+		return w.lane.onFreeCores(ctx, len(shares), func(i int) error {
 			m := meters.Get().(*meter)
 			m.measure(w, shares[i])
 			meters.Put(m)
@@ -109,7 +99,7 @@ func (w *section) run(ctx context.Context) error {
 	})
 }
 
-// decode runs the parts that cover a window into bands of just its size.
+// decode runs the parts that cover a section into bands of just its size.
 func (w *section) decode(index int, needed plan.Area) fetch {
 	im, rect := &w.Images[index], needed.Rect
 	view := *im.Selection
@@ -131,10 +121,10 @@ func (w *section) decode(index int, needed plan.Area) fetch {
 				w.planes[i] = planeOf(&pixels.Bands[input.Band], rect)
 			}
 		}
-		task := Task{Source: im.Source, Selection: &view, Pixels: pixels, Plan: func(p plan.Part) (*plan.Unit, error) { return w.planner(im, p) }}
-		result, err := runParts(ctx, task, im.Selection.Cover(needed))
+		task := backend.Task{Source: im.Source, Selection: &view, Pixels: pixels}
+		result := w.lane.decode(ctx, task, im.Selection.Cover(needed), w.planner.of(im.ID, im.Source, im.Selection))
 		w.warnings = fault.AddWarnings(w.warnings, result.Warnings...)
-		return err
+		return result.Err
 	}}
 }
 
@@ -169,7 +159,7 @@ func (w *section) reads(index int, rect image.Rectangle) (fetches []fetch) {
 	return fetches
 }
 
-// shares cuts the window's pieces into jobs, each large beside the bins that it has to merge.
+// shares cuts the section's pieces into jobs, each large beside the bins that it has to merge.
 func (w *section) shares() (shares []scan.Piece) {
 	for _, piece := range w.Pieces {
 		for rects := range piece.Shares(max(1<<18, 8*w.Targets[piece.Target].Bins()), 1<<12) {

@@ -50,6 +50,23 @@ const (
 type Forecaster struct {
 	mu       sync.Mutex
 	gpu, cpu backend
+	unpaid   float64 // of the cost of opening the GPU, in nanoseconds
+}
+
+// New returns a Forecaster for a process in which opening the GPU takes so long.
+func New(opening time.Duration) *Forecaster { return &Forecaster{unpaid: float64(opening)} }
+
+// WorthOpening reports whether the GPU would have saved the cost of opening it, on this effort and all earlier ones.
+// However much work follows, that loses at most the cost once.
+func (f *Forecaster) WorthOpening(e Effort) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.unpaid > 0 {
+		now := time.Now()
+		gpu, cpu := f.gpu.offer(e, gpuCosts, 1, now), f.cpu.offer(e, coreCosts, runtime.GOMAXPROCS(0), now)
+		f.unpaid -= max(cpu.expected-gpu.expected, 0)
+	}
+	return f.unpaid <= 0
 }
 
 type backend struct {

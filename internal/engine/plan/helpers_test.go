@@ -5,6 +5,7 @@ import (
 	"image"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/cpu"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
@@ -64,20 +65,17 @@ func (f opened) units(t testing.TB, s *plan.Selection, maxSamples int64) (units 
 	return units
 }
 
-// decode gives the pixels and all the warnings, by way of checked units.
+var decoder = cpu.New(cpu.Config{})
+
+// decode checks the units, and gives the pixels and all the warnings.
 func (f opened) decode(t testing.TB, o plan.Options) (*raster.Image, []fault.Warning) {
 	t.Helper()
 	s := f.choose(t, o)
 	img := s.NewImage()
-	result, err := cpu.Run(t.Context(), cpu.Task{Source: f.src, Selection: s, Pixels: img, Plan: func(p plan.Part) (*plan.Unit, error) {
-		u, err := s.Plan(f.src, p)
-		if err != nil {
-			return nil, err
-		}
-		return u, checkUnit(s, u, f.src.Size())
-	}})
-	if err != nil {
-		t.Fatal(err)
+	f.units(t, s, 32<<20)
+	result := decoder.Run(t.Context(), []backend.Task{{Source: f.src, Selection: s, Pixels: img}})[0]
+	if result.Err != nil {
+		t.Fatal(result.Err)
 	}
 	return img, fault.AddWarnings(result.Warnings, s.Warnings...)
 }

@@ -274,11 +274,14 @@ func (s *Selection) Samples() (total int64) {
 
 func area(r image.Rectangle) int64 { return int64(r.Dx()) * int64(r.Dy()) }
 
-// NewImage allocates zeroed bands for one frame. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
-func (s *Selection) NewImage() *raster.Image {
+// Shapes describes the bands of one frame. They have no Data.
+func (s *Selection) Shapes() *raster.Image {
 	img := &raster.Image{Meaning: s.Meaning, Bands: make([]raster.Band, len(s.Bands))}
 	for i, b := range s.Bands {
-		img.Bands[i] = raster.NewBand(b.Format, b.Rect.Dx(), b.Rect.Dy())
+		img.Bands[i] = raster.Band{Format: b.Format, Width: b.Rect.Dx(), Height: b.Rect.Dy()}
 	}
 	return img
 }
+
+// NewImage allocates zeroed bands for one frame. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
+func (s *Selection) NewImage() *raster.Image { return s.Shapes().Allocate() }

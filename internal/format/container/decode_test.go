@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/cpu"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
@@ -42,10 +43,12 @@ func tryDecode(t testing.TB, data []byte, o plan.Options) (d decoded, err error)
 	if d.selection.IsArray() {
 		return d, d.selection.ReadArray(t.Context(), src, d.Image)
 	}
-	result, err := cpu.Run(t.Context(), cpu.Task{Source: src, Selection: d.selection, Pixels: d.Image})
+	result := decoder.Run(t.Context(), []backend.Task{{Source: src, Selection: d.selection, Pixels: d.Image}})[0]
 	d.warnings = fault.AddWarnings(d.warnings, result.Warnings...)
-	return d, err
+	return d, result.Err
 }
+
+var decoder = cpu.New(cpu.Config{})
 
 // check decodes, and wants exactly these samples, unless they are nil, and these warnings.
 func check(t *testing.T, data []byte, o plan.Options, want []raster.Band, warnings ...string) decoded {

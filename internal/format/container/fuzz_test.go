@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/subband-dev/subband/internal/engine/cpu"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -120,6 +120,5 @@ func decodeAny(t *testing.T, file *container.File, src *source.Source, o plan.Op
 	if s.IsArray() {
 		return s.ReadArray(t.Context(), src, s.NewImage())
 	}
-	_, err = cpu.Run(t.Context(), cpu.Task{Source: src, Selection: s, Pixels: s.NewImage()})
-	return err
+	return decoder.Run(t.Context(), []backend.Task{{Source: src, Selection: s, Pixels: s.NewImage()}})[0].Err
 }

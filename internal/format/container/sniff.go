@@ -97,8 +97,8 @@ func Sniff(head []byte) error {
 	switch name := recognise(head); {
 	case strings.HasSuffix(name, compressed):
 		wayOut = "decompress it first, and " + wayOut
-	case name == "" || name == "text": // curl -d mangles a file, and without the @ curl sends its name
-		wayOut += "; with curl, use --data-binary @FILE"
+	case name == "" || name == "text": // the file was mangled as text, or its name came in its place
+		return fault.WithRemedy(refuse(head, wayOut), fault.SendBinary)
 	}
 	return refuse(head, wayOut)
 }

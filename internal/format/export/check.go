@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -13,7 +14,11 @@ func invalid(format string, args ...any) error {
 }
 
 // Check refuses what the format cannot hold, and names the way out. It needs no samples.
-func Check(bands []Shape, o Options) error {
+func Check(img *raster.Image, o Options) error {
+	return cmp.Or(checkBands(shapesOf(img), o), checkMeaning(img.Meaning, o))
+}
+
+func checkBands(bands []Shape, o Options) error {
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
 		return invalid("format %q is unknown; use npy, raw, png, tiff or jpeg", o.Format)
 	}
@@ -80,8 +85,8 @@ func checkPicture(bands []Shape, o Options, maxDepth, maxSide int) error {
 	return nil
 }
 
-// CheckMeaning refuses colours that every reader of the format would take for others.
-func CheckMeaning(m raster.Meaning, o Options) error {
+// checkMeaning refuses colours that every reader of the format would take for others.
+func checkMeaning(m raster.Meaning, o Options) error {
 	const wayOut = "; use format=tiff, or color=raw for the bands as plain numbers"
 	switch {
 	case o.Format != PNG:

@@ -72,7 +72,8 @@ func shapesOf(img *raster.Image) []Shape {
 
 // Describe returns numpy's name for the type of the samples, and the shape of the array that npy and raw hold.
 // The bands must have passed Check.
-func Describe(bands []Shape, o Options) (dtype string, shape []int) {
+func Describe(img *raster.Image, o Options) (dtype string, shape []int) {
+	bands := shapesOf(img)
 	sample := commonType(bands)
 	if o.Window != nil {
 		sample = sampleType{bytes: 1}
@@ -87,12 +88,9 @@ func Describe(bands []Shape, o Options) (dtype string, shape []int) {
 	return sample.name(), []int{height, width, len(bands)}
 }
 
-// Write streams img to w. What fails Check or CheckMeaning fails before the first byte.
+// Write streams img to w. What fails Check fails before the first byte.
 func Write(w io.Writer, img *raster.Image, o Options) error {
-	if err := Check(shapesOf(img), o); err != nil {
-		return err
-	}
-	if err := CheckMeaning(img.Meaning, o); err != nil {
+	if err := Check(img, o); err != nil {
 		return err
 	}
 	if o.Window != nil {

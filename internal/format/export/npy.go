@@ -17,7 +17,7 @@ func writeNPY(w io.Writer, img *raster.Image, o Options) error {
 	if sample.bytes == 1 {
 		order = '|'
 	}
-	_, shape := Describe(bands, o)
+	_, shape := Describe(img, o)
 	sides := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
 	text := fmt.Sprintf("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", order, sample.kind()[0], sample.bytes, sides)
 	text += strings.Repeat(" ", alignment-1-(len(magic)+2+len(text))%alignment) + "\n"

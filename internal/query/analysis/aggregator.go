@@ -66,7 +66,7 @@ func (v *aggregator) countValues() bool {
 		s.Targets = append(s.Targets, v.group.target(i))
 		s.Targets[i].Segments = []scan.Segment{*keys}
 	}
-	v.steps = append(v.steps, step{s, func(r scan.Result) error {
+	v.steps = append(v.steps, step{s, func(r scan.Totals) error {
 		for i, counts := range r.Counts {
 			v.targets[i].takeCounts(v.output(i).narrow.Low, counts)
 		}
@@ -80,7 +80,7 @@ func (v *aggregator) takeMoments() {
 	for i := range v.targets {
 		s.Targets = append(s.Targets, v.group.target(i))
 	}
-	v.steps = append(v.steps, step{s, func(r scan.Result) error {
+	v.steps = append(v.steps, step{s, func(r scan.Totals) error {
 		share := binsPerCell(v.budget, len(v.targets))
 		for i, p := range v.targets {
 			p.tally = r.Tallies[i]

@@ -26,7 +26,7 @@ type Evaluation struct {
 // step is a scan, and what becomes of its result. That may add steps.
 type step struct {
 	scan *scan.Scan
-	take func(scan.Result) error
+	take func(scan.Totals) error
 }
 
 // Begin starts on the query's pixels, or on the counts of a pass if there is one, or else on its statistics.
@@ -53,7 +53,7 @@ func (n *Evaluation) Next() *scan.Scan {
 }
 
 // Take accepts the result of the scan that Next gives.
-func (n *Evaluation) Take(result scan.Result) error {
+func (n *Evaluation) Take(result scan.Totals) error {
 	take := n.steps[0].take
 	n.steps[0], n.steps = step{}, n.steps[1:]
 	return take(result)
@@ -72,7 +72,7 @@ func (n *Evaluation) count(g *group, probes []*probe, done func() error) error {
 	s, room := g.newScan(scan.AskCounts), n.maxBins
 	flush := func(then func() error) {
 		own := shares
-		n.steps = append(n.steps, step{s, func(r scan.Result) error {
+		n.steps = append(n.steps, step{s, func(r scan.Totals) error {
 			for i, counts := range r.Counts {
 				own[i].probe.take(own[i].firstBin, counts)
 			}

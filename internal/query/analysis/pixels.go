@@ -7,7 +7,8 @@ import (
 )
 
 // Shapes describes the bands of a query's pixels. They have no Data.
-func (s *Query) Shapes() (bands []raster.Band) {
+func (s *Query) Shapes() *raster.Image {
+	var bands []raster.Band
 	for _, g := range s.groups {
 		for _, v := range g.values {
 			band := raster.Band{Format: array.Float32.Format(), Width: g.rect().Dx(), Height: g.rect().Dy()}
@@ -17,21 +18,18 @@ func (s *Query) Shapes() (bands []raster.Band) {
 			bands = append(bands, band)
 		}
 	}
-	return bands
+	return &raster.Image{Meaning: s.meaning(), Bands: bands}
 }
 
 func (n *Evaluation) beginPixels() {
-	n.Pixels = &raster.Image{Meaning: n.query.meaning(), Bands: n.query.Shapes()}
-	for i, b := range n.Pixels.Bands {
-		n.Pixels.Bands[i] = raster.NewBand(b.Format, b.Width, b.Height)
-	}
+	n.Pixels = n.query.Shapes().Allocate()
 	for _, g := range n.query.groups {
 		s := g.newScan(scan.AskPixels)
 		s.Pixels, s.Origin = &raster.Image{Bands: n.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min
 		for i := range g.values {
 			s.Targets = append(s.Targets, g.target(i))
 		}
-		n.steps = append(n.steps, step{s, func(scan.Result) error { return nil }})
+		n.steps = append(n.steps, step{s, func(scan.Totals) error { return nil }})
 	}
 }
 

@@ -22,7 +22,7 @@ type Input struct {
 	Reading Reading      // what it leaves open is the question's
 }
 
-// Query is a question put to its images, and found to make sense. It is immutable.
+// Query is a request's options, checked against its images. After PlaceZones it is immutable.
 type Query struct {
 	Selection *plan.Selection // of the largest image, as its options ask
 	Warnings  []fault.Warning
@@ -64,10 +64,23 @@ func NewQuery(q *Options, images []Input, pixels bool) (*Query, error) {
 			return nil, err
 		}
 	}
-	if err := s.addZones(); err != nil {
-		return nil, err
+	return s, nil
+}
+
+// ZonedBytes estimates the memory that the query's zones and their statistics will take.
+func (s *Query) ZonedBytes() int64 {
+	if s.pixels || !s.options.zoned() {
+		return 0
 	}
-	return s, s.checkSize()
+	return s.options.ZonedBytes(s.Selection.Region.Size(), len(s.outputs))
+}
+
+// PlaceZones finds the pixels of each zone, and so comes once ZonedBytes are claimed, and before Begin.
+func (s *Query) PlaceZones() error {
+	if err := s.addZones(); err != nil {
+		return err
+	}
+	return s.checkSize()
 }
 
 // Samples counts those that the query has selected, in all its images.

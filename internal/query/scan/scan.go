@@ -4,11 +4,8 @@ package scan
 
 import (
 	"image"
-	"time"
 
-	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine/plan"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -102,21 +99,14 @@ func (t Target) Bins() (bins int) {
 	return bins
 }
 
-// Result is a scan's outcome, by target. With Err set, the rest is empty.
-type Result struct {
-	Err error
-
+// Totals is what a scan gathers, by target.
+type Totals struct {
 	Tallies []Tally   // for AskMoments
 	Counts  [][]int64 // for AskCounts; nil for a target without pixels
-
-	Warnings                []fault.Warning // the units'
-	Device                  string
-	Cache                   cache.Outcome // of prepared executions, and of resident arrays
-	Queue, Prepare, Execute time.Duration
 }
 
-// NewResult returns the result of a scan that has seen no pixel yet.
-func (s *Scan) NewResult() (r Result) {
+// NewTotals returns those of a scan that has seen no pixel yet.
+func (s *Scan) NewTotals() (r Totals) {
 	switch s.Ask {
 	case AskMoments:
 		r.Tallies = make([]Tally, len(s.Targets))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/internal/testkit/postgrestest"
@@ -58,12 +59,12 @@ func TestNodesAddUpThroughAnOutageAndExpire(t *testing.T) {
 	for _, r := range []*Recorder{a, b} {
 		r.store, r.engine, r.now = s, e, func() time.Time { return now }
 	}
-	done := engine.Result{Samples: 100, CodedBytes: 10, Backend: engine.CPU, Execute: time.Millisecond}
+	done := engine.Result{Samples: 100, CodedBytes: 10, Backend: engine.CPU, Trace: backend.Trace{Execute: time.Millisecond}}
 	onGPU := done
 	onGPU.Backend = engine.GPU
 
-	a.Observe(nil, []engine.Result{done, onGPU, {Err: errors.New("failed")}})
-	b.Observe(nil, []engine.Result{done})
+	a.Observe([]engine.Result{done, onGPU, {Err: errors.New("failed")}})
+	b.Observe([]engine.Result{done})
 	b.CountError(fault.Malformed)
 	now = now.Add(tick)
 	must(t, a.write(ctx, now))
@@ -72,7 +73,7 @@ func TestNodesAddUpThroughAnOutageAndExpire(t *testing.T) {
 	if b.write(away, now) == nil {
 		t.Fatal("a write without the database did not fail")
 	}
-	b.Observe(nil, []engine.Result{done})
+	b.Observe([]engine.Result{done})
 	now = now.Add(tick)
 	must(t, b.write(ctx, now))
 

@@ -69,7 +69,7 @@ func (r *Recorder) count(at time.Time, change func(*Tally)) {
 }
 
 // Observe counts one run of the engine.
-func (r *Recorder) Observe(_ []engine.Request, results []engine.Result) {
+func (r *Recorder) Observe(results []engine.Result) {
 	if len(results) == 0 {
 		return
 	}

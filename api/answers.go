@@ -10,38 +10,39 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/jobs"
+	"github.com/subband-dev/subband/internal/server/catalog"
 )
 
 func (s *server) postStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.askUpload(w, r, jobs.Stats, o)
+	return s.askUpload(w, r, ask.Stats, o)
 }
 
 func (s *server) postDecode(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.askUpload(w, r, jobs.Decode, o)
+	return s.askUpload(w, r, ask.Decode, o)
 }
 
-func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind string, o options.Set) error {
-	upload, err := s.receiveOne(r, &o, jobScopes[kind])
+func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind *ask.Kind, o options.Set) error {
+	upload, err := s.receiveOne(r, &o, kind.Scope)
 	if err != nil {
 		return err
 	}
 	defer upload.discard()
-	return s.Runner.AskUpload(r.Context(), kind, upload.file, o, replyTo(w))
+	return s.Catalog.AskUpload(r.Context(), kind, upload.file, o, replyTo(w))
 }
 
 func (s *server) getStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.Runner.AskImage(r.Context(), jobs.Stats, pathID(r), o, replyTo(w))
+	return s.Catalog.AskImage(r.Context(), ask.Stats, pathID(r), o, replyTo(w))
 }
 
 func (s *server) getPixels(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.Runner.AskImage(r.Context(), jobs.Decode, pathID(r), o, replyTo(w))
+	return s.Catalog.AskImage(r.Context(), ask.Decode, pathID(r), o, replyTo(w))
 }
 
-func replyTo(w http.ResponseWriter) jobs.Reply {
+func replyTo(w http.ResponseWriter) catalog.Reply {
 	return func(result *report.Result, pixels func(io.Writer) error) error {
 		if result.Job != nil {
 			w.Header().Set("Subband-Job", *result.Job)

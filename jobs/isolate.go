@@ -12,9 +12,9 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// The ladder of an item whose chunk failed, or took the process down, sharedAttempts times.
-// Each rung is noted in the database before it is tried, so a crash moves the item on. The later
-// ones are tried twice, since a kill from outside looks the same as a crash.
+// An item whose chunk failed, or took the process down, sharedAttempts times is retried in ever stricter isolation.
+// Each attempt is counted in the database before it starts, so a crash moves the item on. The later
+// steps get two attempts, since a kill from outside looks the same as a crash.
 const (
 	runByItself = 1 // in a batch of its own
 	runAlone    = 2 // with no other chunk running here, so that no other can be to blame
@@ -30,12 +30,12 @@ func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.I
 				return err
 			}
 		}
-		trouble = cmp.Or(trouble, r.climb(ctx, job, item))
+		trouble = cmp.Or(trouble, r.runIsolated(ctx, job, item))
 	}
 	return trouble
 }
 
-func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) error {
+func (r *Runner) runIsolated(ctx context.Context, job store.Job, item store.Item) error {
 	turns := int64(1)
 	if item.LoneRuns >= runByItself {
 		turns = workers
@@ -44,17 +44,17 @@ func (r *Runner) climb(ctx context.Context, job store.Job, item store.Item) erro
 		return err
 	}
 	defer r.turns.Release(turns)
-	rung, err := r.store.CountLoneRun(ctx, job.ID, item.Index)
+	attempt, err := r.store.CountLoneRun(ctx, job.ID, item.Index)
 	if err != nil {
 		return err
 	}
-	if rung >= runAlone {
-		r.logger.Warn("an item has failed to run by itself", "job", job.ID, "index", item.Index, "image", item.Image, "times", rung-1)
+	if attempt >= runAlone {
+		r.logger.Warn("an item has failed to run by itself", "job", job.ID, "index", item.Index, "image", item.Image, "times", attempt-1)
 	}
-	if rung > lastRun {
+	if attempt > lastRun {
 		return r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: givenUp(item)}})
 	}
-	if rung >= runOnCPU && cmp.Or(engine.Backend(item.Options.Backend), r.backend) != engine.GPU {
+	if attempt >= runOnCPU && r.ask.BackendOf(item.Options) != engine.GPU {
 		item.Options.Backend = string(engine.CPU)
 	}
 	if err = r.runItems(ctx, job, []store.Item{item}); err != nil && r.store.Ping(ctx) != nil {

@@ -1,0 +1,125 @@
+// Package ask turns options and an input into a result. The server and the command line both go through it,
+// and it knows neither HTTP nor Postgres.
+package ask
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/options"
+)
+
+// Config holds a Service's settings.
+type Config struct {
+	Backend engine.Backend // of tasks that name none
+	// ResultBytes bounds the pixels and the zones' statistics in memory. A larger result runs alone.
+	ResultBytes int64
+	// Batches is how many batches of one call of Each run at once. 0 means 1.
+	Batches int
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	engine *engine.Engine
+	config Config
+	memory *semaphore.Weighted
+}
+
+// New returns a Service that works on e.
+func New(e *engine.Engine, config Config) *Service {
+	return &Service{engine: e, config: config, memory: semaphore.NewWeighted(config.ResultBytes)}
+}
+
+// BackendOf is the backend that options ask for, or else the service's default.
+func (s *Service) BackendOf(o options.Set) engine.Backend {
+	return cmp.Or(engine.Backend(o.Backend), s.config.Backend)
+}
+
+// One answers a task and, unless it has failed, calls deliver while the task's Output is valid.
+func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() error) error {
+	if t.Err != nil {
+		return t.Err
+	}
+	batch := []*Task{t}
+	kind.prepare(s, batch)
+	release, err := s.claim(ctx, batch)
+	if err != nil {
+		return err
+	}
+	defer release()
+	kind.run(s, ctx, batch)
+	if err := cmp.Or(ctx.Err(), t.Err); err != nil {
+		return err
+	}
+	return deliver()
+}
+
+// Each answers any number of tasks in bounded memory, and delivers them in order, a batch at a time.
+// A task fails alone. Each ends early only with ctx, or when deliver fails.
+func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], deliver func(batch []*Task) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var running errgroup.Group
+	running.SetLimit(max(s.config.Batches, 1))
+	delivered := make(chan struct{})
+	close(delivered)
+	for batch := range s.batches(kind, tasks) {
+		// Memory is claimed in order, so a batch never waits for one that is to be delivered after it.
+		release, err := s.claim(ctx, batch)
+		if err != nil {
+			break
+		}
+		turn, done := delivered, make(chan struct{})
+		delivered = done
+		running.Go(func() error {
+			defer close(done)
+			defer release()
+			err := parallel.Guard(func() error {
+				kind.run(s, ctx, batch)
+				if <-turn; ctx.Err() != nil {
+					return nil
+				}
+				return deliver(batch)
+			})
+			if err != nil {
+				stop(err)
+			}
+			return nil
+		})
+	}
+	_ = running.Wait() // A batch's error is the context's cause.
+	return context.Cause(ctx)
+}
+
+// claim waits for the memory that a prepared batch's results will take.
+func (s *Service) claim(ctx context.Context, batch []*Task) (release func(), err error) {
+	var bytes int64
+	for _, t := range batch {
+		bytes += t.hostBytes
+	}
+	start := time.Now()
+	release, err = s.claimBytes(ctx, bytes)
+	waited := time.Since(start)
+	for _, t := range batch {
+		t.Waited += waited
+	}
+	return release, err
+}
+
+func (s *Service) claimBytes(ctx context.Context, bytes int64) (release func(), err error) {
+	if bytes == 0 { // Even an empty claim would queue behind those that wait for memory.
+		return func() {}, ctx.Err()
+	}
+	bytes = min(bytes, s.config.ResultBytes)
+	if err := s.memory.Acquire(ctx, bytes); err != nil {
+		return nil, err
+	}
+	return func() { s.memory.Release(bytes) }, nil
+}

@@ -1,0 +1,68 @@
+package ask
+
+import (
+	"iter"
+	"slices"
+)
+
+const (
+	// A batch ends at batchBytes of files and results, which bounds memory and the work that a crash loses.
+	batchBytes = 128 << 20
+	batchTasks = 512
+
+	// distributionBytes is what one task's aggregates may hold: a count of each 16-bit value.
+	distributionBytes = 1 << 20
+)
+
+// batches prepares tasks, and groups those that go to the engine in one call.
+func (s *Service) batches(kind *Kind, tasks iter.Seq[*Task]) iter.Seq[[]*Task] {
+	return func(yield func([]*Task) bool) {
+		// The size of a result is known only once its task is prepared.
+		for group := range groups(tasks, (*Task).fileBytes) {
+			kind.prepare(s, group)
+			for batch := range groups(slices.Values(group), (*Task).batchBytes) {
+				if !yield(batch) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func groups(tasks iter.Seq[*Task], bytesOf func(*Task) int64) iter.Seq[[]*Task] {
+	return func(yield func([]*Task) bool) {
+		var group []*Task
+		var bytes int64
+		for t := range tasks {
+			group, bytes = append(group, t), bytes+bytesOf(t)
+			if bytes < batchBytes && len(group) < batchTasks {
+				continue
+			}
+			if !yield(group) {
+				return
+			}
+			group, bytes = nil, 0
+		}
+		if len(group) > 0 {
+			yield(group)
+		}
+	}
+}
+
+func (t *Task) fileBytes() (bytes int64) {
+	if t.Err != nil {
+		return 0
+	}
+	for _, input := range t.Inputs {
+		bytes += input.Source.Size()
+	}
+	return bytes
+}
+
+func (t *Task) batchBytes() int64 {
+	bytes := t.fileBytes() + t.hostBytes
+	if t.Options.Histograms() || t.Options.Percentiles != nil {
+		bytes += distributionBytes
+	}
+	return bytes
+}

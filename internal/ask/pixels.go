@@ -1,0 +1,50 @@
+package ask
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/query/analysis"
+)
+
+// preparePixels also refuses what the output's format cannot hold, before any decoding.
+func (s *Service) preparePixels(tasks []*Task) {
+	s.prepareWork(tasks, true)
+	for _, t := range unfailed(tasks) {
+		if t.work.Err != nil {
+			continue
+		}
+		if t.Err = export.Check(t.work.Shapes, t.Options.Encoding()); t.Err != nil {
+			t.hostBytes = 0
+		}
+	}
+}
+
+func (s *Service) runPixels(ctx context.Context, tasks []*Task) {
+	s.runWork(ctx, tasks, func(t *Task, from *engine.Result) {
+		pixels, encoding := from.Pixels, t.Options.Encoding()
+		dtype, shape := export.Describe(pixels, encoding)
+		t.Result = t.newResult(from)
+		t.Result.Pixels = &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
+		if asked := t.Options.Asked(); asked != nil {
+			t.Result.Applied = &analysis.Applied{Options: *asked}
+		}
+		t.Output = func(w io.Writer) error { return export.Write(w, pixels, encoding) }
+	})
+}
+
+func (*Table) pixelsColumns() []string { return []string{"format", "dtype", "shape"} }
+
+func (*Table) pixelsRows(result *report.Result) [][]string {
+	p := result.Pixels
+	sides := make([]string, len(p.Shape))
+	for i, side := range p.Shape {
+		sides[i] = strconv.Itoa(side)
+	}
+	return [][]string{{p.Format, p.DType, strings.Join(sides, "x")}}
+}

@@ -1,0 +1,115 @@
+package ask
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/options"
+)
+
+// Task is one input with its options, and then its answer.
+type Task struct {
+	Image   string // the id that the result reports
+	Options options.Set
+	Inputs  []engine.Input // one, or one for each of Options.Images
+	Pass    *analysis.Pass // a further pass for pooled distributions, which gives Counts and no Result
+	Waited  time.Duration  // before it reached the engine
+
+	// Err is why the task failed. One that has it from the start is only delivered.
+	Err    error
+	Result *report.Result
+	Pool   analysis.Pool // the task's share of pooled statistics
+	Counts analysis.Counts
+	Output func(io.Writer) error // writes the file of a kind that has one; valid until the delivery returns
+
+	work      *engine.Work
+	hostBytes int64 // that its result takes
+}
+
+// WithHints adds what options say of a file's bytes to what its input does.
+func WithHints(input engine.Input, o options.Set) engine.Input {
+	input.Hints.DType, input.Hints.Partial = cmp.Or(o.DType, input.Hints.DType), o.Partial
+	return input
+}
+
+func (s *Service) request(t *Task) engine.Request {
+	o := &t.Options
+	request := engine.Request{Input: WithHints(t.Inputs[0], *o), Options: o.Plan(), Analysis: o.Asked(), Pass: t.Pass, Backend: s.BackendOf(*o)}
+	for i, n := range o.Images {
+		request.Images = append(request.Images,
+			engine.Named{Name: n.Name, Input: WithHints(t.Inputs[i], *o), Options: n.Options.Plan(), Reading: n.Options.Reading})
+	}
+	return request
+}
+
+func unfailed(tasks []*Task) []*Task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return t.Err != nil })
+}
+
+// prepareWork has the engine check and size the tasks.
+func (s *Service) prepareWork(tasks []*Task, pixels bool) {
+	tasks = unfailed(tasks)
+	requests := make([]engine.Request, len(tasks))
+	for i, t := range tasks {
+		requests[i] = s.request(t)
+		requests[i].Pixels = pixels
+	}
+	for i, work := range s.engine.Prepare(requests...) {
+		tasks[i].work, tasks[i].hostBytes = work, work.HostBytes
+	}
+}
+
+// runWork runs prepared tasks together, and has take finish each that succeeds.
+func (s *Service) runWork(ctx context.Context, tasks []*Task, take func(*Task, *engine.Result)) {
+	tasks = unfailed(tasks)
+	work := make([]*engine.Work, len(tasks))
+	for i, t := range tasks {
+		work[i], t.work = t.work, nil
+	}
+	results := s.engine.Run(ctx, work)
+	parallel.For(len(tasks), func(i int) {
+		t, from := tasks[i], &results[i]
+		if from.Err != nil {
+			t.Err = s.offerPartial(t, from.Err)
+			return
+		}
+		t.Err = parallel.Guard(func() error { take(t, from); return nil })
+	})
+}
+
+// offerPartial names the other way out, if the file is cut short and has enough to open.
+func (s *Service) offerPartial(t *Task, err error) error {
+	if fault.CodeOf(err) != fault.Truncated || t.Options.Partial {
+		return err
+	}
+	input := WithHints(t.Inputs[0], t.Options)
+	input.ID, input.Hints.Partial = "", true
+	if _, still := s.engine.Inspect(input); still != nil {
+		return err
+	}
+	return fmt.Errorf("%w, or take what it holds with partial=true", err)
+}
+
+// newResult has what statistics and pixels both report.
+func (t *Task) newResult(from *engine.Result) *report.Result {
+	s := from.Selection
+	return &report.Result{
+		Image: t.Image, Images: t.Options.ImageIDs(),
+		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
+		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: len(s.Frames),
+		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
+		Backend:  report.Backend{Kind: string(from.Backend), Device: from.Device, Cache: from.Cache.String()},
+		Warnings: append([]fault.Warning{}, from.Warnings...),
+		Timings: report.Timings{Queue: report.Milliseconds(t.Waited + from.Queue),
+			Prepare: report.Milliseconds(from.Prepare), Execute: report.Milliseconds(from.Execute)},
+	}
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/raster"
+)
+
+// Work is a request that has been checked against its files, and sized. It may be run once.
+type Work struct {
+	Err error // why the request cannot be answered; the rest is then empty
+
+	Selection *plan.Selection // the region, bands and reduction that apply; of the largest of several images
+	Shapes    *raster.Image   // of a request for pixels: the result's bands, without their Data
+	HostBytes int64           // the memory that the result takes: its pixels, or its zones' statistics
+
+	request  Request
+	query    *analysis.Query // nil if decoding alone gives the answer
+	copyOnly bool            // the answer is an array's stored samples, so a GPU has nothing to compute
+	warnings []fault.Warning
+	took     time.Duration
+}
+
+// A core takes this many requests at a time, in steps that are short for each.
+const requestsAtOnce = 128
+
+// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates none of HostBytes.
+func (e *Engine) Prepare(requests ...Request) []*Work {
+	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
+	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			w, start := &all[i], time.Now()
+			w.request = requests[i]
+			if err := parallel.Guard(func() error { return e.prepare(w) }); err != nil {
+				*w = Work{Err: err}
+			}
+			work[i], w.took = w, time.Since(start)
+		}
+	})
+	return work
+}
+
+func (e *Engine) prepare(w *Work) error {
+	request := &w.request
+	request.Options.FirstFrame = request.Pixels
+	images, err := e.openAll(request)
+	if err != nil {
+		return err
+	}
+	decodeOnly := request.Images == nil && request.Pass == nil && !request.Analysis.NeedsScan(request.Pixels)
+	if decodeOnly {
+		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {
+			return err
+		}
+	}
+	if decodeOnly && !w.Selection.IsArray() {
+		err = w.checkSelection()
+	} else {
+		w.copyOnly = decodeOnly && request.Pixels
+		err = w.bindQuery(images)
+	}
+	if err != nil || !request.Pixels {
+		return err
+	}
+	if w.HostBytes = w.Shapes.Bytes(); w.HostBytes > e.config.MaxPixelBytes {
+		return fault.OverLimit(fault.MaxOutputBytes, "the pixels take %d bytes, and the limit is %d; ask for a region, fewer bands or a reduce",
+			w.HostBytes, e.config.MaxPixelBytes)
+	}
+	return nil
+}
+
+// openAll gives each of a request's images its file and its own options.
+func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
+	named := request.Images
+	if len(named) == 0 {
+		named = []Named{{Input: request.Input}}
+	}
+	images := make([]analysis.Input, len(named))
+	for i, n := range named {
+		options := request.Options
+		if len(n.Options.Bands) > 0 {
+			options.Bands = n.Options.Bands
+		}
+		options.Frame = cmp.Or(n.Options.Frame, options.Frame)
+		file, err := e.openFor(n.Input, &options)
+		if err != nil && n.Name != "" {
+			return nil, fmt.Errorf("images[%.40q]: %w", n.Name, err)
+		} else if err != nil {
+			return nil, err
+		}
+		images[i] = analysis.Input{Name: n.Name, ID: n.ID, Source: n.Source, File: file, Options: options, Reading: n.Reading}
+	}
+	return images, nil
+}
+
+// checkSelection prepares the plain moments or the stored samples of a coded file.
+func (w *Work) checkSelection() error {
+	w.warnings = slices.Clip(w.Selection.Warnings)
+	if options := w.request.Analysis; options != nil {
+		warnings, err := options.Suits(w.Selection)
+		if err := cmp.Or(err, options.Check()); err != nil {
+			return err
+		}
+		w.warnings = fault.AddWarnings(w.warnings, warnings...)
+	}
+	if w.request.Pixels {
+		w.Shapes = w.Selection.Shapes()
+	}
+	return nil
+}
+
+// bindQuery prepares anything that takes scans.
+func (w *Work) bindQuery(images []analysis.Input) (err error) {
+	if w.query, err = analysis.NewQuery(w.request.Analysis, images, w.request.Pixels); err != nil {
+		return err
+	}
+	if w.request.Pixels {
+		w.Shapes = w.query.Shapes()
+	}
+	w.Selection, w.HostBytes = w.query.Selection, w.query.ZonedBytes()
+	return nil
+}
