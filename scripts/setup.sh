@@ -91,6 +91,8 @@ need_oracles() {
   have djpeg || install_package libjpeg-turbo-progs jpeg-turbo || lacking libjpeg-turbo
   python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null ||
     install_package python3-numpy numpy || lacking numpy
+  python3 -c 'import osgeo' 2>/dev/null || /usr/bin/python3 -c 'import osgeo' 2>/dev/null ||
+    install_package python3-gdal gdal || lacking GDAL
 }
 
 need_s3() { have weed || conda_install seaweedfs weed || install_package seaweedfs seaweedfs || lacking SeaweedFS; }

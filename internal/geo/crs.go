@@ -55,13 +55,13 @@ func (r *Reference) projectionFrom(crs string) (projection, error) {
 	switch {
 	case strings.EqualFold(crs, "image"), crs != "" && crs == r.CRS, from != 0 && from == own:
 		return unchanged, nil
-	case from != wgs84:
+	case !isLonLat(from):
 		return nil, fault.New(fault.InvalidRequest, "coordinates in %.60q cannot be placed: give them in the image's own CRS (%s), or as longitude and latitude (EPSG:4326)",
 			crs, cmp.Or(r.CRS, "image"))
 	}
 	if project := fromDegrees(cmp.Or(own, r.keys.utmCode())); project != nil && r.keys.hasUsualUnits() {
 		return project, nil
 	}
-	return nil, fault.New(fault.UnsupportedFeature, "longitude and latitude are placed only on UTM, Web Mercator and geographic images whose datum is WGS 84 or near it, "+
-		"and this image's CRS is %s: give the coordinates in the image's own CRS, with zones_crs=image", cmp.Or(r.CRS, "not stated"))
+	return nil, fault.New(fault.UnsupportedFeature, "longitude and latitude cannot be projected to this image's CRS, which is %s: "+
+		"give the coordinates in the image's own CRS, with zones_crs=image", cmp.Or(r.CRS, "not stated"))
 }

@@ -1,90 +1,143 @@
 package geo
 
-import "math"
+import (
+	"math"
 
-// A projection takes longitude and latitude in degrees to a CRS's x and y.
-type projection func(longitude, latitude float64) (x, y float64)
-
-const (
-	radiansPerDegree = math.Pi / 180
-	equatorRadius    = 6378137 // of both ellipsoids
-	wgs84Flattening  = 1 / 298.257223563
-	grs80Flattening  = 1 / 298.257222101
+	geodesy "github.com/wroge/wgs84"
 )
 
-// utmRuns lists UTM's CRSs on WGS 84 and on the datums that lie within a metre or two of it, which are taken for it.
-// Codes from first to last have the zones from zone on. Southern zones are negative.
-var utmRuns = []struct{ first, last, zone int }{
-	{32601, 32660, 1}, {32701, 32760, -1}, // WGS 84
-	{25828, 25838, 28}, {3040, 3049, 28}, // ETRS89
-	{26901, 26923, 1}, {3708, 3726, 1}, {6330, 6348, 1}, // NAD83, NAD83(NSRS2007), NAD83(2011)
-	{31965, 31976, 11}, {31977, 31985, -17}, // SIRGAS 2000
-	{28348, 28358, -48}, {7846, 7859, -46}, // GDA94, GDA2020
-	{6688, 6692, 51}, // JGD2011
-}
+// A projection takes longitude and latitude in degrees to a CRS's x and y. It gives NaN for a point that has no place there.
+type projection func(longitude, latitude float64) (x, y float64)
 
-// fromDegrees returns the projection of an EPSG code, or nil.
-func fromDegrees(code int) projection {
-	switch code {
-	case wgs84, 4979, 4258, 4269, 6318, 4674, 4283, 7844, 6668: // the same datums
-		return unchanged
-	case 3857, 3785, 900913:
-		return webMercator
-	}
-	flattening := grs80Flattening
-	if code > 32600 {
-		flattening = wgs84Flattening
-	}
-	for _, run := range utmRuns {
-		switch {
-		case code < run.first || code > run.last:
-		case run.zone < 0:
-			return utm(code-run.first-run.zone, flattening, 10_000_000)
-		default:
-			return utm(code-run.first+run.zone, flattening, 0)
-		}
-	}
-	return nil
-}
+const radiansPerDegree = math.Pi / 180
 
 func unchanged(x, y float64) (float64, float64) { return x, y }
 
+// webMercator puts the poles, which lie at infinity, just short of it, so that a polygon may reach them.
 func webMercator(longitude, latitude float64) (x, y float64) {
-	if math.Abs(latitude) >= 90 {
+	const last = 89.999999
+	if math.Abs(latitude) > 90 {
 		return math.NaN(), math.NaN()
 	}
-	return equatorRadius * longitude * radiansPerDegree, equatorRadius * math.Asinh(math.Tan(latitude*radiansPerDegree))
+	phi := min(max(latitude, -last), last) * radiansPerDegree
+	return geodesy.A * longitude * radiansPerDegree, geodesy.A * math.Asinh(math.Tan(phi))
 }
 
-// utm uses Krüger's series to the fourth order in the third flattening n (IOGP Guidance Note 7-2,
-// method 9807). It is good to a millimetre up to farthest from the central meridian, and diverges beyond.
-func utm(zone int, flattening, falseNorthing float64) projection {
-	const scale, falseEasting, farthest = 0.9996, 500_000, 0.8 // of the radius: some 5000 km
-	meridian := float64(6*zone - 183)
-	eccentricity := math.Sqrt(flattening * (2 - flattening))
-	n := flattening / (2 - flattening)
+// origin is a point in degrees, and the easting and northing that a projection gives it.
+type origin struct{ longitude, latitude, x, y float64 }
+
+// fromWGS84 moves points to the datum, and then projects them. Only the half of the Earth around
+// the central meridian has a place: the other half holds the cut, across which an edge would span the whole map.
+func fromWGS84(datum geodesy.Datum, o origin, project projection) projection {
+	shift := geodesy.LonLat().To(datum.LonLat())
+	return func(longitude, latitude float64) (x, y float64) {
+		east := math.Remainder(longitude-o.longitude, 360)
+		if math.Abs(east) > 90 || math.Abs(latitude) > 90 {
+			return math.NaN(), math.NaN()
+		}
+		if datum.Transformation == nil {
+			return project(o.longitude+east, latitude)
+		}
+		longitude, latitude, _ = shift(longitude, latitude, 0)
+		return project(longitude, latitude)
+	}
+}
+
+func fromLibrary(crs geodesy.ProjectedReferenceSystem, o origin) projection {
+	var spheroid geodesy.Spheroid = crs.Datum
+	return fromWGS84(crs.Datum, o, func(longitude, latitude float64) (x, y float64) {
+		return crs.Projection.FromLonLat(longitude, latitude, spheroid)
+	})
+}
+
+func lambertConic(datum geodesy.Datum, o origin, parallel1, parallel2 float64) projection {
+	return fromLibrary(datum.LambertConformalConic2SP(o.longitude, o.latitude, parallel1, parallel2, o.x, o.y), o)
+}
+
+func albers(datum geodesy.Datum, o origin, parallel1, parallel2 float64) projection {
+	return fromLibrary(datum.AlbersEqualAreaConic(o.longitude, o.latitude, parallel1, parallel2, o.x, o.y), o)
+}
+
+func lambertAzimuthal(datum geodesy.Datum, o origin) projection {
+	return fromLibrary(datum.LambertAzimuthalEqualArea(o.longitude, o.latitude, o.x, o.y), o)
+}
+
+// The library lacks the oblique projections below, and its transverse Mercator holds only near the central meridian.
+// Their formulas are those of IOGP Guidance Note 7-2.
+
+func eccentricityOf(datum geodesy.Datum) float64 {
+	flattening := 1 / datum.Fi()
+	return math.Sqrt(flattening * (2 - flattening))
+}
+
+func isometricLatitude(latitude, eccentricity float64) float64 {
+	phi := latitude * radiansPerDegree
+	return math.Asinh(math.Tan(phi)) - eccentricity*math.Atanh(eccentricity*math.Sin(phi))
+}
+
+// transverseMercator uses Krüger's series to the fourth order in the third flattening n (method 9807).
+// It is good to a millimetre up to farthest from the central meridian, and diverges beyond.
+func transverseMercator(datum geodesy.Datum, o origin, scale float64) projection {
+	const farthest = 0.8 // of the radius: some 5000 km
+	eccentricity, n := eccentricityOf(datum), 1/(2*datum.Fi()-1)
 	n2, n3, n4 := n*n, n*n*n, n*n*n*n
-	radius := scale * equatorRadius / (1 + n) * (1 + n2/4 + n4/64)
+	radius := scale * datum.A() / (1 + n) * (1 + n2/4 + n4/64)
 	terms := [...]float64{
 		n/2 - 2*n2/3 + 5*n3/16 + 41*n4/180,
 		13*n2/48 - 3*n3/5 + 557*n4/1440,
 		61*n3/240 - 103*n4/140,
 		49561 * n4 / 161280,
 	}
-	return func(longitude, latitude float64) (x, y float64) {
-		sin, cos := math.Sincos((longitude - meridian) * radiansPerDegree)
-		phi := latitude * radiansPerDegree
-		conformalTan := math.Sinh(math.Asinh(math.Tan(phi)) - eccentricity*math.Atanh(eccentricity*math.Sin(phi)))
+	inRadii := func(longitude, latitude float64) (x, y float64) {
+		sin, cos := math.Sincos((longitude - o.longitude) * radiansPerDegree)
+		conformalTan := math.Sinh(isometricLatitude(latitude, eccentricity))
 		xi, eta := math.Atan2(conformalTan, cos), math.Asinh(sin/math.Hypot(conformalTan, cos))
-		if math.Abs(latitude) > 90 || math.Abs(eta) > farthest || cos < 0 {
+		if math.Abs(eta) > farthest {
 			return math.NaN(), math.NaN()
 		}
-		x, y = eta, xi
-		for i, term := range terms {
-			k := float64(2*i + 2)
-			x += term * math.Cos(k*xi) * math.Sinh(k*eta)
-			y += term * math.Sin(k*xi) * math.Cosh(k*eta)
+		// The series is a sum of sin(2k(xi + i eta)), and each follows from the two before it.
+		sinXi, cosXi := math.Sincos(2 * xi)
+		sinhEta, coshEta := math.Sinh(2*eta), math.Cosh(2*eta)
+		twiceCos := 2 * complex(cosXi*coshEta, -sinXi*sinhEta)
+		sum, previous, sine := complex(xi, eta), 0i, complex(sinXi*coshEta, cosXi*sinhEta)
+		for _, term := range terms {
+			sum += complex(term, 0) * sine
+			previous, sine = sine, twiceCos*sine-previous
 		}
-		return falseEasting + radius*x, falseNorthing + radius*y
+		return imag(sum), real(sum)
 	}
+	_, originY := inRadii(o.longitude, o.latitude)
+	return fromWGS84(datum, o, func(longitude, latitude float64) (x, y float64) {
+		x, y = inRadii(longitude, latitude)
+		return o.x + radius*x, o.y + radius*(y-originY)
+	})
+}
+
+// oblique maps the ellipsoid to Gauss's conformal sphere at the origin. From a point's direction there,
+// a unit vector whose up is the origin, flatten gives its place in radii.
+func oblique(datum geodesy.Datum, o origin, scale float64, flatten func(east, north, up float64) (x, y float64)) projection {
+	e := eccentricityOf(datum)
+	sin, cos := math.Sincos(o.latitude * radiansPerDegree)
+	radius := scale * datum.A() * math.Sqrt(1-e*e) / (1 - e*e*sin*sin)
+	n := math.Sqrt(1 + e*e*math.Pow(cos, 4)/(1-e*e))
+	sinOrigin := sin / n
+	cosOrigin := math.Sqrt(1 - sinOrigin*sinOrigin)
+	offset := math.Atanh(sinOrigin) - n*isometricLatitude(o.latitude, e)
+	return fromWGS84(datum, o, func(longitude, latitude float64) (x, y float64) {
+		isometric := n*isometricLatitude(latitude, e) + offset
+		sinLat, cosLat := math.Tanh(isometric), 1/math.Cosh(isometric)
+		sinLon, cosLon := math.Sincos(n * (longitude - o.longitude) * radiansPerDegree)
+		x, y = flatten(cosLat*sinLon, cosOrigin*sinLat-sinOrigin*cosLat*cosLon, sinOrigin*sinLat+cosOrigin*cosLat*cosLon)
+		return o.x + radius*x, o.y + radius*y
+	})
+}
+
+// obliqueStereographic is method 9809.
+func obliqueStereographic(datum geodesy.Datum, o origin, scale float64) projection {
+	return oblique(datum, o, scale, func(east, north, up float64) (x, y float64) { return 2 * east / (1 + up), 2 * north / (1 + up) })
+}
+
+// swissMercator is method 9815 with a central line that runs due east.
+func swissMercator(datum geodesy.Datum, o origin) projection {
+	return oblique(datum, o, 1, func(east, north, up float64) (x, y float64) { return math.Atan2(east, up), math.Atanh(north) })
 }
