@@ -39,9 +39,10 @@ type Options struct {
 	Range       []float64 `json:"range,omitempty"`  // low, high
 	Categorical bool      `json:"categorical,omitempty"`
 
-	Grid     []int           `json:"grid,omitempty"`      // a cell's width and height, in full-resolution pixels
-	Zones    json.RawMessage `json:"zones,omitempty"`     // GeoJSON, or a list of GeoJSON and [x, y, w, h]
-	ZonesCRS string          `json:"zones_crs,omitempty"` // of the GeoJSON: "pixel", "image", "lonlat" or "EPSG:n"
+	Grid       []int           `json:"grid,omitempty"`        // a cell's width and height, in full-resolution pixels
+	Zones      json.RawMessage `json:"zones,omitempty"`       // GeoJSON, or a list of GeoJSON and [x, y, w, h]
+	ZonesCRS   string          `json:"zones_crs,omitempty"`   // of the GeoJSON: "pixel", "image", "lonlat" or "EPSG:n"
+	AllTouched bool            `json:"all_touched,omitempty"` // a polygon takes every pixel that it touches
 }
 
 // Reading tells how an image's stored values are masked, and then scaled.

@@ -18,11 +18,12 @@ type Statistics struct {
 
 // Zone holds the statistics of a cell of the grid, or of an entry of the zones.
 type Zone struct {
-	Index  int    `json:"index"`
-	ID     string `json:"id,omitempty"`     // a GeoJSON feature's
-	Name   string `json:"name,omitempty"`   // from a GeoJSON feature's properties
-	Region []int  `json:"region,omitempty"` // x, y, width and height of a cell or rectangle, cropped
-	Bands  []Band `json:"bands"`
+	Index      int             `json:"index"`
+	ID         string          `json:"id,omitempty"`         // a GeoJSON feature's
+	Name       string          `json:"name,omitempty"`       // from a GeoJSON feature's properties
+	Properties json.RawMessage `json:"properties,omitempty"` // all of them, as they were written
+	Region     []int           `json:"region,omitempty"`     // x, y, width and height of a cell or rectangle, cropped
+	Bands      []Band          `json:"bands"`
 }
 
 // Applied echoes the options, with defaults and the file's own scale and offset filled in. It leaves out the zones.

@@ -22,18 +22,13 @@ const (
 	minZonePixels = 1 << 32
 )
 
-// A mapping takes a vertex to full-resolution pixels.
-type mapping = func(x, y float64) (float64, float64)
-
-func unmapped(x, y float64) (float64, float64) { return x, y }
-
 func (s *Query) addZones() error {
-	shapes, toPixels, err := s.shapes()
+	shapes, err := s.shapes()
 	if err != nil {
 		return err
 	}
 	for i, shape := range shapes {
-		z := Zone{Index: i, ID: shape.ID, Name: shape.Name}
+		z := Zone{Index: i, ID: shape.ID, Name: shape.Name, Properties: shape.Properties}
 		if r := shape.Rect.Intersect(s.Selection.Region); !r.Empty() {
 			z.Region = []int{r.Min.X, r.Min.Y, r.Dx(), r.Dy()}
 		}
@@ -41,112 +36,97 @@ func (s *Query) addZones() error {
 	}
 	for _, g := range s.groups {
 		g.zones = []scan.Zone{{g.rect()}}
-		if err := g.addZones(shapes, toPixels); err != nil {
+		if err := g.addZones(shapes, s.options.AllTouched); err != nil {
 			return err
 		}
 		if s.options.Grid == nil && shapes != nil {
 			if g.zones[0] = zone.Union(g.zones[1:]); len(g.zones[0]) == 0 {
-				s.warn(warning("empty_zones", "no zone holds the centre of a pixel of the region; check their coordinates, and zones_crs"))
+				s.warn(warning("empty_zones", "no zone holds a pixel of the region with zones_crs=%s; check that, and their coordinates. "+
+					"Polygons that are smaller than a pixel need all_touched=true", s.applied.ZonesCRS))
 			}
 		}
 	}
 	return nil
 }
 
-func (s *Query) shapes() ([]zone.Shape, mapping, error) {
+// shapes gives the cells or zones in full-resolution pixels.
+func (s *Query) shapes() ([]zone.Shape, error) {
 	q, region := s.options, s.Selection.Region
 	if s.pixels || !q.zoned() {
-		return nil, nil, nil
+		return nil, nil
 	}
 	if q.Grid != nil {
 		cells := zone.Grid(region, image.Pt(q.Grid[0], q.Grid[1]))
 		if cells == nil {
-			return nil, nil, invalid("grid=%d,%d cuts %dx%d pixels into more than %d cells, which is the limit; use larger cells, or a region",
+			return nil, invalid("grid=%d,%d cuts %dx%d pixels into more than %d cells, which is the limit; use larger cells, or a region",
 				q.Grid[0], q.Grid[1], region.Dx(), region.Dy(), zone.MaxZones)
 		}
-		return cells, nil, nil
+		return cells, nil
 	}
 	list, err := zone.Parse(q.Zones)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if s.applied.ZonesCRS = cmp.Or(q.ZonesCRS, list.CRS); s.applied.ZonesCRS == "" {
-		if s.applied.ZonesCRS, err = s.guessCRS(list); err != nil {
-			return nil, nil, err
-		}
+	if list.SkippedLines > 0 {
+		s.warn(warning("lines_skipped", "a line has no area, so it adds no pixel to its zone; the zones have %d, the first at index %d",
+			list.SkippedLines, list.FirstWithLine))
 	}
-	toPixels, err := s.mappingFrom(s.applied.ZonesCRS)
-	return list.Shapes, toPixels, err
+	return s.inPixels(list)
 }
 
-func (s *Query) mappingFrom(crs string) (mapping, error) {
+func (s *Query) inPixels(list *zone.List) ([]zone.Shape, error) {
+	place, stated := s.largest.File.Geo, cmp.Or(s.options.ZonesCRS, list.CRS)
+	crs := cmp.Or(stated, s.defaultCRS(list))
+	s.applied.ZonesCRS = crs
 	switch strings.ToLower(crs) {
 	case pixelCRS:
-		return unmapped, nil
+		return list.Shapes, nil
 	case lonLatCRS:
 		crs = "OGC:CRS84"
 	}
-	return s.largest.File.Geo.ToPixels(crs)
+	toPixels, err := place.ToPixels(crs)
+	if err != nil {
+		return nil, err
+	}
+	shapes, err := list.Place(toPixels)
+	if err == nil && stated == "" && crs == imageCRS && !zone.Touches(shapes, s.largest.size()) {
+		err = invalid("zones: the coordinates are not longitude and latitude, and none touches the image in its own CRS (%s); "+
+			"say what they are with zones_crs=pixel, zones_crs=image or zones_crs=lonlat, which takes longitude first", cmp.Or(place.CRS, "not stated"))
+	}
+	return shapes, err
 }
 
-// guessCRS takes coordinates for pixels, unless they make more sense on the map.
-func (s *Query) guessCRS(list *zone.List) (string, error) {
-	const sceneDegrees = 3 // zones that are smaller than this, all together, are hardly meant as pixels
-	size, written := s.largest.size(), list.Extent(unmapped, s.largest.size())
-	if s.largest.File.Geo == nil || written.Vertices == 0 {
-		return pixelCRS, nil
+// defaultCRS never takes GeoJSON on a georeferenced image for pixels: degrees are small numbers, which would land near its corner.
+func (s *Query) defaultCRS(list *zone.List) string {
+	switch {
+	case s.largest.File.Geo == nil || !list.HasPositions():
+		return pixelCRS
+	case list.CouldBeDegrees():
+		return lonLatCRS
 	}
-	fitsPixels, guess := written.Meets && max(written.High.X-written.Low.X, written.High.Y-written.Low.Y) >= sceneDegrees, pixelCRS
-	fitsDegrees := max(-written.Low.X, written.High.X) <= 180 && max(-written.Low.Y, written.High.Y) <= 90
-	doubt := func() {
-		s.warn(warning("zones_crs_assumed", "the zones could be in pixels or in map coordinates, and were read with zones_crs=%s; "+
-			"say which is meant: pixel, image or lonlat", guess))
-	}
-	var unprojectable error
-	for _, crs := range []string{lonLatCRS, imageCRS} {
-		toPixels, err := s.mappingFrom(crs)
-		if err != nil {
-			unprojectable = err
-			continue
-		}
-		if placed := list.Extent(toPixels, size); placed.Meets {
-			if placed.Inside > 0 || !fitsPixels {
-				guess = crs
-			}
-			if fitsPixels {
-				doubt()
-			}
-			return guess, nil
-		}
-	}
-	if unprojectable != nil && fitsDegrees {
-		if !fitsPixels {
-			return "", unprojectable
-		}
-		doubt()
-	}
-	return guess, nil
+	return imageCRS
 }
 
-func (g *group) addZones(shapes []zone.Shape, toPixels mapping) (err error) {
+func (g *group) addZones(shapes []zone.Shape, allTouched bool) error {
 	selection, band := g.grid.selection, g.grid.index
 	origin, stepX, stepY := selection.Grid(band)
-	filler := zone.Filler{Bounds: g.rect(), ToGrid: func(x, y float64) (float64, float64) {
-		x, y = toPixels(x, y)
+	canvas := zone.Canvas{Bounds: g.rect(), AllTouched: allTouched, ToGrid: func(x, y float64) (float64, float64) {
 		return (x + float64(origin.X)) / stepX, (y + float64(origin.Y)) / stepY
 	}}
+	filled, err := canvas.Fill(shapes)
+	if err != nil {
+		return err
+	}
 	most, held := max(maxOverlap*scan.Area(g.rect()), minZonePixels), int64(0)
-	for _, shape := range shapes {
-		var z scan.Zone
-		if !shape.Rect.Overlaps(selection.Region) {
-			z, err = filler.Fill(shape.Polygons)
-		} else if rect := selection.OnGrid(band, shape.Rect); !rect.Empty() {
-			z = scan.Zone{rect}
+	for i, shape := range shapes {
+		z := scan.Zone(filled[i])
+		if shape.Rect.Overlaps(selection.Region) {
+			if rect := selection.OnGrid(band, shape.Rect); !rect.Empty() {
+				z = scan.Zone{rect}
+			}
 		}
-		if err != nil {
-			return err
-		}
-		if g.zones, held = append(g.zones, z), held+z.Pixels(); held > most {
+		g.zones, held = append(g.zones, z), held+z.Pixels()
+		if held > most {
 			return invalid("the zones overlap so much that they hold more than %d pixels, which is the limit for this region; ask for fewer at a time", most)
 		}
 	}

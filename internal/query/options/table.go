@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/zone"
 )
 
 // Scope is a set of things that a route does. An option applies where the scopes meet.
@@ -46,7 +47,7 @@ type setter func(s *Set, text string) error
 // Limits of values. Those that depend on the file are checked against it later.
 const (
 	LongestName  = 1024
-	LongestZones = 64 << 20
+	LongestZones = zone.MaxBytes
 	LongestPage  = 10000
 	mostBands    = 16384   // T.800 table A.9
 	farthest     = 1 << 40 // beyond any canvas, and safe to add
@@ -130,11 +131,14 @@ var Table = []Option{
 		Meaning: "The width and height of cells, in full-resolution pixels. Each gets an entry in `zones`, in row order.",
 		set:     setGrid},
 	{Name: "zones", Scope: Stats, Example: "[[0,0,64,64],[64,0,64,64]]",
-		Meaning: "GeoJSON polygons, or a list of them and of `[x, y, w, h]`. Each gets an entry in `zones`. A pixel belongs where its centre lies.",
+		Meaning: "GeoJSON polygons and points, or a list of them and of `[x, y, w, h]`. Each gets an entry in `zones`, with its feature's properties.",
 		set:     setZones},
 	{Name: "zones_crs", Scope: Stats, Type: "string", Example: "lonlat",
-		Meaning: "What the polygons' coordinates are: `pixel`, `image` for the image's own CRS, `lonlat`, or `EPSG:` and a code.",
+		Meaning: "What GeoJSON's coordinates are: `pixel`, `image` for the image's own CRS, `lonlat`, or `EPSG:` and a code. On a georeferenced image the default is `lonlat` if they could be degrees, and otherwise `image`.",
 		set:     text(func(s *Set) *string { return &s.ZonesCRS })},
+	{Name: "all_touched", Scope: Stats, Type: "boolean", Example: "true",
+		Meaning: "A polygon takes every pixel that it touches, as in GDAL. By default it takes those whose centres it holds.",
+		set:     flag(func(s *Set) *bool { return &s.AllTouched })},
 
 	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg"}, Example: "png",
 		Meaning: "The file format of the pixels. The default is `npy`.",

@@ -1,8 +1,6 @@
 package options
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -107,11 +105,10 @@ func setZones(s *Set, text string) error {
 	if len(text) > LongestZones {
 		return fmt.Errorf("at most %d bytes long", LongestZones)
 	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, []byte(strings.ToValidUTF8(text, "\uFFFD"))); err != nil {
-		return fmt.Errorf("JSON (%w): GeoJSON, or a list such as [[0,0,64,64]]", err)
+	if strings.TrimSpace(text) == "" {
+		return errors.New("GeoJSON, or a list such as [[0,0,64,64]]")
 	}
-	s.Zones = compact.Bytes()
+	s.Zones = []byte(strings.ToValidUTF8(text, "\uFFFD"))
 	return nil
 }
 

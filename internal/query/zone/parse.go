@@ -1,256 +1,220 @@
-// Package zone reads rectangles and GeoJSON polygons, and finds the pixels that they hold.
 package zone
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"image"
+	"io"
 	"math"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// Limits of one question's zones.
-const (
-	MaxZones    = 100_000
-	MaxVertices = 1 << 22
-
-	maxNesting = 8
-	farthest   = 1 << 40 // beyond any image or map, and safe to multiply
-)
-
-// Shape is a rectangle of full-resolution pixels, or else polygons.
-type Shape struct {
-	ID, Name string // a GeoJSON feature's
-	Rect     image.Rectangle
-	Polygons []Polygon
-}
-
-// Polygon is an outline and its holes. A ring's last point joins its first.
-type Polygon [][]Point
-
-// Point is a vertex.
-type Point struct{ X, Y float64 }
-
-// List holds zones in the order that they were written.
-type List struct {
-	Shapes []Shape
-	CRS    string // that the GeoJSON names, or ""
-
-	vertices int
-}
-
 // Parse reads a GeoJSON geometry, feature or feature collection, or a list of those and of [x, y, w, h].
-// Each feature is a zone.
+// Each feature is a zone. One pass finds the features, and then all cores read their coordinates and properties.
 func Parse(text []byte) (*List, error) {
-	l := new(List)
-	if err := l.addAll(text); err != nil {
-		return nil, fault.New(fault.InvalidRequest, "zones: %v", err)
+	p := &parser{list: List{extent: noBox}}
+	p.open(span{text: text})
+	err := p.readAll()
+	if err == nil {
+		err = p.readFeatures()
 	}
-	return l, nil
+	if located, ok := errors.AsType[*parseError](err); ok {
+		return nil, located.explain(text)
+	}
+	if len(p.list.Shapes) == 0 {
+		return nil, fault.New(fault.InvalidRequest, "zones: there are none; give at least one, or leave the option out")
+	}
+	return new(p.list), err
 }
 
-func isList(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) }
+const notAZone = "a zone must be [x, y, width, height], or a GeoJSON polygon, point, Feature or FeatureCollection"
 
-func (l *List) addAll(text []byte) error {
-	entries := []json.RawMessage{text}
-	if _, err := rectangle(text); errors.Is(err, errNoZone) && isList(text) {
-		if entries = nil; json.Unmarshal(text, &entries) != nil {
-			return errNoZone
-		}
-	}
-	for _, entry := range entries {
-		if err := l.addEntry(entry); err != nil {
-			return fmt.Errorf("at index %d: %w", len(l.Shapes), err)
-		}
-	}
-	if len(l.Shapes) == 0 {
-		return errors.New("there are none; give at least one, or leave the option out")
-	}
-	return nil
-}
-
-var errNoZone = errors.New("a zone must be [x, y, width, height], or a GeoJSON Polygon, MultiPolygon, Feature or FeatureCollection")
-
-func rectangle(text []byte) (image.Rectangle, error) {
-	var n []*float64
-	if json.Unmarshal(text, &n) != nil || len(n) != 4 {
-		return image.Rectangle{}, errNoZone
-	}
-	var whole [4]int
-	for i, v := range n {
-		if v == nil || *v != math.Trunc(*v) || math.Abs(*v) > farthest || i >= 2 && *v < 1 {
-			return image.Rectangle{}, errors.New("[x, y, width, height] must be whole numbers of pixels, with a width and height of at least 1")
-		}
-		whole[i] = int(*v)
-	}
-	return image.Rect(whole[0], whole[1], whole[0]+whole[2], whole[1]+whole[3]), nil
-}
-
-// object is any of RFC 7946's. The member crs is from the specification before it, and GIS programs still write it.
+// object is any of RFC 7946's, with its coordinates and properties still unread.
 type object struct {
-	Type        string
-	ID          json.RawMessage
-	Properties  json.RawMessage
-	Coordinates json.RawMessage
-	Geometry    *object
-	Geometries  []json.RawMessage
-	Features    []json.RawMessage
-	CRS         struct{ Properties struct{ Name string } }
+	offset         int
+	kind           string
+	id, properties span
+	geometries     []geometry // its own, or those within it
+	features       []object
 }
 
-func (l *List) read(text []byte) (*object, error) {
-	o := new(object)
-	if json.Unmarshal(text, o) != nil {
-		return nil, errNoZone
-	}
-	return o, l.noteCRS(o)
+type geometry struct {
+	kind        string
+	coordinates span
 }
 
-func (l *List) noteCRS(o *object) error {
-	name := o.CRS.Properties.Name
-	if l.CRS = cmp.Or(l.CRS, name); name != "" && name != l.CRS {
-		return fmt.Errorf("its crs is %.60q, and an earlier one %.60q; give all zones in one", name, l.CRS)
-	}
-	return nil
+func (g geometry) isLine() bool { return strings.HasSuffix(g.kind, "LineString") }
+
+type parser struct {
+	reader
+	list     List
+	features []object // by zone
 }
 
-func (l *List) addEntry(text []byte) error {
-	if isList(text) {
-		rect, err := rectangle(text)
-		if err != nil {
-			return err
+func (p *parser) readAll() error {
+	if p.peek() == '[' {
+		p.readList()
+	} else {
+		o := p.readObject(0)
+		if len(o.geometries) == 1 && o.geometries[0].isLine() && o.kind != "GeometryCollection" {
+			p.fail(o.offset, "a %s has no area; give a polygon or a point", o.geometries[0].kind)
 		}
-		return l.add(Shape{Rect: rect})
+		p.addObject(o)
 	}
-	o, err := l.read(text)
-	if err != nil {
-		return err
-	}
-	if o.Type != "FeatureCollection" {
-		return l.addFeature(o)
-	}
-	for _, text := range o.Features {
-		feature, err := l.read(text)
-		if err != nil {
-			return err
-		}
-		if err := l.addFeature(feature); err != nil {
-			return err
+	if end := p.position(); p.err == nil {
+		if _, err := p.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+			p.fail(end, "more follows the first JSON value; put the features in one FeatureCollection or list")
 		}
 	}
-	return nil
+	return p.err
 }
 
-func (l *List) add(s Shape) error {
-	if len(l.Shapes) == MaxZones {
-		return fmt.Errorf("the limit is %d zones; ask for the rest separately", MaxZones)
+func (p *parser) readList() {
+	start := p.position()
+	if p.token(); p.peek() == '0' {
+		p.readRectangle(start)
+		return
 	}
-	l.Shapes = append(l.Shapes, s)
-	return nil
-}
-
-// addFeature takes a bare geometry too. A feature without one is a zone without pixels.
-func (l *List) addFeature(o *object) error {
-	var s Shape
-	if o.Type == "Feature" {
-		var properties struct{ ID, Name json.RawMessage }
-		_ = json.Unmarshal(o.Properties, &properties) // They are the user's own, and may be anything.
-		s.ID, s.Name, o = cmp.Or(label(o.ID), label(properties.ID)), label(properties.Name), o.Geometry
-	}
-	if o != nil {
-		if err := cmp.Or(l.noteCRS(o), l.addGeometry(&s, o, 0)); err != nil {
-			return err
+	for p.more() {
+		if start = p.position(); p.peek() == '[' {
+			p.token()
+			p.readRectangle(start)
+		} else {
+			p.addObject(p.readObject(0))
 		}
 	}
-	return l.add(s)
 }
 
-// label gives a string or a number as text.
-func label(value json.RawMessage) string {
-	var text string
-	var number json.Number
-	if json.Unmarshal(value, &text) != nil && json.Unmarshal(value, &number) == nil {
-		return number.String()
+// readRectangle starts after the opening bracket.
+func (p *parser) readRectangle(start int) {
+	var n []int
+	for p.more() {
+		if kind := p.peek(); len(n) == 4 || kind == '[' || kind == '{' {
+			p.fail(start, notAZone)
+		}
+		v := p.number()
+		if v != math.Trunc(v) || math.Abs(v) > farthest || len(n) >= 2 && v < 1 {
+			p.fail(start, "[x, y, width, height] must be whole numbers of pixels, with a width and height of at least 1")
+		}
+		n = append(n, int(v))
 	}
-	return text
+	if len(n) != 4 {
+		p.fail(start, notAZone)
+		return
+	}
+	p.add(Shape{Rect: image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3])}, object{offset: start})
 }
 
-func (l *List) addGeometry(s *Shape, o *object, nesting int) error {
-	var polygons [][][][]coordinate
-	var err error
-	switch o.Type {
-	case "Polygon":
-		polygons = make([][][][]coordinate, 1)
-		err = json.Unmarshal(o.Coordinates, &polygons[0])
-	case "MultiPolygon":
-		err = json.Unmarshal(o.Coordinates, &polygons)
-	case "GeometryCollection":
-		return l.addGeometries(s, o.Geometries, nesting+1)
-	case "Point", "MultiPoint", "LineString", "MultiLineString":
-		return fmt.Errorf("a %s has no area; give a Polygon or MultiPolygon", o.Type)
-	default:
-		return errNoZone
+func (p *parser) addObject(o object) {
+	if o.kind != "FeatureCollection" {
+		p.add(Shape{}, o)
+		return
 	}
-	if err != nil {
-		return fmt.Errorf("the coordinates must be rings of [x, y], each number within %g: "+
-			"[[[0,0],[9,0],[0,9],[0,0]]] for a Polygon, and a list of such for a MultiPolygon", float64(farthest))
+	for _, feature := range o.features {
+		p.add(Shape{}, feature)
 	}
-	for _, rings := range polygons {
-		polygon := make(Polygon, len(rings))
-		for i, positions := range rings {
-			if polygon[i], err = l.ring(positions); err != nil {
-				return err
+}
+
+func (p *parser) add(s Shape, o object) {
+	p.index = len(p.list.Shapes)
+	p.checkCount(o.offset)
+	for _, g := range o.geometries {
+		if !g.isLine() {
+			continue
+		}
+		if p.list.SkippedLines == 0 {
+			p.list.FirstWithLine = p.index
+		}
+		p.list.SkippedLines++
+	}
+	p.list.Shapes, p.features = append(p.list.Shapes, s), append(p.features, o)
+	p.index++
+}
+
+func (p *parser) checkCount(offset int) {
+	if p.index >= MaxZones {
+		p.fail(offset, "the limit is %d zones; ask for the rest separately", MaxZones)
+	}
+}
+
+// readObject takes the members in any order. The nesting counts the objects around it.
+func (p *parser) readObject(nesting int) object {
+	o := object{offset: p.position()}
+	if nesting > maxNesting+2 { // a FeatureCollection and a Feature may hold the outermost
+		p.fail(o.offset, "its geometry collections are nested more than %d deep; flatten them", maxNesting)
+	}
+	var coordinates span
+	for p.enter('{', notAZone); p.more(); {
+		switch name := strings.ToLower(p.token().String()); {
+		case p.peek() == 'n':
+			p.token()
+		case name == "type":
+			o.kind, _ = scalar(p.value().text)
+		case name == "id":
+			o.id = p.value()
+		case name == "properties":
+			o.properties = p.value()
+		case name == "coordinates":
+			coordinates = p.value()
+		case name == "crs":
+			p.noteCRS(p.value())
+		case name == "geometry":
+			o.geometries = p.readObject(nesting + 1).geometries
+		case name == "geometries":
+			for p.enter('[', "geometries must be a list"); p.more(); {
+				o.geometries = append(o.geometries, p.readObject(nesting+1).geometries...)
 			}
+		case name == "features" && nesting == 0:
+			o.features = p.readCollection()
+		default:
+			p.value()
 		}
-		s.Polygons = append(s.Polygons, polygon)
 	}
-	return nil
+	switch o.kind {
+	case "Feature":
+		return o
+	case "Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon":
+		if coordinates.text == nil {
+			p.fail(o.offset, "a %s needs coordinates", o.kind)
+		}
+		o.geometries = []geometry{{o.kind, coordinates}}
+	case "GeometryCollection":
+	default:
+		if o.kind != "FeatureCollection" || nesting > 0 {
+			p.fail(o.offset, "%s, and this has the type %.40q", notAZone, o.kind)
+		}
+	}
+	o.id, o.properties = span{}, span{}
+	return o
 }
 
-func (l *List) addGeometries(s *Shape, members []json.RawMessage, nesting int) error {
-	if nesting > maxNesting {
-		return fmt.Errorf("its geometry collections are nested more than %d deep; flatten them", maxNesting)
+func (p *parser) readCollection() (features []object) {
+	for p.enter('[', "features must be a list"); p.more(); p.index++ {
+		p.checkCount(p.position())
+		features = append(features, p.readObject(1))
 	}
-	for _, text := range members {
-		member, err := l.read(text)
-		if err != nil {
-			return err
-		}
-		if err := l.addGeometry(s, member, nesting); err != nil {
-			return err
-		}
-	}
-	return nil
+	return features
 }
 
-// coordinate refuses null, which a float64 would take for 0.
-type coordinate float64
-
-func (c *coordinate) UnmarshalJSON(text []byte) error {
-	v, err := json.Number(text).Float64()
-	if *c = coordinate(v); err != nil || math.Abs(v) > farthest {
-		return errNoZone
-	}
-	return nil
-}
-
-func (l *List) ring(positions [][]coordinate) ([]Point, error) {
-	if len(positions) < 3 {
-		return nil, fmt.Errorf("a ring has %d positions, and needs at least 3", len(positions))
-	}
-	if l.vertices += len(positions); l.vertices > MaxVertices {
-		return nil, fmt.Errorf("the limit is %d vertices in all; simplify the polygons, or ask for the rest separately", MaxVertices)
-	}
-	ring := make([]Point, len(positions))
-	for i, position := range positions {
-		if len(position) < 2 {
-			return nil, errors.New("a position must be [x, y]")
+// noteCRS reads the member crs, which RFC 7946 dropped and GIS programs still write.
+func (p *parser) noteCRS(value span) {
+	var crs struct {
+		Properties struct {
+			Name string
+			Code json.Number
 		}
-		ring[i] = Point{float64(position[0]), float64(position[1])}
 	}
-	return ring, nil
+	name, isText := scalar(value.text)
+	if !isText && json.Unmarshal(value.text, &crs) == nil {
+		if name = crs.Properties.Name; crs.Properties.Code != "" {
+			name = "EPSG:" + crs.Properties.Code.String()
+		}
+	}
+	p.list.CRS = cmp.Or(p.list.CRS, name)
+	if name != "" && name != p.list.CRS {
+		p.fail(value.offset, "its crs is %.60q, and an earlier one %.60q; give all zones in one", name, p.list.CRS)
+	}
 }

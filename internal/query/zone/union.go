@@ -4,17 +4,21 @@ import (
 	"image"
 	"math"
 	"slices"
+
+	"github.com/subband-dev/subband/internal/parallel"
 )
 
 // stack builds rectangles from bands of rows, top to bottom. A span that repeats the one above it
 // makes that rectangle taller.
 type stack struct {
 	rects      []image.Rectangle
-	spans      [][2]int // of the band in hand
+	spans      [][2]int // of the current band
 	open, next []int    // the rectangles that the last band ended, from left to right
 }
 
-// cover adds columns to the band in hand. Calls come in the order of left.
+func (s *stack) reset() { s.rects, s.open = s.rects[:0], s.open[:0] }
+
+// cover adds columns to the current band. Calls come in the order of left.
 func (s *stack) cover(left, right int) {
 	if last := len(s.spans) - 1; last >= 0 && left <= s.spans[last][1] {
 		s.spans[last][1] = max(s.spans[last][1], right)
@@ -23,7 +27,7 @@ func (s *stack) cover(left, right int) {
 	}
 }
 
-// lay ends the band in hand.
+// lay ends the current band.
 func (s *stack) lay(top, bottom int) {
 	above := s.open
 	for _, span := range s.spans {
@@ -42,42 +46,80 @@ func (s *stack) lay(top, bottom int) {
 }
 
 // Union gives the pixels that are in any of the rectangles, none of which is empty, as rectangles
-// that do not overlap and are sorted by their top edge.
+// that do not overlap and are sorted by their top edge. Many rectangles are cut into horizontal strips, a core for each.
 func Union[Z ~[]image.Rectangle](zones []Z) []image.Rectangle {
-	waiting := slices.Concat(zones...)
-	slices.SortFunc(waiting, func(a, b image.Rectangle) int { return a.Min.Y - b.Min.Y })
-	var s stack
-	var active []image.Rectangle
-	for top := math.MinInt; len(waiting)+len(active) > 0; {
-		for ; len(waiting) > 0 && waiting[0].Min.Y == top; waiting = waiting[1:] {
-			active = append(active, waiting[0])
+	const rectsPerStrip, mostStrips = 4096, 64
+	count, top, bottom := 0, math.MaxInt, math.MinInt
+	for _, zone := range zones {
+		count += len(zone)
+		for _, r := range zone {
+			top, bottom = min(top, r.Min.Y), max(bottom, r.Max.Y)
 		}
-		slices.SortFunc(active, func(a, b image.Rectangle) int { return a.Min.X - b.Min.X })
-		bottom := math.MaxInt
-		if len(waiting) > 0 {
-			bottom = waiting[0].Min.Y
-		}
-		for _, r := range active {
-			s.cover(r.Min.X, r.Max.X)
-			bottom = min(bottom, r.Max.Y)
-		}
-		s.lay(top, bottom)
-		active, top = slices.DeleteFunc(active, func(r image.Rectangle) bool { return r.Max.Y == bottom }), bottom
 	}
-	return s.rects
+	if count <= rectsPerStrip {
+		return sweep(slices.Concat(zones...))
+	}
+	height := (bottom-top)/min(count/rectsPerStrip, mostStrips) + 1
+	reaching := make([][]Z, (bottom-top-1)/height+1) // by strip, the runs of rectangles that may reach it
+	for _, zone := range zones {
+		for run := range slices.Chunk(zone, 256) {
+			first, last := math.MaxInt, math.MinInt
+			for _, r := range run {
+				first, last = min(first, r.Min.Y), max(last, r.Max.Y-1)
+			}
+			for i := (first - top) / height; i <= (last-top)/height; i++ {
+				reaching[i] = append(reaching[i], run)
+			}
+		}
+	}
+	strips := make([][]image.Rectangle, len(reaching))
+	parallel.For(len(strips), func(i int) { strips[i] = sweep(clipRows(reaching[i], top+i*height, top+(i+1)*height)) })
+	return slices.Concat(strips...)
 }
 
-// Grid cuts a region into cells of a size, in row order from its corner. It gives nil for more than MaxZones.
-func Grid(region image.Rectangle, size image.Point) []Shape {
-	size = image.Pt(min(size.X, region.Dx()), min(size.Y, region.Dy()))
-	columns, rows := (region.Dx()-1)/size.X+1, (region.Dy()-1)/size.Y+1
-	if columns > MaxZones/rows {
-		return nil
+func clipRows[Z ~[]image.Rectangle](runs []Z, top, bottom int) (clipped []image.Rectangle) {
+	for _, run := range runs {
+		for _, r := range run {
+			if r.Min.Y < bottom && r.Max.Y > top {
+				r.Min.Y, r.Max.Y = max(r.Min.Y, top), min(r.Max.Y, bottom)
+				clipped = append(clipped, r)
+			}
+		}
 	}
-	cells := make([]Shape, columns*rows)
-	for i := range cells {
-		corner := region.Min.Add(image.Pt(i%columns*size.X, i/columns*size.Y))
-		cells[i].Rect = image.Rectangle{Min: corner, Max: corner.Add(size)}
+	return clipped
+}
+
+// sweep unites rectangles from top to bottom, and reorders them.
+func sweep(waiting []image.Rectangle) []image.Rectangle {
+	slices.SortFunc(waiting, func(a, b image.Rectangle) int {
+		if a.Min.Y != b.Min.Y {
+			return a.Min.Y - b.Min.Y
+		}
+		return a.Min.X - b.Min.X
+	})
+	s := stack{rects: make([]image.Rectangle, 0, len(waiting))}
+	var active, kept []image.Rectangle // from left to right
+	for top := math.MinInt; len(waiting)+len(active) > 0; active, kept = kept, active[:0] {
+		bottom := math.MaxInt
+		for rest := active; ; { // merges those that go on with those that start here
+			var r image.Rectangle
+			if starts := len(waiting) > 0 && waiting[0].Min.Y == top; starts && (len(rest) == 0 || waiting[0].Min.X < rest[0].Min.X) {
+				r, waiting = waiting[0], waiting[1:]
+			} else if len(rest) > 0 {
+				r, rest = rest[0], rest[1:]
+			} else {
+				break
+			}
+			if r.Max.Y > top {
+				s.cover(r.Min.X, r.Max.X)
+				kept, bottom = append(kept, r), min(bottom, r.Max.Y)
+			}
+		}
+		if len(waiting) > 0 {
+			bottom = min(bottom, waiting[0].Min.Y)
+		}
+		s.lay(top, bottom)
+		top = bottom
 	}
-	return cells
+	return s.rects
 }

@@ -1,0 +1,167 @@
+package zone
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// readFeatures gives each shape its coordinates and labels.
+func (p *parser) readFeatures() error {
+	var vertices atomic.Int64
+	extents := make([]box, len(p.features))
+	err := inSpans(len(p.features), func(first, end int) error {
+		r := featureReader{vertices: &vertices}
+		for r.index = first; r.index < end && r.err == nil; r.index++ {
+			shape, feature := &p.list.Shapes[r.index], &p.features[r.index]
+			r.extent = noBox
+			for _, g := range feature.geometries {
+				r.readGeometry(shape, g)
+			}
+			extents[r.index] = r.extent
+			shape.label(feature)
+		}
+		return r.err
+	})
+	for _, extent := range extents {
+		p.list.extent = p.list.extent.union(extent)
+	}
+	return err
+}
+
+type featureReader struct {
+	reader
+	vertices *atomic.Int64 // of all features
+	extent   box
+	scratch  []Point
+}
+
+const (
+	wantRings = "the coordinates must be rings of [x, y]: [[[0,0],[9,0],[0,9],[0,0]]] for a Polygon, and a list of such for a MultiPolygon"
+	wantPoint = "the coordinates must be [x, y] for a Point, and a list of such for a MultiPoint"
+)
+
+func (r *featureReader) readGeometry(s *Shape, g geometry) {
+	r.open(g.coordinates)
+	switch g.kind {
+	case "Point":
+		if len(bytes.Trim(g.coordinates.text, "[] \t\r\n")) > 0 { // an empty geometry has []
+			s.Points = append(s.Points, r.readPosition(wantPoint))
+			r.count(s.Points[len(s.Points)-1:])
+		}
+	case "MultiPoint":
+		s.Points = append(s.Points, r.readPositions(wantPoint)...)
+	case "Polygon":
+		r.readPolygon(s)
+	case "MultiPolygon":
+		for r.enter('[', wantRings); r.more(); {
+			r.readPolygon(s)
+		}
+	}
+}
+
+func (r *featureReader) readPolygon(s *Shape) {
+	var polygon Polygon
+	for r.enter('[', wantRings); r.more(); {
+		start := r.position()
+		ring := r.readPositions(wantRings)
+		if len(ring) < 3 {
+			r.fail(start, "a ring has %d positions, and needs at least 3", len(ring))
+		}
+		polygon = append(polygon, slices.Clone(ring))
+	}
+	if polygon != nil {
+		s.Polygons = append(s.Polygons, polygon)
+	}
+}
+
+// readPositions gives points that the next call overwrites.
+func (r *featureReader) readPositions(want string) []Point {
+	r.scratch = r.scratch[:0]
+	for r.enter('[', want); len(r.scratch) <= MaxVertices && r.more(); {
+		r.scratch = append(r.scratch, r.readPosition(want))
+	}
+	r.count(r.scratch)
+	return r.scratch
+}
+
+func (r *featureReader) count(points []Point) {
+	r.extent = r.extent.union(boxOf(points))
+	if r.vertices.Add(int64(len(points))) > MaxVertices {
+		r.fail(r.position(), "the limit is %d vertices in all; simplify the polygons, or ask for the rest separately", MaxVertices)
+	}
+}
+
+// readPosition ignores a height or measure.
+func (r *featureReader) readPosition(want string) Point {
+	start := r.position()
+	var xy [2]float64
+	n := 0
+	for r.enter('[', want); r.more(); n++ {
+		v := r.number()
+		if !(math.Abs(v) <= farthest) {
+			r.fail(start, "%s; each must be a number within %g", want, float64(farthest))
+		}
+		if n < len(xy) {
+			xy[n] = v
+		}
+	}
+	if n < len(xy) {
+		r.fail(start, "a position must be [x, y]")
+	}
+	return Point{xy[0], xy[1]}
+}
+
+// label takes the ID from the feature or else from its properties, where a name in lower case goes before any other.
+func (s *Shape) label(feature *object) {
+	properties := jsontext.Value(feature.properties.text).Clone()
+	if properties.Kind() == '{' && properties.Compact(lenient...) == nil && string(properties) != "{}" {
+		s.Properties = json.RawMessage(properties)
+	}
+	for name, value := range members(s.Properties) {
+		switch {
+		case name == "id", s.ID == "" && strings.EqualFold(name, "id"):
+			s.ID, _ = scalar(value)
+		case name == "name", s.Name == "" && strings.EqualFold(name, "name"):
+			s.Name, _ = scalar(value)
+		}
+	}
+	id, _ := scalar(feature.id.text)
+	s.ID = cmp.Or(id, s.ID)
+}
+
+// scalar gives a string or a number as text, and "" for any other value.
+func scalar(value jsontext.Value) (text string, isString bool) {
+	switch value.Kind() {
+	case '"':
+		unquoted, _ := jsontext.AppendUnquote(nil, value) // Invalid UTF-8 becomes U+FFFD.
+		return string(unquoted), true
+	case '0':
+		return string(value), false
+	}
+	return "", false
+}
+
+// members goes through a JSON object, or through nothing for nil.
+func members(object []byte) iter.Seq2[string, jsontext.Value] {
+	return func(yield func(string, jsontext.Value) bool) {
+		if object == nil {
+			return
+		}
+		var r reader
+		r.open(span{text: object})
+		for r.enter('{', ""); r.more(); {
+			name := r.token().String()
+			if !yield(name, r.value().text) {
+				return
+			}
+		}
+	}
+}
