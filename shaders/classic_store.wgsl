@@ -3,22 +3,28 @@
 
 @group(0) @binding(4) var<storage, read_write> arena: array<u32>;
 
-fn store_column(task: Task, block: Block, x: u32, stripe: u32) {
-    let size = (vec2(block.width, block.height) + 3u) / 4u;
-    let patches = size.x * size.y;
-    let number = stripe * size.x + x / 4u;
-    let states = task.arena + block.scratch + 4u * CLASSIC_HEADER;
-    let places = vec4(1u, 2u, 3u, 4u) + 6u * (x & 3u);
+// The rows of one column of a mask.
+fn column_bits(mask: u32, x: u32) -> vec4<u32> {
+    return (vec4(mask >> (8u * (x & 3u))) >> vec4(0u, 1u, 2u, 3u)) & vec4(1u);
+}
 
-    let planes = 1u + (block.passes + 1u) / 3u;
+fn store_column(task: Task, block: Block, x: u32, stripe: u32) {
+    let grid = grid_size(block);
+    let number = stripe * grid.x + x / 4u;
+    let states = task.arena + block.scratch + CLASSIC_HEADER;
+    let state = vec2(arena[states + 2u * number], arena[states + 2u * number + 1u]);
+
+    // A magnitude's leading 1 is implied where it is first refined.
     var mu = vec4(0u);
-    for (var plane = 0u; plane < planes; plane++) {
-        mu = 2u * mu + ((vec4(arena[states + (4u + plane) * patches + number]) >> places) & vec4(1u));
+    for (var plane = 0u; plane < block.passes / 3u; plane++) {
+        let word = arena[states + (2u + plane) * grid.x * grid.y + number];
+        mu = 2u * max(mu, column_bits(word, x)) + column_bits(word >> 4u, x);
     }
-    // After a last pass of significance propagation, the samples that were significant before lack its plane.
-    let lacking = select(vec4(0u), vec4(u32(block.passes % 3u == 2u)), mu > vec4(1u));
-    let signs = (vec4(arena[states + 4u * number + 1u]) >> places) & vec4(1u);
-    let values = dequantize(block, mu >> lacking, block.planes - block.skipped - planes + lacking, signs);
+    mu = max(mu, column_bits(state.x, x));
+    // After a last pass of significance propagation, the samples that it did not code lack its plane.
+    let lacking = column_bits(select(0u, ~state.y, block.passes % 3u == 2u), x);
+    let planes = 1u + (block.passes + 1u) / 3u;
+    let values = dequantize(block, mu, block.planes - block.skipped - planes + lacking, column_bits(state.x >> 4u, x));
 
     let at = task.arena + block.offset + 4u * stripe * block.stride + x;
     for (var row = 0u; row < min(4u, block.height - 4u * stripe); row++) {

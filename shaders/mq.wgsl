@@ -1,15 +1,16 @@
-// The MQ decoder (T.800 C.3) and the raw reader of bypassed passes (D.6), one a thread.
+// The MQ decoder (T.800 C.3), one a thread. A decision never reads a byte: it shifts in zeros, and
+// the thread waits until byte_in has added what they stand for.
 
-const CONTEXTS = 19u;
-const FIRST_REFINEMENT_CONTEXT = 14u;
-const RUN_CONTEXT = 17u;
-const UNIFORM_CONTEXT = 18u;
+// After the standard's 18 adaptive contexts come fixed ones. The uniform context has two numbers, as
+// it codes two kinds of decision. A bypassed pass (D.6) is what the decoder makes of Qe = 0x4000.
+const ADAPTIVE_CONTEXTS = 18u;
+const CONTEXTS = RAW_CONTEXT + 1u;
 
 // By 2 x state + MPS. A context holds its whole entry, which spares a dependent load.
 //
 //   31   16 14            8 7            1   0
 //   |  Qe  | entry after LPS | entry after MPS | MPS |
-var<workgroup> mq_states: array<u32, 94>;
+var<workgroup> mq_states: array<u32, 128>;
 
 // Context c of lane l is at c x WARP + l, so the lanes never share a bank.
 const CONTEXT_SLOTS = CONTEXTS * WARP;
@@ -18,75 +19,59 @@ var<workgroup> contexts: array<u32, CONTEXT_SLOTS>;
 struct Coder {
     a: u32, // in the high half, level with Chigh
     c: u32,
-    count: u32,
-    byte: u32,
-    ahead: u32, // the byte at `next`
-    next: u32,
+    count: i32, // the bits that c has below Chigh; less than zero while Chigh lacks some
+    last_byte: u32,
+    next: u32, // the segment's unread bytes lie from here to `end`
     end: u32,
+    word: u32, // holds the byte at `next`, and is loaded early to hide its latency
 }
 
 var<private> coder: Coder;
 var<private> own_lane: u32;
 
 fn reset_contexts() {
-    for (var context = 0u; context < CONTEXTS; context++) {
+    for (var context = 0u; context < ADAPTIVE_CONTEXTS; context++) {
         contexts[context * WARP + own_lane] = mq_states[0];
     }
     contexts[own_lane] = mq_states[2 * 4];
     contexts[RUN_CONTEXT * WARP + own_lane] = mq_states[2 * 3];
-    contexts[UNIFORM_CONTEXT * WARP + own_lane] = mq_states[2 * 46];
+    contexts[HIGH_ROW_CONTEXT * WARP + own_lane] = mq_states[2 * 46];
+    contexts[LOW_ROW_CONTEXT * WARP + own_lane] = mq_states[2 * 46];
+    contexts[RAW_CONTEXT * WARP + own_lane] = mq_states[RAW_STATE];
 }
 
-fn segment_byte(address: u32) -> u32 {
-    return select(0xFFu, byte_at(min(address, coder.end)), address < coder.end);
+fn open_segment(start: u32, length: u32) {
+    coder = Coder(0x80000000u, 0u, -15, 0u, start, start + length, prepared[start >> 2u]);
 }
 
-fn next_byte() {
-    coder.byte = coder.ahead;
-    coder.next++;
-    coder.ahead = segment_byte(coder.next);
+fn can_decide() -> bool {
+    return coder.count >= 0;
 }
 
-fn byte_in() {
-    let stuffed = coder.byte == 0xFFu;
-    if stuffed && coder.ahead > 0x8Fu {
-        coder.c += 0xFF00u;
-        coder.count = 8u;
-    } else {
-        coder.c += coder.ahead << select(8u, 9u, stuffed);
-        coder.count = select(8u, 7u, stuffed);
-        next_byte();
-    }
-}
-
-fn open_segment(start: u32, length: u32, raw: bool) {
-    coder = Coder(0x80000000u, 0u, 0u, 0u, 0u, start, start + length);
-    coder.ahead = segment_byte(start);
-    if !raw {
-        next_byte();
-        coder.c = coder.byte << 16u;
-        byte_in();
-        coder.c <<= 7u;
-        coder.count -= 7u;
-    }
-}
-
-// A shift is at most 15 bits, and two bytes in a row give at least that many.
-fn renormalize() {
-    var shift = countLeadingZeros(coder.a);
-    coder.a <<= shift;
-    if shift > coder.count {
-        coder.c <<= coder.count;
-        shift -= coder.count;
-        byte_in();
-        if shift > coder.count {
-            coder.c <<= coder.count;
-            shift -= coder.count;
-            byte_in();
+// BYTEIN (figure C.19), for a coder whose count is at most 8.
+fn byte_in(raw: bool) {
+    var ended = coder.next == coder.end;
+    var byte = select((coder.word >> (8u * (coder.next & 3u))) & 0xFFu, 0xFFu, ended);
+    var bits = byte;
+    if coder.last_byte == 0xFFu && !ended {
+        if raw {
+            bits &= 0x7Fu;
+        } else if byte > 0x8Fu { // a marker
+            ended = true;
+            byte = 0xFFu;
+            bits = 0xFFu;
+        } else if byte > 0x7Fu && can_decide() {
+            return; // a carry must not reach Chigh sooner than the standard's decoder would add it
         }
+        coder.count -= i32(!ended);
     }
-    coder.c <<= shift;
-    coder.count -= shift;
+    coder.last_byte = byte;
+    coder.count += 8;
+    coder.c += bits << u32(16 - coder.count);
+    coder.next += u32(!ended);
+    if (coder.next & 3u) == 0u {
+        coder.word = prepared[coder.next >> 2u];
+    }
 }
 
 fn decide(context: u32) -> u32 {
@@ -95,28 +80,13 @@ fn decide(context: u32) -> u32 {
     let qe = state & 0xFFFF0000u;
     let rest = coder.a - qe;
     let in_qe = coder.c < qe;
-    coder.a = select(rest, qe, in_qe);
-    coder.c -= select(qe, 0u, in_qe);
     let lps = in_qe != (rest < qe);
-    if coder.a < 0x80000000u {
-        contexts[slot] = mq_states[(state >> select(1u, 8u, lps)) & 127u];
-        renormalize();
-    }
+    let a = select(rest, qe, in_qe);
+    let shift = 31u - firstLeadingBit(a);
+    let adapted = mq_states[(state >> select(1u, 8u, lps)) & 127u];
+    contexts[slot] = select(state, adapted, a < 0x80000000u);
+    coder.a = a << shift;
+    coder.c = select(coder.c - qe, coder.c, in_qe) << shift;
+    coder.count -= i32(shift);
     return (state & 1u) ^ u32(lps);
-}
-
-fn raw_bit() -> u32 {
-    if coder.count == 0u {
-        coder.count = select(8u, 7u, coder.byte == 0xFFu);
-        next_byte();
-    }
-    coder.count--;
-    return (coder.byte >> coder.count) & 1u;
-}
-
-fn symbol(raw: bool, context: u32) -> u32 {
-    if raw {
-        return raw_bit();
-    }
-    return decide(context);
 }

@@ -60,8 +60,8 @@ var stages = sync.OnceValue(func() [][]stage {
 		pack.SigProp: refining,
 		pack.MagRef:  refining,
 		pack.Classic: append(
-			[]stage{{spec: spec("classic", "", "patch mq classic"), tasksEach: warp, resumable: true}},
-			one("classic_store", "", "dequantize classic_store")...),
+			[]stage{{spec: spec("classic", classicConstants(), "mq classic_scratch classic_walk classic_turn classic"), tasksEach: warp, resumable: true}},
+			one("classic_store", classicConstants(), "dequantize classic_scratch classic_store")...),
 		pack.Level53:             one("level53", "", reversible+"strip_store level"),
 		pack.Level97:             one("level97", "", irreversible+"strip_store level"),
 		pack.Fused53:             one("fused53", grey, reversible+moments),
@@ -109,7 +109,7 @@ func spec(name, switches, files string) *device.Spec {
 var declarations = sync.OnceValue(func() string {
 	return pack.Declarations() + pack.Struct[params]() + pack.Struct[task]() + pack.Constants(map[string]uint32{
 		"WARP": warp, "DISPATCH_ROW": device.DispatchRow, "YCC_SHIFT": plan.YCCShift,
-		"LOOKUP_VLC": lookupVLC, "LOOKUP_NEIGHBOURHOODS": lookupNeighbourhoods, "LOOKUP_MQ": lookupMQ,
+		"LOOKUP_VLC": lookupVLC, "LOOKUP_NEIGHBOURHOODS": lookupNeighbourhoods, "LOOKUP_MQ": lookupMQ, "LOOKUP_OUTCOMES": lookupOutcomes,
 
 		"NEVER_RAN": uint32(block.NeverRan), "OK": uint32(block.OK), "INTERRUPTED": uint32(block.Interrupted),
 		"BAD_SUFFIX_LENGTH": uint32(block.BadSuffixLength), "BAD_EXPONENT": uint32(block.BadExponent),

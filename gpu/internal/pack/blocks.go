@@ -10,8 +10,11 @@ import (
 )
 
 const (
-	costClasses   = 64
-	classicHeader = 7 // vec4s that hold the coder between dispatches
+	costClasses = 64
+
+	classicHeader = 28 // words that hold the coder between dispatches
+	// LeastPatchesAcross is the width that a classic block's scratch is padded to.
+	LeastPatchesAcross = 3
 
 	// Ranges at most this far apart are uploaded as one, with the packet header between them.
 	bridgedGap = 32
@@ -27,15 +30,26 @@ func bucket(b *plan.Block) Kind {
 }
 
 // blockOrder puts blocks of like cost side by side, the costliest first: a warp takes as long as its
-// slowest thread. An HT block's time follows its area, and a classic one's its bytes.
+// slowest thread. An HT block's time follows its area, and a classic one's its turns.
 func blockOrder(b *plan.Block) int {
 	class := bits.Len(uint(b.Width) * uint(b.Height))
 	if b.Coder == block.Classic {
 		// Four classes for each doubling.
-		octave := bits.Len32(b.Bytes | 4)
-		class = min(4*(octave-3)+int(b.Bytes>>(octave-3)&3), costClasses-1)
+		turns := classicTurns(b) / 16
+		octave := bits.Len(uint(turns | 4))
+		class = min(4*(octave-3)+turns>>(octave-3)&3, costClasses-1)
 	}
 	return (int(bucket(b))+1)*costClasses - 1 - class
+}
+
+// classicTurns estimates a block's time in the classic kernel: about ten decisions for each byte, and
+// two idle turns for each patch in each pass.
+func classicTurns(b *plan.Block) int {
+	return 10*int(b.Bytes) + 2*int(b.Passes)*classicPatches(b)
+}
+
+func classicPatches(b *plan.Block) int {
+	return max(ceilDiv(int(b.Width), 4), LeastPatchesAcross) * ceilDiv(int(b.Height), 4)
 }
 
 // sortBlocks fills BlockAt, and cuts it into runs that each fit a chunk.
@@ -104,17 +118,15 @@ func (p *packer) classicSegments() int {
 	return 0
 }
 
-// scratchWords follows the layouts drawn in ht_streams.wgsl and classic.wgsl.
+// scratchWords follows the layouts drawn in ht_streams.wgsl and classic_scratch.wgsl.
 func scratchWords(b *plan.Block) int {
-	columns := ceilDiv(int(b.Width), 4)
-	patches := columns * ceilDiv(int(b.Height), 4)
 	if b.Coder == block.Classic {
-		planes := 1 + (int(b.Passes)+1)/3
-		return 4*classicHeader + roundUp4((4+planes)*patches)
+		return classicHeader + roundUp4((2+int(b.Passes)/3)*classicPatches(b))
 	}
+	columns := ceilDiv(int(b.Width), 4)
 	words := roundUp4(columns * ceilDiv(int(b.Height), 2))
 	if b.Passes > 1 {
-		words += roundUp4(2 * patches)
+		words += roundUp4(2 * columns * ceilDiv(int(b.Height), 4))
 	}
 	return words
 }
