@@ -23,74 +23,74 @@ quads:
 	VMOVDQU   (BX)(DX*2), Y1
 	VMOVDQU   32(BX)(DX*2), Y2
 	VSHUFPS   $0x88, Y2, Y1, Y3
-	VPERMQ    $0xd8, Y3, Y4
-	VPABSD    Y4, Y3
-	VPSRLD    quadRowJob_drop+0(CX), Y3, Y3
-	VPADDD    Y3, Y3, Y3
-	VPSUBD    every1<>+0(SB), Y3, Y3
-	VPSUBD    every1<>+0(SB), Y3, Y5
-	VPSRLD    $0x1f, Y4, Y4
-	VPADDD    Y4, Y5, Y4
-	VPSRAD    $0x01, Y3, Y5
-	VPANDN    Y3, Y5, Y3
-	VCVTDQ2PS Y3, Y3
-	VPSRLD    $0x17, Y3, Y3
-	VPSUBUSW  every7E<>+0(SB), Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
 	VSHUFPS   $0xdd, Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y2
-	VPABSD    Y2, Y1
-	VPSRLD    quadRowJob_drop+0(CX), Y1, Y1
-	VPADDD    Y1, Y1, Y1
-	VPSUBD    every1<>+0(SB), Y1, Y1
-	VPSUBD    every1<>+0(SB), Y1, Y5
-	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y2, Y5, Y2
-	VPSRAD    $0x01, Y1, Y5
-	VPANDN    Y1, Y5, Y1
-	VCVTDQ2PS Y1, Y1
-	VPSRLD    $0x17, Y1, Y1
-	VPSUBUSW  every7E<>+0(SB), Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPABSD    Y3, Y2
+	VPSRLD    quadRowJob_drop+0(CX), Y2, Y2
+	VPADDD    Y2, Y2, Y2
+	VPSUBD    every1<>+0(SB), Y2, Y2
+	VPSUBD    every1<>+0(SB), Y2, Y4
+	VPSRLD    $0x1f, Y3, Y3
+	VPADDD    Y3, Y4, Y3
+	VPSRAD    $0x01, Y2, Y4
+	VPANDN    Y2, Y4, Y2
+	VCVTDQ2PS Y2, Y2
+	VPSRLD    $0x17, Y2, Y2
+	VPSUBUSW  every7E<>+0(SB), Y2, Y2
+	VPABSD    Y1, Y4
+	VPSRLD    quadRowJob_drop+0(CX), Y4, Y4
+	VPADDD    Y4, Y4, Y4
+	VPSUBD    every1<>+0(SB), Y4, Y4
+	VPSUBD    every1<>+0(SB), Y4, Y5
+	VPSRLD    $0x1f, Y1, Y1
+	VPADDD    Y1, Y5, Y1
+	VPSRAD    $0x01, Y4, Y5
+	VPANDN    Y4, Y5, Y4
+	VCVTDQ2PS Y4, Y4
+	VPSRLD    $0x17, Y4, Y4
+	VPSUBUSW  every7E<>+0(SB), Y4, Y4
 	VMOVDQU   (SI)(DX*2), Y5
 	VMOVDQU   32(SI)(DX*2), Y6
 	VSHUFPS   $0x88, Y6, Y5, Y7
-	VPERMQ    $0xd8, Y7, Y8
-	VPABSD    Y8, Y7
-	VPSRLD    quadRowJob_drop+0(CX), Y7, Y7
-	VPADDD    Y7, Y7, Y7
-	VPSUBD    every1<>+0(SB), Y7, Y7
-	VPSUBD    every1<>+0(SB), Y7, Y9
-	VPSRLD    $0x1f, Y8, Y8
-	VPADDD    Y8, Y9, Y8
-	VPSRAD    $0x01, Y7, Y9
-	VPANDN    Y7, Y9, Y7
-	VCVTDQ2PS Y7, Y7
-	VPSRLD    $0x17, Y7, Y7
-	VPSUBUSW  every7E<>+0(SB), Y7, Y7
+	VPERMQ    $0xd8, Y7, Y7
 	VSHUFPS   $0xdd, Y6, Y5, Y5
-	VPERMQ    $0xd8, Y5, Y6
-	VPABSD    Y6, Y5
-	VPSRLD    quadRowJob_drop+0(CX), Y5, Y5
-	VPADDD    Y5, Y5, Y5
-	VPSUBD    every1<>+0(SB), Y5, Y5
-	VPSUBD    every1<>+0(SB), Y5, Y9
-	VPSRLD    $0x1f, Y6, Y6
-	VPADDD    Y6, Y9, Y6
-	VPSRAD    $0x01, Y5, Y9
-	VPANDN    Y5, Y9, Y5
-	VCVTDQ2PS Y5, Y5
-	VPSRLD    $0x17, Y5, Y5
-	VPSUBUSW  every7E<>+0(SB), Y5, Y5
-	VMOVDQU   Y7, 4(R8)(DX*1)
-	VMOVDQU   Y5, (4*const_maxQuads+8)+4(R8)(DX*1)
-	VPCMPGTD  every0<>+0(SB), Y3, Y9
+	VPERMQ    $0xd8, Y5, Y5
+	VPABSD    Y7, Y6
+	VPSRLD    quadRowJob_drop+0(CX), Y6, Y6
+	VPADDD    Y6, Y6, Y6
+	VPSUBD    every1<>+0(SB), Y6, Y6
+	VPSUBD    every1<>+0(SB), Y6, Y8
+	VPSRLD    $0x1f, Y7, Y7
+	VPADDD    Y7, Y8, Y7
+	VPSRAD    $0x01, Y6, Y8
+	VPANDN    Y6, Y8, Y6
+	VCVTDQ2PS Y6, Y6
+	VPSRLD    $0x17, Y6, Y6
+	VPSUBUSW  every7E<>+0(SB), Y6, Y6
+	VPABSD    Y5, Y8
+	VPSRLD    quadRowJob_drop+0(CX), Y8, Y8
+	VPADDD    Y8, Y8, Y8
+	VPSUBD    every1<>+0(SB), Y8, Y8
+	VPSUBD    every1<>+0(SB), Y8, Y9
+	VPSRLD    $0x1f, Y5, Y5
+	VPADDD    Y5, Y9, Y5
+	VPSRAD    $0x01, Y8, Y9
+	VPANDN    Y8, Y9, Y8
+	VCVTDQ2PS Y8, Y8
+	VPSRLD    $0x17, Y8, Y8
+	VPSUBUSW  every7E<>+0(SB), Y8, Y8
+	VMOVDQU   Y6, 4(R8)(DX*1)
+	VMOVDQU   Y8, (4*const_maxQuads+8)+4(R8)(DX*1)
+	VPCMPGTD  every0<>+0(SB), Y2, Y9
 	VPAND     every1<>+0(SB), Y9, Y9
-	VPCMPGTD  every0<>+0(SB), Y7, Y10
+	VPCMPGTD  every0<>+0(SB), Y6, Y10
 	VPAND     every2<>+0(SB), Y10, Y10
 	VPOR      Y10, Y9, Y9
-	VPCMPGTD  every0<>+0(SB), Y1, Y10
+	VPCMPGTD  every0<>+0(SB), Y4, Y10
 	VPAND     every4<>+0(SB), Y10, Y10
 	VPOR      Y10, Y9, Y9
-	VPCMPGTD  every0<>+0(SB), Y5, Y10
+	VPCMPGTD  every0<>+0(SB), Y8, Y10
 	VPAND     every8<>+0(SB), Y10, Y10
 	VPOR      Y10, Y9, Y9
 	VMOVDQU   (4*const_maxQuads+8)+0(DI)(DX*1), Y10
@@ -125,19 +125,19 @@ context:
 	VPAND        Y9, Y10, Y9
 	VPMAXUD      every2<>+0(SB), Y9, Y9
 	VPSUBD       every1<>+0(SB), Y9, Y9
-	VPMAXUD      Y3, Y9, Y10
-	VPMAXUD      Y7, Y10, Y10
-	VPMAXUD      Y1, Y10, Y10
-	VPMAXUD      Y5, Y10, Y10
-	VPCMPEQD     Y10, Y3, Y11
+	VPMAXUD      Y2, Y9, Y10
+	VPMAXUD      Y6, Y10, Y10
+	VPMAXUD      Y4, Y10, Y10
+	VPMAXUD      Y8, Y10, Y10
+	VPCMPEQD     Y10, Y2, Y11
 	VPAND        every1<>+0(SB), Y11, Y11
-	VPCMPEQD     Y10, Y7, Y13
+	VPCMPEQD     Y10, Y6, Y13
 	VPAND        every2<>+0(SB), Y13, Y13
 	VPOR         Y13, Y11, Y11
-	VPCMPEQD     Y10, Y1, Y13
+	VPCMPEQD     Y10, Y4, Y13
 	VPAND        every4<>+0(SB), Y13, Y13
 	VPOR         Y13, Y11, Y11
-	VPCMPEQD     Y10, Y5, Y13
+	VPCMPEQD     Y10, Y8, Y13
 	VPAND        every8<>+0(SB), Y13, Y13
 	VPOR         Y13, Y11, Y11
 	VPCMPGTD     Y9, Y10, Y13
@@ -154,63 +154,63 @@ context:
 	VPSRLD       $0x00, Y12, Y9
 	VPAND        every1<>+0(SB), Y9, Y9
 	VPSUBD       Y9, Y10, Y9
-	VPSIGND      Y3, Y9, Y3
+	VPSIGND      Y2, Y9, Y2
 	VMOVDQU      everyFFFFFFFF<>+0(SB), Y9
-	VPSLLVD      Y3, Y9, Y9
-	VPANDN       Y4, Y9, Y4
+	VPSLLVD      Y2, Y9, Y9
+	VPANDN       Y3, Y9, Y3
 	VPSRLD       $0x01, Y12, Y9
 	VPAND        every1<>+0(SB), Y9, Y9
 	VPSUBD       Y9, Y10, Y9
-	VPSIGND      Y7, Y9, Y7
+	VPSIGND      Y6, Y9, Y6
 	VMOVDQU      everyFFFFFFFF<>+0(SB), Y9
-	VPSLLVD      Y7, Y9, Y9
-	VPANDN       Y8, Y9, Y8
-	VPSLLVD      Y3, Y8, Y9
-	VPOR         Y9, Y4, Y4
+	VPSLLVD      Y6, Y9, Y9
+	VPANDN       Y7, Y9, Y7
+	VPSLLVD      Y2, Y7, Y9
+	VPOR         Y9, Y3, Y3
 	VMOVDQU      every20<>+0(SB), Y9
-	VPSUBD       Y3, Y9, Y9
-	VPSRLVD      Y9, Y8, Y8
-	VPAND        everyFFFFFF<>+0(SB), Y8, Y8
-	VPADDD       Y7, Y3, Y3
-	VPSLLD       $0x18, Y3, Y3
-	VPOR         Y3, Y8, Y3
-	VPUNPCKLDQ   Y3, Y4, Y7
-	VPUNPCKHDQ   Y3, Y4, Y3
-	VPSRLD       $0x02, Y12, Y4
-	VPAND        every1<>+0(SB), Y4, Y4
-	VPSUBD       Y4, Y10, Y4
-	VPSIGND      Y1, Y4, Y1
+	VPSUBD       Y2, Y9, Y9
+	VPSRLVD      Y9, Y7, Y7
+	VPAND        everyFFFFFF<>+0(SB), Y7, Y7
+	VPADDD       Y6, Y2, Y2
+	VPSLLD       $0x18, Y2, Y2
+	VPOR         Y2, Y7, Y2
+	VPUNPCKLDQ   Y2, Y3, Y6
+	VPUNPCKHDQ   Y2, Y3, Y2
+	VPSRLD       $0x02, Y12, Y3
+	VPAND        every1<>+0(SB), Y3, Y3
+	VPSUBD       Y3, Y10, Y3
+	VPSIGND      Y4, Y3, Y3
 	VMOVDQU      everyFFFFFFFF<>+0(SB), Y4
-	VPSLLVD      Y1, Y4, Y4
-	VPANDN       Y2, Y4, Y2
+	VPSLLVD      Y3, Y4, Y4
+	VPANDN       Y1, Y4, Y1
 	VPSRLD       $0x03, Y12, Y4
 	VPAND        every1<>+0(SB), Y4, Y4
 	VPSUBD       Y4, Y10, Y4
-	VPSIGND      Y5, Y4, Y4
-	VMOVDQU      everyFFFFFFFF<>+0(SB), Y5
-	VPSLLVD      Y4, Y5, Y5
-	VPANDN       Y6, Y5, Y5
-	VPSLLVD      Y1, Y5, Y6
-	VPOR         Y6, Y2, Y2
-	VMOVDQU      every20<>+0(SB), Y6
-	VPSUBD       Y1, Y6, Y6
-	VPSRLVD      Y6, Y5, Y5
+	VPSIGND      Y8, Y4, Y4
+	VMOVDQU      everyFFFFFFFF<>+0(SB), Y7
+	VPSLLVD      Y4, Y7, Y7
+	VPANDN       Y5, Y7, Y5
+	VPSLLVD      Y3, Y5, Y7
+	VPOR         Y7, Y1, Y1
+	VMOVDQU      every20<>+0(SB), Y7
+	VPSUBD       Y3, Y7, Y7
+	VPSRLVD      Y7, Y5, Y5
 	VPAND        everyFFFFFF<>+0(SB), Y5, Y5
-	VPADDD       Y4, Y1, Y1
-	VPSLLD       $0x18, Y1, Y1
-	VPOR         Y1, Y5, Y1
-	VPUNPCKLDQ   Y1, Y2, Y4
-	VPUNPCKHDQ   Y1, Y2, Y1
-	VPUNPCKLQDQ  Y4, Y7, Y2
-	VMOVDQU      X2, quadRow_fields+0(AX)(DX*4)
-	VEXTRACTI128 $0x01, Y2, quadRow_fields+64(AX)(DX*4)
-	VPUNPCKHQDQ  Y4, Y7, Y2
-	VMOVDQU      X2, quadRow_fields+16(AX)(DX*4)
-	VEXTRACTI128 $0x01, Y2, quadRow_fields+80(AX)(DX*4)
-	VPUNPCKLQDQ  Y1, Y3, Y2
-	VMOVDQU      X2, quadRow_fields+32(AX)(DX*4)
-	VEXTRACTI128 $0x01, Y2, quadRow_fields+96(AX)(DX*4)
-	VPUNPCKHQDQ  Y1, Y3, Y1
+	VPADDD       Y4, Y3, Y3
+	VPSLLD       $0x18, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPUNPCKLQDQ  Y4, Y6, Y3
+	VMOVDQU      X3, quadRow_fields+0(AX)(DX*4)
+	VEXTRACTI128 $0x01, Y3, quadRow_fields+64(AX)(DX*4)
+	VPUNPCKHQDQ  Y4, Y6, Y3
+	VMOVDQU      X3, quadRow_fields+16(AX)(DX*4)
+	VEXTRACTI128 $0x01, Y3, quadRow_fields+80(AX)(DX*4)
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VMOVDQU      X3, quadRow_fields+32(AX)(DX*4)
+	VEXTRACTI128 $0x01, Y3, quadRow_fields+96(AX)(DX*4)
+	VPUNPCKHQDQ  Y1, Y2, Y1
 	VMOVDQU      X1, quadRow_fields+48(AX)(DX*4)
 	VEXTRACTI128 $0x01, Y1, quadRow_fields+112(AX)(DX*4)
 	ADDQ         $0x20, DX

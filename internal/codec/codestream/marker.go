@@ -2,9 +2,11 @@ package codestream
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 type marker uint16
@@ -135,12 +137,38 @@ func (w *readAhead) readSegment(m marker, offset, end int64, visit func(segment)
 		return 0, Malformed(offset, "the %v marker segment cannot be %d bytes long", m, length)
 	}
 	next = offset + 2 + length
-	switch m {
-	case com, crg, plm, cpf, prf: // nothing in them changes a sample
+	if inert := m == com || m == crg || m == plm || m == cpf || m == prf; inert && !w.everySegment { // nothing in them changes a sample
 		return next, nil
 	}
 	if data, err = w.From(offset, 2+length, end); err != nil {
 		return 0, err
 	}
 	return next, visit(segment{marker: m, offset: offset, body: data[4 : 2+length]})
+}
+
+// mainHeader stands for it where a tile-part's position could be.
+const mainHeader = -1
+
+// eachSegment visits every segment of the main header, and then those of the tile-parts in the file's order.
+// It passes over a tile-part's header from where that is damaged, which is for readTile to tell.
+func (s *Stream) eachSegment(src *source.Source, visit func(l *layout, part int, seg segment)) error {
+	l, err := s.walkedLayout(src)
+	if err != nil {
+		return err
+	}
+	w := readAhead{Cursor: source.Cursor{Source: src, Reach: readAheadBytes}, everySegment: true}
+	for part := mainHeader; part < len(l.parts); part++ {
+		offset, end, last := s.extent.Offset+2, s.extent.End(), sot
+		if part != mainHeader {
+			offset, end, last = l.parts[part].Offset+sotBytes, l.parts[part].End(), sod
+		}
+		_, err := w.readHeader(offset, end, last, func(seg segment) error {
+			visit(l, part, seg)
+			return nil
+		})
+		if err != nil && !errors.Is(err, errPastEnd) && fault.CodeOf(err) != fault.Malformed {
+			return err
+		}
+	}
+	return nil
 }

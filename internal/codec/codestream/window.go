@@ -10,7 +10,10 @@ import (
 const readAheadBytes = 512
 
 // readAhead is a cursor that also reads marker segments.
-type readAhead struct{ source.Cursor }
+type readAhead struct {
+	source.Cursor
+	everySegment bool // also those that a decoder has no use for
+}
 
 // longestPadding bounds what is searched at the end of a codestream.
 const longestPadding = 1 << 20

@@ -73,11 +73,9 @@ func codeQuads() {
 // load gives the values and exponents of the quads' top or bottom samples.
 func (k *quadKernel) load(row Register, y int) {
 	from := Mem{Base: row, Index: k.x, Scale: 2}
-	first, second := Read(from), Read(from.Offset(VectorBytes))
-	for x, choice := range []U8{0b10_00_10_00, 0b11_01_11_01} {
-		samples, magnitude := YMM(), YMM()
-		VSHUFPS(choice, second, first, samples)
-		samples = Do(VPERMQ, samples, U8(0b11_01_10_00))
+	left, right := Deinterleave(Read(from), Read(from.Offset(VectorBytes)))
+	for x, samples := range []VecVirtual{left, right} {
+		magnitude := YMM()
 		VPABSD(samples, magnitude)
 		VPSRLD(k.option("drop"), magnitude, magnitude)
 		odd := Do(VPSUBD, Do(VPADDD, magnitude, magnitude), Every(1))

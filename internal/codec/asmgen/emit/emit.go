@@ -107,6 +107,16 @@ func Interleave(a, b VecVirtual) (first, second VecVirtual) {
 	return first, second
 }
 
+// Deinterleave is the inverse of Interleave.
+func Deinterleave(first, second VecVirtual) (a, b VecVirtual) {
+	pick := func(lanes U8) VecVirtual {
+		v := YMM()
+		VSHUFPS(lanes, second, first, v)
+		return Do(VPERMQ, v, U8(0b11_01_10_00))
+	}
+	return pick(0b10_00_10_00), pick(0b11_01_11_01)
+}
+
 // Leave ends a function that has used vectors.
 func Leave() {
 	VZEROUPPER()

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package lossless
+
+func fastestKernels() *kernelSet { return &portableKernels }
