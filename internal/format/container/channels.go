@@ -99,10 +99,14 @@ func (m *mapper) warn(code, format string, args ...any) {
 func (m *mapper) applyMappings() {
 	const code = "bad_component_mapping"
 	palette, mappings := m.header.palette, m.header.mappings
-	if mappings == nil && palette != nil {
-		m.warn(code, "the palette has no component mapping box; the first component was taken as its index")
+	if palette != nil && !usesPalette(mappings, len(m.Channels), len(palette)) {
+		m.warn(code, "the palette's component mapping box is missing or broken; the first component was taken as the index of every column")
+		mappings = nil
 		for column := range palette {
 			mappings = append(mappings, mapping{column: column, throughPalette: true})
+		}
+		for component := 1; component < len(m.Channels) && len(mappings) < len(m.header.mappings); component++ {
+			mappings = append(mappings, mapping{component: component})
 		}
 	}
 	if mappings == nil {
@@ -110,8 +114,8 @@ func (m *mapper) applyMappings() {
 	}
 	channels := make([]Channel, len(mappings))
 	for i, entry := range mappings {
-		if entry.component >= len(m.Channels) || entry.throughPalette && entry.column >= len(palette) {
-			m.warn(code, "the component mapping box names a component or a palette column that does not exist, and was ignored")
+		if entry.component >= len(m.Channels) || entry.throughPalette && palette == nil {
+			m.warn(code, "the component mapping box names a component or a palette that does not exist, and was ignored")
 			return
 		}
 		c := &channels[i]
@@ -121,6 +125,22 @@ func (m *mapper) applyMappings() {
 		}
 	}
 	m.Channels = channels
+}
+
+// usesPalette is false if the mappings name what does not exist, or if they leave a column unused in a way that cannot
+// be meant: some encoders fill in only the first entry, or none.
+func usesPalette(mappings []mapping, components, columns int) bool {
+	used, distinct := map[int]bool{}, map[mapping]bool{}
+	for _, entry := range mappings {
+		if entry.component >= components || entry.throughPalette && entry.column >= columns {
+			return false
+		}
+		if distinct[entry] = true; entry.throughPalette {
+			used[entry.column] = true
+		}
+	}
+	oneForEachColumn := components == 1 && len(mappings) == columns
+	return len(used) == columns || len(mappings) > 0 && len(distinct) == len(mappings) && !oneForEachColumn
 }
 
 // applyDefinitions puts the colours first and in order (T.800 I.5.3.6). The other channels keep theirs.

@@ -1,7 +1,9 @@
 package container
 
 import (
+	"cmp"
 	"image"
+	"math"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
@@ -12,10 +14,20 @@ import (
 // readDICOM reads a DICOM file (PS3.10) whose frames are JPEG 2000 codestreams.
 func (f *File) readDICOM(src *source.Source) error {
 	r, a := &elementReader{Cursor: source.Cursor{Source: src, Reach: 4 << 10}}, new(attributes)
-	if err := a.read(r); err != nil {
+	offset, err := a.readMeta(r)
+	if err == nil {
+		err = a.read(r, offset)
+	}
+	if err != nil {
 		return err
 	}
-	f.kind, f.encoding.TransferSyntax = "dicom", a.syntax
+	if !r.pixels.undefined {
+		return codestream.Malformed(r.pixels.offset, "the pixel data is not encapsulated, as its transfer syntax demands")
+	}
+	f.kind, f.encoding.TransferSyntax, f.spacing = "dicom", a.syntax, a.shared.spacing
+	if len(a.perFrame) > 0 {
+		f.spacing = a.perFrame[0].over(&a.shared).spacing
+	}
 	places, err := f.findFrames(r, a)
 	if err != nil {
 		return err
@@ -39,8 +51,16 @@ func (f *File) readDICOM(src *source.Source) error {
 	if err := l.checkGrid(); err != nil {
 		return err
 	}
-	f.describeFrames(a)
-	return f.declareDICOM(r, a)
+	if err := f.declareDICOM(r, a); err != nil {
+		return err
+	}
+	f.warn(a.warnings...)
+	format := l.declared.Channels[0].Format
+	if f.hasPalette {
+		format = l.stored.Channels[0].Format
+	}
+	f.declarePadding(a, format)
+	return f.describeFrames(r, a, format)
 }
 
 func (f *File) countFrames(a *attributes, found int, offset int64) error {
@@ -124,22 +144,22 @@ func unsupportedLayout(what string) error {
 	return fault.New(fault.UnsupportedFeature, "the file is %s, which is not supported; write it again as one file of plain tiles", what)
 }
 
-// describeFrames keeps the rescales and the windows.
-func (f *File) describeFrames(a *attributes) {
-	frames := a.perFrame
-	if len(frames) < f.Levels[0].Frames {
-		frames = []frameAttributes{{}}
+// declarePadding follows PS3.3 C.7.5.1.1.2. Writers confuse US and SS, so the samples' own format tells the sign.
+func (f *File) declarePadding(a *attributes, format raster.Format) {
+	if !a.padding.present || a.samples > 1 {
+		return
 	}
-	usable := !a.modalityLUT
-	f.displays = make([]Display, len(frames))
-	for i := range frames {
-		display, ok := frames[i].display(&a.shared)
-		f.displays[i], usable = display, usable && ok
+	stored := func(word float64) int {
+		v := int(word)
+		switch {
+		case format.Signed && v > math.MaxInt16:
+			return v - 1<<16
+		case format.Signed && format.Depth < 16 && v>>(format.Depth-1) == 1: // its sign is not extended
+			return v - 1<<format.Depth
+		}
+		return v
 	}
-	if !usable {
-		f.displays = nil
-		f.warn(fault.Warning{Code: "rescale_ignored", Detail: "the file's rescale is a table or is not a number, so neither it nor the window is known"})
-	}
+	f.Empty.Nodata = Everywhere(Between(stored(a.padding.value), stored(cmp.Or(a.paddingLimit, a.padding).value)))
 }
 
 // declareDICOM gives the channels. The header is the authority on their meaning, even over a JP2 header in a frame.
@@ -152,8 +172,12 @@ func (f *File) declareDICOM(r *elementReader, a *attributes) error {
 	}
 	h := header{offset: a.offset, color: f.dicomColors(a)}
 	if a.photometric == "PALETTE COLOR" {
-		if err := h.readDICOMPalette(r, a, s.Components[0].Format); err != nil {
+		columns, err := a.readPalette(r, s.Components[0].Format)
+		if err != nil {
 			return err
+		}
+		if h.setPalette(columns); columns == nil { // The indices come as stored.
+			h.color.space = raster.Unknown
 		}
 	}
 	profile, err := r.content(a.profile)
@@ -197,38 +221,4 @@ func (f *File) dicomColors(a *attributes) colorSpace {
 	}
 	f.encoding.Photometric = c.name
 	return c
-}
-
-// readDICOMPalette follows PS3.3 C.7.6.3.1.5. Without a plain table, the indices come as stored.
-func (h *header) readDICOMPalette(r *elementReader, a *attributes, index raster.Format) error {
-	columns := make([]paletteColumn, 3)
-	for i := range columns {
-		descriptor, err := r.content(a.paletteSizes[i])
-		if err != nil {
-			return err
-		}
-		if len(descriptor) != 6 || index.Signed || a.representation == 1 {
-			h.color.space = raster.Unknown
-			return nil
-		}
-		entries, first, depth := int((le16(descriptor)-1)&0xFFFF)+1, int(le16(descriptor[2:])), int(le16(descriptor[4:]))
-		data, err := r.content(a.paletteParts[i])
-		if err != nil {
-			return err
-		}
-		size := len(data) / entries // some writers give 8-bit entries 16 bits each
-		if depth != 8 && depth != 16 || size < depth/8 || size > 2 {
-			h.color.space = raster.Unknown
-			return nil
-		}
-		columns[i] = paletteColumn{Format: raster.Format{Depth: depth}, values: make([]int32, first+entries)}
-		for k := range columns[i].values {
-			entry := data[max(k-first, 0)*size:]
-			if columns[i].values[k] = int32(entry[0]); depth == 16 {
-				columns[i].values[k] = int32(le16(entry))
-			}
-		}
-	}
-	h.setPalette(columns)
-	return nil
 }

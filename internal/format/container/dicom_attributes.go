@@ -4,42 +4,42 @@ import (
 	"cmp"
 	"errors"
 	"image"
-	"math"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-const dicomMetaOffset = 132 // past the preamble and "DICM"
-
 // attributes holds the few that describe the pixels (PS3.3 C.7.6.3, C.7.6.16 and C.8.12). No other is read.
 type attributes struct {
 	syntax, photometric, organisation string
+	modality, petUnits                string
 	size, matrix                      image.Point // of a frame, and of a whole slide
 	frames, samples, bitsStored       int
 	representation                    int // 1 is signed
-	concatenated, modalityLUT         bool
-	offset                            int64 // of the photometric interpretation, for messages
+	concatenated, lossy               bool
+	padding, paddingLimit             optional // words without their sign, or floats
+	offset                            int64    // of the photometric interpretation, for messages
 
-	profile, extendedOffsets   element
-	paletteSizes, paletteParts [3]element
+	profile, extendedOffsets element
+	palette                  [3]lutElements
 
 	shared   frameAttributes
 	perFrame []frameAttributes
+	warnings []fault.Warning
 }
 
 // frameAttributes are those that may differ from frame to frame.
 type frameAttributes struct {
 	slope, intercept, centre, width optional
+	rescaleType, windowFunction     string
+	spacing                         [2]float64  // across and down, or zeros
 	position                        image.Point // in a slide, from 1
-}
 
-type optional struct {
-	value   float64
-	present bool
+	modalityLUT, voiLUT *lutElements
+	mappings            []*valueMapping
 }
 
 // The sequences that are entered.
@@ -47,91 +47,57 @@ const (
 	sharedGroupsTag   = 0x5200_9229
 	perFrameGroupsTag = 0x5200_9230
 	opticalPathsTag   = 0x0048_0105
+	modalityLUTTag    = 0x0028_3000
+	voiLUTTag         = 0x0028_3010
+	frameMeasuresTag  = 0x0028_9110
 	frameWindowTag    = 0x0028_9132
 	frameRescaleTag   = 0x0028_9145
+	valueMappingTag   = 0x0040_9096
 	framePositionTag  = 0x0048_021A
+)
+
+var (
+	frameSequences = []uint32{modalityLUTTag, voiLUTTag, valueMappingTag, frameMeasuresTag, frameWindowTag, frameRescaleTag, framePositionTag}
+	topSequences   = []uint32{modalityLUTTag, voiLUTTag, valueMappingTag, sharedGroupsTag, perFrameGroupsTag, opticalPathsTag}
 )
 
 const iccProfileTag = 0x0028_2000
 
-// read fills in the attributes, and leaves r at the pixel data.
-func (a *attributes) read(r *elementReader) error {
-	offset, err := a.readMeta(r)
+func (a *attributes) depart(offset int64, code, format string, args ...any) {
+	a.warnings = fault.AddWarnings(a.warnings, codestream.Departure(offset, code, format, args...))
+}
+
+// read fills in the attributes from the data set at offset, and leaves r at the pixel data.
+// The data set's first element tells its encoding, since some files name one and use another.
+func (a *attributes) read(r *elementReader, offset int64) error {
+	first, err := r.At(offset, itemHeaderBytes, "the DICOM data set")
 	if err != nil {
 		return err
 	}
 	top := &scope{
 		take:      func(e element) error { return a.take(r, e) },
 		enter:     func(sequence uint32) *scope { return a.enter(r, sequence) },
-		sequences: []uint32{sharedGroupsTag, perFrameGroupsTag, opticalPathsTag, modalityLUTTag},
+		sequences: topSequences,
 	}
-	switch _, err = r.readSet(element{value: source.Range{Offset: offset}, undefined: true}, 0, top); {
+	const pastImagePixelModule = 0x0029_0000
+	switch _, err = r.readSet(element{value: source.Range{Offset: offset}, undefined: true, dataEncoding: encodingOf(first)}, 0, top); {
+	case err == nil && a.size == image.Point{} && r.lastTag >= pastImagePixelModule:
+		return fault.New(fault.UnsupportedFormat, "the DICOM file holds no image; it may be a report, a plan or a waveform")
 	case err == nil:
 		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, fetch or upload it again in full", r.Source.Size())
-	case !errors.Is(err, errPixelData):
-		return err
-	case !r.pixels.undefined:
-		return codestream.Malformed(r.pixels.offset, "the pixel data is not encapsulated, as its transfer syntax demands")
-	}
-	return nil
-}
-
-const modalityLUTTag = 0x0028_3000
-
-// readMeta reads the file meta information (PS3.10 7.1), and returns the offset of the data set.
-func (a *attributes) readMeta(r *elementReader) (int64, error) {
-	const metaGroup, syntaxTag = 0x0002, 0x0002_0010
-	offset := int64(dicomMetaOffset)
-	for {
-		group, err := r.At(offset, 2, "the DICOM data set")
-		if err != nil {
-			return 0, err
-		}
-		if le16(group) != metaGroup {
-			return offset, checkSyntax(a.syntax)
-		}
-		e, err := r.next(offset, false)
-		if err == nil && e.tag == syntaxTag {
-			a.syntax, err = r.text(e)
-		}
-		if err != nil {
-			return 0, err
-		}
-		offset = e.value.End()
-	}
-}
-
-// syntaxNames follows PS3.6 table A-1. Each key comes after "1.2.840.10008.1.2".
-var syntaxNames = map[string]string{
-	"": "Implicit VR Little Endian, uncompressed", ".1": "Explicit VR Little Endian, uncompressed",
-	".1.98": "Encapsulated Uncompressed Explicit VR Little Endian", ".1.99": "Deflated Explicit VR Little Endian",
-	".2": "Explicit VR Big Endian, uncompressed", ".5": "RLE Lossless",
-	".4.50": "JPEG Baseline", ".4.51": "JPEG Extended", ".4.57": "JPEG Lossless", ".4.70": "JPEG Lossless, first-order prediction",
-	".4.80": "JPEG-LS Lossless", ".4.81": "JPEG-LS Near-Lossless",
-	".4.92": "JPEG 2000 Part 2 Multi-component, lossless", ".4.93": "JPEG 2000 Part 2 Multi-component",
-	".4.94": "JPIP Referenced", ".4.95": "JPIP Referenced Deflate", ".4.204": "JPIP HTJ2K Referenced", ".4.205": "JPIP HTJ2K Referenced Deflate",
-	".4.100": "MPEG2", ".4.101": "MPEG2", ".4.102": "H.264", ".4.103": "H.264", ".4.104": "H.264", ".4.105": "H.264", ".4.106": "H.264",
-	".4.107": "HEVC", ".4.108": "HEVC", ".4.110": "JPEG XL Lossless", ".4.111": "JPEG XL JPEG Recompression", ".4.112": "JPEG XL",
-}
-
-func checkSyntax(uid string) error {
-	const wayOut = "; transcode it to JPEG 2000 or HTJ2K (1.2.840.10008.1.2.4.90, .91, .201, .202 or .203), as gdcmconv --j2k does"
-	suffix, standard := strings.CutPrefix(uid, "1.2.840.10008.1.2")
-	switch name := syntaxNames[suffix]; {
-	case uid == "" || strings.Trim(uid, "0123456789.") != "":
-		return fault.New(fault.UnsupportedFormat, "the DICOM file names no transfer syntax"+wayOut)
-	case standard && name != "":
-		uid += " (" + name + ")"
-	case standard && (suffix == ".4.90" || suffix == ".4.91" || suffix == ".4.201" || suffix == ".4.202" || suffix == ".4.203"):
+	case errors.Is(err, errPixelData):
 		return nil
 	}
-	return fault.New(fault.UnsupportedFormat, "the DICOM file has the transfer syntax %s"+wayOut, uid)
+	return err
 }
 
 func (a *attributes) take(r *elementReader, e element) (err error) {
+	var text string
 	switch e.tag {
+	case 0x0008_0060:
+		a.modality, err = r.text(e)
 	case 0x0020_9161:
-		a.concatenated = e.value.Length > 0
+		a.concatenated = e.present()
 	case 0x0020_9311:
 		a.organisation, err = r.text(e)
 	case 0x0028_0002:
@@ -140,9 +106,8 @@ func (a *attributes) take(r *elementReader, e element) (err error) {
 		a.offset = e.offset
 		a.photometric, err = r.text(e)
 	case 0x0028_0008:
-		var text string
 		text, err = r.text(e)
-		a.frames, _ = strconv.Atoi(text) // without a number, the codestreams are counted
+		a.frames, _ = strconv.Atoi(text) // without a number, the frames are counted
 	case 0x0028_0010:
 		a.size.Y, err = r.integer(e)
 	case 0x0028_0011:
@@ -151,16 +116,31 @@ func (a *attributes) take(r *elementReader, e element) (err error) {
 		a.bitsStored, err = r.integer(e)
 	case 0x0028_0103:
 		a.representation, err = r.integer(e)
+	case 0x0028_0120:
+		a.padding, err = r.word(e)
+	case 0x0028_0121:
+		a.paddingLimit, err = r.word(e)
+	case 0x0028_0122, 0x0028_0123:
+		a.padding, err = r.float(e)
+	case 0x0028_0124, 0x0028_0125:
+		a.paddingLimit, err = r.float(e)
 	case 0x0028_1101, 0x0028_1102, 0x0028_1103:
-		a.paletteSizes[e.tag-0x0028_1101] = e
+		a.palette[e.tag-0x0028_1101].descriptor = e
 	case 0x0028_1201, 0x0028_1202, 0x0028_1203:
-		a.paletteParts[e.tag-0x0028_1201] = e
+		a.palette[e.tag-0x0028_1201].data = e
+	case 0x0028_1221, 0x0028_1222, 0x0028_1223:
+		a.palette[e.tag-0x0028_1221].segments = e
 	case iccProfileTag:
 		a.profile = e
+	case 0x0028_2110:
+		text, err = r.text(e)
+		a.lossy = text == "01"
 	case 0x0048_0006:
 		a.matrix.X, err = r.integer(e)
 	case 0x0048_0007:
 		a.matrix.Y, err = r.integer(e)
+	case 0x0054_1001:
+		a.petUnits, err = r.text(e)
 	case 0x7FE0_0001:
 		a.extendedOffsets = e
 	default:
@@ -169,16 +149,20 @@ func (a *attributes) take(r *elementReader, e element) (err error) {
 	return err
 }
 
+// maxFrameGroups bounds the frames that have attributes of their own.
+const maxFrameGroups = 1 << 21
+
 func (a *attributes) enter(r *elementReader, sequence uint32) *scope {
-	switch {
-	case sequence == sharedGroupsTag:
+	switch sequence {
+	case sharedGroupsTag:
 		return a.shared.scope(r)
-	case sequence == perFrameGroupsTag && len(a.perFrame) < min(max(a.frames, 1), maxFrameGroups):
+	case perFrameGroupsTag:
+		if len(a.perFrame) >= min(max(a.frames, 1), maxFrameGroups) {
+			return nil
+		}
 		a.perFrame = append(a.perFrame, frameAttributes{})
 		return a.perFrame[len(a.perFrame)-1].scope(r)
-	case sequence == modalityLUTTag:
-		a.modalityLUT = true
-	case sequence == opticalPathsTag:
+	case opticalPathsTag:
 		return &scope{take: func(e element) error {
 			if e.tag == iccProfileTag {
 				a.profile = cmp.Or(a.profile, e)
@@ -186,30 +170,52 @@ func (a *attributes) enter(r *elementReader, sequence uint32) *scope {
 			return nil
 		}}
 	}
-	return nil
+	return a.shared.enter(r, sequence)
 }
 
-// maxFrameGroups bounds the frames that have attributes of their own.
-const maxFrameGroups = 1 << 21
-
-var frameSequences = []uint32{frameWindowTag, frameRescaleTag, framePositionTag}
-
 func (f *frameAttributes) scope(r *elementReader) *scope {
-	s := &scope{take: func(e element) error { return f.take(r, e) }, sequences: frameSequences}
-	s.enter = func(uint32) *scope { return s }
-	return s
+	return &scope{
+		take:      func(e element) error { return f.take(r, e) },
+		enter:     func(sequence uint32) *scope { return f.enter(r, sequence) },
+		sequences: frameSequences,
+	}
+}
+
+// enter takes the first item of a sequence of LUTs. The others are alternatives.
+func (f *frameAttributes) enter(r *elementReader, sequence uint32) *scope {
+	const maxMappings = 64
+	switch {
+	case sequence == modalityLUTTag && f.modalityLUT == nil:
+		f.modalityLUT = new(lutElements)
+		return &scope{take: f.modalityLUT.take}
+	case sequence == voiLUTTag && f.voiLUT == nil:
+		f.voiLUT = new(lutElements)
+		return &scope{take: f.voiLUT.take}
+	case sequence == valueMappingTag && len(f.mappings) < maxMappings:
+		f.mappings = append(f.mappings, new(valueMapping))
+		return f.mappings[len(f.mappings)-1].scope(r)
+	case slices.Contains([]uint32{modalityLUTTag, voiLUTTag, valueMappingTag}, sequence):
+		return nil
+	}
+	return f.scope(r)
 }
 
 func (f *frameAttributes) take(r *elementReader, e element) (err error) {
 	switch e.tag {
+	case 0x0028_0030:
+		err = f.readSpacing(r, e)
 	case 0x0028_1050:
-		err = f.centre.read(r, e)
+		f.centre, err = r.decimal(e)
 	case 0x0028_1051:
-		err = f.width.read(r, e)
+		f.width, err = r.decimal(e)
 	case 0x0028_1052:
-		err = f.intercept.read(r, e)
+		f.intercept, err = r.decimal(e)
 	case 0x0028_1053:
-		err = f.slope.read(r, e)
+		f.slope, err = r.decimal(e)
+	case 0x0028_1054:
+		f.rescaleType, err = r.text(e)
+	case 0x0028_1056:
+		f.windowFunction, err = r.text(e)
 	case 0x0048_021E:
 		f.position.X, err = r.integer(e)
 	case 0x0048_021F:
@@ -218,35 +224,29 @@ func (f *frameAttributes) take(r *elementReader, e element) (err error) {
 	return err
 }
 
-// read takes a decimal string. One that is no number is present, and NaN.
-func (o *optional) read(r *elementReader, e element) error {
-	text, err := r.text(e)
-	if err != nil || text == "" {
-		return err
+// readSpacing takes Pixel Spacing, which gives the distance between rows first (PS3.3 10.7.1.3).
+func (f *frameAttributes) readSpacing(r *elementReader, e element) error {
+	texts, err := r.texts(e)
+	down, across := parseDecimal(texts[0]).value, parseDecimal(texts[min(1, len(texts)-1)]).value
+	if down > 0 && across > 0 {
+		f.spacing = [2]float64{across, down}
 	}
-	o.present = true
-	if o.value, err = strconv.ParseFloat(text, 64); err != nil || math.IsInf(o.value, 0) {
-		o.value = math.NaN()
-	}
-	return nil
+	return err
 }
 
-// display gives a frame's own rescale and window, or else the shared ones. ok is false for a rescale that is of no use.
-func (f *frameAttributes) display(shared *frameAttributes) (d Display, ok bool) {
-	slope, intercept := cmp.Or(f.slope, shared.slope), cmp.Or(f.intercept, shared.intercept)
-	if !slope.present {
-		slope.value = 1
+// over fills in what a frame leaves open from the attributes that all frames share.
+func (f frameAttributes) over(shared *frameAttributes) frameAttributes {
+	if !f.slope.present && !f.intercept.present {
+		f.modalityLUT = cmp.Or(f.modalityLUT, shared.modalityLUT)
 	}
-	if ok = slope.value != 0 && !math.IsNaN(slope.value+intercept.value); !ok {
-		return d, false
+	if !f.centre.present {
+		f.voiLUT = cmp.Or(f.voiLUT, shared.voiLUT)
 	}
-	if slope.present || intercept.present {
-		d.Rescale = &Linear{Scale: slope.value, Offset: intercept.value}
+	if f.mappings == nil {
+		f.mappings = shared.mappings
 	}
-	// PS3.3 C.11.2.1.2.1.
-	centre, width := cmp.Or(f.centre, shared.centre), cmp.Or(f.width, shared.width).value
-	if low := centre.value - width/2; centre.present && width > 1 && !math.IsNaN(low) {
-		d.Window = &[2]float64{low, low + width - 1}
-	}
-	return d, true
+	f.slope, f.intercept, f.rescaleType = cmp.Or(f.slope, shared.slope), cmp.Or(f.intercept, shared.intercept), cmp.Or(f.rescaleType, shared.rescaleType)
+	f.centre, f.width, f.windowFunction = cmp.Or(f.centre, shared.centre), cmp.Or(f.width, shared.width), cmp.Or(f.windowFunction, shared.windowFunction)
+	f.spacing = cmp.Or(f.spacing, shared.spacing)
+	return f
 }

@@ -3,10 +3,11 @@ package container
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -17,21 +18,38 @@ const (
 	itemTag        = 0xFFFE_E000
 	itemEndTag     = 0xFFFE_E00D
 	sequenceEndTag = 0xFFFE_E0DD
-	pixelDataTag   = 0x7FE0_0010
+
+	floatPixelsTag  = 0x7FE0_0008
+	doublePixelsTag = 0x7FE0_0009
+	pixelDataTag    = 0x7FE0_0010
 
 	itemHeaderBytes = 8
 	maxElements     = 1 << 25
 	maxNesting      = 32
+	maxValueBytes   = 1 << 28 // of a value that is read, such as the offsets of all frames
 )
 
-// element is a data element, or an item (PS3.5 7.1 and 7.5).
-type element struct {
-	tag       uint32
-	offset    int64
-	value     source.Range
-	undefined bool // a delimiter ends the value, whose Length is 0
-	implicit  bool // the elements within it have no VR
+// dataEncoding is how a data set writes its elements (PS3.5 7.1 and 7.3).
+type dataEncoding struct{ implicit, bigEndian bool }
+
+func (d dataEncoding) order() binary.ByteOrder {
+	if d.bigEndian {
+		return binary.BigEndian
+	}
+	return binary.LittleEndian
 }
+
+// element is a data element, or an item (PS3.5 7.1 and 7.5). The zero value is an absent one, which has no bytes.
+type element struct {
+	tag          uint32
+	vr           [2]byte // zeros if it is implicit
+	undefined    bool    // a delimiter ends the value, whose Length is 0
+	dataEncoding         // of the value, and of the elements within it
+	offset       int64
+	value        source.Range
+}
+
+func (e *element) present() bool { return e.value.Length > 0 }
 
 // scope takes the elements of a data set. The nil scope takes none.
 type scope struct {
@@ -41,11 +59,12 @@ type scope struct {
 	sequences []uint32
 }
 
-// elementReader reads little-endian data sets, which all the JPEG 2000 transfer syntaxes have.
+// elementReader reads data sets.
 type elementReader struct {
 	source.Cursor
-	count  int
-	pixels element // set along with errPixelData
+	count   int
+	lastTag uint32  // of the top level
+	pixels  element // set along with errPixelData
 }
 
 var errPixelData = errors.New("reached the pixel data")
@@ -56,7 +75,9 @@ func tagAt(data []byte) uint32 { return le16(data)<<16 | le16(data[2:]) }
 // longVRs have a 32-bit length (PS3.5 table 7.1-1).
 var longVRs = []string{"OB", "OD", "OF", "OL", "OV", "OW", "SQ", "SV", "UC", "UN", "UR", "UT", "UV"}
 
-func (r *elementReader) next(offset int64, implicit bool) (element, error) {
+func isVR(two []byte) bool { return min(two[0], two[1]) >= 'A' && max(two[0], two[1]) <= 'Z' }
+
+func (r *elementReader) next(offset int64, encoding dataEncoding) (element, error) {
 	if r.count++; r.count > maxElements {
 		return element{}, fault.New(fault.TooLarge, "the DICOM file has more than the limit of %d elements; remove some", maxElements)
 	}
@@ -65,21 +86,24 @@ func (r *elementReader) next(offset int64, implicit bool) (element, error) {
 	if err != nil {
 		return element{}, err
 	}
-	e := element{tag: tagAt(data), offset: offset, implicit: implicit}
-	start, length := offset+itemHeaderBytes, binary.LittleEndian.Uint32(data[4:])
-	switch vr := string(data[4:6]); {
-	case implicit || e.tag>>16 == itemTag>>16:
-	case min(vr[0], vr[1]) < 'A' || max(vr[0], vr[1]) > 'Z': // some writers drop the VRs of private elements
-	case slices.Contains(longVRs, vr):
-		e.implicit = vr == "UN" // PS3.5 6.2.2
+	order := encoding.order()
+	e := element{tag: uint32(order.Uint16(data))<<16 | uint32(order.Uint16(data[2:])), offset: offset, dataEncoding: encoding}
+	start, length := offset+itemHeaderBytes, order.Uint32(data[4:])
+	// Some writers drop the VRs of private elements.
+	if !encoding.implicit && e.tag>>16 != itemTag>>16 && isVR(data[4:]) {
+		e.vr, length = [2]byte(data[4:]), uint32(order.Uint16(data[6:]))
+	}
+	if slices.Contains(longVRs, string(e.vr[:])) {
 		if data, err = r.At(start, 4, what); err != nil {
 			return element{}, err
 		}
-		start, length = start+4, binary.LittleEndian.Uint32(data)
-	default:
-		length = le16(data[6:])
+		start, length = start+4, order.Uint32(data)
 	}
-	if e.value.Offset, e.undefined = start, length == 0xFFFF_FFFF; !e.undefined {
+	if string(e.vr[:]) == "UN" { // PS3.5 6.2.2
+		e.dataEncoding = dataEncoding{implicit: true}
+	}
+	e.value.Offset, e.undefined = start, length == 0xFFFF_FFFF
+	if !e.undefined {
 		e.value.Length = int64(length)
 	}
 	return e, nil
@@ -89,13 +113,16 @@ func (r *elementReader) next(offset int64, implicit bool) (element, error) {
 func (r *elementReader) readSet(item element, depth int, s *scope) (int64, error) {
 	offset := item.value.Offset
 	for item.undefined || offset < item.value.End() {
-		e, err := r.next(offset, item.implicit)
+		e, err := r.next(offset, item.dataEncoding)
+		if depth == 0 {
+			r.lastTag = e.tag
+		}
 		switch {
 		case err != nil:
 			return 0, err
 		case e.tag == itemEndTag && depth > 0:
 			return e.value.Offset, nil
-		case e.tag == pixelDataTag && depth == 0:
+		case depth == 0 && (e.tag == pixelDataTag || e.tag == floatPixelsTag || e.tag == doublePixelsTag):
 			r.pixels = e
 			return 0, errPixelData
 		case e.undefined || s != nil && slices.Contains(s.sequences, e.tag):
@@ -118,18 +145,18 @@ func (r *elementReader) readSet(item element, depth int, s *scope) (int64, error
 // readSequence reads a sequence's items, or an icon's fragments, and returns the offset past them.
 func (r *elementReader) readSequence(sequence element, depth int, s *scope) (int64, error) {
 	if depth > maxNesting {
-		return 0, codestream.Malformed(sequence.offset, "DICOM sequences are nested more than %d deep", maxNesting)
+		return 0, fault.DamagedAt(sequence.offset, "DICOM sequences are nested more than %d deep", maxNesting)
 	}
 	offset := sequence.value.Offset
 	for sequence.undefined || offset < sequence.value.End() {
-		item, err := r.next(offset, sequence.implicit)
+		item, err := r.next(offset, sequence.dataEncoding)
 		switch {
 		case err != nil:
 			return 0, err
 		case item.tag == sequenceEndTag:
 			return item.value.Offset, nil
 		case item.tag != itemTag:
-			return 0, codestream.Malformed(offset, "the DICOM sequence (%04X,%04X) holds something that is not an item", sequence.tag>>16, sequence.tag&0xFFFF)
+			return 0, fault.DamagedAt(offset, "the DICOM sequence (%04X,%04X) holds something that is not an item", sequence.tag>>16, sequence.tag&0xFFFF)
 		case s != nil && slices.Contains(s.sequences, sequence.tag):
 			offset, err = r.readSet(item, depth, s.enter(sequence.tag))
 		case item.undefined:
@@ -146,19 +173,31 @@ func (r *elementReader) readSequence(sequence element, depth int, s *scope) (int
 
 // content returns a value's bytes, which last until the next read.
 func (r *elementReader) content(e element) ([]byte, error) {
-	if e.value.Length > maxListBytes {
-		return nil, codestream.Malformed(e.offset, "the DICOM element (%04X,%04X) cannot have %d bytes", e.tag>>16, e.tag&0xFFFF, e.value.Length)
+	switch {
+	case !e.present():
+		return nil, nil
+	case e.value.Length > maxValueBytes:
+		return nil, fault.DamagedAt(e.offset, "the DICOM element (%04X,%04X) cannot have %d bytes", e.tag>>16, e.tag&0xFFFF, e.value.Length)
 	}
 	return r.At(e.value.Offset, e.value.Length, "the value of a DICOM element")
 }
 
-// text returns the first value of a short string.
-func (r *elementReader) text(e element) (string, error) {
+// texts returns the leading values of a short string. There is always one.
+func (r *elementReader) texts(e element) ([]string, error) {
 	const longest = 128
 	e.value.Length = min(e.value.Length, longest)
 	data, err := r.content(e)
-	first, _, _ := strings.Cut(string(data), `\`)
-	return strings.Trim(first, " \x00"), err
+	values := strings.Split(string(data), `\`)
+	for i := range values {
+		values[i] = strings.Trim(values[i], " \x00")
+	}
+	return values, err
+}
+
+// text returns the first value of a short string.
+func (r *elementReader) text(e element) (string, error) {
+	values, err := r.texts(e)
+	return values[0], err
 }
 
 // integer returns the value of a US, UL or SL, or 0 if it has none.
@@ -166,13 +205,65 @@ func (r *elementReader) integer(e element) (int, error) {
 	e.value.Length = min(e.value.Length, 4)
 	switch data, err := r.content(e); len(data) {
 	case 2:
-		return int(le16(data)), nil
+		return int(e.order().Uint16(data)), nil
 	case 4:
-		return int(int32(binary.LittleEndian.Uint32(data))), nil
+		return int(int32(e.order().Uint32(data))), nil
 	default:
 		return 0, err
 	}
 }
 
-// maxListBytes bounds one value or list, such as the offsets of all frames.
-const maxListBytes = 1 << 28
+// words returns the values of a US, SS or OW, without a sign.
+func (r *elementReader) words(e element) ([]uint16, error) {
+	const most = 1 << 20 // well beyond any table, even one in segments
+	e.value.Length = min(e.value.Length, 2*most)
+	data, err := r.content(e)
+	words, order := make([]uint16, len(data)/2), e.order()
+	for i := range words {
+		words[i] = order.Uint16(data[2*i:])
+	}
+	return words, err
+}
+
+// optional is a number that may be absent.
+type optional struct {
+	value   float64
+	present bool
+}
+
+// decimal reads a DS. One that is no number is present, and NaN.
+func (r *elementReader) decimal(e element) (optional, error) {
+	text, err := r.text(e)
+	return parseDecimal(text), err
+}
+
+func parseDecimal(text string) optional {
+	// Writers that follow their locale put a comma for the point.
+	v, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil || math.IsInf(v, 0) {
+		v = math.NaN()
+	}
+	if text == "" {
+		return optional{}
+	}
+	return optional{v, true}
+}
+
+// float reads an FL or FD of one value.
+func (r *elementReader) float(e element) (optional, error) {
+	e.value.Length = min(e.value.Length, 8)
+	switch data, err := r.content(e); len(data) {
+	case 4:
+		return optional{float64(math.Float32frombits(e.order().Uint32(data))), true}, nil
+	case 8:
+		return optional{math.Float64frombits(e.order().Uint64(data)), true}, nil
+	default:
+		return optional{}, err
+	}
+}
+
+// word reads a US or SS of one value, without a sign.
+func (r *elementReader) word(e element) (optional, error) {
+	v, err := r.integer(e)
+	return optional{float64(uint16(v)), e.present()}, err
+}

@@ -200,7 +200,7 @@ func TestDICOMRescaleAndWindowLeaveTheSamplesAlone(t *testing.T) {
 	if d = check(t, data, plan.Options{Raw: true}, pictures[0].Bands); d.Window != nil || d.Inverted {
 		t.Errorf("raw samples have the meaning %+v", d.Meaning)
 	}
-	for _, unusable := range [][]byte{rescale("two", "0"), rescale("0", "0"), fixture.Sequence(0x0028_3000, nil)} {
+	for _, unusable := range [][]byte{rescale("two", "0"), rescale("0", "0"), fixture.Sequence(0x0028_3000, fixture.Numbers(0x0028_3002, "US", 9, 0, 16))} {
 		if d = check(t, dicomOf(frames[0], unusable), plan.Options{}, pictures[0].Bands, "rescale_ignored"); d.selection.Rescale != nil {
 			t.Errorf("got the rescale %v", d.selection.Rescale)
 		}
@@ -300,7 +300,6 @@ func TestDICOMTransferSyntaxes(t *testing.T) {
 		"1.2.840.10008.1.2.4.50": "1.2.840.10008.1.2.4.50 (JPEG Baseline)",
 		"1.2.840.10008.1.2.4.92": "Part 2",
 		"1.2.840.113619.5.2":     "1.2.840.113619.5.2;",
-		fixture.Patient:          "names no transfer syntax",
 	} {
 		refused(t, with(syntax), plan.Options{}, fault.UnsupportedFormat, name)
 	}

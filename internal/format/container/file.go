@@ -38,7 +38,9 @@ type File struct {
 	colorSpace   string
 	hasPalette   bool
 	profileBytes int
-	displays     []Display // by frame, or one for all
+	displays     []Display  // by frame, or one for all
+	tableBytes   int        // of their lookup tables
+	spacing      [2]float64 // of the pixels in millimetres, across and down, or zeros
 	warnings     []fault.Warning
 	verified     atomic.Pointer[[]fault.Warning]
 
@@ -124,30 +126,10 @@ func (f *File) Warnings() []fault.Warning { return slices.Clip(f.warnings) }
 // HasPages reports whether the frames are a TIFF file's pages, which need not belong together.
 func (f *File) HasPages() bool { return f.kind == "tiff" }
 
-// Linear maps a stored value v to v*Scale + Offset.
-type Linear struct {
-	Scale  float64 `json:"scale"`
-	Offset float64 `json:"offset"`
-}
-
-// Display is how a frame's values are to be understood and shown. Either may be nil.
-type Display struct {
-	Rescale *Linear
-	Window  *[2]float64 // the ends of the grey scale, in rescaled values
-}
-
-// Display returns what the file says of a frame.
-func (f *File) Display(frame int) Display {
-	if len(f.displays) == 0 {
-		return Display{}
-	}
-	return f.displays[min(frame, len(f.displays)-1)]
-}
-
 // HostBytes estimates the most memory that the file's index comes to hold.
 func (f *File) HostBytes() int64 {
-	const perDisplay = 48
-	size := int64(unsafe.Sizeof(*f)) + int64(f.profileBytes+perDisplay*len(f.displays))
+	const perDisplay = int(unsafe.Sizeof(Display{})) + 32
+	size := int64(unsafe.Sizeof(*f)) + int64(f.profileBytes+f.tableBytes+perDisplay*len(f.displays))
 	size += f.Empty.Nodata.hostBytes() + f.Empty.Saturated.hostBytes()
 	for i := range f.Levels {
 		size += f.Levels[i].hostBytes()

@@ -36,6 +36,7 @@ type Info struct {
 	Alpha          bool        `json:"alpha"`
 	ICCBytes       int         `json:"icc_bytes"`
 	PixelsPerMetre *[2]float64 `json:"pixels_per_metre,omitempty"`
+	PixelSpacing   *[2]float64 `json:"pixel_spacing,omitempty"` // in millimetres, across and down
 
 	CRS       string      `json:"crs,omitempty"`
 	Transform *[6]float64 `json:"transform,omitempty"` // in GDAL's order
@@ -43,6 +44,7 @@ type Info struct {
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
 	Rescale *Linear `json:"rescale,omitempty"` // of the first frame
+	Unit    string  `json:"unit,omitempty"`    // of its values with rescale=true
 
 	Warnings []fault.Warning `json:"warnings"`
 }
@@ -78,7 +80,7 @@ type ComponentInfo struct {
 func (f *File) Info() Info {
 	l := &f.Levels[0]
 	info := Info{
-		Container: f.kind, Coder: "none", Encoding: f.encoding, Rescale: f.Display(0).Rescale,
+		Container: f.kind, Coder: "none", Encoding: f.encoding, Rescale: f.Display(0).Rescale, Unit: f.Display(0).Unit,
 		Width: l.Image.Dx(), Height: l.Image.Dy(), Frames: l.Frames, Offset: pair(l.Image.Min),
 		TileSize: pair(l.Image.Size()), Tiles: 1, BlockModes: []string{}, PrecinctSizes: [][2]int{},
 		Bands: len(l.declared.Channels), ColorSpace: f.colorSpace, Palette: f.hasPalette,
@@ -104,6 +106,9 @@ func (f *File) Info() Info {
 	}
 	if m := &l.stored.Meaning; m.ResolutionX > 0 {
 		info.PixelsPerMetre = &[2]float64{m.ResolutionX, m.ResolutionY}
+	}
+	if f.spacing[0] > 0 {
+		info.PixelSpacing = new(f.spacing)
 	}
 	if verified := f.verified.Load(); verified != nil {
 		info.Warnings = fault.AddWarnings(info.Warnings, *verified...)

@@ -71,12 +71,14 @@ func formatOfFile(head []byte) format {
 	case len(head) == 0:
 	case begins(head, codestreamSignature) || begins(head, boxSignature):
 		return plainFormat
-	case len(head) >= dicomMetaOffset && string(head[dicomMetaOffset-4:dicomMetaOffset]) == "DICM": // its preamble may be a TIFF's header
+	case metaOffset(head) == dicomMetaOffset: // its preamble may be a TIFF's header
 		return dicomFormat
 	case len(head) >= 4 && slices.Contains([]string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, string(head[:4])):
 		return tiffFormat
 	case begins(head, npySignature):
 		return npyFormat
+	case isBareDICOM(head):
+		return dicomFormat
 	}
 	return foreignFormat
 }

@@ -116,21 +116,3 @@ func write(w io.Writer, img *raster.Image, o Options) error {
 	}
 	return writeNPY(w, img, o)
 }
-
-// profile returns img's ICC profile if that describes the colour space with the given signature
-// (ICC.1 section 7.2.6). Readers reject a file whose profile is for other channels.
-func profile(img *raster.Image, signature string) []byte {
-	const headerBytes = 128
-	if len(img.ICC) < headerBytes || string(img.ICC[16:20]) != signature {
-		return nil
-	}
-	return img.ICC
-}
-
-// grayOrRGBProfile serves the formats in which the number of bands decides the colour space.
-func grayOrRGBProfile(img *raster.Image) []byte {
-	if len(img.Bands) < 3 {
-		return profile(img, "GRAY")
-	}
-	return profile(img, "RGB ")
-}
