@@ -17,6 +17,9 @@ var<workgroup> exponents: array<u32, 514>;
 
 var<workgroup> damaged: atomic<u32>;
 
+// What block.MaxBits leaves a magnitude of the cleanup pass. Damage can give it one bit more than its block has.
+const CLEANUP_BITS = 30u - u32(REFINES);
+
 // Sums over 1, 4 and 16 lanes. The zeros before lane 0 spare the lanes a test.
 const LEAD = 16u;
 var<workgroup> ones: array<u32, 48>;
@@ -206,6 +209,9 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) l
         let top = vec4(1u) << bytes_of(packed_widths);
         let v = (bits & (top - 1u)) + bytes_of(spread(record & ~(record >> 4u))) * top;
         let rho = bytes_of(significant);
+        if block.skipped + 1u == CLEANUP_BITS && any((v >> vec4(1u)) + rho >= vec4(1u << CLEANUP_BITS)) {
+            highest_bound = 0xFFu;
+        }
 
         let lower = (firstLeadingBit(v.yw | vec2(1u)) + 1u) * rho.yw;
         exponents[quad.x + 1u] = (exponents[quad.x + 1u] << 16u) | (lower.y << 8u) | lower.x;

@@ -113,8 +113,7 @@ func (m mutator) recodeHT(b *codedBlock, cleanup []byte) {
 	b.Style &= block.Causal
 	b.Passes = uint8(1 + m.IntN(3))
 	if m.oneIn(2) {
-		// Damage can give a magnitude one bit more than its block has. At MaxBits that wraps on the CPU alone.
-		b.Skipped = uint8(m.IntN(block.MaxBits - 2))
+		b.Skipped = uint8(m.IntN(block.MaxBits + 1 - int(min(b.Passes, 2))))
 	}
 	least := int(b.Skipped + min(b.Passes, 2))
 	b.Planes = uint8(least + m.IntN(block.MaxBits-least+1))
@@ -184,18 +183,48 @@ func TestMutatedBlocks(t *testing.T) {
 			}
 			blocks[i] = m.mutate(pool[m.IntN(len(pool))])
 		}
-		members, before, after := m.run(t, w, blocks)
-		for i, member := range members {
-			status, err := compare(blocks[i], member, before[member.arena:], after[member.arena:])
-			if err != nil {
-				t.Errorf("block %d, %+v with segments %v: %v", done+i, blocks[i].Coding, member.Layout.Unit.Segments, err)
-			}
+		for i, status := range m.check(t, w, blocks) {
 			verdicts[fmt.Sprintf("coder %d: %v", blocks[i].Coder, status)]++
 		}
 	}
 	if t.Log(verdicts); len(verdicts) != 6 {
 		t.Error("want all four verdicts on HT blocks, and both on classic ones")
 	}
+}
+
+func TestAMagnitudeBeyondMaxBitsIsDamageOnBothBackends(t *testing.T) {
+	// The cleanup passes of one sample, with the magnitudes 2^30 and 2^29.
+	tooLarge30 := []byte{0xFE, 0xFF, 0x7F, 0x7F, 0, 0x0C, 0x87, 0x75, 0}
+	tooLarge29 := []byte{0xFE, 0xFF, 0x7F, 0x3F, 0, 0x0C, 0x07, 0x75, 0}
+	var blocks []codedBlock
+	for passes := uint8(1); passes <= 3; passes++ {
+		for _, step := range []float32{0, 0.5} {
+			b := codedBlock{block.Coding{Width: 1, Height: 1, Step: step, Passes: passes, Planes: block.MaxBits}, [][]byte{tooLarge30}}
+			if b.Skipped = block.MaxBits - min(passes, 2); passes > 1 {
+				b.segments = [][]byte{tooLarge29, {1}}
+			}
+			blocks = append(blocks, b)
+		}
+	}
+	d, m := devicetest.Open(t, device.Faults{}), mutator{rand.New(rand.NewPCG(9, 0))}
+	for i, status := range m.check(t, NewWorkspace(d, mem.Divide(16<<20, d.MaxBinding())), blocks) {
+		if status != block.BadExponent {
+			t.Errorf("%+v: %v", blocks[i].Coding, status)
+		}
+	}
+}
+
+// check requires the device to do with each block what the CPU does, and returns their statuses.
+func (m mutator) check(t *testing.T, w *Workspace, blocks []codedBlock) (statuses []block.Status) {
+	members, before, after := m.run(t, w, blocks)
+	for i, member := range members {
+		status, err := compare(blocks[i], member, before[member.arena:], after[member.arena:])
+		if err != nil {
+			t.Errorf("%+v with segments %v: %v", blocks[i].Coding, member.Layout.Unit.Segments, err)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
 // run decodes the blocks in one batch, among stale bytes in the heap and in the arena.

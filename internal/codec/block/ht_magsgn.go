@@ -40,7 +40,7 @@ var quadShapes = func() (table [256]quadShape) {
 // that kappa needs of their exponents.
 func (h *htDecoder) decodeMagSgn(c *Coding, out grid, asHalves bool) Status {
 	clear(h.above[:h.quadWidth+1])
-	row := magSgnRow{maxBound: uint(c.Skipped) + 2}
+	row := magSgnRow{maxBound: uint(c.Skipped) + 2, magnitudeLimit: 1 << (MaxBits + 1 - min(c.Passes, 2))}
 	row.narrowBound = min(row.maxBound, narrowBound)
 	if asHalves {
 		row.halves = ^uint64(0)
@@ -63,6 +63,7 @@ type magSgnRow struct {
 	quads                 []quad
 	top, bottom           []int32
 	left                  uint32 // the MagSgn value at the bottom right of the previous quad
+	magnitudeLimit        uint32 // damage can reach this, which with the refinement's bit is more than MaxBits hold
 	position              uint
 	maxBound, narrowBound uint
 	halves                uint64 // a mask
@@ -106,7 +107,7 @@ func (h *htDecoder) decodeNarrowQuads(r *magSgnRow, x int) int {
 	return x
 }
 
-// decodeWideQuad decodes quad x sample by sample, unless its bound is too large.
+// decodeWideQuad decodes quad x sample by sample, unless its bound or a magnitude is too large.
 func (h *htDecoder) decodeWideQuad(r *magSgnRow, x int) bool {
 	q := r.quads[x]
 	bound := h.bound(q, x)
@@ -121,6 +122,9 @@ func (h *htDecoder) decodeWideQuad(r *magSgnRow, x int) bool {
 			v[j] = uint32(h.stream.peek(r.position))&(1<<length-1) | uint32(q>>12&1)<<length
 			r.position += length
 			magnitude := v[j]>>1 + 1
+			if magnitude >= r.magnitudeLimit {
+				return false
+			}
 			magnitude += (magnitude + 1) & uint32(r.halves)
 			signed[j] = withSign(int32(magnitude), int32(v[j]&1))
 		}
