@@ -14,11 +14,11 @@ const defaultSpill = 1 << 30
 
 // newSlots comes after the workers, so that prepared executions give way before arrays do.
 func newSlots(workers []*worker, spillBytes int64) *shard.Manager {
-	nodes := make([]*logical.Device, len(workers))
-	for i, s := range workers {
-		nodes[i] = s.node
+	devices := make([]*logical.Device, len(workers))
+	for i, w := range workers {
+		devices[i] = w.device
 	}
-	return shard.New(nodes, cmp.Or(spillBytes, defaultSpill))
+	return shard.New(devices, cmp.Or(spillBytes, defaultSpill))
 }
 
 // slotOf names the slot of an image that is an array. It spans the file, so all bands and selections share it.
@@ -26,10 +26,10 @@ func slotOf(image *scan.Operand) shard.Array {
 	return shard.Array{ID: image.ID, Source: image.Source, Data: source.Range{Length: image.Source.Size()}}
 }
 
-// blameLoan is blameDevice for an error from Borrow, which may be the file's.
-func blameLoan(err error) error {
+// asLoanError is asDeviceError for an error from Borrow, which may be the file's.
+func asLoanError(err error) error {
 	if _, unreadable := errors.AsType[*shard.SourceError](err); unreadable {
 		return err
 	}
-	return blameDevice(err)
+	return asDeviceError(err)
 }

@@ -42,7 +42,7 @@ func TestOneDeviceAndThreeGiveTheSameDigits(t *testing.T) {
 	}
 	region := image.Rect(31, 17, 400, 333)
 	words := source.FromBytes(int16Array(200_000))
-	for name, ask := range map[string]question{
+	for name, ask := range map[string]request{
 		"pixels":       ofTask(t, taskWith(t, lossless, plan.Options{Region: &region}), true),
 		"9/7 moments":  ofTask(t, taskWith(t, lossy, plan.Options{}), false),
 		"tiles":        ofTask(t, taskOf(t, fixture.HTTiled), false),
@@ -55,7 +55,7 @@ func TestOneDeviceAndThreeGiveTheSameDigits(t *testing.T) {
 		before := uploaded(three)
 		requireAnswer(t, three, ask, want, name+" again")
 		if got := uploaded(three) - before; got != 0 {
-			t.Errorf("%s: a second question uploaded %d bytes", name, got)
+			t.Errorf("%s: a second request uploaded %d bytes", name, got)
 		}
 		requireEmptied(t, three)
 	}
@@ -111,7 +111,7 @@ func TestWhatCannotBeCutSmallEnoughNamesBothSizes(t *testing.T) {
 	pool := newPool(t, Config{DeviceMemory: 40 << 10})
 	_, arrayErr := pool.Scan(t.Context(), floatScan(t, generate(100_000, noise)))
 	for _, err := range []error{runOne(t, pool, taskOf(t, fixture.HTLossless)).Err, arrayErr} {
-		requireCode(t, err, fault.GPUVRAMExceeded, "--device-memory")
+		requireCode(t, err, fault.GPUVRAMExceeded, "budget")
 		sizes := regexp.MustCompile(`needs (\d+) bytes.* there are (\d+)`).FindStringSubmatch(err.Error())
 		if sizes == nil {
 			t.Fatalf("no sizes in %q", err)
@@ -128,7 +128,7 @@ func TestWhatCannotBeCutSmallEnoughNamesBothSizes(t *testing.T) {
 func TestAllKindsOfWorkShareACrowdedDevice(t *testing.T) {
 	const budget = 5 << 20
 	pool, task := newPool(t, Config{DeviceMemory: budget, SpillBytes: budget / 4}), taskOf(t, fixture.Checkerboard)
-	asks := []question{ofScan(t, momentsOf(t, source.FromBytes(int16Array(budget/8)), container.Hints{})), ofTask(t, task, true)}
+	asks := []request{ofScan(t, momentsOf(t, source.FromBytes(int16Array(budget/8)), container.Hints{})), ofTask(t, task, true)}
 	for i := range 4 {
 		asks = append(asks, ofScan(t, floatScan(t, generate(budget/16+i, noise))))
 	}
@@ -141,7 +141,7 @@ func TestAllKindsOfWorkShareACrowdedDevice(t *testing.T) {
 		asking.Go(func() {
 			for range 4 {
 				if got, err := ask(pool); err != nil || !reflect.DeepEqual(got, wants[i]) {
-					t.Errorf("question %d has another answer, with error %v", i, err)
+					t.Errorf("request %d has another answer, with error %v", i, err)
 				}
 			}
 		})

@@ -6,49 +6,67 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
 )
 
-func (s *worker) dispatchAll() {
-	for batch := s.takeBatch(); batch != nil; batch = s.takeBatch() {
-		s.dispatch(batch)
-		s.dispatching.Add(-1)
+func (w *worker) dispatchAll() {
+	for batch := w.takeBatch(); batch != nil; batch = w.takeBatch() {
+		w.dispatch(batch)
+		w.dispatching.Add(-1)
 	}
 }
 
-func (s *worker) dispatch(items []*item) {
-	var batch execute.Batch
-	blocks := 0
-	for _, it := range items {
-		it.joinBatch(&batch)
-		blocks += it.size.Blocks
-	}
-	s.blocks.Add(int64(blocks))
-	s.batches.Add(1)
-	session, start := items[0].session, time.Now()
-	batchErr := blameDevice(parallel.Guard(func() error { return session.Workspace.Run(batch, s.pool.limits) }))
-	s.node.Stopwatch.Add(backend.Executing, start)
+func (w *worker) dispatch(subtasks []*subtask) {
+	session, start := subtasks[0].session, time.Now()
+	w.batches.Add(1)
+	batchErr := asDeviceError(parallel.Guard(func() error { return w.run(session, subtasks) }))
+	w.device.Stopwatch.Add(backend.Executing, start)
 
-	errs := make([]error, len(items))
-	for i, it := range items {
-		errs[i] = cmp.Or(batchErr, it.blockError())
+	errs := make([]error, len(subtasks))
+	for i, sub := range subtasks {
+		errs[i] = cmp.Or(batchErr, sub.blockError())
 	}
-	s.letGo(items...)
-	for range items {
+	w.release(subtasks...)
+	for range subtasks {
 		session.Release()
 	}
-	s.holding.Add(-int64(len(items)))
-	if !s.settle(items, errs) {
-		s.node.Report(nil)
+	w.inFlight.Add(-int64(len(subtasks)))
+	if !w.finish(subtasks, errs) {
+		w.device.Report(nil)
 	}
 }
 
-func (it *item) blockError() error {
-	for i := range it.units {
-		if err := it.units[i].member.Err; err != nil && fault.CodeOf(err) == fault.GPURuntimeError {
+func (w *worker) run(session *logical.Session, subtasks []*subtask) error {
+	var batch execute.Batch
+	var floats []reduce.Piece
+	blocks := 0
+	for _, sub := range subtasks {
+		for i := range sub.units {
+			batch.Members = append(batch.Members, &sub.units[i].member)
+		}
+		if sub.section != nil {
+			batch.Scans = append(batch.Scans, &sub.section.Scan)
+		}
+		if sub.floats != nil {
+			floats = sub.floats.appendPieces(floats)
+		}
+		blocks += sub.size.Blocks
+	}
+	w.blocks.Add(int64(blocks))
+	if err := session.Workspace.Run(batch, w.pool.limits); err != nil || len(floats) == 0 {
+		return err
+	}
+	return reduce.Run(session.Device, session.Workspace, floats)
+}
+
+func (sub *subtask) blockError() error {
+	for i := range sub.units {
+		if err := sub.units[i].member.Err; err != nil && fault.CodeOf(err) == fault.GPURuntimeError {
 			return deviceError{err}
 		} else if err != nil {
 			return err
@@ -57,21 +75,21 @@ func (it *item) blockError() error {
 	return nil
 }
 
-// blameDevice marks an error from the device's side, unless it only says that work does not fit now or at all.
-func blameDevice(err error) error {
+// asDeviceError marks an error from the device's side, unless it only says that work does not fit now or at all.
+func asDeviceError(err error) error {
 	if _, exceeded := errors.AsType[*mem.ExceededError](err); err == nil || exceeded || errors.Is(err, mem.ErrBusy) {
 		return err
 	}
 	return deviceError{err}
 }
 
-// The ladder after a device's failure: an item is tried in another batch, then alone, and then it fails.
+// After a device's failure a subtask is retried in another batch, then alone, and then it fails.
 const attempts = 3
 
-func (it *item) runsAlone() bool { return it.failures == attempts-1 }
+func (sub *subtask) runsAlone() bool { return sub.failures == attempts-1 }
 
-// settle ends the stay of items that hold nothing, each with its error or nil, and reports whether the device failed.
-func (s *worker) settle(items []*item, errs []error) (deviceFailed bool) {
+// finish takes subtasks that have been released, each with its error or nil, and reports whether the device failed.
+func (w *worker) finish(subtasks []*subtask, errs []error) (deviceFailed bool) {
 	var cause error
 	for _, err := range errs {
 		if _, failed := errors.AsType[deviceError](err); failed {
@@ -79,34 +97,34 @@ func (s *worker) settle(items []*item, errs []error) (deviceFailed bool) {
 		}
 	}
 	if cause != nil {
-		s.pool.log.Warn("a device failed", "device", s.node.Adapter.Name, "cause", cause)
-		s.node.Report(cause)
+		w.pool.log.Warn("a device failed", "device", w.device.Adapter.Name, "cause", cause)
+		w.device.Report(cause)
 	}
-	parallel.Spans(len(items), tasksAtOnce, func(first, end int) { s.conclude(items[first:end], errs[first:end]) })
+	parallel.Spans(len(subtasks), tasksAtOnce, func(first, end int) { w.retryOrEnd(subtasks[first:end], errs[first:end]) })
 	return cause != nil
 }
 
-func (s *worker) conclude(items []*item, errs []error) {
-	var again []*item
+func (w *worker) retryOrEnd(subtasks []*subtask, errs []error) {
+	var again []*subtask
 	var samples int64
-	for _, it := range items {
-		samples += it.samples
+	for _, sub := range subtasks {
+		samples += sub.samples
 	}
-	s.load.Add(-samples)
+	w.load.Add(-samples)
 	now := time.Now()
-	for i, it := range items {
+	for i, sub := range subtasks {
 		_, failed := errors.AsType[deviceError](errs[i])
 		switch {
 		case errs[i] == nil:
-			it.succeed(s.node.Adapter.Name, now)
-		case failed && it.failures < attempts-1:
-			it.failures, it.failedOn = it.failures+1, s
-			again = append(again, it)
+			sub.succeed(w.device.Adapter.Name, now)
+		case failed && sub.failures < attempts-1:
+			sub.failures, sub.failedOn = sub.failures+1, w
+			again = append(again, sub)
 		default:
-			it.fail(errs[i])
+			sub.fail(errs[i])
 		}
 	}
 	if len(again) > 0 {
-		s.pool.route(again)
+		w.pool.route(again)
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"reflect"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/scan"
@@ -15,10 +17,10 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-// question asks a pool something whose answer can be compared.
-type question func(*Pool) (answer any, err error)
+// request asks a pool something whose answer can be compared.
+type request func(*Pool) (answer any, err error)
 
-func ofTask(t *testing.T, task backend.Task, pixels bool) question {
+func ofTask(t *testing.T, task backend.Task, pixels bool) request {
 	return func(pool *Pool) (any, error) {
 		asked := task
 		if pixels {
@@ -29,7 +31,7 @@ func ofTask(t *testing.T, task backend.Task, pixels bool) question {
 	}
 }
 
-func ofScan(t *testing.T, s *scan.Scan) question {
+func ofScan(t *testing.T, s *scan.Scan) request {
 	return func(pool *Pool) (any, error) {
 		result, err := pool.Scan(t.Context(), s)
 		if err != nil {
@@ -39,11 +41,11 @@ func ofScan(t *testing.T, s *scan.Scan) question {
 	}
 }
 
-// questions takes each of the ways through a device.
-func questions(t *testing.T) map[string]question {
+// requests takes each of the ways through a device.
+func requests(t *testing.T) map[string]request {
 	gappy := floatScan(t, generate(3000, oneOf(1, 2, 3)))
 	gappy.Inputs[0].Nodata, gappy.Inputs[0].HasNodata = scan.KeyOfFloat32(2), true
-	return map[string]question{
+	return map[string]request{
 		"HT moments":        ofTask(t, taskOf(t, fixture.Checkerboard), false),
 		"pixels":            ofTask(t, taskOf(t, fixture.Checkerboard), true),
 		"a file's scan":     ofScan(t, momentsOf(t, source.FromBytes(fixture.Read(t, fixture.Checkerboard)), container.Hints{})),
@@ -52,7 +54,7 @@ func questions(t *testing.T) map[string]question {
 	}
 }
 
-func answerOf(t *testing.T, pool *Pool, ask question) any {
+func answerOf(t *testing.T, pool *Pool, ask request) any {
 	t.Helper()
 	answer, err := ask(pool)
 	if err != nil {
@@ -61,7 +63,7 @@ func answerOf(t *testing.T, pool *Pool, ask question) any {
 	return answer
 }
 
-func requireAnswer(t *testing.T, pool *Pool, ask question, want any, when string) {
+func requireAnswer(t *testing.T, pool *Pool, ask request, want any, when string) {
 	t.Helper()
 	if got, err := ask(pool); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("%s, the answer differs, with error %v", when, err)
@@ -91,7 +93,7 @@ const modestBudget = 16 << 20
 
 func TestFailingAnyAllocationLeaksNothing(t *testing.T) {
 	skipIfShort(t)
-	for name, ask := range questions(t) {
+	for name, ask := range requests(t) {
 		t.Run(name, func(t *testing.T) {
 			var failing trap
 			config := Config{DeviceMemory: modestBudget, faults: device.Faults{FailAllocation: failing.springs}}
@@ -105,7 +107,7 @@ func TestFailingAnyAllocationLeaksNothing(t *testing.T) {
 				pool := newPool(t, config)
 				failing.set(n, forever)
 				_, err := ask(pool)
-				requireCode(t, err, fault.GPUVRAMExceeded, "out of memory", "--device-memory")
+				requireCode(t, err, fault.GPUVRAMExceeded, "out of memory", "budget")
 				requireEmptied(t, pool)
 
 				failing.set(1, 1)
@@ -122,7 +124,7 @@ func TestFailingAnyAllocationLeaksNothing(t *testing.T) {
 }
 
 // eachChance springs the trap once at each point of a cold run, and then has it spring always.
-func eachChance(t *testing.T, pool *Pool, trap *trap, ask question, phrase string) (sprung int64) {
+func eachChance(t *testing.T, pool *Pool, trap *trap, ask request, phrase string) (sprung int64) {
 	trap.set(0, 0)
 	want := answerOf(t, pool, ask)
 	for ; ; sprung++ {
@@ -149,7 +151,7 @@ func TestASkippedDispatchIsNoticed(t *testing.T) {
 	skipIfShort(t)
 	var skipping trap
 	pool := newPool(t, Config{DeviceMemory: modestBudget, faults: device.Faults{SkipDispatch: func(string) bool { return skipping.springs() }}})
-	all := questions(t)
+	all := requests(t)
 	all["classic moments"] = ofTask(t, taskOf(t, fixture.ClassicLossless), false)
 	for name, ask := range all {
 		t.Run(name, func(t *testing.T) {
@@ -164,7 +166,7 @@ func TestASkippedDispatchIsNoticed(t *testing.T) {
 
 func TestAHungOrLostDeviceIsOpenedAgain(t *testing.T) {
 	var failing trap
-	all := questions(t)
+	all := requests(t)
 	for phrase, faults := range map[string]device.Faults{"did not finish in time": {Hang: failing.springs}, "was lost": {Lose: failing.springs}} {
 		for _, name := range []string{"HT moments", "an array's scan", "a float reduction"} {
 			t.Run(phrase+", "+name, func(t *testing.T) {
@@ -175,6 +177,71 @@ func TestAHungOrLostDeviceIsOpenedAgain(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+// Each submission is dropped in turn, just after a like request has filled the same buffers with other values.
+func TestAnAbortedSubmissionNeverGivesTheResultBefore(t *testing.T) {
+	skipIfShort(t)
+	var dropping trap
+	pool := newPool(t, Config{DeviceMemory: modestBudget, faults: device.Faults{Abort: dropping.springs}})
+	seeded := func(seed uint64) map[string]request {
+		file := fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Seed: seed, Width: 40, Height: 30, Depth: 8}))
+		gappy := floatScan(t, generate(3000, oneOf(1, 2, float32(seed))))
+		gappy.Inputs[0].Nodata, gappy.Inputs[0].HasNodata = scan.KeyOfFloat32(2), true
+		return map[string]request{
+			"moments":           ofTask(t, taskWith(t, file, plan.Options{}), false),
+			"pixels":            ofTask(t, taskWith(t, file, plan.Options{}), true),
+			"a file's scan":     ofScan(t, momentsOf(t, source.FromBytes(file), container.Hints{})),
+			"an array's scan":   ofScan(t, gappy),
+			"a float reduction": ofScan(t, floatScan(t, generate(3000, oneOf(1, float32(seed))))),
+		}
+	}
+	earlier := seeded(10)
+	for name, ask := range seeded(200) {
+		want := answerOf(t, pool, ask)
+		for n := int64(1); ; n++ {
+			requireEmptied(t, pool)
+			answerOf(t, pool, earlier[name])
+			requireEmptied(t, pool)
+			dropping.set(n, n)
+			requireAnswer(t, pool, ask, want, fmt.Sprint(name, ", without submission ", n))
+			sprang := dropping.sprang()
+			dropping.set(0, 0)
+			if !sprang && n < 3 {
+				t.Errorf("%s: neither an upload nor a batch was dropped", name)
+			}
+			if !sprang {
+				break
+			}
+		}
+	}
+}
+
+func TestASlowDeviceGetsABatchInManySubmissions(t *testing.T) {
+	skipIfShort(t)
+	var submissions trap
+	pool := newPool(t, Config{DeviceMemory: 64 << 20, submissionTime: time.Nanosecond, faults: device.Faults{Abort: submissions.springs}})
+	file := fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Seed: 3, Width: 400, Height: 400, Depth: 8}), "-block_size", "{4,4}")
+	runExact(t, pool, taskWith(t, file, plan.Options{}), taskOf(t, fixture.ClassicLossless))
+	if d := pool.Devices()[0]; submissions.chances.Load() < 100 || d.Batches > 2 || d.Faults != 0 {
+		t.Errorf("%d submissions for %+v", submissions.chances.Load(), d)
+	}
+}
+
+func TestDevicesDoesNotWaitForADevice(t *testing.T) {
+	var pool *Pool
+	var seen atomic.Int64
+	look := func() bool { // runs under the device's lock, which the look would never get
+		seen.Add(int64(len(pool.Devices())))
+		return false
+	}
+	pool = newPool(t, Config{DeviceMemory: modestBudget, faults: device.Faults{FailAllocation: look, Lose: look}})
+	for _, ask := range requests(t) {
+		answerOf(t, pool, ask)
+	}
+	if seen.Load() == 0 {
+		t.Error("nothing looked")
 	}
 }
 

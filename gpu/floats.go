@@ -1,53 +1,19 @@
 package gpu
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"image"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
-	"github.com/subband-dev/subband/gpu/internal/mem"
+	"github.com/subband-dev/subband/gpu/internal/execute"
+	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/gpu/shard"
-	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/format/array"
-	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/scan"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
-
-// Touching fresh pages for these would add a quarter to the device's time.
-var sparePartials = sync.Pool{New: func() any { return new([]reduce.Partial) }}
-
-// reduceFloats is the fast way to the moments of a run of plain float32 values. Unless it
-// reports the scan as handled, the general way has to answer.
-func (p *Pool) reduceFloats(ctx context.Context, s *scan.Scan) (result backend.Result, handled bool, err error) {
-	run, ok := floatRun(s)
-	if !ok || len(p.workers()) == 0 || p.slots().ShardBytes() < reduce.ChunkBytes {
-		return backend.Result{}, false, nil
-	}
-	start := time.Now()
-	r := reduction{pool: p, slots: p.slots(), array: slotOf(&s.Images[0]), firstChunk: run.Offset / reduce.ChunkBytes}
-	spare, chunks := sparePartials.Get().(*[]reduce.Partial), int((run.End()-1)/reduce.ChunkBytes+1-r.firstChunk)
-	defer sparePartials.Put(spare)
-	*spare = slices.Grow(*spare, chunks)
-	r.partials = (*spare)[:chunks]
-	if err := r.run(ctx, cutAt(run, r.slots.ShardBytes())); err != nil {
-		return backend.Result{}, true, explain(err)
-	}
-	tally, ok := reduce.Merge(r.partials)
-	if !ok {
-		return backend.Result{}, false, nil
-	}
-	slices.Sort(r.devices)
-	r.result.Tallies, r.result.Device = []scan.Tally{tally}, strings.Join(slices.Compact(r.devices), ", ")
-	r.result.Execute = time.Since(start) - r.result.Prepare
-	return r.result, true, nil
-}
 
 // floatRun returns the bytes of the file that the scan measures, if it asks for no more than their moments.
 func floatRun(s *scan.Scan) (run source.Range, ok bool) {
@@ -70,173 +36,81 @@ func floatRun(s *scan.Scan) (run source.Range, ok bool) {
 	return run, run.Length == 4*int64(zone[0].Dx())*int64(zone[0].Dy())
 }
 
-// cutAt divides r at the multiples of step.
-func cutAt(r source.Range, step int64) (parts []source.Range) {
-	for at := r.Offset; at < r.End(); at = parts[len(parts)-1].End() {
-		parts = append(parts, source.Range{Offset: at, Length: min((at/step+1)*step, r.End()) - at})
-	}
-	return parts
-}
+// Touching fresh pages for these would add a quarter to the device's time.
+var sparePartials = sync.Pool{New: func() any { return new([]reduce.Partial) }}
 
-// reduction is one call of reduceFloats. Its parts are ranges of the file, each within one shard.
-type reduction struct {
-	pool       *Pool
-	slots      *shard.Manager
-	array      shard.Array
-	firstChunk int64
-	partials   []reduce.Partial
+// appendFloats cuts a run of plain float32 values into subtasks for the one-pass kernel. Adjacent shards on
+// one device stay together. They go before the shards that have to be uploaded, which might evict them.
+func (p *Pool) appendFloats(subtasks []*subtask, op *operation, a shard.Array, run source.Range) []*subtask {
+	slots, shardBytes := p.slots(), p.slots().ShardBytes()
+	op.partials = sparePartials.Get().(*[]reduce.Partial)
+	*op.partials = slices.Grow((*op.partials)[:0], chunksIn(run))[:chunksIn(run)]
 
-	mu      sync.Mutex
-	result  backend.Result
-	devices []string
-}
-
-// portion is a worker's parts, those that it holds first: an upload might push them out.
-type portion struct {
-	worker *worker
-	parts  []source.Range // until they are done
-	err    error
-}
-
-// run does the parts on all devices at once. What a device fails at is dealt out again, to others if there are any.
-func (r *reduction) run(ctx context.Context, parts []source.Range) error {
-	var failed []*worker
-	for attempt := 1; ; attempt++ {
-		portions := r.deal(parts, r.pool.stationsBut(failed))
-		var others sync.WaitGroup
-		for _, p := range portions[1:] {
-			others.Go(func() { r.work(ctx, p) })
-		}
-		r.work(ctx, portions[0])
-		others.Wait()
-
-		parts, failed = nil, nil
-		for _, p := range portions {
-			if _, retry := errors.AsType[deviceError](p.err); retry && attempt < attempts {
-				parts, failed = append(parts, p.parts...), append(failed, p.worker)
-			} else if p.err != nil {
-				return p.err
-			}
-		}
-		if len(parts) == 0 {
-			return nil
-		}
-	}
-}
-
-// stationsBut returns the workers that have neither just failed nor are resting, or else all.
-func (p *Pool) stationsBut(failed []*worker) []*worker {
-	fit := slices.DeleteFunc(slices.Clone(p.workers()), func(s *worker) bool { return slices.Contains(failed, s) || s.node.Resting() })
-	if len(fit) == 0 {
-		return p.workers()
-	}
-	return fit
-}
-
-// deal leaves each part where it is resident, and spreads the rest evenly, in runs.
-func (r *reduction) deal(parts []source.Range, workers []*worker) []*portion {
-	portions, stored := make([]*portion, len(workers)), map[*worker]int64{}
-	for i, s := range workers {
-		portions[i], stored[s] = &portion{worker: s}, r.slots.Usage(s.node).ResidentBytes
-	}
-	var homeless []source.Range
-	for _, part := range parts {
-		home := r.slots.Home(r.array, part)
-		if i := slices.IndexFunc(workers, func(s *worker) bool { return s.node == home }); i >= 0 {
-			portions[i].parts = append(portions[i].parts, part)
-		} else {
-			homeless = append(homeless, part)
-		}
-	}
-	slices.SortStableFunc(portions, func(a, b *portion) int {
-		return cmp.Or(cmp.Compare(a.worker.load.Load(), b.worker.load.Load()), cmp.Compare(stored[a.worker], stored[b.worker]))
-	})
-	for i, p := range portions {
-		left := len(portions) - i
-		n := (len(homeless) + left - 1) / left
-		p.parts, homeless = append(p.parts, homeless[:n]...), homeless[n:]
-	}
-	return slices.DeleteFunc(portions, func(p *portion) bool { return len(p.parts) == 0 })
-}
-
-// work streams a portion through its device, in as few submissions as the budget allows.
-func (r *reduction) work(ctx context.Context, p *portion) {
-	s := p.worker
-	samples := int64(len(p.parts)) * r.slots.ShardBytes() / 4
-	s.load.Add(samples)
-	defer s.load.Add(-samples)
-	for atOnce := int(r.slots.MostShards(s.node)); len(p.parts) > 0 && p.err == nil; {
-		n := min(len(p.parts), max(atOnce, 1))
-		err := ctx.Err()
-		if err == nil {
-			err = parallel.Guard(func() error { return r.submit(s, p.parts[:n]) })
-		}
-		switch {
-		case err == nil:
-			p.parts = p.parts[n:]
-			s.node.Report(nil)
-		case errors.Is(err, mem.ErrBusy):
-			atOnce = n / 2
-			time.Sleep(roomRetry)
+	var resident, absent []source.Range
+	var lastHome *logical.Device
+	for at := run.Offset; at < run.End(); at = (at/shardBytes + 1) * shardBytes {
+		part := source.Range{Offset: at, Length: min((at/shardBytes+1)*shardBytes, run.End()) - at}
+		home := slots.Home(a, part)
+		switch last := len(resident) - 1; {
+		case home == nil:
+			absent = append(absent, part)
+		case home == lastHome && at/shardBytes-resident[last].Offset/shardBytes < slots.MostShards(home):
+			resident[last].Length += part.Length
 		default:
-			p.err = err
+			resident = append(resident, part)
 		}
+		lastHome = home
 	}
-	if _, failed := errors.AsType[deviceError](p.err); failed {
-		r.pool.log.Warn("a device failed", "device", s.node.Adapter.Name, "cause", p.err)
-		s.node.Report(p.err)
+	for index, bytes := range slices.Concat(resident, absent) {
+		partials := (*op.partials)[chunkAt(bytes.Offset)-chunkAt(run.Offset):][:chunksIn(bytes)]
+		floats := &floatRange{array: a, bytes: bytes, partials: partials}
+		subtasks = append(subtasks, &subtask{op: op, index: index, samples: bytes.Length / 4, floats: floats})
 	}
+	return subtasks
 }
 
-// submit reduces parts that fit the device together.
-func (r *reduction) submit(s *worker, parts []source.Range) error {
-	start := time.Now()
-	s.node.Errands <- struct{}{}
-	defer func() { <-s.node.Errands }()
-	// An item that finds the heap full waits for these loans, and does not take the budget to be too small.
-	s.crowded.RLock()
-	defer s.crowded.RUnlock()
-	session, err := s.node.Acquire()
-	if err != nil {
-		return deviceError{err}
+// mergeFloats gives the operation its tally, and reports false if float32 was too narrow for the sums.
+func (op *operation) mergeFloats() bool {
+	defer sparePartials.Put(op.partials)
+	if op.err != nil {
+		return true
 	}
-	defer session.Release()
-	pieces := make([]reduce.Piece, 0, len(parts))
-	for _, run := range joinAdjacent(parts) {
-		loan, err := r.slots.Borrow(session, r.array, run)
-		if err != nil {
-			return blameLoan(err)
-		}
-		defer loan.Release()
-		for _, piece := range loan.Pieces {
-			first, last := piece.Offset/reduce.ChunkBytes, (piece.Offset+piece.Size-1)/reduce.ChunkBytes
-			pieces = append(pieces, reduce.Piece{
-				Range: piece.Range, Start: piece.Offset % reduce.ChunkBytes, Partials: r.partials[first-r.firstChunk : last+1-r.firstChunk],
-			})
-		}
-		r.mu.Lock()
-		r.result.Cache = max(r.result.Cache, loan.Served)
-		r.mu.Unlock()
-	}
-	prepared := time.Since(start)
-	s.batches.Add(1)
-	defer s.node.Stopwatch.Add(backend.Executing, time.Now())
-	if err := reduce.Run(session, pieces); err != nil {
-		return blameDevice(err)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.devices, r.result.Prepare = append(r.devices, s.node.Adapter.Name), max(r.result.Prepare, prepared)
-	return nil
+	tally, ok := reduce.Merge(*op.partials)
+	op.result.Tallies = []scan.Tally{tally}
+	return ok
 }
 
-func joinAdjacent(parts []source.Range) (runs []source.Range) {
-	for _, part := range parts {
-		if n := len(runs); n > 0 && runs[n-1].End() == part.Offset {
-			runs[n-1].Length += part.Length
-		} else {
-			runs = append(runs, part)
-		}
+func chunkAt(offset int64) int { return int(offset / reduce.ChunkBytes) }
+
+func chunksIn(r source.Range) int { return chunkAt(r.End()-1) + 1 - chunkAt(r.Offset) }
+
+// floatRange is a subtask's share of a float array.
+type floatRange struct {
+	array    shard.Array
+	bytes    source.Range
+	partials []reduce.Partial // one for each chunk that it touches
+	loan     *shard.Loan
+}
+
+// borrow makes the range resident on the session's device, and returns what it takes of a batch.
+func (f *floatRange) borrow(slots *shard.Manager, session *logical.Session) (size execute.Size, served cache.Outcome, err error) {
+	if f.loan, err = slots.Borrow(session, f.array, f.bytes); err != nil {
+		return size, served, asLoanError(err)
 	}
-	return runs
+	return reduce.Size(len(f.loan.Pieces), len(f.partials)), f.loan.Served, nil
+}
+
+func (f *floatRange) appendPieces(pieces []reduce.Piece) []reduce.Piece {
+	for _, p := range f.loan.Pieces {
+		partials := f.partials[chunkAt(p.Offset)-chunkAt(f.bytes.Offset):][:chunksIn(source.Range{Offset: p.Offset, Length: p.Size})]
+		pieces = append(pieces, reduce.Piece{Range: p.Range, Start: p.Offset % reduce.ChunkBytes, Partials: partials})
+	}
+	return pieces
+}
+
+func (f *floatRange) returnLoan() {
+	if f.loan != nil {
+		f.loan.Release()
+		f.loan = nil
+	}
 }

@@ -88,7 +88,7 @@ func copier(b *testing.B, pool *Pool, size int64) (copyOnce func(), moved int64)
 			b.Fatal(err)
 		}
 	}
-	session, err := pool.workers()[0].node.Acquire()
+	session, err := pool.workers()[0].device.Acquire()
 	check(err)
 	defer session.Release()
 	d := session.Device

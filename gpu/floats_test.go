@@ -86,9 +86,14 @@ func within(s *scan.Scan, r image.Rectangle) *scan.Scan {
 
 func reduceFast(t testing.TB, pool *Pool, s *scan.Scan) backend.Result {
 	t.Helper()
-	result, handled, err := pool.reduceFloats(t.Context(), s)
-	if err != nil || !handled {
-		t.Fatalf("handled: %v; error: %v", handled, err)
+	result, err := pool.Scan(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, w := range pool.workers() {
+		if _, general := w.device.Status().KernelTimes["scan_moments"]; general {
+			t.Fatal("the general kernel ran")
+		}
 	}
 	return result
 }
@@ -270,7 +275,7 @@ func TestOnlyPlainRunsOfFloatsTakeTheFastWay(t *testing.T) {
 	}
 }
 
-func TestAQuestionUploadsOnlyWhatIsMissing(t *testing.T) {
+func TestARequestUploadsOnlyWhatIsMissing(t *testing.T) {
 	for _, devices := range []int{1, 3} {
 		pool, values := newPool(t, Config{DeviceMemory: 16 << 20, DevicesPerAdapter: devices}), generate(6*chunkValues+5, noise)
 		s := floatScan(t, values)

@@ -1,6 +1,6 @@
 // Package gpu is the worker pool that decodes and reduces on the machine's adapters.
 //
-// A task is cut into parts. Each goes to one device's worker, which prepares it (plans, packs and
+// A task or a scan is cut into subtasks. Each goes to one device's worker, which prepares it (plans, packs and
 // uploads it, unless the cache has it) and then runs it in a batch with whatever else is ready.
 // The package serves the Subband server, and its types are that server's internal ones.
 package gpu
@@ -28,16 +28,22 @@ import (
 type Config struct {
 	DeviceMemory      int64 // the budget of each device, in bytes
 	HostCacheBytes    int64 // for the host's side of prepared executions, over all devices
-	SpillBytes        int64 // of host memory for arrays that gave way on the devices
+	SpillBytes        int64 // of host memory for arrays that were evicted from the devices
 	DevicesPerAdapter int
-	Profile           bool // keep timestamps for Pool.Profile
+	Profile           bool // time kernels also on adapters whose clock may not count nanoseconds
+	WarmUp            bool // open the GPUs and build their kernels and buffers at once, in the background
 	Logger            *slog.Logger
 
-	limits pack.Limits
-	faults device.Faults
+	// CrashFile, if set, receives the report of a crash of this process. After one in a GPU's driver,
+	// pools with the same file use no adapter for an hour.
+	CrashFile string
+
+	limits         pack.Limits
+	faults         device.Faults
+	submissionTime time.Duration
 }
 
-// A chunk this large keeps the biggest GPU busy, and a small one within a desktop's watchdog.
+// A chunk this large keeps the biggest GPU busy.
 var defaultLimits = pack.Limits{Blocks: 1 << 18, PayloadBytes: 256 << 20, DescriptorBytes: 16 << 20}
 
 const defaultHostCache = 256 << 20
@@ -46,38 +52,71 @@ const defaultHostCache = 256 << 20
 type Pool struct {
 	limits  pack.Limits
 	log     *slog.Logger
-	workers func() []*worker
-	slots   func() *shard.Manager
+	crash   func() crash
+	devices func() ([]*worker, *shard.Manager)
 	closed  atomic.Bool
+	warming sync.WaitGroup
+
+	profiled map[string]time.Duration // up to the last Profile
 }
 
-// New returns a pool. It looks for adapters when first asked, and opens each when it first has work.
+// New returns a pool. Without WarmUp, it looks for adapters when first asked, and opens each when it first has work.
 func New(config Config) *Pool {
 	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default())}
-	var slots *shard.Manager
-	p.slots = func() *shard.Manager {
-		p.workers()
-		return slots
-	}
-	p.workers = sync.OnceValue(func() []*worker {
-		var adapters []device.Adapter
-		if !p.closed.Load() { // Closing a pool that was never used must not cost a search for adapters.
-			adapters = usableAdapters()
-		}
-		copies := max(config.DevicesPerAdapter, 1)
-		var workers []*worker
-		for _, adapter := range adapters {
-			options := device.Options{Timeout: timeout(adapter), Timestamps: config.Profile, Faults: config.faults}
-			hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
-			for range copies {
-				budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
-				workers = append(workers, newWorker(p, logical.New(adapter, budget, options), hostBytes))
-			}
-		}
-		slots = newSlots(workers, config.SpillBytes)
-		return workers
+	p.crash = sync.OnceValue(func() crash { return watchCrashes(config.CrashFile, p.log) })
+	p.devices = sync.OnceValues(func() ([]*worker, *shard.Manager) {
+		workers := p.newWorkers(config)
+		return workers, newSlots(workers, config.SpillBytes)
 	})
+	if config.WarmUp {
+		p.warming.Go(p.warmUp)
+	}
 	return p
+}
+
+func (p *Pool) newWorkers(config Config) (workers []*worker) {
+	if p.closed.Load() { // Closing a pool that was never used must not cost a search for adapters.
+		return nil
+	}
+	adapters, copies := usableAdapters(), max(config.DevicesPerAdapter, 1)
+	for _, adapter := range adapters {
+		options := device.Options{
+			Timeout: timeout(adapter), SubmissionTime: config.submissionTime,
+			Timestamps: config.Profile || adapter.CountsNanoseconds(), Faults: config.faults,
+		}
+		hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
+		for range copies {
+			budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
+			workers = append(workers, newWorker(p, logical.New(adapter, budget, options), hostBytes))
+		}
+	}
+	return workers
+}
+
+// workers are none after a crash: even looking for adapters runs their drivers.
+func (p *Pool) workers() []*worker {
+	if p.crash().recent() {
+		return nil
+	}
+	workers, _ := p.devices()
+	return workers
+}
+
+// slots may be called once there are workers.
+func (p *Pool) slots() *shard.Manager {
+	_, slots := p.devices()
+	return slots
+}
+
+// usable returns an error if there are no workers.
+func (p *Pool) usable() error {
+	switch {
+	case p.crash().recent():
+		return fault.New(fault.GPURuntimeError, "%s; use backend=auto meanwhile", p.crash())
+	case len(p.workers()) == 0:
+		return errNoDevice
+	}
+	return nil
 }
 
 // usableAdapters leaves software adapters out when there is hardware: they would only slow it down.
@@ -112,72 +151,59 @@ var errNoDevice = fault.New(fault.GPUNoDevice,
 
 func (p *Pool) partSamples() int64 {
 	samples := int64(largestPart)
-	for _, s := range p.workers() {
-		samples = min(samples, s.node.Shares.Arena/arenaPerSample)
+	for _, w := range p.workers() {
+		samples = min(samples, w.device.Shares.Arena/arenaPerSample)
 	}
 	return max(samples, smallestPart)
 }
 
-// Run does the tasks, whose blocks share dispatches with those of other calls, and returns an outcome
-// for each. A task fails alone.
+// Run does the tasks, whose blocks share dispatches with those of other calls. A task fails alone.
 func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Result {
-	if len(p.workers()) == 0 {
-		return backend.Failures(len(tasks), errNoDevice)
+	if err := p.usable(); err != nil {
+		return backend.Failures(len(tasks), err)
 	}
-	outcomes := make([]backend.Result, len(tasks))
-	partSamples := p.partSamples()
-	jobs := p.runTasks(ctx, tasks, partSamples)
+	run := func(tasks []backend.Task, samples int64) []*operation {
+		return p.run(ctx, len(tasks), func(subtasks []*subtask, op *operation, i int) []*subtask {
+			return p.appendParts(subtasks, op, &tasks[i], samples)
+		})
+	}
+	results, samples := make([]backend.Result, len(tasks)), p.partSamples()
+	ops := run(tasks, samples)
 	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
-			j := jobs[i]
-			for smaller := partSamples / 4; j.worthCutting(smaller, tasks[i].Selection.Samples()); smaller /= 4 {
-				j = p.runTasks(ctx, tasks[i:i+1], smaller)[0]
-			}
-			outcomes[i] = j.outcome()
+			again := func(samples int64) *operation { return run(tasks[i:i+1], samples)[0] }
+			results[i] = ops[i].splitUntilItFits(samples, tasks[i].Selection, again).finalResult()
 		}
 	})
-	return outcomes
+	return results
 }
 
-// A core takes this many tasks at a time, so that the first run while the last are being cut.
-const tasksAtOnce = 128
-
-func (p *Pool) runTasks(ctx context.Context, tasks []backend.Task, partSamples int64) []*job {
-	c, jobs := p.newCall(ctx), make([]*job, len(tasks))
-	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
-		items := make([]*item, 0, end-first)
-		for i := first; i < end; i++ {
-			jobs[i] = c.newJob()
-			items = p.appendParts(items, jobs[i], &tasks[i], partSamples)
-		}
-		c.start(items)
-	})
-	c.pending.Wait()
-	return jobs
-}
-
-func (p *Pool) appendParts(items []*item, j *job, task *backend.Task, partSamples int64) []*item {
+func (p *Pool) appendParts(subtasks []*subtask, op *operation, task *backend.Task, partSamples int64) []*subtask {
 	if task.Pixels == nil {
-		j.result.Moments = make([]moments.Moments, len(task.Selection.Bands))
+		op.result.Moments = make([]moments.Moments, len(task.Selection.Bands))
 	}
 	for index, part := range task.Selection.Parts(partSamples) {
-		items = append(items, &item{job: j, index: index, samples: part.Samples, units: []unit{p.unitOf(task, part)}})
+		subtasks = append(subtasks, &subtask{op: op, index: index, samples: part.Samples, units: []unit{p.unitOf(task, part)}})
 	}
-	return items
+	return subtasks
 }
 
 // Forget drops the prepared executions and resident arrays of the inputs whose ID matches.
 func (p *Pool) Forget(match func(id string) bool) {
+	if len(p.workers()) == 0 {
+		return
+	}
 	p.slots().Forget(match)
-	for _, s := range p.workers() {
-		s.cache.Forget(func(k key) bool { return match(k.id) })
+	for _, w := range p.workers() {
+		w.cache.Forget(func(k key) bool { return match(k.id) })
 	}
 }
 
 // Close finishes the work in hand and closes the devices. Later tasks fail.
 func (p *Pool) Close() {
 	p.closed.Store(true)
-	for _, s := range p.workers() {
-		s.stop()
+	p.warming.Wait()
+	for _, w := range p.workers() {
+		w.stop()
 	}
 }

@@ -32,64 +32,64 @@ type build struct {
 	err       error
 }
 
-func (s *worker) prepareAll() {
-	for items := s.takeWaiting(); items != nil; items = s.takeWaiting() {
-		s.crowded.RLock()
-		errs := s.prepare(items)
-		s.crowded.RUnlock()
-		crowdedOut := s.passOn(items, errs)
-		for i := range crowdedOut {
-			s.passOn(crowdedOut[i:i+1], []error{s.prepareAlone(crowdedOut[i])})
+func (w *worker) prepareAll() {
+	for subtasks := w.takeWaiting(); subtasks != nil; subtasks = w.takeWaiting() {
+		w.exclusive.RLock()
+		errs := w.prepare(subtasks)
+		w.exclusive.RUnlock()
+		noRoom := w.forward(subtasks, errs)
+		for i := range noRoom {
+			w.forward(noRoom[i:i+1], []error{w.prepareAlone(noRoom[i])})
 		}
-		s.finishPreparing()
+		w.finishPreparing()
 	}
 }
 
-// passOn sends prepared items to the dispatchers and settles failed ones. It returns those that found no room.
-func (s *worker) passOn(items []*item, errs []error) (crowdedOut []*item) {
-	var ready, failed []*item
+// forward sends prepared subtasks to the dispatchers and finishes failed ones. It returns those that found no room.
+func (w *worker) forward(subtasks []*subtask, errs []error) (noRoom []*subtask) {
+	var ready, failed []*subtask
 	var causes []error
 	for i, err := range errs {
 		switch {
 		case err == nil:
-			ready = append(ready, items[i])
+			ready = append(ready, subtasks[i])
 		case errors.Is(err, mem.ErrBusy):
-			crowdedOut = append(crowdedOut, items[i])
+			noRoom = append(noRoom, subtasks[i])
 		default:
-			failed, causes = append(failed, items[i]), append(causes, err)
+			failed, causes = append(failed, subtasks[i]), append(causes, err)
 		}
 	}
-	s.settle(failed, causes)
-	s.offerReady(ready)
-	return crowdedOut
+	w.finish(failed, causes)
+	w.offerReady(ready)
+	return noRoom
 }
 
-// How long an item waits for others' data to leave the heap before it looks again.
+// How long a subtask waits for others' data to leave the heap before it looks again.
 const roomRetry = 500 * time.Microsecond
 
-// prepareAlone keeps the other preparers out until the item finds room, or the heap has nothing more to give.
-func (s *worker) prepareAlone(it *item) error {
-	s.crowded.Lock()
-	defer s.crowded.Unlock()
+// prepareAlone keeps the other preparers out until the subtask finds room, or the heap has nothing more to give.
+func (w *worker) prepareAlone(sub *subtask) error {
+	w.exclusive.Lock()
+	defer w.exclusive.Unlock()
 	for {
-		holding := s.holding.Load()
-		err := s.prepare([]*item{it})[0]
+		inFlight := w.inFlight.Load()
+		err := w.prepare([]*subtask{sub})[0]
 		if !errors.Is(err, mem.ErrBusy) {
 			return err
 		}
-		if holding == 0 {
-			return &mem.ExceededError{What: "coded bytes and arrays, or more", Needed: s.node.Shares.Heap + 1, Available: s.node.Shares.Heap}
+		if inFlight == 0 {
+			return &mem.ExceededError{What: "coded bytes and arrays, or more", Needed: w.device.Shares.Heap + 1, Available: w.device.Shares.Heap}
 		}
-		for s.holding.Load() == holding {
+		for w.inFlight.Load() == inFlight {
 			time.Sleep(roomRetry)
 		}
 	}
 }
 
-// prepare gives each item its leases and its share of the session, or else an error.
-func (s *worker) prepare(items []*item) []error {
-	errs := make([]error, len(items))
-	session, err := s.node.Acquire()
+// prepare gives each subtask its leases and its share of the session, or else an error.
+func (w *worker) prepare(subtasks []*subtask) []error {
+	errs := make([]error, len(subtasks))
+	session, err := w.device.Acquire()
 	if err != nil {
 		for i := range errs {
 			errs[i] = deviceError{err}
@@ -99,34 +99,34 @@ func (s *worker) prepare(items []*item) []error {
 	defer session.Release()
 
 	now := time.Now()
-	for i, it := range items {
-		errs[i] = it.obsolete(now)
+	for i, sub := range subtasks {
+		errs[i] = sub.skipReason(now)
 	}
-	s.buildAll(session, s.lease(items, errs))
-	enlisted := 0
-	for i, it := range items {
+	w.buildAll(session, w.lease(subtasks, errs))
+	attached := 0
+	for i, sub := range subtasks {
 		if errs[i] != nil {
 			continue
 		}
-		if errs[i] = parallel.Guard(func() error { return s.enlist(it, session) }); errs[i] != nil {
-			s.letGo(it)
+		if errs[i] = parallel.Guard(func() error { return w.attach(sub, session) }); errs[i] != nil {
+			w.release(sub)
 			continue
 		}
-		enlisted++
+		attached++
 	}
-	for range enlisted {
+	for range attached {
 		session.Retain()
 	}
-	s.holding.Add(int64(enlisted))
+	w.inFlight.Add(int64(attached))
 	return errs
 }
 
-// lease gives the units of the items without an error their leases, and returns those that have to be built.
-func (s *worker) lease(items []*item, errs []error) (builds []*build) {
-	s.cache.Turn(func(t turn) {
-		for i, it := range items {
-			for k := 0; k < len(it.units) && errs[i] == nil; k++ {
-				u := &it.units[k]
+// lease gives the units of the subtasks without an error their leases, and returns those that have to be built.
+func (w *worker) lease(subtasks []*subtask, errs []error) (builds []*build) {
+	w.cache.Turn(func(t turn) {
+		for i, sub := range subtasks {
+			for k := 0; k < len(sub.units) && errs[i] == nil; k++ {
+				u := &sub.units[k]
 				if u.lease = t.Acquire(u.key, u.key.id != ""); u.lease.MustBuild {
 					builds = append(builds, &build{unit: u})
 				}
@@ -136,11 +136,11 @@ func (s *worker) lease(items []*item, errs []error) (builds []*build) {
 	return builds
 }
 
-// enlist waits for the item's prepared executions, which another preparer may be building, and borrows its arrays.
-func (s *worker) enlist(it *item, session *logical.Session) error {
-	it.session, it.size = session, execute.Size{}
-	for i := range it.units {
-		u := &it.units[i]
+// attach waits for the subtask's prepared executions, which another preparer may be building, and borrows its arrays.
+func (w *worker) attach(sub *subtask, session *logical.Session) error {
+	sub.session, sub.size = session, execute.Size{}
+	for i := range sub.units {
+		u := &sub.units[i]
 		p, served, err := u.lease.Wait()
 		if err != nil {
 			return err
@@ -149,47 +149,52 @@ func (s *worker) enlist(it *item, session *logical.Session) error {
 			return deviceError{device.ErrLost}
 		}
 		u.member.Layout, u.member.At = p.layout, p.at
-		it.size, it.classic, it.served = it.size.Plus(u.member.Measure()), it.classic || p.layout.HasClassic, max(it.served, served)
+		sub.size, sub.classic, sub.served = sub.size.Plus(u.member.Measure()), sub.classic || p.layout.HasClassic, max(sub.served, served)
 	}
-	if it.window == nil {
-		return it.size.Check(s.node.Shares)
-	}
-	it.window.lay()
-	it.size = it.size.Plus(it.window.Size())
-	if err := it.size.Check(s.node.Shares); err != nil {
+	if sub.floats != nil {
+		size, served, err := sub.floats.borrow(w.pool.slots(), session)
+		sub.size, sub.served = size, max(sub.served, served)
 		return err
 	}
-	served, err := it.window.borrow(s.pool.slots(), session)
-	it.served = max(it.served, served)
-	return blameLoan(err)
+	if sub.section == nil {
+		return sub.size.Check(w.device.Shares)
+	}
+	sub.section.lay()
+	sub.size = sub.size.Plus(sub.section.Size())
+	if err := sub.size.Check(w.device.Shares); err != nil {
+		return err
+	}
+	served, err := sub.section.borrow(w.pool.slots(), session)
+	sub.served = max(sub.served, served)
+	return asLoanError(err)
 }
 
 // buildAll fills the builds' leases.
-func (s *worker) buildAll(session *logical.Session, builds []*build) {
+func (w *worker) buildAll(session *logical.Session, builds []*build) {
 	if len(builds) == 0 {
 		return
 	}
 	start := time.Now()
 	parallel.For(len(builds), func(i int) { builds[i].err = parallel.Guard(builds[i].lay) })
-	s.node.Stopwatch.Add(backend.Planning, start)
+	w.device.Stopwatch.Add(backend.Planning, start)
 	var placed []*build
 	for _, b := range builds {
 		if b.err == nil {
 			b.session = session
 			b.at, b.err = session.Allocate(b.layout.Bytes, "coded bytes")
-			b.err = blameDevice(b.err)
+			b.err = asDeviceError(b.err)
 		}
 		if b.err == nil {
 			placed = append(placed, b)
 		}
 	}
-	s.upload(session, placed)
+	w.upload(session, placed)
 	for _, b := range placed {
 		if b.err != nil {
 			b.free()
 		}
 	}
-	s.cache.Turn(func(t turn) {
+	w.cache.Turn(func(t turn) {
 		for _, b := range builds {
 			t.Fill(b.unit.lease, new(b.prepared), cache.Cost{Host: b.hostBytes, Device: b.at.Size}, b.err)
 		}

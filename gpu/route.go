@@ -5,55 +5,65 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/logical"
+	"github.com/subband-dev/subband/gpu/shard"
 )
 
-// route gives each item to the device that has its data, or else to the least loaded one.
-func (p *Pool) route(items []*item) {
-	workers := slices.DeleteFunc(slices.Clone(p.workers()), func(s *worker) bool { return s.node.Resting() })
+// route gives each subtask to the device that has its data, or else to the least loaded one.
+func (p *Pool) route(subtasks []*subtask) {
+	workers := slices.DeleteFunc(slices.Clone(p.workers()), func(w *worker) bool { return w.device.BackingOff() })
 	if len(workers) == 0 {
 		workers = p.workers()
 	}
 	if len(workers) == 1 {
 		var samples int64
-		for _, it := range items {
-			samples += it.samples
+		for _, sub := range subtasks {
+			samples += sub.samples
 		}
 		workers[0].load.Add(samples)
-		workers[0].accept(items)
+		workers[0].accept(subtasks)
 		return
 	}
-	shares := map[*worker][]*item{}
-	for _, it := range items {
-		s := p.choose(workers, it)
-		shares[s] = append(shares[s], it)
+	shares := map[*worker][]*subtask{}
+	for _, sub := range subtasks {
+		w := p.choose(workers, sub)
+		shares[w] = append(shares[w], sub)
 	}
-	for s, share := range shares {
-		s.accept(share)
+	for w, share := range shares {
+		w.accept(share)
 	}
 }
 
-// choose adds the item to the load of the worker that it returns.
-func (p *Pool) choose(workers []*worker, it *item) *worker {
-	var wanted key
-	var resident *logical.Device
-	if len(it.units) > 0 {
-		wanted = it.units[0].key
-	} else if extracts := it.window.extracts; len(extracts) > 0 {
-		resident = p.slots().Home(extracts[0].array, extracts[0].bytes)
+// home is the device whose slots have the subtask's data, if any has.
+func (sub *subtask) home(slots *shard.Manager) *logical.Device {
+	switch {
+	case sub.floats != nil:
+		return slots.Home(sub.floats.array, sub.floats.bytes)
+	case len(sub.units) == 0 && len(sub.section.ranges) > 0:
+		return slots.Home(sub.section.ranges[0].array, sub.section.ranges[0].bytes)
 	}
-	// An item that has failed tries its luck elsewhere.
-	workers = slices.DeleteFunc(slices.Clone(workers), func(s *worker) bool { return s == it.failedOn })
+	return nil
+}
 
-	c := it.job.call
+// choose adds the subtask to the load of the worker that it returns.
+func (p *Pool) choose(workers []*worker, sub *subtask) *worker {
+	var wanted key
+	if len(sub.units) > 0 {
+		wanted = sub.units[0].key
+	}
+	resident := sub.home(p.slots())
+	// A retry goes to another device.
+	workers = slices.DeleteFunc(slices.Clone(workers), func(w *worker) bool { return w == sub.failedOn })
+
+	c := sub.op.call
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	best := slices.MinFunc(workers, func(a, b *worker) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
-	if i := slices.IndexFunc(workers, func(s *worker) bool {
-		return s.node == resident || wanted.id != "" && (s == c.homes[wanted] || s.cache.Has(wanted))
+	if i := slices.IndexFunc(workers, func(w *worker) bool {
+		return w.device == resident || wanted.id != "" && (w == c.routed[wanted] || w.cache.Has(wanted))
 	}); i >= 0 {
 		best = workers[i]
 	}
-	c.homes[wanted] = best
-	best.load.Add(it.samples)
+	c.routed[wanted] = best
+	best.load.Add(sub.samples)
 	return best
 }

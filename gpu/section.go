@@ -21,113 +21,113 @@ type section struct {
 	execute.Scan
 	samples    []pack.Samples // by input
 	arenaWords int
-	units      []unit            // the item's
+	units      []unit            // the subtask's
 	planes     []*execute.Planes // by image; nil for an array
-	extracts   []extract
+	ranges     []arrayRange
 	loans      []*shard.Loan
 }
 
-// extract is a range of an array that is copied from its slots to a word of the arena.
-type extract struct {
+// arrayRange is a range of an array that is copied from its slots to a word of the arena.
+type arrayRange struct {
 	array shard.Array
 	bytes source.Range // whole words
 	to    int
 }
 
-// placeSamples gives the item the units and extracts that bring its window's samples.
-func (p *Pool) placeSamples(it *item, tasks []backend.Task) {
-	w := it.window
-	w.samples, w.planes = make([]pack.Samples, len(w.Inputs)), make([]*execute.Planes, len(tasks))
+// placeSamples gives the subtask the units and ranges that bring its section's samples.
+func (p *Pool) placeSamples(sub *subtask, tasks []backend.Task) {
+	s := sub.section
+	s.samples, s.planes = make([]pack.Samples, len(s.Inputs)), make([]*execute.Planes, len(tasks))
 	for i := range tasks {
-		selection, needed := tasks[i].Selection, w.Needs(i, w.Window.Area)
-		it.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
+		selection, needed := tasks[i].Selection, s.Needs(i, s.Window.Area)
+		sub.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
 		if selection.IsArray() {
-			w.placeArray(i, needed.Rect)
+			s.placeArray(i, needed.Rect)
 			continue
 		}
-		w.planes[i] = &execute.Planes{Scan: &w.Scan}
+		s.planes[i] = &execute.Planes{Scan: &s.Scan}
 		for _, part := range selection.Cover(needed) {
 			u := p.unitOf(&tasks[i], part)
-			u.member.Planes = w.planes[i]
-			it.units = append(it.units, u)
+			u.member.Planes = s.planes[i]
+			sub.units = append(sub.units, u)
 		}
 	}
-	w.units = it.units
+	s.units = sub.units
 }
 
 // placePlanes needs the units' layouts, which tell whether 16 bits a sample will do. That halves the scan's traffic.
-func (w *section) placePlanes(index int, p *execute.Planes) {
-	bands, rect := w.Images[index].Selection.Bands, w.Needs(index, w.Window.Area).Rect
+func (s *section) placePlanes(index int, p *execute.Planes) {
+	bands, rect := s.Images[index].Selection.Bands, s.Needs(index, s.Window.Area).Rect
 	halves := !slices.ContainsFunc(bands, func(b plan.Band) bool { return b.Depth > 16 }) &&
-		!slices.ContainsFunc(w.units, func(u unit) bool { return u.member.Planes == p && !u.member.Layout.FillsHalves(rect) })
+		!slices.ContainsFunc(s.units, func(u unit) bool { return u.member.Planes == p && !u.member.Layout.FillsHalves(rect) })
 	// Rows are padded so that the wavelet's strips, which start at even columns, make aligned stores.
-	p.Origin, p.Rect = w.arenaWords, rect
+	p.Origin, p.Rect = s.arenaWords, rect
 	p.Rect.Min.X &^= 1
 	size, signed, unsigned := int64(4), array.Int32, array.Int32
 	if p.Stride = (p.Rect.Dx() + 3) &^ 3; halves {
 		size, signed, unsigned = 2, array.Int16, array.Uint16
 		p.Stride, p.Rect.Min.X, p.Rect.Max.X = p.Stride/2|2, rect.Min.X/2, (rect.Max.X+1)/2
 	}
-	for i, input := range w.Inputs {
+	for i, input := range s.Inputs {
 		if input.Image != index {
 			continue
 		}
 		origin := p.Origin + (input.Band*rect.Dy()-rect.Min.Y)*p.Stride - p.Rect.Min.X
-		w.samples[i] = pack.Samples{Rect: rect, Band: array.Band{Type: unsigned, Offset: 4 * int64(origin), StepX: size, StepY: 4 * int64(p.Stride)}}
+		s.samples[i] = pack.Samples{Rect: rect, Band: array.Band{Type: unsigned, Offset: 4 * int64(origin), StepX: size, StepY: 4 * int64(p.Stride)}}
 		if bands[input.Band].Signed {
-			w.samples[i].Type = signed
+			s.samples[i].Type = signed
 		}
 	}
-	w.arenaWords += (p.Stride*rect.Dy()*len(bands) + 3) &^ 3
+	s.arenaWords += (p.Stride*rect.Dy()*len(bands) + 3) &^ 3
 }
 
-// placeArray extracts the bytes of an image's inputs, once where bands are interleaved.
-func (w *section) placeArray(index int, rect image.Rectangle) {
-	im := &w.Images[index]
+// placeArray ranges the bytes of an image's inputs, once where bands are interleaved.
+func (s *section) placeArray(index int, rect image.Rectangle) {
+	im := &s.Images[index]
 	whole := slotOf(im)
-	for _, run := range w.Runs(index, rect) {
+	for _, run := range s.Runs(index, rect) {
 		start := whole.Data.Offset + (run.Offset-whole.Data.Offset)&^3
-		e := extract{array: whole, bytes: source.Range{Offset: start, Length: run.End() - start}, to: w.arenaWords}
-		w.extracts, w.arenaWords = append(w.extracts, e), e.to+int(e.bytes.Length+15)/16*4
+		e := arrayRange{array: whole, bytes: source.Range{Offset: start, Length: run.End() - start}, to: s.arenaWords}
+		s.ranges, s.arenaWords = append(s.ranges, e), e.to+int(e.bytes.Length+15)/16*4
 		for _, i := range run.Inputs {
-			w.samples[i] = pack.Samples{Rect: rect, Band: *im.Selection.Bands[w.Inputs[i].Band].Array}
-			w.samples[i].Offset += 4*int64(e.to) - start
+			s.samples[i] = pack.Samples{Rect: rect, Band: *im.Selection.Bands[s.Inputs[i].Band].Array}
+			s.samples[i].Offset += 4*int64(e.to) - start
 		}
 	}
 }
 
-// lay describes the window for the device, unless an earlier attempt has.
-func (w *section) lay() {
-	if w.Layout != nil {
+// lay describes the section for the device, unless an earlier attempt has.
+func (s *section) lay() {
+	if s.Layout != nil {
 		return
 	}
-	for i, planes := range w.planes {
+	for i, planes := range s.planes {
 		if planes != nil {
-			w.placePlanes(i, planes)
+			s.placePlanes(i, planes)
 		}
 	}
-	w.Layout = pack.LayScan(w.Scan.Scan, w.Window, w.samples, w.arenaWords)
+	s.Layout = pack.LayScan(s.Scan.Scan, s.Window, s.samples, s.arenaWords)
 }
 
-// borrow makes the window's extracts resident on the session's device.
-func (w *section) borrow(slots *shard.Manager, session *logical.Session) (served cache.Outcome, err error) {
-	w.Copies = nil
-	for _, e := range w.extracts {
+// borrow makes the section's ranges resident on the session's device.
+func (s *section) borrow(slots *shard.Manager, session *logical.Session) (served cache.Outcome, err error) {
+	s.Copies = nil
+	for _, e := range s.ranges {
 		loan, err := slots.Borrow(session, e.array, e.bytes)
 		if err != nil {
 			return served, err
 		}
-		w.loans, served = append(w.loans, loan), max(served, loan.Served)
+		s.loans, served = append(s.loans, loan), max(served, loan.Served)
 		for _, piece := range loan.Pieces {
-			w.Copies = append(w.Copies, execute.Copy{From: piece.Range, To: e.to + int(piece.Offset-e.bytes.Offset)/4})
+			s.Copies = append(s.Copies, execute.Copy{From: piece.Range, To: e.to + int(piece.Offset-e.bytes.Offset)/4})
 		}
 	}
 	return served, nil
 }
 
-func (w *section) returnLoans() {
-	for _, loan := range w.loans {
+func (s *section) returnLoans() {
+	for _, loan := range s.loans {
 		loan.Release()
 	}
-	w.loans = nil
+	s.loans = nil
 }

@@ -6,22 +6,26 @@ import (
 	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
-// Devices describes the pool's devices, without opening any.
+// Devices describes the pool's devices, without opening any or waiting for one.
 func (p *Pool) Devices() []backend.Device {
+	if crash := p.crash(); crash.recent() {
+		return []backend.Device{{Name: "GPU", Kind: "gpu", Health: "failed", Failure: crash.String()}}
+	}
 	var devices []backend.Device
-	for _, s := range p.workers() {
-		status, adapter, slots := s.node.Status(), s.node.Adapter, p.slots().Usage(s.node)
+	for _, w := range p.workers() {
+		status, adapter, slots := w.device.Status(), w.device.Adapter, p.slots().Usage(w.device)
 		d := backend.Device{
 			Name: adapter.Name, Kind: "gpu", Health: "idle",
-			Cache: s.cache.Stats(), Largest: backend.Largest(s.cache, func(k key) string { return k.id }), Stages: s.node.Stopwatch.Stages(),
+			Cache: w.cache.Stats(), Largest: backend.Largest(w.cache, func(k key) string { return k.id }), Stages: w.device.Stopwatch.Stages(),
 			Memory: backend.Memory{
-				Budget: s.node.Shares.Budget, Used: status.StorageBytes,
+				Budget: w.device.Shares.Budget, Used: status.StorageBytes,
 				Arena: status.Workspace, Prepared: max(status.Allocated-slots.ResidentBytes, 0), Slots: slots.ResidentBytes,
 				Spilled: slots.SpilledBytes, HostStaging: status.Staging,
 			},
-			Faults: status.Faults, Opens: status.Opens,
+			Kernels: backend.Longest(status.KernelTimes),
+			Faults:  status.Faults, Opens: status.Opens,
 			BindGroups: status.BindGroups, BindGroupHits: status.BindGroupHits, BindGroupMisses: status.BindGroupMisses,
-			Batches: s.batches.Load(), Blocks: s.blocks.Load(), UploadedBytes: s.uploadedBytes.Load() + slots.UploadedBytes,
+			Batches: w.batches.Load(), Blocks: w.blocks.Load(), UploadedBytes: w.uploadedBytes.Load() + slots.UploadedBytes,
 			Spills: slots.Spills, Reloads: slots.Reloads,
 		}
 		if adapter.Software {
@@ -40,15 +44,17 @@ func (p *Pool) Devices() []backend.Device {
 // Profile returns the devices' time in each kernel and kind of copy since the last call.
 // It needs Config.Profile, and a pool with no work in hand.
 func (p *Pool) Profile() (map[string]time.Duration, error) {
-	total := map[string]time.Duration{}
-	for _, s := range p.workers() {
-		profile, err := s.node.Profile()
-		if err != nil {
-			return nil, err
-		}
-		for name, took := range profile {
-			total[name] += took
+	totals, since := map[string]time.Duration{}, map[string]time.Duration{}
+	for _, w := range p.workers() {
+		for name, took := range w.device.Status().KernelTimes {
+			totals[name] += took
 		}
 	}
-	return total, nil
+	for name, took := range totals {
+		if took > p.profiled[name] {
+			since[name] = took - p.profiled[name]
+		}
+	}
+	p.profiled = totals
+	return since, nil
 }

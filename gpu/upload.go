@@ -27,14 +27,14 @@ type piece struct {
 }
 
 // upload sends the builds' content to their ranges of the heap, and notes each failure in its build.
-func (s *worker) upload(session *logical.Session, builds []*build) {
+func (w *worker) upload(session *logical.Session, builds []*build) {
 	var pieces []piece
 	var size int64
 	for _, b := range builds {
 		for offset := int64(0); offset < b.at.Size; offset += pieceBytes {
 			span := source.Range{Offset: offset, Length: min(pieceBytes, b.at.Size-offset)}
-			if size+span.Length > min(stagedBytes, s.node.Shares.Slab) {
-				s.send(session, pieces, size)
+			if size+span.Length > min(stagedBytes, w.device.Shares.Slab) {
+				w.send(session, pieces, size)
 				pieces, size = pieces[:0], 0
 			}
 			pieces = append(pieces, piece{build: b, span: span, staged: size})
@@ -42,12 +42,12 @@ func (s *worker) upload(session *logical.Session, builds []*build) {
 		}
 	}
 	if size > 0 {
-		s.send(session, pieces, size)
+		w.send(session, pieces, size)
 	}
 }
 
-func (s *worker) send(session *logical.Session, pieces []piece, size int64) {
-	defer s.node.Stopwatch.Add(backend.Uploading, time.Now())
+func (w *worker) send(session *logical.Session, pieces []piece, size int64) {
+	defer w.device.Stopwatch.Add(backend.Uploading, time.Now())
 	err := session.Workspace.Upload(size, func(data []byte, staging device.Range, copies *device.Commands) {
 		stage(pieces, data)
 		for _, p := range pieces {
@@ -55,10 +55,10 @@ func (s *worker) send(session *logical.Session, pieces []piece, size int64) {
 		}
 	})
 	for _, p := range pieces {
-		p.build.err = cmp.Or(p.build.err, p.err, blameDevice(err))
+		p.build.err = cmp.Or(p.build.err, p.err, asDeviceError(err))
 	}
 	if err == nil {
-		s.uploadedBytes.Add(size)
+		w.uploadedBytes.Add(size)
 	}
 }
 

@@ -17,22 +17,22 @@ const (
 	dispatchers = 2
 
 	// What a preparer takes at once.
-	preparedSamples = 24 << 20
-	preparedItems   = 256
+	preparedSamples  = 24 << 20
+	preparedSubtasks = 256
 )
 
-// worker is one device's queues and workers.
+// worker is one device's queues and goroutines.
 //
 //	waiting -> preparers -> ready -> dispatchers -> done
 type worker struct {
-	pool    *Pool
-	node    *logical.Device
-	cache   *cache.Cache[key, *prepared]
-	load    atomic.Int64 // samples routed here and not yet done
-	holding atomic.Int64 // items that are prepared and have not run yet
-	crowded sync.RWMutex // held alone by a preparer whose item found the heap full
-	start   sync.Once
-	workers sync.WaitGroup
+	pool      *Pool
+	device    *logical.Device
+	cache     *cache.Cache[key, *prepared]
+	load      atomic.Int64 // samples routed here and not yet done
+	inFlight  atomic.Int64 // subtasks that are prepared and have not run yet
+	exclusive sync.RWMutex // held alone by a preparer whose subtask found the heap full
+	start     sync.Once
+	running   sync.WaitGroup
 
 	dispatching atomic.Int64 // batches that are cut and have not run yet
 
@@ -40,185 +40,185 @@ type worker struct {
 
 	mu                      sync.Mutex
 	canPrepare, canDispatch sync.Cond
-	waiting                 [][]*item // a list for each call, served in turn so that a long one starves nobody
-	preparing               int       // preparers at work
-	ready                   []*item
+	waiting                 [][]*subtask // a list for each call, served in turn so that a long one starves nobody
+	preparing               int          // preparers at work
+	ready                   []*subtask
 	readySize               execute.Size
 	readyClassic            bool
 	stopping                bool
 }
 
-func newWorker(pool *Pool, n *logical.Device, hostBytes int64) *worker {
-	s := &worker{pool: pool, node: n, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: n.Shares.Cache}, (*prepared).free)}
-	s.canPrepare.L, s.canDispatch.L = &s.mu, &s.mu
-	n.Admit(logical.Tenant{
-		Reclaim:  func(*logical.Session) bool { return s.cache.Evict() },
-		Evacuate: func(*logical.Session) { s.cache.Forget(func(key) bool { return true }) },
+func newWorker(pool *Pool, d *logical.Device, hostBytes int64) *worker {
+	w := &worker{pool: pool, device: d, cache: cache.New[key](cache.Cost{Host: hostBytes, Device: d.Shares.Cache}, (*prepared).free)}
+	w.canPrepare.L, w.canDispatch.L = &w.mu, &w.mu
+	d.AddCache(logical.Cache{
+		Evict: func(*logical.Session) bool { return w.cache.Evict() },
+		Drop:  func(*logical.Session) { w.cache.Forget(func(key) bool { return true }) },
 	})
-	return s
+	return w
 }
 
-// accept queues items whose samples are counted in s.load.
-func (s *worker) accept(items []*item) {
-	if len(items) == 0 {
+// accept queues subtasks whose samples are counted in w.load.
+func (w *worker) accept(subtasks []*subtask) {
+	if len(subtasks) == 0 {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopping {
-		for _, it := range items {
-			s.load.Add(-it.samples)
-			it.fail(logical.ErrClosed)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopping {
+		for _, sub := range subtasks {
+			w.load.Add(-sub.samples)
+			sub.fail(logical.ErrClosed)
 		}
 		return
 	}
-	s.start.Do(func() {
+	w.start.Do(func() {
 		for range preparers {
-			s.workers.Go(s.prepareAll)
+			w.running.Go(w.prepareAll)
 		}
 		for range dispatchers {
-			s.workers.Go(s.dispatchAll)
+			w.running.Go(w.dispatchAll)
 		}
 	})
-	s.waiting = append(s.waiting, items)
-	s.canPrepare.Signal()
+	w.waiting = append(w.waiting, subtasks)
+	w.canPrepare.Signal()
 }
 
-func (s *worker) stop() {
-	s.mu.Lock()
-	s.stopping = true
-	s.canPrepare.Broadcast()
-	s.canDispatch.Broadcast()
-	s.mu.Unlock()
-	s.workers.Wait()
-	s.node.Close()
+func (w *worker) stop() {
+	w.mu.Lock()
+	w.stopping = true
+	w.canPrepare.Broadcast()
+	w.canDispatch.Broadcast()
+	w.mu.Unlock()
+	w.running.Wait()
+	w.device.Close()
 }
 
-func (s *worker) upstreamEmpty() bool { return len(s.waiting) == 0 && s.preparing == 0 }
+func (w *worker) upstreamEmpty() bool { return len(w.waiting) == 0 && w.preparing == 0 }
 
-func (s *worker) batchIsFull() bool {
-	return len(s.ready) > 0 && s.readySize.Check(s.node.Shares) != nil
+func (w *worker) batchIsFull() bool {
+	return len(w.ready) > 0 && w.readySize.Check(w.device.Shares) != nil
 }
 
 // takeWaiting returns nil once the worker has stopped. Every other return needs a finishPreparing.
-func (s *worker) takeWaiting() []*item {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for len(s.waiting) == 0 || s.batchIsFull() {
-		if s.stopping && s.upstreamEmpty() {
+func (w *worker) takeWaiting() []*subtask {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.waiting) == 0 || w.batchIsFull() {
+		if w.stopping && w.upstreamEmpty() {
 			return nil
 		}
-		s.canPrepare.Wait()
+		w.canPrepare.Wait()
 	}
-	var taken []*item
-	room := max(min(preparedSamples, s.node.Shares.Arena/arenaPerSample), 1)
-	for len(s.waiting) > 0 && len(taken) < preparedItems && room > 0 {
-		call := s.waiting[0]
-		for len(call) > 0 && len(taken) < preparedItems && room > 0 {
+	var taken []*subtask
+	room := max(min(preparedSamples, w.device.Shares.Arena/arenaPerSample), 1)
+	for len(w.waiting) > 0 && len(taken) < preparedSubtasks && room > 0 {
+		call := w.waiting[0]
+		for len(call) > 0 && len(taken) < preparedSubtasks && room > 0 {
 			room -= call[0].samples
 			taken, call = append(taken, call[0]), call[1:]
 		}
-		s.waiting[0] = nil
-		if s.waiting = s.waiting[1:]; len(call) > 0 {
-			s.waiting = append(s.waiting, call)
+		w.waiting[0] = nil
+		if w.waiting = w.waiting[1:]; len(call) > 0 {
+			w.waiting = append(w.waiting, call)
 		}
 	}
-	s.preparing++
-	if len(s.waiting) > 0 {
-		s.canPrepare.Signal()
+	w.preparing++
+	if len(w.waiting) > 0 {
+		w.canPrepare.Signal()
 	}
 	return taken
 }
 
-func (s *worker) offerReady(ready []*item) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (w *worker) offerReady(ready []*subtask) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	now := time.Now()
-	for _, it := range ready {
-		it.readyAt = now
+	for _, sub := range ready {
+		sub.readyAt = now
 	}
-	s.addReady(ready)
-	s.canDispatch.Broadcast()
+	w.addReady(ready)
+	w.canDispatch.Broadcast()
 }
 
-func (s *worker) finishPreparing() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.preparing--
-	s.canDispatch.Broadcast()
-	if s.stopping {
-		s.canPrepare.Broadcast()
+func (w *worker) finishPreparing() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.preparing--
+	w.canDispatch.Broadcast()
+	if w.stopping {
+		w.canPrepare.Broadcast()
 	}
 }
 
-func (s *worker) addReady(items []*item) {
-	for _, it := range items {
-		s.readySize = s.readySize.Plus(it.size)
-		s.readyClassic = s.readyClassic || it.classic
+func (w *worker) addReady(subtasks []*subtask) {
+	for _, sub := range subtasks {
+		w.readySize = w.readySize.Plus(sub.size)
+		w.readyClassic = w.readyClassic || sub.classic
 	}
-	s.ready = append(s.ready, items...)
+	w.ready = append(w.ready, subtasks...)
 }
 
 // A batch takes at least as long as its slowest block, however few blocks it has. So while more work
 // is being prepared, what is ready waits for about that long.
 const (
-	htPatience      = 3 * time.Millisecond
-	classicPatience = 15 * time.Millisecond
+	htBatchDelay      = 3 * time.Millisecond
+	classicBatchDelay = 15 * time.Millisecond
 
-	// Scheduling this many items costs the host more than another HT batch costs the device,
+	// Scheduling this many subtasks costs the host more than another HT batch costs the device,
 	// so on an idle device they go ahead, and the rest are scheduled while they run.
-	manyItems = 768
+	manySubtasks = 768
 )
 
 // takeBatch returns nil once the worker has stopped.
-func (s *worker) takeBatch() []*item {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (w *worker) takeBatch() []*subtask {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for {
-		if len(s.ready) == 0 {
-			if s.stopping && s.upstreamEmpty() {
+		if len(w.ready) == 0 {
+			if w.stopping && w.upstreamEmpty() {
 				return nil
 			}
-			s.canDispatch.Wait()
+			w.canDispatch.Wait()
 			continue
 		}
-		patience := htPatience
-		if s.readyClassic {
-			patience = classicPatience
-		} else if len(s.ready) >= manyItems && s.dispatching.Load() == 0 {
-			patience = 0
+		delay := htBatchDelay
+		if w.readyClassic {
+			delay = classicBatchDelay
+		} else if len(w.ready) >= manySubtasks && w.dispatching.Load() == 0 {
+			delay = 0
 		}
-		patience -= time.Since(s.ready[0].readyAt)
-		if patience <= 0 || s.upstreamEmpty() || s.batchIsFull() {
-			s.dispatching.Add(1)
-			return s.cutBatch()
+		delay -= time.Since(w.ready[0].readyAt)
+		if delay <= 0 || w.upstreamEmpty() || w.batchIsFull() {
+			w.dispatching.Add(1)
+			return w.cutBatch()
 		}
-		alarm := time.AfterFunc(patience, s.wakeDispatchers)
-		s.canDispatch.Wait()
+		alarm := time.AfterFunc(delay, w.wakeDispatchers)
+		w.canDispatch.Wait()
 		alarm.Stop()
 	}
 }
 
-func (s *worker) wakeDispatchers() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.canDispatch.Broadcast()
+func (w *worker) wakeDispatchers() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.canDispatch.Broadcast()
 }
 
-// cutBatch removes as many ready items as can run together.
-func (s *worker) cutBatch() []*item {
-	first := s.ready[0]
+// cutBatch removes as many ready subtasks as can run together.
+func (w *worker) cutBatch() []*subtask {
+	first := w.ready[0]
 	size, n := first.size, 1
-	for ; n < len(s.ready) && !first.runsAlone(); n++ {
-		it := s.ready[n]
-		size = size.Plus(it.size)
-		if it.session != first.session || it.runsAlone() || size.Check(s.node.Shares) != nil {
+	for ; n < len(w.ready) && !first.runsAlone(); n++ {
+		sub := w.ready[n]
+		size = size.Plus(sub.size)
+		if sub.session != first.session || sub.runsAlone() || size.Check(w.device.Shares) != nil {
 			break
 		}
 	}
-	batch, rest := s.ready[:n:n], s.ready[n:]
-	s.ready, s.readySize, s.readyClassic = nil, execute.Size{}, false
-	s.addReady(rest)
-	s.canPrepare.Broadcast()
+	batch, rest := w.ready[:n:n], w.ready[n:]
+	w.ready, w.readySize, w.readyClassic = nil, execute.Size{}, false
+	w.addReady(rest)
+	w.canPrepare.Broadcast()
 	return batch
 }

@@ -68,8 +68,14 @@ fn pivot_for(e: Extent) -> f32 {
     return bitcast<f32>(select(bitcast<u32>(mean) & (0xFFFFFFFFu << u32(cut)), 0u, cut > 23));
 }
 
+// Metal compiles with fast maths, which may turn (a - p) + (b - p) into (a + b) - 2p and so lose what the pivot
+// saves. Every difference from a pivot therefore goes through a zero that the compiler cannot know.
+fn deviations(values: vec4<f32>, pivot: f32) -> vec4<f32> {
+    return bitcast<vec4<f32>>(bitcast<vec4<u32>>(values - pivot) ^ vec4(params.zero));
+}
+
 fn about(m: Moments, pivot: f32) -> Moments {
-    let step = m.pivot - pivot;
+    let step = deviations(vec4(m.pivot), pivot).x;
     let sum = fma(m.count, step, m.sum);
     return Moments(m.count, m.low, m.high, pivot, sum, fma(step, m.sum + sum, m.squares));
 }
@@ -92,7 +98,11 @@ fn widened(m: Moments, more: Extent) -> Moments {
     return Moments(both.count, both.low, both.high, moved.pivot, moved.sum, moved.squares);
 }
 
-fn with_deviations(m: Moments, a: vec4<f32>, b: vec4<f32>, c: vec4<f32>, d: vec4<f32>) -> Moments {
+fn with_deviations(m: Moments, w: vec4<f32>, x: vec4<f32>, y: vec4<f32>, z: vec4<f32>) -> Moments {
+    let a = deviations(w, m.pivot);
+    let b = deviations(x, m.pivot);
+    let c = deviations(y, m.pivot);
+    let d = deviations(z, m.pivot);
     let sum = total_of((a + b) + (c + d));
     let squares = total_of(fma(a, a, b * b) + fma(c, c, d * d));
     return Moments(m.count, m.low, m.high, m.pivot, m.sum + sum, m.squares + squares);
@@ -127,7 +137,7 @@ fn sift(bits: vec4<u32>) -> Extent {
 fn with_any(before: Moments, a: vec4<u32>, b: vec4<u32>, c: vec4<u32>, d: vec4<u32>) -> Moments {
     let m = widened(before, joined(joined(sift(a), sift(b)), joined(sift(c), sift(d))));
     let p = m.pivot;
-    return with_deviations(m, finite_or(a, p) - p, finite_or(b, p) - p, finite_or(c, p) - p, finite_or(d, p) - p);
+    return with_deviations(m, finite_or(a, p), finite_or(b, p), finite_or(c, p), finite_or(d, p));
 }
 
 // The same at a third of the cost, when all sixteen values are finite.
@@ -142,7 +152,7 @@ fn with_usual(before: Moments, a: vec4<u32>, b: vec4<u32>, c: vec4<u32>, d: vec4
     let y = bitcast<vec4<f32>>(c);
     let z = bitcast<vec4<f32>>(d);
     let m = widened(before, Extent(16.0, total_of((w + x) + (y + z)), low, high));
-    return with_deviations(m, w - m.pivot, x - m.pivot, y - m.pivot, z - m.pivot);
+    return with_deviations(m, w, x, y, z);
 }
 
 // A vector from the piece's origin, with NaN for the words outside the piece.

@@ -7,6 +7,8 @@ import "log/slog"
 type Config struct {
 	DeviceMemory      int64 // the budget of each device
 	DevicesPerAdapter int
-	HostCacheBytes    int64 // that of the engine, which leaves a quarter for the GPU's plans
+	HostCacheBytes    int64  // that of the engine, which leaves a quarter for the GPU's plans
+	WarmUp            bool   // open the GPUs in the background, before work needs them
+	CrashFile         string // see gpu.Config
 	Logger            *slog.Logger
 }

@@ -2,12 +2,10 @@ package shard
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -46,9 +44,9 @@ func overlap(n int, transfer func(i int) error) error {
 // reader fills to with a shard's bytes from that offset on.
 type reader func(to []byte, offset int64) error
 
-func fromBytes(data []byte, origin int64) reader {
+func fromBytes(data []byte) reader {
 	return func(to []byte, offset int64) error {
-		copy(to, data[offset-origin:])
+		copy(to, data[offset:])
 		return nil
 	}
 }
@@ -70,9 +68,6 @@ func (m *Manager) fill(r *replica, a Array, part span) error {
 	r.filling.Lock()
 	defer r.filling.Unlock()
 	sh := r.shard
-	if sh.slot.made {
-		part = sh.whole()
-	}
 	m.mu.Lock()
 	missing, host := r.valid.missing(part), sh.host
 	if sh.place != nil {
@@ -85,9 +80,7 @@ func (m *Manager) fill(r *replica, a Array, part span) error {
 	case len(missing) == 0:
 		return nil
 	case host != nil:
-		err = m.send(r, missing, fromBytes(host, 0))
-	case sh.slot.made:
-		err = m.fillMade(r)
+		err = m.send(r, missing, fromBytes(host))
 	default:
 		err = m.send(r, missing, fromFile(a, sh.index*m.shardBytes))
 	}
@@ -98,61 +91,14 @@ func (m *Manager) fill(r *replica, a Array, part span) error {
 	defer m.mu.Unlock()
 	r.valid = r.valid.with(part)
 	if host != nil {
-		r.tenancy.usage.Reloads++
+		r.holding.usage.Reloads++
 	}
 	return nil
 }
 
-// fillMade fills the replica of a shard that is in no file, by way of the host from another device.
-func (m *Manager) fillMade(r *replica) error {
-	sh := r.shard
-	m.mu.Lock()
-	blank, spilled := sh.writes == 0, sh.host != nil
-	var other *replica
-	if i := slices.IndexFunc(sh.replicas, (*replica).complete); i >= 0 {
-		other = sh.replicas[i]
-		other.pin()
-	}
-	m.mu.Unlock()
-	defer m.unpin(other)
-
-	switch {
-	case blank:
-		var commands device.Commands
-		commands.Clear(r.at)
-		return r.session.Device.Submit(&commands)
-	case spilled: // just now
-		return mem.ErrBusy
-	case other == nil:
-		return ErrGone
-	}
-	data := make([]byte, sh.size)
-	if err := fetchFromAnother(other, data); err != nil {
-		return err
-	}
-	return m.send(r, spans{sh.whole()}, fromBytes(data, 0))
-}
-
-// fetchFromAnother reads a replica whose session the caller does not hold.
-func fetchFromAnother(r *replica, to []byte) error {
-	n := r.session.Node()
-	s, err := n.Acquire()
-	if err != nil {
-		return mem.ErrBusy // the replica has been evacuated, as the next attempt finds
-	}
-	defer s.Release()
-	if s != r.session {
-		return mem.ErrBusy
-	}
-	if err = fetch(r, 0, to); err != nil {
-		n.Report(err)
-	}
-	return err
-}
-
 // send queues the upload of some parts of a pinned replica, which are whole words.
 func (m *Manager) send(r *replica, parts spans, read reader) error {
-	defer r.session.Node().Stopwatch.Add(backend.Uploading, time.Now())
+	defer r.session.Owner.Stopwatch.Add(backend.Uploading, time.Now())
 	var readErr error
 	err := r.session.Workspace.Upload(parts.size(), func(data []byte, staging device.Range, copies *device.Commands) {
 		for _, part := range parts {
@@ -168,16 +114,14 @@ func (m *Manager) send(r *replica, parts spans, read reader) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r.tenancy.usage.UploadedBytes += parts.size()
+	r.holding.usage.UploadedBytes += parts.size()
 	return nil
 }
 
-// fetch reads a pinned replica's bytes from that offset on.
-func fetch(r *replica, offset int64, to []byte) error {
-	words := span{offset, offset + int64(len(to))}.inWords()
-	return r.session.Workspace.Download(r.slice(words), func(data []byte) error {
-		return inPieces(to, offset, fromBytes(data, words.start))
-	})
+// download reads all of a pinned replica.
+func download(r *replica) ([]byte, error) {
+	to := make([]byte, r.shard.size)
+	return to, r.session.Workspace.Download(r.slice(r.shard.whole()), func(data []byte) error { return inPieces(to, 0, fromBytes(data)) })
 }
 
 func inPieces(to []byte, offset int64, read reader) error {

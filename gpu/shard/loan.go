@@ -8,15 +8,16 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Loan keeps a range of an array on one device, for reading.
+// Loan pins a range of an array on one device.
 type Loan struct {
 	// Pieces are in order and adjoin, one for each shard. They cover what was asked for, widened to whole
-	// 4-byte words counted from the array's start. Bytes past its end are zero.
+	// 4-byte words counted from the array's start. Bytes past the end of a file's array are zero.
 	Pieces []Piece
 	Served cache.Outcome
 
 	manager  *Manager
 	slot     *slot
+	parts    []span // of the replicas
 	replicas []*replica
 }
 
@@ -27,61 +28,88 @@ type Piece struct {
 }
 
 // Borrow makes a range resident on the session's device, and uploads only what is missing there. It does
-// not wait for the copies: commands that are submitted later run after them.
+// not wait for the copies: commands that are submitted later run after them. An array without a source
+// gives ErrGone unless the range is resident already.
 //
 // After mem.ErrBusy, release every other loan and try again. A range of more than MostShards gives a
-// *mem.ExceededError. A *SourceError is the file's, and any other but ErrGone is the device's.
+// *mem.ExceededError. A *SourceError is the file's, and any other is the device's.
 func (m *Manager) Borrow(s *logical.Session, a Array, want source.Range) (*Loan, error) {
-	wanted, err := a.words(want)
+	loan, err := m.lend(s, a, want, a.Source != nil)
 	if err != nil {
 		return nil, err
 	}
-	m.mu.Lock()
-	sl, err := m.claim(a, false)
-	m.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	loan := &Loan{manager: m, slot: sl}
-	if err := loan.take(s, a, wanted); err != nil {
+	if err := loan.fill(a); err != nil {
 		loan.Release()
 		return nil, err
 	}
 	return loan, nil
 }
 
-func (l *Loan) take(s *logical.Session, a Array, wanted span) (err error) {
-	m := l.manager
+// Reserve makes room for all of a new array without a source, for commands to write. Unless Written
+// is called, the room is freed when the loan ends. Its errors are Borrow's.
+func (m *Manager) Reserve(s *logical.Session, a Array) (*Loan, error) {
+	return m.lend(s, a, a.Data, true)
+}
+
+// Written says that the commands which write a reserved array have run.
+func (l *Loan) Written() {
+	l.manager.mu.Lock()
+	defer l.manager.mu.Unlock()
+	for _, r := range l.replicas {
+		r.valid = spans{r.shard.whole()}
+	}
+}
+
+// lend pins the shards of a range, and does not fill them.
+func (m *Manager) lend(s *logical.Session, a Array, want source.Range, allocate bool) (*Loan, error) {
+	wanted, err := a.words(want)
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	l := &Loan{manager: m, slot: m.claim(a)}
+	m.mu.Unlock()
 	var places []place
-	var parts []span
 	for index, part := range wanted.cut(m.shardBytes) {
-		places, parts = append(places, place{l.slot, index}), append(parts, part)
+		places, l.parts = append(places, place{l.slot, index}), append(l.parts, part)
 	}
-	if l.replicas, err = m.pin(s, places...); err != nil {
-		return err
+	if l.replicas, err = m.pin(s, places, allocate); err != nil {
+		l.Release()
+		return nil, err
 	}
+	for i, r := range l.replicas {
+		l.Pieces = append(l.Pieces, Piece{a.Data.Offset + places[i].index*m.shardBytes + l.parts[i].start, r.slice(l.parts[i])})
+	}
+	return l, nil
+}
+
+func (l *Loan) fill(a Array) error {
+	m := l.manager
 	var lacking []int
-	l.Pieces = make([]Piece, len(parts))
 	m.mu.Lock()
 	for i, r := range l.replicas {
-		l.Pieces[i] = Piece{a.Data.Offset + places[i].index*m.shardBytes + parts[i].start, r.slice(parts[i])}
-		if len(r.valid.missing(parts[i])) > 0 {
+		if len(r.valid.missing(l.parts[i])) > 0 {
 			lacking = append(lacking, i)
 		}
 	}
 	m.mu.Unlock()
-	if a.ID == "" {
+	switch {
+	case len(lacking) > 0 && a.Source == nil:
+		return ErrGone
+	case a.ID == "":
 		l.Served = cache.Bypass
-	} else if len(lacking) > 0 {
+	case len(lacking) > 0:
 		l.Served = cache.Miss
 	}
-	return overlap(len(lacking), func(i int) error { return m.fill(l.replicas[lacking[i]], a, parts[lacking[i]]) })
+	return overlap(len(lacking), func(i int) error { return m.fill(l.replicas[lacking[i]], a, l.parts[lacking[i]]) })
 }
 
-// Release ends the loan, once the commands that read it have been submitted.
+// Release ends the loan, once the commands that use it have been submitted.
 func (l *Loan) Release() {
 	l.manager.unpin(l.replicas...)
-	l.manager.finish(l.slot, false)
+	l.manager.mu.Lock()
+	defer l.manager.mu.Unlock()
+	l.manager.unclaim(l.slot)
 }
 
 // place names a shard of a claimed slot.
@@ -90,9 +118,9 @@ type place struct {
 	index int64
 }
 
-// pin returns busy replicas of all the shards on the session's device, or of none. It does not fill them.
-func (m *Manager) pin(s *logical.Session, places ...place) ([]*replica, error) {
-	if most := m.MostShards(s.Node()); int64(len(places)) > most {
+// pin returns pinned replicas of all the shards on the session's device, or of none. It does not fill them.
+func (m *Manager) pin(s *logical.Session, places []place, allocate bool) ([]*replica, error) {
+	if most := m.MostShards(s.Owner); int64(len(places)) > most {
 		return nil, &mem.ExceededError{What: "an array's samples", Needed: int64(len(places)) * m.shardBytes, Available: most * m.shardBytes}
 	}
 	replicas, all := m.pinResident(s, places)
@@ -100,9 +128,12 @@ func (m *Manager) pin(s *logical.Session, places ...place) ([]*replica, error) {
 		return replicas, nil
 	}
 	m.unpin(replicas...)
-	t := m.tenancies[s.Node()]
-	t.placing.Lock()
-	defer t.placing.Unlock()
+	if !allocate {
+		return nil, ErrGone
+	}
+	h := m.holdings[s.Owner]
+	h.placing.Lock()
+	defer h.placing.Unlock()
 	replicas, _ = m.pinResident(s, places)
 	for i, p := range places {
 		if replicas[i] != nil {
@@ -122,7 +153,7 @@ func (m *Manager) pinResident(s *logical.Session, places []place) (replicas []*r
 	defer m.mu.Unlock()
 	replicas, all = make([]*replica, len(places)), true
 	for i, p := range places {
-		if r := p.slot.shards[p.index].on(s.Node()); r != nil && r.session == s {
+		if r := p.slot.shards[p.index].on(s.Owner); r != nil && r.session == s {
 			r.pin()
 			replicas[i] = r
 		} else {
@@ -135,13 +166,13 @@ func (m *Manager) pinResident(s *logical.Session, places []place) (replicas []*r
 // allocate returns a new, pinned replica.
 func (m *Manager) allocate(s *logical.Session, p place) (*replica, error) {
 	size := span{0, min(p.slot.data.Length-p.index*m.shardBytes, m.shardBytes)}.inWords().end
-	at, err := s.Heap.Allocate(size, "an array's samples", s.Reclaim) // may call m.reclaim
+	at, err := s.Heap.Allocate(size, "an array's samples", s.Evict) // may call m.evictOldest
 	if err != nil {
 		return nil, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if s.Retired() { // nothing would evacuate the replica
+	if s.Retired() { // nothing would drop the replica
 		s.Heap.Free(at)
 		return nil, device.ErrLost
 	}
@@ -150,10 +181,10 @@ func (m *Manager) allocate(s *logical.Session, p place) (*replica, error) {
 		sh = &shard{slot: p.slot, index: p.index, size: size}
 		p.slot.shards[p.index] = sh
 	}
-	r := &replica{shard: sh, session: s, tenancy: m.tenancies[s.Node()], at: at, pins: 1}
+	r := &replica{shard: sh, session: s, holding: m.holdings[s.Owner], at: at, pins: 1}
 	sh.replicas = append(sh.replicas, r)
-	r.tenancy.replicas[r] = true
-	r.tenancy.usage.ResidentBytes += at.Size
+	r.holding.replicas[r] = true
+	r.holding.usage.ResidentBytes += at.Size
 	return r, nil
 }
 

@@ -1,8 +1,8 @@
-// Package shard keeps arrays on the devices.
+// Package shard keeps arrays on the devices: those of files, and samples that a device has decoded.
 //
 // A slot holds one array, cut into shards of a fixed size. Each shard lies on whichever devices have needed
-// it. It is busy while it is on loan and free otherwise, and only a free one gives way to other data: it is
-// spilled to host memory, and reloaded when it is wanted again.
+// it. It is pinned while it is on loan, and may be evicted otherwise. A file's shard is then spilled to host
+// memory, and reloaded when it is wanted again. Decoded samples are dropped.
 //
 // The package serves the Subband server, and its types are that server's internal ones.
 package shard
@@ -17,43 +17,30 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Form tells apart the arrays of one input.
-type Form uint8
-
-// The forms, from the last stage of decoding back to the first.
-const (
-	Samples Form = iota
-	Coefficients
-	Coded
-)
-
 // Array names a slot. Offsets into it count as Data's does.
 type Array struct {
-	ID   string // without one, the slot is dropped when its last loan ends
-	Form Form
-	// Source holds the content, which then never changes. An array without one needs an ID. It is made
-	// by Upload, Clone or Shift, and stays until Forget.
+	ID string // without one, the slot is dropped when its last loan ends
+	// Source holds the content, which never changes. An array without one is written by a device: see Reserve.
 	Source *source.Source
 	Data   source.Range
 }
 
 // Manager is safe for concurrent use.
 type Manager struct {
-	nodes      []*logical.Device
+	devices    []*logical.Device
 	shardBytes int64
 	hostLimit  int64
 
-	// mu guards all slots. It may be taken under a node's lock, and is never held while waiting for a device.
-	mu        sync.Mutex
-	slots     map[key]*slot
-	tenancies map[*logical.Device]*tenancy
-	spilled   list.List // the shards of files that have a host copy, least recently used first
-	hostUsed  int64     // by those, and set aside for all of the arrays that have no source
-	turn      int       // for choosing a node
+	// mu guards all slots. It may be taken under a device's lock, and is never held while waiting for a device.
+	mu       sync.Mutex
+	slots    map[key]*slot
+	holdings map[*logical.Device]*holding
+	spilled  list.List // the shards that have a host copy, least recently used first
+	hostUsed int64     // by those
 }
 
-// tenancy is what the manager has on one node.
-type tenancy struct {
+// holding is what the manager has on one device.
+type holding struct {
 	placing  sync.Mutex // held while allocating, so that two loans do not each take half of the room
 	free     list.List  // of replicas, least recently used first
 	replicas map[*replica]bool
@@ -66,17 +53,17 @@ type Usage struct {
 	Spills, Reloads, UploadedBytes int64
 }
 
-// New admits a manager as a tenant of the nodes, before any work starts on them. It keeps at most
+// New adds a manager to the caches of the devices, before any work starts on them. It keeps at most
 // hostBytes of spilled data.
-func New(nodes []*logical.Device, hostBytes int64) *Manager {
+func New(devices []*logical.Device, hostBytes int64) *Manager {
 	m := &Manager{
-		nodes: nodes, shardBytes: largestShard, hostLimit: hostBytes,
-		slots: map[key]*slot{}, tenancies: map[*logical.Device]*tenancy{},
+		devices: devices, shardBytes: largestShard, hostLimit: hostBytes,
+		slots: map[key]*slot{}, holdings: map[*logical.Device]*holding{},
 	}
-	for _, n := range nodes {
-		m.shardBytes = min(m.shardBytes, shardFor(n.Shares.Slab))
-		m.tenancies[n] = &tenancy{replicas: map[*replica]bool{}}
-		n.Admit(logical.Tenant{Reclaim: m.reclaim, Hoards: m.hoards, Evacuate: m.evacuate})
+	for _, d := range devices {
+		m.shardBytes = min(m.shardBytes, shardFor(d.Shares.Slab))
+		m.holdings[d] = &holding{replicas: map[*replica]bool{}}
+		d.AddCache(logical.Cache{Evict: m.evictOldest, OverShare: m.overShare, Drop: m.dropSession})
 	}
 	return m
 }
@@ -94,16 +81,16 @@ func shardFor(slab int64) int64 {
 // ShardBytes is the size of every shard but an array's last. It is a power of two.
 func (m *Manager) ShardBytes() int64 { return m.shardBytes }
 
-// MostShards is how many shards one loan may touch on that node. That is half of what its heap holds,
-// since a shard that lies askew takes the room of two.
-func (m *Manager) MostShards(n *logical.Device) int64 {
-	if n.Shares.Slab == 0 {
+// MostShards is how many shards one loan may touch on that device. That is half of what its heap holds,
+// since fragments of free room may be too small for a shard.
+func (m *Manager) MostShards(d *logical.Device) int64 {
+	if d.Shares.Slab == 0 {
 		return 0
 	}
-	return n.Shares.Heap / n.Shares.Slab * (n.Shares.Slab / m.shardBytes) / 2
+	return d.Shares.Heap / d.Shares.Slab * (d.Shares.Slab / m.shardBytes) / 2
 }
 
-// Home returns the node that holds the most of that range, or nil if none holds any.
+// Home returns the device that holds the most of that range, or nil if none holds any.
 func (m *Manager) Home(a Array, want source.Range) *logical.Device {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -114,21 +101,21 @@ func (m *Manager) Home(a Array, want source.Range) *logical.Device {
 	}
 	var home *logical.Device
 	var most int64
-	for _, n := range m.nodes {
+	for _, d := range m.devices {
 		var held int64
 		for index, part := range wanted.cut(m.shardBytes) {
-			if r := sl.shards[index].on(n); r != nil {
+			if r := sl.shards[index].on(d); r != nil {
 				held += part.size() - r.valid.missing(part).size()
 			}
 		}
 		if held > most {
-			home, most = n, held
+			home, most = d, held
 		}
 	}
 	return home
 }
 
-// Forget drops the slots whose ID matches. A busy one is freed when its last loan ends.
+// Forget drops the slots whose ID matches. One on loan is freed when its last loan ends.
 func (m *Manager) Forget(match func(id string) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -139,9 +126,18 @@ func (m *Manager) Forget(match func(id string) bool) {
 	}
 }
 
-// Usage returns the figures of one of the manager's nodes.
-func (m *Manager) Usage(n *logical.Device) Usage {
+// Drop is Forget for one array.
+func (m *Manager) Drop(a Array) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.tenancies[n].usage
+	if sl := m.slots[a.key()]; sl != nil {
+		m.drop(sl)
+	}
+}
+
+// Usage returns the figures of one of the manager's devices.
+func (m *Manager) Usage(d *logical.Device) Usage {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.holdings[d].usage
 }

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -15,20 +14,21 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/devicetest"
 	"github.com/subband-dev/subband/gpu/internal/logical"
+	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // With this budget a device holds 16 shards of 1 KiB.
 const tinyBudget = 76 << 10
 
-func newManager(t *testing.T, devices int, hostBytes int64, faults device.Faults) *Manager {
+func newManager(t *testing.T, count int, hostBytes int64, faults device.Faults) *Manager {
 	t.Helper()
-	nodes := make([]*logical.Device, devices)
-	for i := range nodes {
-		nodes[i] = logical.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
-		t.Cleanup(nodes[i].Close)
+	devices := make([]*logical.Device, count)
+	for i := range devices {
+		devices[i] = logical.New(devicetest.Adapter(t), tinyBudget, device.Options{Timeout: time.Minute, Faults: faults})
+		t.Cleanup(devices[i].Close)
 	}
-	m := New(nodes, hostBytes)
+	m := New(devices, hostBytes)
 	m.shardBytes = 1 << 10
 	t.Cleanup(func() { requireEmptied(t, m) })
 	return m
@@ -39,16 +39,16 @@ func requireEmptied(t *testing.T, m *Manager) {
 	if len(m.slots) != 0 || m.hostUsed != 0 || m.spilled.Len() != 0 {
 		t.Errorf("%d slots, %d spilled shards and %d host bytes remain", len(m.slots), m.spilled.Len(), m.hostUsed)
 	}
-	for _, n := range m.nodes {
-		if u, allocated := m.Usage(n), n.Status().Allocated; u.ResidentBytes != 0 || u.SpilledBytes != 0 || allocated != 0 {
+	for _, d := range m.devices {
+		if u, allocated := m.Usage(d), d.Status().Allocated; u.ResidentBytes != 0 || u.SpilledBytes != 0 || allocated != 0 {
 			t.Errorf("%d bytes remain allocated: %+v", allocated, u)
 		}
 	}
 }
 
 func totalUsage(m *Manager) (total Usage) {
-	for _, n := range m.nodes {
-		u := m.Usage(n)
+	for _, d := range m.devices {
+		u := m.Usage(d)
 		total = Usage{
 			total.ResidentBytes + u.ResidentBytes, total.SpilledBytes + u.SpilledBytes,
 			total.Spills + u.Spills, total.Reloads + u.Reloads, total.UploadedBytes + u.UploadedBytes,
@@ -65,7 +65,7 @@ func randomBytes(r *rand.Rand, n int64) []byte {
 	return data
 }
 
-// twin is an array and the plain slice that it should equal, which is nil while it is not made.
+// twin is an array and the plain slice that it should equal.
 type twin struct {
 	Array
 	want []byte
@@ -77,24 +77,51 @@ func fileOf(r *rand.Rand, id string, length int64) *twin {
 	return &twin{Array{ID: id, Source: source.FromBytes(data), Data: source.Range{Offset: 3, Length: length}}, data[3:][:length]}
 }
 
-func made(id string, form Form, length int64) *twin {
-	return &twin{Array: Array{ID: id, Form: form, Data: source.Range{Offset: 100, Length: length}}}
-}
-
-// onLoan calls use with a loan on that node.
-func onLoan(ctx context.Context, m *Manager, n *logical.Device, a Array, want source.Range, use func(*logical.Session, *Loan) error) error {
-	return whenFree(ctx, func() error {
-		s, err := n.Acquire()
+// withSession calls use on that device until its memory is not busy.
+func withSession(d *logical.Device, use func(*logical.Session) error) error {
+	for {
+		s, err := d.Acquire()
 		if err != nil {
 			return err
 		}
-		defer s.Release()
-		loan, err := m.Borrow(s, a, want)
+		err = use(s)
+		s.Release()
+		if !errors.Is(err, mem.ErrBusy) {
+			return err
+		}
+		time.Sleep(500 * time.Microsecond)
+	}
+}
+
+func check(m *Manager, d *logical.Device, a *twin, want source.Range) error {
+	return withSession(d, func(s *logical.Session) error {
+		loan, err := m.Borrow(s, a.Array, want)
 		if err != nil {
 			return err
 		}
 		defer loan.Release()
-		return use(s, loan)
+		return checkLoan(s, loan, a, want)
+	})
+}
+
+// write puts an array of whole words on a device.
+func write(m *Manager, d *logical.Device, a *twin) error {
+	return withSession(d, func(s *logical.Session) error {
+		loan, err := m.Reserve(s, a.Array)
+		if err != nil {
+			return err
+		}
+		defer loan.Release()
+		for _, piece := range loan.Pieces {
+			if err := s.Workspace.Upload(piece.Size, func(data []byte, staging device.Range, copies *device.Commands) {
+				copy(data, a.want[piece.Offset:])
+				copies.Copy(piece.Range, staging.Slice(0, piece.Size))
+			}); err != nil {
+				return err
+			}
+		}
+		loan.Written()
+		return nil
 	})
 }
 
@@ -125,87 +152,41 @@ func same(got, want []byte) error {
 	return nil
 }
 
-func checkWhole(ctx context.Context, m *Manager, a *twin) error {
-	got := make([]byte, a.Data.Length)
-	if err := m.Download(ctx, a.Array, a.Data.Offset, got); err != nil {
-		return err
-	}
-	return same(got, a.want)
-}
+func checkWhole(m *Manager, a *twin) error { return check(m, m.devices[0], a, a.Data) }
 
-// player makes random moves with arrays of its own, and with files that all players share.
+// player makes random moves with an array of its own, and with files that all players share.
 type player struct {
 	*rand.Rand
-	m           *Manager
-	own, shared []*twin
+	m      *Manager
+	own    *twin
+	shared []*twin
 }
 
-func (p *player) rangeOf(a *twin, most int64) source.Range {
-	if p.IntN(4) == 0 && a.Data.Length <= most {
-		return a.Data
-	}
-	start := p.Int64N(a.Data.Length)
-	return source.Range{Offset: a.Data.Offset + start, Length: p.Int64N(min(a.Data.Length-start, most) + 1)}
-}
-
-// move returns what it wrote to, if anything.
-func (p *player) move(ctx context.Context) (written *twin, err error) {
-	m, target := p.m, p.own[p.IntN(len(p.own))]
-	all := slices.Concat(p.own, p.shared)
-	a := all[p.IntN(len(all))]
+func (p *player) move() error {
+	m := p.m
+	d, a := m.devices[p.IntN(len(m.devices))], p.shared[p.IntN(len(p.shared))]
 	switch choice := p.IntN(20); {
+	case choice < 1:
+		m.Forget(func(id string) bool { return id == a.ID })
+		return nil
 	case choice < 4:
-		r := p.rangeOf(target, target.Data.Length)
-		data := randomBytes(p.Rand, r.Length)
-		if target.want == nil {
-			target.want = make([]byte, target.Data.Length)
-		}
-		copy(target.want[r.Offset-target.Data.Offset:], data)
-		return target, m.Upload(ctx, target.Array, r.Offset, data)
-	case choice < 5:
-		p.forget(a)
-		return nil, nil
-	case a.want == nil:
-		if err := checkWhole(ctx, m, a); !errors.Is(err, ErrGone) {
-			return nil, fmt.Errorf("%w: an array that was not made gave %s", errWrong, fmt.Sprint(err))
-		}
-		return nil, nil
-	case choice < 12 && a != target && a.Data.Length == target.Data.Length:
-		return target, p.copy(ctx, target, a)
-	case choice%2 == 0:
-		r := p.rangeOf(a, a.Data.Length)
-		got := make([]byte, r.Length)
-		if err := m.Download(ctx, a.Array, r.Offset, got); err != nil {
-			return nil, err
-		}
-		return nil, same(got, a.want[r.Offset-a.Data.Offset:][:r.Length])
-	default:
-		n := m.nodes[p.IntN(len(m.nodes))]
-		r := p.rangeOf(a, (m.MostShards(n)-2)*m.ShardBytes())
-		return nil, onLoan(ctx, m, n, a.Array, r, func(s *logical.Session, loan *Loan) error { return checkLoan(s, loan, a, r) })
+		m.Drop(p.own.Array)
+		p.own.want = randomBytes(p.Rand, p.own.Data.Length)
+		return write(m, d, p.own)
+	case choice < 8:
+		a = p.own
 	}
+	start := p.Int64N(a.Data.Length) * p.Int64N(2)
+	length := p.Int64N(min(a.Data.Length-start, (m.MostShards(d)-2)*m.ShardBytes()) + 1)
+	err := check(m, d, a, source.Range{Offset: a.Data.Offset + start, Length: length})
+	if a == p.own && errors.Is(err, ErrGone) {
+		return nil
+	}
+	return err
 }
 
-func (p *player) copy(ctx context.Context, target, origin *twin) error {
-	size := int64(1) << p.IntN(4)
-	for origin.Data.Length%size != 0 {
-		size /= 2
-	}
-	fill := randomBytes(p.Rand, size)
-	switch p.IntN(3) {
-	case 0:
-		target.want = slices.Concat(fill, origin.want[:origin.Data.Length-size])
-		return p.m.Shift(ctx, target.Array, origin.Array, 1, fill)
-	case 1:
-		target.want = slices.Concat(origin.want[size:], fill)
-		return p.m.Shift(ctx, target.Array, origin.Array, -1, fill)
-	}
-	target.want = slices.Clone(origin.want)
-	return p.m.Clone(ctx, target.Array, origin.Array)
-}
-
-// The lengths end within a word, with a shard of one element, and on a border.
-var modelLengths = []int64{2051, 5128, 9216}
+// The lengths end within a word, with a shard of two words, and on a border.
+var modelLengths = []int64{2051, 5128, 9216, 24 << 10}
 
 // play lets each player make its moves. With faults, a move may fail, but never give wrong bytes.
 func play(t *testing.T, m *Manager, players, moves int, faults bool) {
@@ -216,20 +197,13 @@ func play(t *testing.T, m *Manager, players, moves int, faults bool) {
 	}
 	var playing sync.WaitGroup
 	for number := range players {
-		p := &player{Rand: rand.New(rand.NewPCG(2, uint64(number))), m: m, shared: shared}
-		for i, length := range modelLengths {
-			id := fmt.Sprint("player ", number, ", array ", i)
-			p.own = append(p.own, made(id, Samples, length), made(id, Coefficients, length))
-		}
+		own := &twin{Array{ID: fmt.Sprint("player ", number), Data: source.Range{Length: 3000}}, make([]byte, 3000)}
+		p := &player{Rand: rand.New(rand.NewPCG(2, uint64(number))), m: m, own: own, shared: shared}
 		playing.Go(func() {
 			for move := range moves {
-				written, err := p.move(t.Context())
-				if errors.Is(err, errWrong) || err != nil && !faults {
+				if err := p.move(); errors.Is(err, errWrong) || err != nil && !faults {
 					t.Errorf("player %d, move %d: %v", number, move, err)
 					return
-				}
-				if err != nil && written != nil {
-					p.forget(written) // which a failed write may or may not have dropped
 				}
 			}
 		})
@@ -237,20 +211,11 @@ func play(t *testing.T, m *Manager, players, moves int, faults bool) {
 	playing.Wait()
 }
 
-func (p *player) forget(a *twin) {
-	p.m.Forget(func(id string) bool { return id == a.ID })
-	for _, own := range p.own {
-		if own.ID == a.ID {
-			own.want = nil
-		}
-	}
-}
-
 func TestRandomOperationsMatchPlainSlices(t *testing.T) {
 	for _, c := range []struct{ devices, players, moves int }{{1, 1, 300}, {3, 1, 300}, {1, 4, 80}, {3, 4, 80}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
-			// The host has room for the players' own arrays, and for a part of the files.
-			m := newManager(t, c.devices, int64(c.players)*33<<10+6<<10, device.Faults{})
+			// The host has room for a part of the files.
+			m := newManager(t, c.devices, 12<<10, device.Faults{})
 			play(t, m, c.players, c.moves, false)
 			if u := totalUsage(m); u.Spills == 0 || u.Reloads == 0 || u.SpilledBytes > m.hostLimit {
 				t.Errorf("the pressure was not as meant: %+v", u)
@@ -265,14 +230,13 @@ func everyNth(n int64) func() bool {
 }
 
 func TestFaultsNeverGiveWrongBytes(t *testing.T) {
-	skip := everyNth(40)
 	m := newManager(t, 3, 1<<20, device.Faults{
-		FailAllocation: everyNth(9), Lose: everyNth(700), SkipDispatch: func(string) bool { return skip() },
+		FailAllocation: everyNth(9), Lose: everyNth(700), Abort: everyNth(150),
 	})
 	play(t, m, 3, 200, true)
 	var opens int64
-	for _, n := range m.nodes {
-		opens += n.Status().Opens
+	for _, d := range m.devices {
+		opens += d.Status().Opens
 	}
 	if opens <= 3 {
 		t.Error("no device was lost and opened again")

@@ -9,64 +9,52 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/logical"
-	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// ErrGone reports an array without a source that was never made, was forgotten, or had its only copy on
-// a device that failed. The caller has to make it again.
-var ErrGone = errors.New("the array is not in memory")
+// ErrGone reports an array without a source that is not, or no longer, whole on the device.
+var ErrGone = errors.New("the array is not on the device")
 
 type key struct {
 	id        string
-	form      Form
 	data      source.Range
-	made      bool           // it has no source
+	written   bool           // by a device, so that it has no source
 	anonymous *source.Source // stands in for a missing id
 }
 
 func (a Array) key() key {
-	k := key{id: a.ID, form: a.Form, data: a.Data, made: a.Source == nil}
+	k := key{id: a.ID, data: a.Data, written: a.Source == nil}
 	if a.ID == "" {
 		k.anonymous = a.Source
 	}
 	return k
 }
 
-// bytes returns where r lies in the array.
-func (a Array) bytes(r source.Range) (span, error) {
-	if r.Length < 0 || r.Offset < a.Data.Offset || r.Length > a.Data.End()-r.Offset {
-		return span{}, fmt.Errorf("%d bytes from %d are outside the array's %d from %d", r.Length, r.Offset, a.Data.Length, a.Data.Offset)
-	}
-	return span{r.Offset - a.Data.Offset, r.End() - a.Data.Offset}, nil
-}
-
-// words is bytes, widened to whole words.
+// words returns where r lies in the array, widened to whole words.
 func (a Array) words(r source.Range) (span, error) {
-	s, err := a.bytes(r)
-	if s.size() == 0 {
-		return span{}, err
+	switch {
+	case r.Length < 0 || r.Offset < a.Data.Offset || r.Length > a.Data.End()-r.Offset:
+		return span{}, fmt.Errorf("%d bytes from %d are outside the array's %d from %d", r.Length, r.Offset, a.Data.Length, a.Data.Offset)
+	case r.Length == 0:
+		return span{}, nil
 	}
-	return s.inWords(), nil
+	return span{r.Offset - a.Data.Offset, r.End() - a.Data.Offset}.inWords(), nil
 }
 
-// A slot has any number of readers, or one writer.
 type slot struct {
 	key
-	shards  map[int64]*shard // by index. One that is absent is still in the file, or is zero
+	shards  map[int64]*shard // by index; only those on a device or spilled
 	users   int
-	writing bool
 	dropped bool // it is no longer listed, and is freed by its last user
 }
 
 type shard struct {
 	slot        *slot
-	index, size int64 // size is in whole words
-	writes      int
-	replicas    []*replica // at most one on each node
+	index, size int64      // size is in whole words
+	replicas    []*replica // at most one on each device
 
 	host      []byte // all of it, or nil
-	spilledBy *tenancy
+	spilledBy *holding
 	place     *list.Element // in Manager.spilled
 }
 
@@ -74,22 +62,22 @@ type shard struct {
 type replica struct {
 	shard   *shard
 	session *logical.Session
-	tenancy *tenancy
+	holding *holding
 	at      device.Range
 	filling sync.Mutex
 
-	valid     spans // all or nothing for an array without a source
+	valid     spans
 	pins      int
-	place     *list.Element // in tenancy.free
+	place     *list.Element // in holding.free
 	discarded bool          // it is freed when its last pin goes
 }
 
 func (sh *shard) whole() span { return span{0, sh.size} }
 
-func (sh *shard) on(n *logical.Device) *replica {
+func (sh *shard) on(d *logical.Device) *replica {
 	if sh != nil {
 		for _, r := range sh.replicas {
-			if r.session.Node() == n {
+			if r.session.Owner == d {
 				return r
 			}
 		}
@@ -104,41 +92,18 @@ func (r *replica) slice(part span) device.Range { return r.at.Slice(part.start, 
 // The rest of this file runs under m.mu.
 
 // claim adds a user to the array's slot, until unclaim.
-func (m *Manager) claim(a Array, write bool) (*slot, error) {
+func (m *Manager) claim(a Array) *slot {
 	k := a.key()
-	sl := m.slots[k]
-	switch {
-	case write && (!k.made || k.id == ""):
-		return nil, errors.New("only an array with an ID and no source can be written")
-	case sl == nil && k.made && !write:
-		return nil, ErrGone
-	case sl == nil:
-		// Room on the host is set aside now, so that the array can always give way on a device.
-		if size := k.hostBytes(); !m.takeHost(size, nil) {
-			return nil, &mem.ExceededError{What: "spilling an array", Needed: size, Available: m.hostLimit - m.hostUsed}
-		}
-		sl = &slot{key: k, shards: map[int64]*shard{}}
-		m.slots[k] = sl
-	case sl.writing || write && sl.users > 0:
-		return nil, mem.ErrBusy
+	if m.slots[k] == nil {
+		m.slots[k] = &slot{key: k, shards: map[int64]*shard{}}
 	}
-	sl.users++
-	sl.writing = write
-	return sl, nil
-}
-
-// hostBytes is what the slot sets aside on the host.
-func (k key) hostBytes() int64 {
-	if !k.made {
-		return 0
-	}
-	return span{0, k.data.Length}.inWords().end
+	m.slots[k].users++
+	return m.slots[k]
 }
 
 func (m *Manager) unclaim(sl *slot) {
 	sl.users--
-	sl.writing = false
-	if sl.users == 0 && (sl.dropped || sl.id == "" || !sl.made && len(sl.shards) == 0) {
+	if sl.users == 0 && (sl.dropped || sl.id == "" || len(sl.shards) == 0) {
 		m.drop(sl)
 	}
 }
@@ -157,13 +122,12 @@ func (m *Manager) drop(sl *slot) {
 			m.discard(sh.replicas[0])
 		}
 	}
-	m.hostUsed -= sl.hostBytes()
 }
 
-// prune forgets a file's shard that is nowhere but in the file, and then its slot if that is empty.
+// prune forgets a shard that is neither on a device nor spilled, and then its slot if that is empty.
 func (m *Manager) prune(sh *shard) {
 	sl := sh.slot
-	if sl.made || sh.host != nil || len(sh.replicas) > 0 {
+	if sh.host != nil || len(sh.replicas) > 0 {
 		return
 	}
 	delete(sl.shards, sh.index)
@@ -175,14 +139,14 @@ func (m *Manager) prune(sh *shard) {
 func (m *Manager) discard(r *replica) {
 	r.pin()
 	r.discarded = true
-	delete(r.tenancy.replicas, r)
+	delete(r.holding.replicas, r)
 	r.shard.replicas = slices.DeleteFunc(r.shard.replicas, func(other *replica) bool { return other == r })
 	r.unpin()
 }
 
 func (r *replica) pin() {
 	if r.place != nil {
-		r.tenancy.free.Remove(r.place)
+		r.holding.free.Remove(r.place)
 		r.place = nil
 	}
 	r.pins++
@@ -194,8 +158,8 @@ func (r *replica) unpin() {
 	}
 	if r.discarded {
 		r.session.Heap.Free(r.at)
-		r.tenancy.usage.ResidentBytes -= r.at.Size
+		r.holding.usage.ResidentBytes -= r.at.Size
 	} else {
-		r.place = r.tenancy.free.PushBack(r)
+		r.place = r.holding.free.PushBack(r)
 	}
 }

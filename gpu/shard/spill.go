@@ -7,32 +7,29 @@ import (
 	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
-// hoards keeps arrays that nobody asks for any more from holding the whole heap against prepared executions.
-func (m *Manager) hoards(s *logical.Session) bool {
-	return m.Usage(s.Node()).ResidentBytes > s.Node().Shares.Heap/2
+// overShare keeps arrays that nobody asks for any more from holding the whole heap against prepared executions.
+func (m *Manager) overShare(s *logical.Session) bool {
+	return m.Usage(s.Owner).ResidentBytes > s.Owner.Shares.Heap/2
 }
 
-// reclaim moves the least recently used free shard off the session's device. It reports whether
+// evictOldest moves the least recently used free shard off the session's device. It reports whether
 // allocating is worth another try.
-func (m *Manager) reclaim(s *logical.Session) bool {
+func (m *Manager) evictOldest(s *logical.Session) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	oldest := m.tenancies[s.Node()].free.Front()
+	oldest := m.holdings[s.Owner].free.Front()
 	if oldest == nil || s.Retired() {
 		return false
 	}
 	r := oldest.Value.(*replica)
 	sh := r.shard
-	// What is cheap to read again, because it is only a part, is not spilled.
-	if sh.host == nil && r.complete() && sh.slot.id != "" && (sh.slot.made || m.takeHost(sh.size, sh.slot)) {
+	// A part of a shard is cheap to read again, and decoded samples are dropped.
+	if sh.host == nil && r.complete() && sh.slot.id != "" && !sh.slot.written && m.takeHost(sh.size, sh.slot) {
 		r.pin()
-		err := m.spill(r)
+		m.spill(r)
 		r.unpin()
 		if r.pins > 0 || r.discarded { // it was borrowed or dropped meanwhile
 			return true
-		}
-		if sh.slot.made && sh.host == nil {
-			return err == nil
 		}
 	}
 	m.evict(r)
@@ -40,33 +37,27 @@ func (m *Manager) reclaim(s *logical.Session) bool {
 }
 
 // spill copies a pinned replica to room that has been taken on the host. It lets go of m.mu meanwhile.
-func (m *Manager) spill(r *replica) error {
-	defer r.session.Node().Stopwatch.Add(backend.Spilling, time.Now())
-	sh, writes := r.shard, r.shard.writes
+// If the device fails, the shard is still in its file.
+func (m *Manager) spill(r *replica) {
+	defer r.session.Owner.Stopwatch.Add(backend.Spilling, time.Now())
+	sh := r.shard
 	m.mu.Unlock()
-	data := make([]byte, sh.size)
-	err := fetch(r, 0, data)
+	data, err := download(r)
 	m.mu.Lock()
-	if err != nil || r.discarded || sh.host != nil || sh.writes != writes {
-		if !sh.slot.made {
-			m.hostUsed -= sh.size
-		}
-		return err
+	if err != nil || r.discarded || sh.host != nil {
+		m.hostUsed -= sh.size
+		return
 	}
-	sh.host, sh.spilledBy = data, r.tenancy
-	if !sh.slot.made {
-		sh.place = m.spilled.PushBack(sh)
-	}
-	r.tenancy.usage.Spills++
-	r.tenancy.usage.SpilledBytes += sh.size
-	return nil
+	sh.host, sh.spilledBy, sh.place = data, r.holding, m.spilled.PushBack(sh)
+	r.holding.usage.Spills++
+	r.holding.usage.SpilledBytes += sh.size
 }
 
-// evacuate lets go of a failed device's replicas. Their shards come back from the host, the file or another device.
-func (m *Manager) evacuate(s *logical.Session) {
+// dropSession lets go of a failed device's replicas.
+func (m *Manager) dropSession(s *logical.Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for r := range m.tenancies[s.Node()].replicas {
+	for r := range m.holdings[s.Owner].replicas {
 		m.evict(r)
 	}
 }
@@ -78,7 +69,7 @@ func (m *Manager) evict(r *replica) {
 	m.prune(r.shard)
 }
 
-// takeHost takes room on the host, from the spilled shards of files if need be. Those of keep stay: a pass
+// takeHost takes room on the host, from other spilled shards if need be. Those of keep stay: a pass
 // over an array that is too large would otherwise drop each shard just before its turn.
 func (m *Manager) takeHost(size int64, keep *slot) bool {
 	for next := m.spilled.Front(); next != nil && size > m.hostLimit-m.hostUsed; {
@@ -99,11 +90,8 @@ func (m *Manager) dropHostCopy(sh *shard) {
 	if sh.host == nil {
 		return
 	}
-	sh.host = nil
+	m.spilled.Remove(sh.place)
+	sh.host, sh.place = nil, nil
 	sh.spilledBy.usage.SpilledBytes -= sh.size
-	if sh.place != nil {
-		m.spilled.Remove(sh.place)
-		sh.place = nil
-		m.hostUsed -= sh.size
-	}
+	m.hostUsed -= sh.size
 }

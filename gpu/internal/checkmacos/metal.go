@@ -13,12 +13,11 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
-	"github.com/subband-dev/subband/gpu/internal/shift"
 )
 
 // kernels lists each kernel once, as it is assembled for a device.
 func kernels() []*device.Spec {
-	specs := append(execute.Specs(), reduce.Floats(), reduce.Copy(), shift.Kernel())
+	specs := append(execute.Specs(), reduce.Floats(), reduce.Copy())
 	slices.SortFunc(specs, func(a, b *device.Spec) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(specs, func(a, b *device.Spec) bool { return a.Name == b.Name })
 }

@@ -3,6 +3,7 @@ package device
 import (
 	"container/list"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cogentcore/webgpu/wgpu"
 )
@@ -33,18 +34,19 @@ type bindGroup struct {
 
 // bindGroups is an LRU. The device's lock guards it.
 type bindGroups struct {
-	byKey        map[bindKey]*list.Element
-	order        list.List // least recently used first
-	hits, misses int64
+	byKey map[bindKey]*list.Element
+	order list.List // least recently used first
+
+	held, hits, misses atomic.Int64 // read without the lock
 }
 
 func (g *bindGroups) get(device *wgpu.Device, key bindKey) (*wgpu.BindGroup, error) {
 	if element := g.byKey[key]; element != nil {
-		g.hits++
+		g.hits.Add(1)
 		g.order.MoveToBack(element)
 		return element.Value.(*bindGroup).handle, nil
 	}
-	g.misses++
+	g.misses.Add(1)
 	var entries []wgpu.BindGroupEntry
 	for i, r := range key.ranges {
 		if r.Buffer != nil {
@@ -64,6 +66,7 @@ func (g *bindGroups) get(device *wgpu.Device, key bindKey) (*wgpu.BindGroup, err
 		g.byKey = map[bindKey]*list.Element{}
 	}
 	g.byKey[key] = g.order.PushBack(&bindGroup{key, handle})
+	g.held.Add(1)
 	return handle, nil
 }
 
@@ -79,5 +82,6 @@ func (g *bindGroups) forget(buffer *Buffer) {
 func (g *bindGroups) remove(element *list.Element) {
 	group := g.order.Remove(element).(*bindGroup)
 	delete(g.byKey, group.key)
+	g.held.Add(-1)
 	group.handle.Release()
 }

@@ -14,6 +14,7 @@ const (
 	Storage Usage = iota
 	Upload
 	Download
+	private // this package's own few kilobytes on the device
 )
 
 var usageFlags = [...]wgpu.BufferUsage{
@@ -30,22 +31,27 @@ type Buffer struct {
 	size   int64
 	status mapStatus
 	mapped []byte
+
+	lastUse int64 // the number of submissions up to the last that copied from or to it
 }
 
 // NewBuffer makes a buffer of size bytes, a positive multiple of 4 within MaxBinding.
 func (d *Device) NewBuffer(usage Usage, size int64) (*Buffer, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if happens(d.options.Faults.FailAllocation) {
+		return nil, fmt.Errorf("making a buffer of %d bytes: %w", size, ErrOutOfMemory)
+	}
 	return d.newBuffer(usage, usageFlags[usage], size)
 }
 
 func (d *Device) newBuffer(usage Usage, flags wgpu.BufferUsage, size int64) (*Buffer, error) {
-	if d.broken != nil {
-		return nil, d.broken
+	if err := d.Broken(); err != nil {
+		return nil, err
 	}
 	var handle *wgpu.Buffer
 	var err error
-	if happens(d.options.Faults.FailAllocation) || ranOutOfMemory(d.handle, func() {
+	if ranOutOfMemory(d.handle, func() {
 		handle, err = d.handle.CreateBuffer(&wgpu.BufferDescriptor{Usage: flags, Size: uint64(size)})
 	}) {
 		if handle != nil {
@@ -58,6 +64,9 @@ func (d *Device) newBuffer(usage Usage, flags wgpu.BufferUsage, size int64) (*Bu
 	}
 	buffer := &Buffer{device: d, handle: handle, usage: usage, size: size, status: newMapStatus()}
 	d.buffers[buffer] = struct{}{}
+	if usage == Storage {
+		d.storageBytes.Add(size)
+	}
 	return buffer, nil
 }
 
@@ -65,13 +74,13 @@ func (d *Device) newBuffer(usage Usage, flags wgpu.BufferUsage, size int64) (*Bu
 func (b *Buffer) Size() int64 { return b.size }
 
 // Map waits for the submitted commands that use an Upload or Download buffer, and returns its bytes.
-// They are valid until the next submission that uses it.
+// They are valid until the next submission that uses it. It fails if those or any earlier commands did not run.
 func (b *Buffer) Map() ([]byte, error) {
 	d := b.device
 	d.mu.Lock()
-	if d.broken != nil || b.mapped != nil {
+	if err := d.Broken(); err != nil || b.mapped != nil {
 		defer d.mu.Unlock()
-		return b.mapped, d.broken
+		return b.mapped, err
 	}
 	mode := wgpu.MapModeWrite
 	if b.usage == Download {
@@ -81,12 +90,15 @@ func (b *Buffer) Map() ([]byte, error) {
 	d.mu.Unlock()
 
 	err := d.wait(func(bool) bool {
-		if b.status.succeeded() {
+		switch {
+		case b.status.pending() || d.receipts.checked < b.lastUse:
+			return false
+		case b.status.succeeded():
 			b.mapped = b.handle.GetMappedRange(0, uint(b.size))
-		} else if !b.status.pending() {
-			d.broken = ErrLost
+		default:
+			d.fail(ErrLost)
 		}
-		return !b.status.pending()
+		return true
 	})
 	return b.mapped, err
 }
@@ -112,6 +124,9 @@ func (b *Buffer) release() {
 	}
 	b.device.bindGroups.forget(b)
 	delete(b.device.buffers, b)
+	if b.usage == Storage {
+		b.device.storageBytes.Add(-b.size)
+	}
 	b.handle.Destroy()
 	b.handle.Release()
 	b.status.free()

@@ -3,18 +3,47 @@ package device
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/cogentcore/webgpu/wgpu"
 )
 
-// The most queries that a set may hold: two for each timed command.
-const clockQueries = 4096
+// A submission has a timestamp wherever the name of its commands changes, and one at its end.
+// If they run out, the rest of it counts as "other".
+const (
+	maxTimestamps   = 256
+	timestampsBytes = 8 * maxTimestamps
+)
 
-// clock times commands on a device opened with Options.Timestamps.
+// clock adds up a device's time by kernel. It is nil on a device that keeps no timestamps.
 type clock struct {
-	queries *wgpu.QuerySet
-	names   []string // of the commands timed since the last Profile
+	queries  *wgpu.QuerySet
+	resolved *Buffer
+
+	mu    sync.Mutex
+	times map[string]time.Duration
+}
+
+// CountsNanoseconds reports whether the adapter has timestamps whose tick is known to be a nanosecond.
+// The binding does not give the period of a tick.
+func (a Adapter) CountsNanoseconds() bool {
+	const nvidia = 0x10DE
+	return a.API == "Vulkan" && (a.VendorID == nvidia || a.Software) && a.handle.HasFeature(wgpu.FeatureNameTimestampQuery)
+}
+
+func (d *Device) startClock() error {
+	resolved, err := d.newBuffer(private, wgpu.BufferUsageQueryResolve|wgpu.BufferUsageCopySrc, timestampsBytes)
+	if err != nil {
+		return err
+	}
+	queries, err := d.handle.CreateQuerySet(&wgpu.QuerySetDescriptor{Type: wgpu.QueryTypeTimestamp, Count: maxTimestamps})
+	if err != nil {
+		return err
+	}
+	d.clock = &clock{queries: queries, resolved: resolved, times: map[string]time.Duration{}}
+	return nil
 }
 
 func (c *clock) release() {
@@ -26,7 +55,7 @@ func (c *clock) release() {
 func (c *command) name() string {
 	switch {
 	case c.kind == dispatchCommand:
-		return c.kernel.name
+		return c.kernel.label
 	case c.kind == clearCommand:
 		return "clear"
 	case c.ranges[1].Buffer.usage == Upload:
@@ -37,78 +66,53 @@ func (c *command) name() string {
 	return "copy"
 }
 
-// timed encodes c, between two timestamps if the device keeps them.
-func (d *Device) timed(encoder *wgpu.CommandEncoder, c *command) error {
-	if d.options.Timestamps && d.clock == nil {
-		queries, err := d.handle.CreateQuerySet(&wgpu.QuerySetDescriptor{Type: wgpu.QueryTypeTimestamp, Count: clockQueries})
-		if err != nil {
-			return err
-		}
-		d.clock = &clock{queries: queries}
+// begin starts the timing of a command, unless it continues the one before.
+func (c *clock) begin(encoder *wgpu.CommandEncoder, r *receipt, next *command) error {
+	if c == nil {
+		return nil
 	}
-	if d.clock == nil || 2*len(d.clock.names) == clockQueries {
-		return d.encode(encoder, c)
+	name, n := next.name(), len(r.timed)
+	if n >= maxTimestamps-2 {
+		name = "other"
 	}
-	first := uint32(2 * len(d.clock.names))
-	d.clock.names = append(d.clock.names, c.name())
+	if n > 0 && r.timed[n-1] == name {
+		return nil
+	}
+	r.timed = append(r.timed, name)
+	return encoder.WriteTimestamp(c.queries, uint32(n))
+}
+
+// end writes the last timestamp, and copies them all into the receipt.
+func (c *clock) end(encoder *wgpu.CommandEncoder, r *receipt) error {
+	if c == nil {
+		return nil
+	}
+	n := uint32(len(r.timed))
 	return errors.Join(
-		encoder.WriteTimestamp(d.clock.queries, first),
-		d.encode(encoder, c),
-		encoder.WriteTimestamp(d.clock.queries, first+1),
+		encoder.WriteTimestamp(c.queries, n),
+		encoder.ResolveQuerySet(c.queries, 0, n+1, c.resolved.handle, 0),
+		encoder.CopyBufferToBuffer(c.resolved.handle, 0, r.buffer.handle, numbersBytes, 8*uint64(n+1)),
 	)
 }
 
-// Profile returns the device's time by kernel, and for "upload", "download", "copy" and "clear", since the
-// last call. Call it while no work is being submitted. The binding does not give the clock's period, so a
-// tick is taken as a nanosecond, as it is on NVIDIA, Apple and software adapters.
-func (d *Device) Profile() (map[string]time.Duration, error) {
-	names, ticks, err := d.resolveClock()
-	if err != nil || len(names) == 0 {
-		return nil, err
+func (c *clock) add(names []string, ticks []byte) {
+	if c == nil {
+		return
 	}
-	defer ticks.Close()
-	host, err := d.NewBuffer(Download, ticks.size)
-	if err != nil {
-		return nil, err
-	}
-	defer host.Close()
-	d.mu.Lock()
-	err = d.submit([]command{{kind: copyCommand, ranges: [maxBindings]Range{host.Whole(), ticks.Whole()}}})
-	d.clock.names = nil
-	d.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	data, err := host.Map()
-	if err != nil {
-		return nil, err
-	}
-	if 2*len(names) == clockQueries {
-		return nil, errors.New("too many commands to profile at once")
-	}
-	profile := map[string]time.Duration{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for i, name := range names {
-		profile[name] += time.Duration(binary.LittleEndian.Uint64(data[16*i+8:]) - binary.LittleEndian.Uint64(data[16*i:]))
+		c.times[name] += max(time.Duration(binary.LittleEndian.Uint64(ticks[8*i+8:])-binary.LittleEndian.Uint64(ticks[8*i:])), 0)
 	}
-	return profile, nil
 }
 
-// resolveClock has the device write its timestamps to a new buffer.
-func (d *Device) resolveClock() (names []string, ticks *Buffer, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.clock == nil || len(d.clock.names) == 0 {
-		return nil, nil, nil
+// KernelTimes returns the device's time by kernel, and in "upload", "download", "copy" and "clear", over the
+// submissions that have been seen to end. It needs Options.Timestamps, and does not wait for the device.
+func (d *Device) KernelTimes() map[string]time.Duration {
+	if d.clock == nil {
+		return nil
 	}
-	names = d.clock.names
-	if ticks, err = d.newBuffer(Storage, wgpu.BufferUsageQueryResolve|wgpu.BufferUsageCopySrc, int64(16*len(names))); err != nil {
-		return nil, nil, err
-	}
-	err = d.run(func(encoder *wgpu.CommandEncoder) error {
-		return encoder.ResolveQuerySet(d.clock.queries, 0, uint32(2*len(names)), ticks.handle, 0)
-	})
-	if err != nil {
-		ticks.release()
-	}
-	return names, ticks, err
+	d.clock.mu.Lock()
+	defer d.clock.mu.Unlock()
+	return maps.Clone(d.clock.times)
 }

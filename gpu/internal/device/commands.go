@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cogentcore/webgpu/wgpu"
 )
@@ -12,7 +13,12 @@ import (
 const DispatchRow = 4096
 
 // Commands is a list of work that runs in order. The zero value is empty.
-type Commands struct{ list []command }
+type Commands struct {
+	// Done, if set, is called once the commands are seen to have run. It must not use the device.
+	Done func(Timing)
+
+	list []command
+}
 
 type command struct {
 	kind       commandKind
@@ -69,41 +75,50 @@ func continues(before, after Range) bool {
 }
 
 // Submit queues the commands after all earlier ones, and unmaps the buffers that they use.
-// It does not wait for them: mapping a buffer that they write does.
+// It does not wait for them: mapping a buffer that they use does.
 func (d *Device) Submit(c *Commands) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.broken == nil && happens(d.options.Faults.Lose) {
-		d.broken = ErrLost
+	if d.Broken() == nil && happens(d.options.Faults.Lose) {
+		d.fail(ErrLost)
 	}
-	if d.broken != nil || len(c.list) == 0 {
-		return d.broken
+	if err := d.Broken(); err != nil || len(c.list) == 0 {
+		return err
 	}
-	if err := d.submit(c.list); err != nil {
+	r, err := d.newReceipt()
+	if err != nil {
+		return err
+	}
+	if err := d.submit(c.list, r); err != nil {
+		r.buffer.release()
 		return fmt.Errorf("submitting commands: %w", err)
+	}
+	d.await(r, c.Done)
+	for i := range c.list {
+		for _, used := range c.list[i].ranges[:2] { // only a copy can use a buffer that is mapped later
+			if used.Buffer != nil {
+				used.Buffer.lastUse = d.receipts.submitted
+			}
+		}
 	}
 	return nil
 }
 
-func (d *Device) submit(list []command) error {
-	return d.run(func(encoder *wgpu.CommandEncoder) error {
-		for i := range list {
-			if err := d.timed(encoder, &list[i]); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// run queues what record encodes.
-func (d *Device) run(record func(*wgpu.CommandEncoder) error) error {
+func (d *Device) submit(list []command, r *receipt) error {
 	encoder, err := d.handle.CreateCommandEncoder(nil)
 	if err != nil {
 		return err
 	}
 	defer encoder.Release()
-	if err := record(encoder); err != nil {
+	leading := slices.IndexFunc(list, func(c command) bool { return c.kind == dispatchCommand })
+	if leading < 0 {
+		leading = len(list)
+	}
+	err = errors.Join(
+		d.encodeAll(encoder, list[:leading], r), d.sign(encoder, r, 0),
+		d.encodeAll(encoder, list[leading:], r), d.clock.end(encoder, r), d.sign(encoder, r, 1),
+	)
+	if err != nil {
 		return err
 	}
 	buffer, err := encoder.Finish(nil)
@@ -111,7 +126,18 @@ func (d *Device) run(record func(*wgpu.CommandEncoder) error) error {
 		return err
 	}
 	defer buffer.Release()
-	d.queue.Submit(buffer)
+	if !happens(d.options.Faults.Abort) {
+		d.queue.Submit(buffer)
+	}
+	return nil
+}
+
+func (d *Device) encodeAll(encoder *wgpu.CommandEncoder, list []command, r *receipt) error {
+	for i := range list {
+		if err := errors.Join(d.clock.begin(encoder, r, &list[i]), d.encode(encoder, &list[i])); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

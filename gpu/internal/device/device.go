@@ -1,16 +1,18 @@
 package device
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cogentcore/webgpu/wgpu"
 )
 
-// After either of these the device is of no more use, and has to be opened again.
+// After either of these, or ErrAborted, the device is of no more use, and has to be opened again.
 var (
 	ErrHung = errors.New("the device did not finish in time")
 	ErrLost = errors.New("the device was lost")
@@ -21,15 +23,17 @@ var ErrOutOfMemory = errors.New("the driver is out of memory")
 
 // Options configures Open.
 type Options struct {
-	Timeout    time.Duration // for any one wait
-	Timestamps bool
-	Faults     Faults
+	Timeout        time.Duration // for any one wait
+	SubmissionTime time.Duration // that a submission should keep to; by default 200 ms
+	Timestamps     bool          // for KernelTimes
+	Faults         Faults
 }
 
 // Faults lets tests make a real device misbehave. Each function may be nil.
 type Faults struct {
 	FailAllocation func() bool
 	Lose           func() bool              // asked at each submission
+	Abort          func() bool              // the same; the submission then ends without having run
 	Hang           func() bool              // asked at each wait
 	SkipDispatch   func(kernel string) bool // asked at each dispatch
 }
@@ -45,13 +49,17 @@ type Device struct {
 	mu         sync.Mutex
 	handle     *wgpu.Device
 	queue      *wgpu.Queue
-	broken     error
 	buffers    map[*Buffer]struct{}
 	kernels    map[string]*Kernel
 	transient  list.List // of kernels, least recently used first
 	layouts    map[signature]*layout
 	bindGroups bindGroups
-	clock      *clock
+	receipts   receipts
+
+	// These are read without the lock.
+	broken                    atomic.Pointer[error]
+	storageBytes, kernelCount atomic.Int64
+	clock                     *clock
 }
 
 // Open opens a logical device on the adapter.
@@ -64,37 +72,49 @@ func Open(adapter Adapter, options Options) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", adapter.Name, err)
 	}
-	return &Device{
+	d := &Device{
 		Adapter: adapter, options: options, handle: handle, queue: handle.GetQueue(),
 		buffers: map[*Buffer]struct{}{}, kernels: map[string]*Kernel{}, layouts: map[signature]*layout{},
-	}, nil
+	}
+	if options.Timestamps {
+		if err := d.startClock(); err != nil {
+			d.Close()
+			return nil, fmt.Errorf("opening %s: %w", adapter.Name, err)
+		}
+	}
+	return d, nil
 }
 
-// Broken returns ErrHung or ErrLost once either has happened.
+// Broken returns ErrHung, ErrLost or ErrAborted once one has happened. It does not wait for the device.
 func (d *Device) Broken() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.broken
+	if err := d.broken.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// fail keeps the first cause.
+func (d *Device) fail(cause error) { d.broken.CompareAndSwap(nil, &cause) }
+
+// SubmissionTime is how long one submission should run at most, to stay well within drivers' watchdogs.
+func (d *Device) SubmissionTime() time.Duration {
+	return cmp.Or(d.options.SubmissionTime, 200*time.Millisecond)
 }
 
 // Counters tells what a device holds and has done.
 type Counters struct {
 	StorageBytes                   int64
-	BindGroups                     int
+	Kernels, BindGroups            int
 	BindGroupHits, BindGroupMisses int64
 }
 
-// Counters returns the present counts.
+// Counters returns the present counts. It does not wait for the device.
 func (d *Device) Counters() Counters {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c := Counters{BindGroups: d.bindGroups.order.Len(), BindGroupHits: d.bindGroups.hits, BindGroupMisses: d.bindGroups.misses}
-	for buffer := range d.buffers {
-		if buffer.usage == Storage {
-			c.StorageBytes += buffer.size
-		}
+	groups := &d.bindGroups
+	return Counters{
+		StorageBytes: d.storageBytes.Load(), Kernels: int(d.kernelCount.Load()),
+		BindGroups: int(groups.held.Load()), BindGroupHits: groups.hits.Load(), BindGroupMisses: groups.misses.Load(),
 	}
-	return c
 }
 
 // WaitIdle returns when all submitted work is done and the memory of closed buffers is free.
@@ -102,37 +122,37 @@ func (d *Device) WaitIdle() error {
 	return d.wait(func(idle bool) bool { return idle })
 }
 
-// wait polls until done, which runs under the lock. A blocking poll would hold up other
-// goroutines' submissions, and gives up silently after five seconds.
+// wait polls until done, which runs under the lock. It never makes a blocking poll, which would hold up other
+// goroutines' submissions. After five seconds that also takes the work as done, and frees what a running kernel uses.
 func (d *Device) wait(done func(idle bool) bool) error {
-	start, hung := time.Now(), happens(d.options.Faults.Hang)
-	if hung { // a timeout short enough to wait out would also cut off honest work
-		start = start.Add(-d.options.Timeout)
+	if happens(d.options.Faults.Hang) {
+		d.fail(ErrHung)
 	}
-	for {
+	for start := time.Now(); d.Broken() == nil; {
 		waited := time.Since(start)
 		d.mu.Lock()
-		finished := d.broken == nil && !hung && done(d.handle.Poll(false, nil))
-		if !finished && d.broken == nil && waited > d.options.Timeout {
-			d.broken = ErrHung
-		}
-		err := d.broken
+		finished := d.Broken() == nil && done(d.poll())
 		d.mu.Unlock()
-		if finished || err != nil {
-			return err
+		if finished {
+			break
+		}
+		if waited > d.options.Timeout {
+			d.fail(ErrHung)
 		}
 		nap(min(waited/64, time.Millisecond))
 	}
+	return d.Broken()
 }
 
 // Close frees the device and all that it holds. Nothing of it may be in use, mapped bytes included.
-// It blocks for as long as the device is truly hung.
+// It waits for the submitted work, so on a device that stays hung it never returns.
 func (d *Device) Close() {
+	d.fail(ErrLost)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for !d.handle.Poll(true, nil) { //nolint:revive // a blocking poll gives up after five seconds
+	for start := time.Now(); !d.handle.Poll(false, nil); {
+		time.Sleep(min(time.Since(start)/64, time.Second))
 	}
-	d.broken = ErrLost
 	for buffer := range d.buffers {
 		buffer.release()
 	}

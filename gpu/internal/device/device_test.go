@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/devicetest"
@@ -56,7 +58,7 @@ func TestBindGroupsAreCappedAndGoWithTheirBuffer(t *testing.T) {
 		}
 		must(t, d.Submit(&commands))
 		c := d.Counters()
-		c.StorageBytes = 0
+		c.StorageBytes, c.Kernels = 0, 0
 		return c
 	}
 	check := func(when string, got device.Counters, held int, hits, misses int64) {
@@ -124,6 +126,105 @@ func TestADispatchFoldsIntoRows(t *testing.T) {
 	if got := firstWord(t, d, buffer); got != 1<<16+device.DispatchRow {
 		t.Errorf("%d workgroups ran", got)
 	}
+}
+
+func TestAnAbortedSubmissionFailsEveryLaterRead(t *testing.T) {
+	// The upload is submission 1, the kernel 2 and the download 3. Each leaves the round before's bytes if it is dropped.
+	for aborted := 1; aborted <= 3; aborted++ {
+		left := -1
+		d := devicetest.Open(t, device.Faults{Abort: func() bool { left--; return left == 0 }})
+		kernel, err := d.Kernel(adder("add"))
+		must(t, err)
+		upload, total, download := newBuffer(t, d, device.Upload, 4), newBuffer(t, d, device.Storage, 4), newBuffer(t, d, device.Download, 4)
+		addOne := func(value byte) ([]byte, error) {
+			data, err := upload.Map()
+			must(t, err)
+			data[0] = value
+			var up, add, down device.Commands
+			up.Copy(total.Whole(), upload.Whole())
+			add.Dispatch(kernel, 1, total.Whole())
+			down.Copy(download.Whole(), total.Whole())
+			must(t, errors.Join(d.Submit(&up), d.Submit(&add), d.Submit(&down)))
+			return download.Map()
+		}
+		for round := range 300 { // more than there are numbers
+			if got, err := addOne(byte(round % 100)); err != nil || int(got[0]) != round%100+1 {
+				t.Fatalf("round %d gave %v, %v", round, got, err)
+			}
+		}
+		left = aborted
+		if got, err := addOne(200); !errors.Is(err, device.ErrAborted) {
+			t.Errorf("without submission %d: got %v, %v", aborted, got, err)
+		}
+	}
+}
+
+func TestTimeIsCountedByKernel(t *testing.T) {
+	adapter := devicetest.Adapter(t)
+	if !adapter.CountsNanoseconds() {
+		t.Skip("the adapter's timestamps are not used")
+	}
+	d, err := device.Open(adapter, device.Options{Timeout: time.Minute, Timestamps: true})
+	must(t, err)
+	defer d.Close()
+	first, err := d.Kernel(adder("first"))
+	must(t, err)
+	labelled := adder("second")
+	labelled.Label = "label"
+	second, err := d.Kernel(labelled)
+	must(t, err)
+	total := newBuffer(t, d, device.Storage, 4)
+	var commands device.Commands
+	for range 200 { // more changes of name than there are timestamps
+		commands.Dispatch(first, 1, total.Whole())
+		commands.Dispatch(second, 1, total.Whole())
+	}
+	must(t, d.Submit(&commands))
+	must(t, d.WaitIdle())
+	if times := d.KernelTimes(); len(times) != 3 || min(times["first"], times["label"], times["other"]) <= 0 {
+		t.Errorf("got %v", times)
+	}
+}
+
+// spinner keeps each of its workgroups busy for as many turns as lavapipe allows.
+var spinner = &device.Spec{Name: "spin", Entry: "main", Bindings: []device.Access{device.ReadWrite}, WGSL: `
+	@group(0) @binding(0) var<storage, read_write> total: atomic<u32>;
+	@compute @workgroup_size(1) fn main() {
+		var x = atomicLoad(&total);
+		for (var i = 0u; i < 60000u; i++) { x = (x ^ (x >> 7u)) * 2654435761u + i; }
+		atomicAdd(&total, x);
+	}`}
+
+// wgpu's blocking poll gives up after five seconds, so the kernel has to outlast that.
+func TestClosingWaitsForAKernelThatStillRuns(t *testing.T) {
+	i := slices.IndexFunc(device.Adapters(), func(a device.Adapter) bool { return a.Software })
+	if testing.Short() || i < 0 {
+		t.Skip("not a short test, and not one for a GPU, whose driver would reset it")
+	}
+	d, err := device.Open(device.Adapters()[i], device.Options{Timeout: 2 * time.Second})
+	must(t, err)
+	kernel, err := d.Kernel(spinner)
+	must(t, err)
+	total := newBuffer(t, d, device.Storage, 4)
+	spin := func(dispatches int) (time.Duration, error) {
+		var commands device.Commands
+		for range dispatches {
+			commands.Dispatch(kernel, 256, total.Whole())
+		}
+		start := time.Now()
+		err := errors.Join(d.Submit(&commands), d.WaitIdle())
+		return time.Since(start), err
+	}
+	fastest := time.Hour
+	for range 5 {
+		took, err := spin(1)
+		must(t, err)
+		fastest = min(fastest, took)
+	}
+	if _, err := spin(int(9*time.Second/fastest) + 1); !errors.Is(err, device.ErrHung) {
+		t.Errorf("the slow kernel gave %v", err)
+	}
+	d.Close() // which would crash if it freed what the kernel uses
 }
 
 func TestAHungDeviceTakesNoMoreWork(t *testing.T) {

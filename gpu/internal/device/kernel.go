@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"container/list"
 	"fmt"
 
@@ -26,6 +27,7 @@ const maxBindings = 9
 // Spec describes a kernel.
 type Spec struct {
 	Name     string // equal names mean equal specs
+	Label    string // shared by generated kernels of one kind
 	WGSL     string
 	Entry    string
 	Bindings []Access // of group 0, by binding number; at most one is Parameters
@@ -34,12 +36,15 @@ type Spec struct {
 	Transient bool
 }
 
+// TimedAs is the name that the kernel's time is counted under.
+func (s *Spec) TimedAs() string { return cmp.Or(s.Label, s.Name) }
+
 // Kernel is a compiled Spec.
 type Kernel struct {
-	name     string
-	layout   *layout
-	pipeline *wgpu.ComputePipeline
-	place    *list.Element // in Device.transient, if it is
+	name, label string
+	layout      *layout
+	pipeline    *wgpu.ComputePipeline
+	place       *list.Element // in Device.transient, if it is
 }
 
 type signature [maxBindings]Access
@@ -60,8 +65,8 @@ func (l *layout) release() {
 func (d *Device) Kernel(spec *Spec) (*Kernel, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.broken != nil {
-		return nil, d.broken
+	if err := d.Broken(); err != nil {
+		return nil, err
 	}
 	if kernel := d.kernels[spec.Name]; kernel != nil {
 		if kernel.place != nil {
@@ -74,6 +79,7 @@ func (d *Device) Kernel(spec *Spec) (*Kernel, error) {
 		return nil, fmt.Errorf("compiling kernel %s: %w", spec.Name, err)
 	}
 	d.kernels[spec.Name] = kernel
+	d.kernelCount.Add(1)
 	if spec.Transient {
 		kernel.place = d.transient.PushBack(kernel)
 	}
@@ -90,6 +96,7 @@ func (d *Device) TrimKernels() {
 	for d.transient.Len() > maxTransientKernels {
 		kernel := d.transient.Remove(d.transient.Front()).(*Kernel)
 		delete(d.kernels, kernel.name)
+		d.kernelCount.Add(-1)
 		kernel.pipeline.Release()
 	}
 }
@@ -110,7 +117,7 @@ func (d *Device) compile(spec *Spec) (*Kernel, error) {
 		Label: spec.Name, Layout: l.pipeline,
 		Compute: wgpu.ProgrammableStageDescriptor{Module: module, EntryPoint: spec.Entry},
 	})
-	return &Kernel{name: spec.Name, layout: l, pipeline: pipeline}, err
+	return &Kernel{name: spec.Name, label: spec.TimedAs(), layout: l, pipeline: pipeline}, err
 }
 
 func (d *Device) layout(bindings []Access) (*layout, error) {

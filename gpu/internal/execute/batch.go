@@ -93,24 +93,26 @@ type runner struct {
 	schedule         schedule
 }
 
+func (w *Workspace) newRunner() runner {
+	return runner{
+		upload:   w.reused(device.Upload, w.shares.Tables, "the list of blocks"),
+		download: w.reused(device.Download, min(w.shares.Arena+w.shares.Tables, w.device.MaxBinding()), "results"),
+	}
+}
+
 // Run does a batch whose sizes together pass Check, and waits for it. An error is the device's,
 // and stands for all of the batch.
 func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
 	if len(batch.Members)+len(batch.Scans) == 0 {
 		return nil
 	}
-	r := w.runners.take(func() runner {
-		return runner{
-			upload:   w.reused(device.Upload, w.shares.Tables, "the list of blocks"),
-			download: w.reused(device.Download, min(w.shares.Arena+w.shares.Tables, w.device.MaxBinding()), "results"),
-		}
-	})
+	r := w.runners.take(w.newRunner)
 	defer w.runners.give(r)
 	s := &r.schedule
 	s.build(batch, limits, w.passesPerDispatch())
 	defer s.reset()
 
-	tables, data, err := r.upload.Mapped(s.tableBytes())
+	_, data, err := r.upload.Mapped(s.tableBytes())
 	if err != nil {
 		return err
 	}
@@ -119,7 +121,7 @@ func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
 	if err != nil {
 		return err
 	}
-	if err := w.submit(s, tables.Whole().Slice(0, s.tableBytes()), download.Whole()); err != nil {
+	if err := w.submit(r, download.Whole()); err != nil {
 		return err
 	}
 	if data, err = download.Map(); err != nil {
@@ -128,10 +130,10 @@ func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
 	return collect(s, pack.View[uint32](data))
 }
 
-// passesPerDispatch keeps a software adapter's classic kernel within lavapipe's 65,535 loop turns:
-// a pass takes at most 18 for each of 256 patches.
+// passesPerDispatch keeps a slow device's classic kernel within a submission's time, and a software adapter's
+// within lavapipe's 65,535 loop turns: a pass takes at most 18 for each of 256 patches.
 func (w *Workspace) passesPerDispatch() int {
-	if w.device.Software {
+	if w.device.Software || w.pacer.isSlowAtClassic() {
 		return 9
 	}
 	return 255
@@ -140,36 +142,77 @@ func (w *Workspace) passesPerDispatch() int {
 // Clears closer than this are joined: each costs the device a barrier.
 const clearedGap = 1 << 18
 
-func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
+// submit queues the batch. If that takes several submissions, it waits for each but the last,
+// whose time then decides how much the next may hold.
+func (w *Workspace) submit(r *runner, download device.Range) error {
 	w.submitting.Lock()
 	defer w.submitting.Unlock()
+	s := &r.schedule
 	b, err := w.buffers(s)
 	if err != nil {
 		return err
 	}
-	var commands device.Commands
-	commands.Copy(b.tables, staged)
+	defer w.device.TrimKernels()
+	for rest, first := s.dispatches, true; first || len(rest) > 0; first = false {
+		staging, data, err := r.upload.Mapped(s.tableBytes()) // waits for the submission before
+		if err != nil {
+			return err
+		}
+		var sub submission
+		sub, rest = w.pacer.next(rest, s.runs)
+		for i, d := range sub.dispatches {
+			pack.View[params](data[s.parametersAt(i):])[0] = d.params
+		}
+
+		commands := device.Commands{Done: func(took device.Timing) { w.pacer.learn(sub, took) }}
+		if first {
+			commands.Copy(b.tables, staging.Whole().Slice(0, s.tableBytes()))
+			s.recordInputs(&commands, b)
+		} else {
+			at, size := s.parametersAt(0), int64(len(sub.dispatches))*device.ParameterBytes
+			commands.Copy(b.tables.Slice(at, size), staging.Whole().Slice(at, size))
+		}
+		for i := range sub.dispatches {
+			if err := w.recordDispatch(&commands, &sub.dispatches[i], b, s.parametersAt(i)); err != nil {
+				return err
+			}
+		}
+		if len(rest) == 0 {
+			s.recordOutputs(&commands, b, download)
+		}
+		if err := w.device.Submit(&commands); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *schedule) recordInputs(commands *device.Commands, b buffers) {
 	commands.Clear(words(b.results, 0, s.resultWords))
-	clearSparse(&commands, b.arena, s.Members)
+	clearSparse(commands, b.arena, s.Members)
 	for _, scan := range s.Scans {
 		for _, c := range scan.Copies {
 			commands.Copy(words(b.arena, scan.arena+c.To, 0), c.From)
 		}
 	}
-	defer w.device.TrimKernels()
-	for i, d := range s.dispatches {
-		kernel, err := w.device.Kernel(d.stage.spec)
-		if err != nil {
-			return err
-		}
-		parameters := b.tables.Slice(s.parametersAt(i), device.ParameterBytes)
-		workgroups := (int(d.Count) + d.stage.tasksEach - 1) / d.stage.tasksEach
-		descriptors := b.tables
-		if d.slab != nil {
-			descriptors = d.slab.Whole()
-		}
-		commands.Dispatch(kernel, workgroups, parameters, b.tables, descriptors, b.lookup, b.arena, b.results, b.arena)
+}
+
+func (w *Workspace) recordDispatch(commands *device.Commands, d *dispatch, b buffers, parametersAt int64) error {
+	kernel, err := w.device.Kernel(d.stage.spec)
+	if err != nil {
+		return err
 	}
+	parameters := b.tables.Slice(parametersAt, device.ParameterBytes)
+	workgroups := (int(d.Count) + d.stage.tasksEach - 1) / d.stage.tasksEach
+	descriptors := b.tables
+	if d.slab != nil {
+		descriptors = d.slab.Whole()
+	}
+	commands.Dispatch(kernel, workgroups, parameters, b.tables, descriptors, b.lookup, b.arena, b.results, b.arena)
+	return nil
+}
+
+func (s *schedule) recordOutputs(commands *device.Commands, b buffers, download device.Range) {
 	commands.Copy(download, words(b.results, 0, s.resultWords))
 	for _, m := range s.Members {
 		if m.pixelWords > 0 {
@@ -181,7 +224,6 @@ func (w *Workspace) submit(s *schedule, staged, download device.Range) error {
 			commands.Copy(words(download, scan.download, 0), words(b.arena, scan.arena+int(scan.Layout.Outputs[0]), pixels))
 		}
 	}
-	return w.device.Submit(&commands)
 }
 
 func words(r device.Range, first, count int) device.Range {

@@ -7,11 +7,11 @@ import (
 	"github.com/subband-dev/subband/shaders"
 )
 
-// courier is the staging of a download or an errand.
-type courier struct{ upload, download mem.Reused }
+// transfer is the staging buffers of a download or a HeapSubmission.
+type transfer struct{ upload, download mem.Reused }
 
-func (w *Workspace) newCourier() courier {
-	return courier{
+func (w *Workspace) newTransfer() transfer {
+	return transfer{
 		upload:   w.reused(device.Upload, w.shares.Tables, "a kernel's tables"),
 		download: w.reused(device.Download, max(w.shares.Slab, w.shares.Tables), "a download"),
 	}
@@ -20,9 +20,9 @@ func (w *Workspace) newCourier() courier {
 // Download lends read a copy of a range of the heap, as it is after all commands submitted so far.
 // The device goes on with other work meanwhile.
 func (w *Workspace) Download(from device.Range, read func(data []byte) error) error {
-	c := w.couriers.take(w.newCourier)
-	defer w.couriers.give(c)
-	staging, err := c.download.Get(from.Size)
+	t := w.transfers.take(w.newTransfer)
+	defer w.transfers.give(t)
+	staging, err := t.download.Get(from.Size)
 	if err != nil {
 		return err
 	}
@@ -48,44 +48,44 @@ type HeapSubmission struct {
 	Read   func(results []byte) error
 }
 
-// RunErrand runs e and waits for it.
-func (w *Workspace) RunErrand(e HeapSubmission) error {
-	c := w.couriers.take(w.newCourier)
-	defer w.couriers.give(c)
-	staged, data, err := c.upload.Mapped(int64(len(e.Tables)))
+// RunOnHeap runs h and waits for it.
+func (w *Workspace) RunOnHeap(h HeapSubmission) error {
+	t := w.transfers.take(w.newTransfer)
+	defer w.transfers.give(t)
+	staged, data, err := t.upload.Mapped(int64(len(h.Tables)))
 	if err != nil {
 		return err
 	}
-	copy(data, e.Tables)
-	download, err := c.download.Get(e.ResultBytes)
+	copy(data, h.Tables)
+	download, err := t.download.Get(h.ResultBytes)
 	if err != nil {
 		return err
 	}
-	if err := w.submitErrand(e, staged.Whole().Slice(0, int64(len(e.Tables))), download.Whole()); err != nil {
+	if err := w.submitOnHeap(h, staged.Whole().Slice(0, int64(len(h.Tables))), download.Whole()); err != nil {
 		return err
 	}
 	if data, err = download.Map(); err != nil {
 		return err
 	}
-	return e.Read(data[:e.ResultBytes])
+	return h.Read(data[:h.ResultBytes])
 }
 
-func (w *Workspace) submitErrand(e HeapSubmission, staged, download device.Range) error {
+func (w *Workspace) submitOnHeap(h HeapSubmission, staged, download device.Range) error {
 	w.submitting.Lock()
 	defer w.submitting.Unlock()
 	tables, err := w.tables.Get(staged.Size)
 	if err != nil {
 		return err
 	}
-	results, err := w.results.Get(e.ResultBytes)
+	results, err := w.results.Get(h.ResultBytes)
 	if err != nil {
 		return err
 	}
-	used := results.Whole().Slice(0, e.ResultBytes)
+	used := results.Whole().Slice(0, h.ResultBytes)
 	var commands device.Commands
 	commands.Copy(tables.Whole(), staged)
 	commands.Clear(used)
-	e.Record(&commands, tables.Whole(), results.Whole())
+	h.Record(&commands, tables.Whole(), results.Whole())
 	commands.Copy(download, used)
 	return w.device.Submit(&commands)
 }

@@ -62,9 +62,20 @@ func (shape scanShape) build(v *scan.Value, computes bool) *device.Spec {
 	if computes {
 		files += " maths"
 	}
-	s := spec(fmt.Sprintf("%s_%.12x", strings.Fields(shape.stage)[0], sha256.Sum256([]byte(switches+files))), switches, files)
-	s.Transient = computes
+	label := strings.Fields(shape.stage)[0]
+	s := spec(fmt.Sprintf("%s_%.12x", label, sha256.Sum256([]byte(switches+files))), switches, files)
+	s.Label, s.Transient = label, computes
 	return s
+}
+
+// plainScanSpecs lists the kernels of scans without programs, over samples of up to 32 bits.
+func plainScanSpecs() (specs []*device.Spec) {
+	for _, stage := range scanStages {
+		for _, walk := range []string{"scan_quads", "scan_walk"} {
+			specs = append(specs, scanShape{stage: stage, walk: walk}.kernel(&scan.Value{}))
+		}
+	}
+	return append(specs, scanShape{stage: valuesStage, walk: "scan_quads"}.kernel(&scan.Value{}))
 }
 
 // scanSpecs lists scans of every shape, with a program that has each operation.

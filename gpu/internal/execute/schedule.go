@@ -16,7 +16,7 @@ const taskBytes = int64(unsafe.Sizeof(task{}))
 // schedule is a batch as the device takes it: the members' runs merged into chunks, and the tables
 // that describe them. Its slices are reused from batch to batch.
 //
-//	tables: | tasks, chunk after chunk | a destination for each member | scans' descriptors | dispatches' parameters |
+//	tables: | tasks, chunk after chunk | a destination for each member | scans' descriptors | a submission's parameters |
 type schedule struct {
 	Batch
 	pieces     []task      // the scans'
@@ -36,8 +36,9 @@ type placedRun struct {
 
 type dispatch struct {
 	params
-	stage stage
-	slab  *device.Buffer // nil for a scan
+	stage    stage
+	slab     *device.Buffer // nil for a scan
+	taskWork float64        // a scan's; see pacer
 }
 
 func (s *schedule) reset() {
@@ -72,14 +73,15 @@ func (s *schedule) addScans() {
 	}
 	s.descriptorsEnd = taskBytes * int64(s.tasks+pieces+len(s.Members))
 	var kernels []*device.Spec
-	byKernel := map[string][]task{}
+	byKernel, steps := map[string][]task{}, map[string]int{}
 	for _, scan := range s.Scans {
 		scan.descriptors = s.descriptorsEnd
 		s.descriptorsEnd += int64(len(scan.Layout.Descriptors))
 		for _, piece := range scan.Layout.Pieces {
 			spec := scan.Kernels[piece.Value]
 			if byKernel[spec.Name] == nil {
-				kernels = append(kernels, spec)
+				value := &scan.Values[piece.Value]
+				kernels, steps[spec.Name] = append(kernels, spec), len(value.Program)+len(value.Mask)
 			}
 			byKernel[spec.Name] = append(byKernel[spec.Name], task{
 				Descriptor: uint32(scan.descriptors/4) + piece.Descriptor, Arena: uint32(scan.arena), Result: uint32(scan.results) + piece.Result,
@@ -90,6 +92,7 @@ func (s *schedule) addScans() {
 		tasks := byKernel[spec.Name]
 		s.dispatches = append(s.dispatches, dispatch{
 			stage: stage{spec: spec, tasksEach: 1}, params: params{First: uint32(s.tasks), Count: uint32(len(tasks)), Two: 2},
+			taskWork: float64(workPerScanPiece + workPerScanStep*steps[spec.Name]),
 		})
 		s.pieces = append(s.pieces, tasks...)
 		s.tasks += len(tasks)
@@ -210,6 +213,7 @@ func (s *schedule) parametersAt(dispatch int) int64 {
 
 func (s *schedule) tableBytes() int64 { return s.parametersAt(len(s.dispatches)) }
 
+// write fills the tables but for the parameters, which each submission brings.
 func (s *schedule) write(tables []byte) {
 	tasks := pack.View[task](tables)
 	shares := min(1+s.tasks/wordsAtOnce, runtime.GOMAXPROCS(0))
@@ -228,9 +232,6 @@ func (s *schedule) write(tables []byte) {
 	}
 	for _, scan := range s.Scans {
 		copy(tables[scan.descriptors:], scan.Layout.Descriptors)
-	}
-	for i, d := range s.dispatches {
-		pack.View[params](tables[s.parametersAt(i):])[0] = d.params
 	}
 }
 

@@ -14,22 +14,23 @@ import (
 type Workspace struct {
 	device *device.Device
 	shares mem.Shares
+	pacer  *pacer
 
 	// OnDevice counts the workspace's buffers, and OnHost the staging buffers.
 	OnDevice, OnHost mem.Meter
 
-	submitting             sync.Mutex // held from choosing the buffers until the batch is queued
+	submitting             sync.Mutex // held from choosing the buffers until all of the batch is queued
 	arena, tables, results mem.Reused
 	lookup                 *device.Buffer
 
 	runners   idle[runner]
 	uploaders idle[mem.Reused]
-	couriers  idle[courier]
+	transfers idle[transfer]
 }
 
 // NewWorkspace returns a workspace that has no buffer yet. Closing the device frees them.
 func NewWorkspace(d *device.Device, shares mem.Shares) *Workspace {
-	w := &Workspace{device: d, shares: shares}
+	w := &Workspace{device: d, shares: shares, pacer: newPacer(d.SubmissionTime(), shares.Budget)}
 	w.arena = w.reused(device.Storage, shares.Arena, "coefficients and samples")
 	w.tables = w.reused(device.Storage, shares.Tables, "the list of blocks")
 	w.results = w.reused(device.Storage, shares.Tables, "block statuses")
@@ -44,10 +45,14 @@ func (w *Workspace) reused(usage device.Usage, limit int64, what string) mem.Reu
 	return mem.Reused{Device: w.device, Usage: usage, Limit: limit, What: what, Meter: meter}
 }
 
+func (w *Workspace) newUploader() mem.Reused {
+	return w.reused(device.Upload, w.shares.Slab, "an upload")
+}
+
 // Upload lends fill a mapped staging buffer of at least size bytes, at most a slab, and queues the
 // copies out of it that fill lists. It does not wait for them.
 func (w *Workspace) Upload(size int64, fill func(data []byte, staging device.Range, copies *device.Commands)) error {
-	staging := w.uploaders.take(func() mem.Reused { return w.reused(device.Upload, w.shares.Slab, "an upload") })
+	staging := w.uploaders.take(w.newUploader)
 	defer w.uploaders.give(staging)
 	buffer, data, err := staging.Mapped(size)
 	if err != nil {
@@ -81,7 +86,7 @@ func (w *Workspace) lookupBuffer() (*device.Buffer, error) {
 	return buffer, nil
 }
 
-// idle keeps values between uses. The one that has rested longest goes first, as the device is
+// idle keeps values between uses. The one that has been idle longest goes first, as the device is
 // most likely done with its buffers.
 type idle[T any] struct {
 	mu     sync.Mutex

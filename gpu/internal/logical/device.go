@@ -1,11 +1,10 @@
-// Package logical keeps one logical device in service: it opens it when first needed, sets it aside
-// when it hangs or is lost, and opens it again.
+// Package logical keeps one logical device in service: it opens it when first needed, closes it
+// when it hangs or is lost, and opens it again after a backoff.
 package logical
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,26 +15,24 @@ import (
 	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
-// A failed device rests before it is opened again, twice as long after each failure in a row.
+// The backoff before a failed device is opened again doubles with each failure in a row.
 const (
-	firstRest   = 50 * time.Millisecond
-	longestRest = time.Minute
-	longestWait = time.Second // that work waits for a resting device
+	firstBackoff   = 50 * time.Millisecond
+	longestBackoff = time.Minute
+	longestWait    = time.Second // that work waits for a backoff to end
 )
-
-const errandsAtOnce = 4
 
 // ErrClosed is returned after Close.
 var ErrClosed = errors.New("the server is stopping")
 
-// Tenant keeps data in a node's heap.
-type Tenant struct {
-	// Reclaim frees some idle range of the session's heap, or reports that it has none.
-	Reclaim func(*Session) bool
-	// Hoards, if set, reports that it holds more than its share, and so gives way before the others.
-	Hoards func(*Session) bool
-	// Evacuate is told that the session's device has failed. It must not call the node.
-	Evacuate func(*Session)
+// Cache keeps data in a device's heap.
+type Cache struct {
+	// Evict frees some idle range of the session's heap, or reports that the cache has none.
+	Evict func(*Session) bool
+	// OverShare, if set, reports that the cache holds more than its share, and so is evicted before the others.
+	OverShare func(*Session) bool
+	// Drop lets go of all data on a session that has ended. It must not call the device.
+	Drop func(*Session)
 }
 
 // Device is safe for concurrent use.
@@ -43,174 +40,128 @@ type Device struct {
 	Adapter   device.Adapter
 	Shares    mem.Shares
 	Stopwatch backend.Stopwatch
-	// Errands holds a token for each piece of work that goes to the device outside a batch. Each has staging buffers of its own.
-	Errands chan struct{}
-	options device.Options
-	tenants []Tenant
+	options   device.Options
+	caches    []Cache
 
-	mu        sync.Mutex
-	session   *Session
-	closed    bool
-	failure   error // the latest, until work succeeds again
-	rest      time.Duration
-	restUntil time.Time
-	faults    int64
-	opens     int64
-	past      device.Counters // of the retired sessions
+	mu sync.Mutex // held while the device opens or closes
+	state
+	closed  bool
+	backoff time.Duration
+
+	published atomic.Pointer[state] // for those who must not wait for mu
 }
 
-// New returns a node that may use budget bytes of the adapter's memory.
+type state struct {
+	session       *Session
+	failure       error // the latest, until work succeeds again
+	retryAt       time.Time
+	faults, opens int64
+	past          totals // of the retired sessions
+}
+
+func (d *Device) publish() { d.published.Store(new(d.state)) }
+
+// New returns a device that may use budget bytes of the adapter's memory.
 func New(adapter device.Adapter, budget int64, options device.Options) *Device {
-	return &Device{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), Errands: make(chan struct{}, errandsAtOnce), options: options}
+	d := &Device{Adapter: adapter, Shares: mem.Divide(budget, adapter.MaxBinding()), options: options}
+	d.publish()
+	return d
 }
 
-// Admit adds a tenant, before any work starts. Memory is reclaimed from earlier ones first.
-func (n *Device) Admit(tenant Tenant) { n.tenants = append(n.tenants, tenant) }
-
-// Session is the node's device from one opening until it fails or the node is closed.
-type Session struct {
-	Device    *device.Device
-	Heap      *mem.Heap
-	Workspace *execute.Workspace
-
-	node    *Device
-	users   int // the node is one while this is its session
-	retired atomic.Bool
-}
-
-// Node is the node whose device this is.
-func (s *Session) Node() *Device { return s.node }
-
-// Retired reports whether the tenants have been told to evacuate, or are being told.
-func (s *Session) Retired() bool { return s.retired.Load() }
+// AddCache is called before any work starts. Earlier caches are evicted first.
+func (d *Device) AddCache(cache Cache) { d.caches = append(d.caches, cache) }
 
 // Acquire returns the open device, which stays open until Release.
-func (n *Device) Acquire() (*Session, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for n.retireIfBroken(); n.session == nil; {
-		wait := time.Until(n.restUntil)
+func (d *Device) Acquire() (*Session, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for d.retireIfBroken(); d.session == nil; {
+		wait := time.Until(d.retryAt)
 		switch {
-		case n.closed:
+		case d.closed:
 			return nil, ErrClosed
 		case wait > longestWait:
-			return nil, fmt.Errorf("it is set aside for %v: %w", wait.Round(time.Second), n.failure)
+			return nil, fmt.Errorf("it will be opened again in %v: %w", wait.Round(time.Second), d.failure)
 		case wait > 0:
-			n.mu.Unlock()
+			d.mu.Unlock()
 			time.Sleep(wait)
-			n.mu.Lock()
+			d.mu.Lock()
 		default:
-			if err := n.open(); err != nil {
+			if err := d.open(); err != nil {
 				return nil, err
 			}
 		}
 	}
-	n.session.users++
-	return n.session, nil
+	d.session.users++
+	return d.session, nil
 }
 
-func (n *Device) open() error {
-	d, err := device.Open(n.Adapter, n.options)
+func (d *Device) open() error {
+	defer d.publish()
+	opened, err := device.Open(d.Adapter, d.options)
 	if err != nil {
-		n.setAside(err)
+		d.backOff(err)
 		return err
 	}
-	n.opens++
-	n.session = &Session{Device: d, Heap: mem.NewHeap(d, n.Shares), Workspace: execute.NewWorkspace(d, n.Shares), node: n, users: 1}
+	d.opens++
+	d.session = &Session{
+		Device: opened, Heap: mem.NewHeap(opened, d.Shares), Workspace: execute.NewWorkspace(opened, d.Shares),
+		Owner: d, users: 1,
+	}
 	return nil
 }
 
-func (n *Device) setAside(failure error) {
-	n.failure, n.rest = failure, min(max(2*n.rest, firstRest), longestRest)
-	n.restUntil = time.Now().Add(n.rest)
+func (d *Device) backOff(failure error) {
+	d.failure, d.backoff = failure, min(max(2*d.backoff, firstBackoff), longestBackoff)
+	d.retryAt = time.Now().Add(d.backoff)
 }
 
-func (n *Device) retireIfBroken() {
-	if n.session == nil {
+func (d *Device) retireIfBroken() {
+	if d.session == nil {
 		return
 	}
-	if err := n.session.Device.Broken(); err != nil {
-		n.setAside(err)
-		n.retire()
+	if err := d.session.Device.Broken(); err != nil {
+		d.backOff(err)
+		d.retire()
 	}
 }
 
-func (n *Device) retire() {
-	s := n.session
-	n.session = nil
+func (d *Device) retire() {
+	s := d.session
+	d.past, d.session = d.totals(), nil
+	d.publish()
 	s.retired.Store(true)
-	n.past = n.counters(s)
-	n.past.StorageBytes, n.past.BindGroups = 0, 0
-	for _, tenant := range n.tenants {
-		tenant.Evacuate(s)
+	for _, cache := range d.caches {
+		cache.Drop(s)
 	}
 	s.leave()
-}
-
-// Retain adds a user, for a caller who is one already.
-func (s *Session) Retain() {
-	s.node.mu.Lock()
-	defer s.node.mu.Unlock()
-	s.users++
-}
-
-// Release ends one Acquire or Retain.
-func (s *Session) Release() {
-	s.node.mu.Lock()
-	defer s.node.mu.Unlock()
-	s.leave()
-}
-
-func (s *Session) leave() {
-	if s.users--; s.users > 0 {
-		return
-	}
-	if errors.Is(s.Device.Broken(), device.ErrHung) {
-		go s.Device.Close() // may never return
-	} else {
-		s.Device.Close()
-	}
-}
-
-// Allocate takes a range of the heap, from the tenants' idle data if need be.
-func (s *Session) Allocate(size int64, what string) (device.Range, error) {
-	return s.Heap.Allocate(size, what, func() bool {
-		return slices.ContainsFunc(s.node.tenants, func(t Tenant) bool { return t.Hoards != nil && t.Hoards(s) && t.Reclaim(s) }) || s.Reclaim()
-	})
-}
-
-// Reclaim frees an idle range of the earliest tenant that has one.
-func (s *Session) Reclaim() bool {
-	return slices.ContainsFunc(s.node.tenants, func(t Tenant) bool { return t.Reclaim(s) })
 }
 
 // Report takes the outcome of work on the device: nil, or an error that was the device's fault.
-func (n *Device) Report(err error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if err == nil {
-		if n.session != nil {
-			n.failure, n.rest = nil, 0
-		}
-		return
+func (d *Device) Report(err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	defer d.publish()
+	if err != nil {
+		d.faults++
+		d.retireIfBroken()
+	} else if d.session != nil {
+		d.failure, d.backoff = nil, 0
 	}
-	n.faults++
-	n.retireIfBroken()
 }
 
-// Resting reports whether the node is set aside, so that work should go elsewhere.
-func (n *Device) Resting() bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.session == nil && time.Now().Before(n.restUntil)
+// BackingOff reports whether the device has failed and is not to be opened yet, so that work should go elsewhere.
+func (d *Device) BackingOff() bool {
+	s := d.published.Load()
+	return s.session == nil && time.Now().Before(s.retryAt)
 }
 
 // Close closes the device once its users are done.
-func (n *Device) Close() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.closed = true
-	if n.session != nil {
-		n.retire()
+func (d *Device) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
+	if d.session != nil {
+		d.retire()
 	}
 }

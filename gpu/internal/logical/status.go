@@ -1,49 +1,55 @@
 package logical
 
 import (
+	"maps"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 )
 
-// Status is a node's state at one moment.
+// Status is a device's state at one moment.
 type Status struct {
 	Open          bool
-	Failure       error // why it was last set aside, until work succeeds again
+	Failure       error // why it was last closed, until work succeeds again
 	Faults, Opens int64
 
 	// In bytes. Allocated is the part of the heap that is in use, and Staging is host memory.
 	Workspace, Allocated, Staging int64
+
 	device.Counters
+	KernelTimes map[string]time.Duration
 }
 
-// Status does not open the device.
-func (n *Device) Status() Status {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	status := Status{Failure: n.failure, Faults: n.faults, Opens: n.opens, Counters: n.past}
-	if s := n.session; s != nil {
-		status.Open, status.Counters = true, n.counters(s)
-		status.Workspace, status.Staging = s.Workspace.OnDevice.Load(), s.Workspace.OnHost.Load()
-		status.Allocated = s.Heap.Allocated()
+// Status neither opens the device nor waits for it.
+func (d *Device) Status() Status {
+	s := d.published.Load()
+	t := s.totals()
+	status := Status{Failure: s.failure, Faults: s.faults, Opens: s.opens, KernelTimes: t.kernelTimes}
+	if open := s.session; open != nil {
+		status.Open, status.Counters = true, open.Device.Counters()
+		status.Workspace, status.Staging = open.Workspace.OnDevice.Load(), open.Workspace.OnHost.Load()
+		status.Allocated = open.Heap.Allocated()
 	}
+	status.BindGroupHits, status.BindGroupMisses = t.bindGroupHits, t.bindGroupMisses
 	return status
 }
 
-// counters carries the totals on from one session to the next.
-func (n *Device) counters(s *Session) device.Counters {
-	c := s.Device.Counters()
-	c.BindGroupHits += n.past.BindGroupHits
-	c.BindGroupMisses += n.past.BindGroupMisses
-	return c
+// totals carry on from one session to the next.
+type totals struct {
+	bindGroupHits, bindGroupMisses int64
+	kernelTimes                    map[string]time.Duration
 }
 
-// Profile is device.Device.Profile for the open device, if there is one.
-func (n *Device) Profile() (map[string]time.Duration, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.session == nil {
-		return nil, nil
+func (s *state) totals() totals {
+	t := totals{s.past.bindGroupHits, s.past.bindGroupMisses, map[string]time.Duration{}}
+	maps.Copy(t.kernelTimes, s.past.kernelTimes)
+	if s.session != nil {
+		counters := s.session.Device.Counters()
+		t.bindGroupHits += counters.BindGroupHits
+		t.bindGroupMisses += counters.BindGroupMisses
+		for name, took := range s.session.Device.KernelTimes() {
+			t.kernelTimes[name] += took
+		}
 	}
-	return n.session.Device.Profile()
+	return t
 }

@@ -18,6 +18,7 @@ type Heap struct {
 	device *device.Device
 	shares Shares
 
+	growing   sync.Mutex // held while a slab is made, which waits for the device
 	mu        sync.Mutex
 	slabs     []*slab
 	allocated int64
@@ -34,9 +35,9 @@ type extent struct{ offset, size int64 }
 func NewHeap(d *device.Device, shares Shares) *Heap { return &Heap{device: d, shares: shares} }
 
 // Allocate returns a range of at least size bytes, of unknown content. While the heap is too full it calls
-// reclaim, which frees some idle range or reports that there is none. Consecutive calls tend to give
+// evict, which frees some idle range or reports that there is none. Consecutive calls tend to give
 // adjacent ranges, which one copy can fill.
-func (h *Heap) Allocate(size int64, what string, reclaim func() bool) (device.Range, error) {
+func (h *Heap) Allocate(size int64, what string, evict func() bool) (device.Range, error) {
 	if size > h.shares.Slab {
 		return device.Range{}, &ExceededError{What: what, Needed: size, Available: h.shares.Slab}
 	}
@@ -44,37 +45,50 @@ func (h *Heap) Allocate(size int64, what string, reclaim func() bool) (device.Ra
 	for {
 		r, err := h.take(size)
 		full := errors.Is(err, ErrBusy) || errors.Is(err, device.ErrOutOfMemory)
-		if !full || !reclaim() {
+		if !full || !evict() {
 			return r, err
 		}
 	}
 }
 
 func (h *Heap) take(size int64) (device.Range, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for i := 0; ; i++ {
-		if i == len(h.slabs) {
-			if err := h.grow(); err != nil {
-				return device.Range{}, err
-			}
+	h.growing.Lock()
+	defer h.growing.Unlock()
+	for {
+		if r, ok := h.takeFree(size); ok {
+			return r, nil
 		}
-		if offset, ok := h.slabs[i].take(size); ok {
-			h.allocated += size
-			return device.Range{Buffer: h.slabs[i].buffer, Offset: offset, Size: size}, nil
+		if err := h.grow(); err != nil {
+			return device.Range{}, err
 		}
 	}
 }
 
+func (h *Heap) takeFree(size int64) (device.Range, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.slabs {
+		if offset, ok := s.take(size); ok {
+			h.allocated += size
+			return device.Range{Buffer: s.buffer, Offset: offset, Size: size}, true
+		}
+	}
+	return device.Range{}, false
+}
+
+// grow is called under h.growing, and takes h.mu only to add the slab.
 func (h *Heap) grow() error {
 	if int64(len(h.slabs)+1)*h.shares.Slab > h.shares.Heap {
 		return ErrBusy
 	}
 	buffer, err := h.device.NewBuffer(device.Storage, h.shares.Slab)
-	if err == nil {
-		h.slabs = append(h.slabs, &slab{buffer: buffer, free: []extent{{0, h.shares.Slab}}})
+	if err != nil {
+		return err
 	}
-	return err
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.slabs = append(h.slabs, &slab{buffer: buffer, free: []extent{{0, h.shares.Slab}}})
+	return nil
 }
 
 // Free returns a range that Allocate gave. Submitted commands may still use it: later ones run after them.

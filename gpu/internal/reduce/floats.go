@@ -12,7 +12,6 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
-	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/pack"
 )
 
@@ -44,12 +43,20 @@ type piece struct {
 	Partial    uint32
 }
 
-type params struct{ First, Count, ChunksEach uint32 }
+type params struct {
+	First, Count, ChunksEach uint32
+	Zero                     uint32 // a constant that the compiler cannot know
+}
 
 const (
 	pieceBytes   = int64(unsafe.Sizeof(piece{}))
 	partialBytes = int64(unsafe.Sizeof(Partial{}))
 )
+
+// Size is what that many pieces, which touch that many chunks, take of a workspace.
+func Size(pieces, chunks int) execute.Size {
+	return execute.Size{Tasks: int64(pieces) * (pieceBytes + device.ParameterBytes), Results: int64(chunks) * partialBytes}
+}
 
 // Floats is the kernel.
 var Floats = sync.OnceValue(func() *device.Spec {
@@ -59,14 +66,16 @@ var Floats = sync.OnceValue(func() *device.Spec {
 })
 
 // Run fills the pieces' partials with one submission.
-func Run(s *logical.Session, pieces []Piece) error {
-	kernel, err := s.Device.Kernel(Floats())
+func Run(d *device.Device, w *execute.Workspace, pieces []Piece) error { return run(d, w, pieces, 0) }
+
+func run(d *device.Device, w *execute.Workspace, pieces []Piece, zero uint32) error {
+	kernel, err := d.Kernel(Floats())
 	if err != nil {
 		return err
 	}
 	groups := bySlab(pieces)
-	tables, partials := layOut(groups)
-	return s.Workspace.RunErrand(execute.HeapSubmission{
+	tables, partials := layOut(groups, zero)
+	return w.RunOnHeap(execute.HeapSubmission{
 		Tables: tables, ResultBytes: int64(partials) * partialBytes,
 		Record: func(commands *device.Commands, tables, results device.Range) {
 			for i, g := range groups {
@@ -99,11 +108,11 @@ func bySlab(pieces []Piece) (groups []group) {
 }
 
 // layOut returns a block of parameters for each group, followed by the pieces.
-func layOut(groups []group) (tables []byte, partials uint32) {
+func layOut(groups []group, zero uint32) (tables []byte, partials uint32) {
 	tables = make([]byte, len(groups)*device.ParameterBytes)
 	for i, g := range groups {
 		pack.View[params](tables[i*device.ParameterBytes:])[0] = params{
-			First: uint32(int64(len(tables)) / pieceBytes), Count: uint32(len(g.pieces)), ChunksEach: uint32(g.chunksEach),
+			First: uint32(int64(len(tables)) / pieceBytes), Count: uint32(len(g.pieces)), ChunksEach: uint32(g.chunksEach), Zero: zero,
 		}
 		for _, p := range g.pieces {
 			tables = append(tables, pack.View[byte]([]piece{{

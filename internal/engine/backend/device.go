@@ -28,12 +28,13 @@ type Device struct {
 	Name    string `json:"name"`
 	Kind    string `json:"kind"`              // "gpu", "software" or "cpu"
 	Health  string `json:"health"`            // "idle" until it is opened, then "ok" or "failed"
-	Failure string `json:"failure,omitempty"` // why it is set aside
+	Failure string `json:"failure,omitempty"` // why it has failed
 
 	Memory  Memory      `json:"memory"`
 	Cache   cache.Stats `json:"cache"`
 	Largest []Cached    `json:"largest,omitempty"` // of what the cache holds, largest first
 	Stages  []StageTime `json:"stages,omitempty"`  // in the order that work goes through them
+	Kernels []StageTime `json:"kernels,omitempty"` // and copies, by the device's own clock, longest first
 
 	Faults        int64 `json:"faults"`
 	Opens         int64 `json:"opens"`
@@ -105,6 +106,17 @@ var stageNames = [...]string{Planning: "plan", Uploading: "upload", Executing: "
 type StageTime struct {
 	Name    string  `json:"name"`
 	Seconds float64 `json:"seconds"`
+}
+
+// Longest lists times by name, longest first.
+func Longest(times map[string]time.Duration) (list []StageTime) {
+	for name, took := range times {
+		list = append(list, StageTime{name, took.Seconds()})
+	}
+	slices.SortFunc(list, func(a, b StageTime) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Name, b.Name))
+	})
+	return list
 }
 
 // Stopwatch adds up a device's time by stage. It is safe for concurrent use.

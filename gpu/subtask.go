@@ -18,13 +18,15 @@ type key struct {
 	limits        pack.Limits
 }
 
-// item is the piece of a job that goes through a worker as one: a part of a task, or a window of a scan.
-type item struct {
-	job     *job
+// subtask is the share of an operation that goes through a worker as one: a part of a task,
+// a section of a scan, or a range of a float array.
+type subtask struct {
+	op      *operation
 	index   int
 	samples int64
 	units   []unit
-	window  *section // of a scan
+	section *section
+	floats  *floatRange
 
 	failures int // that were a device's
 	failedOn *worker
@@ -37,7 +39,7 @@ type item struct {
 	readyAt time.Time
 }
 
-// unit is a part that an item decodes.
+// unit is a part that a subtask decodes.
 type unit struct {
 	task   *backend.Task
 	key    key
@@ -52,31 +54,24 @@ func (p *Pool) unitOf(task *backend.Task, part plan.Part) unit {
 	}
 }
 
-// joinBatch adds a prepared item's work to a batch.
-func (it *item) joinBatch(batch *execute.Batch) {
-	for i := range it.units {
-		batch.Members = append(batch.Members, &it.units[i].member)
-	}
-	if it.window != nil {
-		batch.Scans = append(batch.Scans, &it.window.Scan)
-	}
-}
-
-// turn is one holding of a worker's cache.
+// turn is a series of calls to a worker's cache under one lock.
 type turn = cache.Turn[key, *prepared]
 
-// letGo ends the items' leases and loans.
-func (s *worker) letGo(items ...*item) {
-	s.cache.Turn(func(t turn) {
-		for _, it := range items {
-			for i := range it.units {
-				t.Release(it.units[i].lease)
+// release ends the subtasks' leases and loans.
+func (w *worker) release(subtasks ...*subtask) {
+	w.cache.Turn(func(t turn) {
+		for _, sub := range subtasks {
+			for i := range sub.units {
+				t.Release(sub.units[i].lease)
 			}
 		}
 	})
-	for _, it := range items {
-		if it.window != nil {
-			it.window.returnLoans()
+	for _, sub := range subtasks {
+		if sub.section != nil {
+			sub.section.returnLoans()
+		}
+		if sub.floats != nil {
+			sub.floats.returnLoan()
 		}
 	}
 }
