@@ -135,7 +135,7 @@ func TestSlideLevelsAndMissingTiles(t *testing.T) {
 
 		file = upload(t, server.url, sparse)
 		bands := file.pixels(t, backend, "", formatsOf(levels[0])...)
-		file.checkStats(t, backend, "", bands)
+		file.checkStats(t, backend, "nodata=none", bands)
 		if gap := fixture.Summarize(fixture.Crop(bands[1], image.Rect(32, 32, 64, 64))); gap.Max != 0 {
 			t.Errorf("the missing tile has %+v", gap)
 		}

@@ -1,10 +1,11 @@
-// A band's values from the components' samples: repeated to size, then taken as they are,
+// A band's values from the components' samples: repeated or picked to size, then taken as they are,
 // through a palette, or from YCC to RGB.
 
 @group(0) @binding(4) var<storage, read_write> arena: array<u32>;
 
 fn tap_sample(task: Task, tap: Tap, position: vec2<u32>) -> i32 {
-    let at = vec2<u32>(clamp(vec2<i32>((position + tap.phase) / tap.repeat) + tap.shift, vec2(0), tap.last));
+    let picked = position << vec2(tap.pick);
+    let at = vec2<u32>(clamp(vec2<i32>((picked + tap.phase) / tap.repeat) + tap.shift, vec2(0), tap.last));
     return bitcast<i32>(arena[task.arena + tap.base + at.y * tap.stride + at.x]);
 }
 

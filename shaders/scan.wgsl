@@ -101,7 +101,7 @@ fn stored_sample(input: Input, address: u32) -> Sample {
 }
 
 fn keeps(input: Input, key: Long) -> bool {
-    let is_nodata = input.has_nodata != 0u && key.x == input.nodata.x && (!WIDE || key.y == input.nodata.y);
+    let is_nodata = at_most(input.nodata_low, key) && at_most(key, input.nodata_high);
     return at_most(input.low, key) && at_most(key, input.high) && !is_nodata;
 }
 

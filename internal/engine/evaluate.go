@@ -13,6 +13,7 @@ import (
 // evaluation is a query under way on one backend, and the request's result.
 type evaluation struct {
 	*analysis.Evaluation
+	query  *analysis.Query
 	result *Result
 }
 
@@ -26,7 +27,7 @@ func (c *call) evaluate(on backend.Backend, chosen []int) {
 		for k := first; k < end; k++ {
 			w, r := c.work[chosen[k]], &c.results[chosen[k]]
 			r.Err, r.Samples = nil, w.query.Samples()
-			open[k] = &evaluation{w.query.Begin(w.request.Pass, maxBins), r}
+			open[k] = &evaluation{w.query.Begin(w.request.Pass, maxBins), w.query, r}
 			open[k].conclude()
 		}
 	})
@@ -70,6 +71,7 @@ func (e *evaluation) conclude() {
 	}
 	r := e.result
 	r.Aggregates, r.Counts, r.Pixels = e.Aggregates, e.Counts, e.Pixels
+	r.Warnings = fault.AddWarnings(r.Warnings, e.query.Warnings...) // its masks may have needed samples
 	if r.Aggregates != nil {
 		r.Warnings = fault.AddWarnings(r.Warnings, r.Aggregates.Warnings()...)
 	}

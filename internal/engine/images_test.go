@@ -117,17 +117,18 @@ func TestTilesOfEveryKindMeetInOneWindow(t *testing.T) {
 func TestQuestionsSeeThePixelsThatADecodeGives(t *testing.T) {
 	onBoth(t, func(a asker) {
 		for _, name := range []string{fixture.HTLossy, fixture.HTTiled} {
-			request := engine.Request{Input: inputOf(fixture.Read(t, name)), Options: plan.Options{Reduce: 1, Region: new(image.Rect(5, 7, 90, 55))}, Pixels: true}
+			request := engine.Request{Input: inputOf(fixture.Read(t, name)), Options: plan.Options{Reduce: 1, Pick: true, Region: new(image.Rect(5, 7, 90, 55))}, Pixels: true}
 			band := a.run(request).Pixels.Bands[0]
 			values := make([]float64, band.Width*band.Height)
 			band.Values(0, 0, values)
+			request.Options.Pick = false // categories ask for it
 			request.Pixels, request.Analysis = false, questionOf(t, `{"categorical":true,"grid":[33,21]}`)
 			r := a.run(request)
 			got, counted := r.Aggregates.Statistics(), int64(0)
 			for _, zone := range got.Zones {
 				counted += zone.Bands[0].Count
 			}
-			if err := checkBand(got.Bands[0], values, request.Analysis, 0); err != nil || counted != int64(len(values)) || !warns(r, "reduce_invents_values") {
+			if err := checkBand(got.Bands[0], values, request.Analysis, 0); err != nil || counted != int64(len(values)) {
 				a.Errorf("%s: %v; the cells hold %d of %d pixels; warnings %v", name, err, counted, len(values), r.Warnings)
 			}
 			a.expect(got.Zones[len(got.Zones)-1], `{"index":8,"region":[71,49,19,6],`)

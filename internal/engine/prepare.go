@@ -54,11 +54,12 @@ func (e *Engine) prepare(w *Work) error {
 	if err != nil {
 		return err
 	}
-	decodeOnly := request.Images == nil && request.Pass == nil && !request.Analysis.NeedsScan(request.Pixels)
+	decodeOnly := request.Images == nil && request.Pass == nil
 	if decodeOnly {
 		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {
 			return err
 		}
+		decodeOnly = !request.Analysis.NeedsScan(w.Selection, request.Pixels)
 	}
 	if decodeOnly && !w.Selection.IsArray() {
 		err = w.checkSelection()

@@ -182,7 +182,7 @@ func (t *trial) checkPixels(r engine.Result) error {
 	}
 	for output, band := range r.Pixels.Bands {
 		asked := *t
-		if t.expression == nil && t.NeedsScan(true) { // computed in float32, like an expression
+		if t.expression == nil && t.NeedsScan(r.Selection, true) { // computed in float32, like an expression
 			asked.expression = &formula{value: func(p pixel) float32 { return p.at(t.bandOf(output), 0, 0) }}
 		}
 		if err := sameValues(band, t.region().Dx(), asked.values(output, t.inAnyZone)); err != nil {

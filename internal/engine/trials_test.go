@@ -13,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
@@ -89,7 +90,7 @@ func (c chooser) textOf(f *formula) string {
 var pixelOptions = []func(c chooser){
 	func(c chooser) { c.options.Region = new(c.rectangle()) },
 	func(c chooser) { c.options.Bands = []int{1 + c.IntN(len(c.scene.bands))} },
-	func(c chooser) { c.Nodata = analysis.Float(c.storedValue()) },
+	func(c chooser) { c.Nodata = raster.DecimalOf(c.storedValue()) },
 	func(c chooser) {
 		a, b := c.storedValue(), c.storedValue()
 		c.Valid = []analysis.Number{analysis.Float(min(a, b)), analysis.Float(max(a, b))}

@@ -8,7 +8,7 @@ import (
 )
 
 // Decimal is a sample value as text, so that a 64-bit integer keeps all its digits. The empty string stands for no value.
-// In JSON it is a number, or one of the strings "NaN", "Infinity" and "-Infinity".
+// In JSON it is a number if it is finite, and otherwise a string, such as "NaN" or "-Infinity".
 type Decimal string
 
 // NaN is the Decimal that is not a number.
@@ -69,6 +69,8 @@ func (d Decimal) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (d *Decimal) UnmarshalJSON(data []byte) error {
-	*d, _ = ParseDecimal(strings.Trim(string(data), `"`))
+	if string(data) != "null" {
+		*d = Decimal(strings.Trim(string(data), `"`))
+	}
 	return nil
 }

@@ -38,6 +38,11 @@ type Meaning struct {
 	// Alpha is set when the last band is opacity, and Premultiplied when the colours include it.
 	Alpha, Premultiplied bool
 
+	// Nodata is the value of the empty pixels in every band but alpha, or "".
+	Nodata Decimal
+	// Unmasked is set for a view whose empty pixels have become NaN: it is the format that the colours had before.
+	Unmasked Format
+
 	// Pixels per metre, or 0 when unknown.
 	ResolutionX, ResolutionY float64
 

@@ -41,12 +41,12 @@ type groupDescriptor struct {
 	Corner                    [2]uint32 // its last levels', on the bands' grid
 }
 
-// tapDescriptor maps an output's position p to sample clamp((p+Phase)/Repeat + Shift, 0, Last) of a component.
+// tapDescriptor maps an output's position p to sample clamp(((p<<Pick)+Phase)/Repeat + Shift, 0, Last) of a component.
 type tapDescriptor struct {
-	_             structs.HostLayout
-	Base, Stride  uint32
-	Repeat, Phase [2]uint32
-	Shift, Last   [2]int32
+	_                  structs.HostLayout
+	Base, Stride, Pick uint32
+	Repeat, Phase      [2]uint32
+	Shift, Last        [2]int32
 }
 
 // outputDescriptor is a rectangle of a band.

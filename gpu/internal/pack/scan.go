@@ -47,8 +47,8 @@ type inputDescriptor struct {
 	Steps, Repeat, Last                 [2]uint32
 	Shift                               [2]int32
 	Number, SpareBits, Swapped, KeyFlip uint32
-	Wide, HasNodata                     uint32
-	Low, High, Nodata                   [2]uint32
+	Wide                                uint32
+	Low, High, NodataLow, NodataHigh    [2]uint32
 }
 
 type rectDescriptor struct {
@@ -224,7 +224,7 @@ func (p *scanPacker) input(index int) inputDescriptor {
 		Base: uint32(samples.At(corner.X, corner.Y)), Steps: [2]uint32{uint32(samples.StepX), uint32(samples.StepY)},
 		Repeat: unsignedPair(im.Repeat), Last: unsignedPair(samples.Rect.Size().Sub(image.Pt(1, 1))), Shift: pair(shift),
 		SpareBits: uint32(max(32-8*samples.Type.Size(), 0)), Wide: uint32(input.Domain.Bits() / 64),
-		Low: long(input.Low), High: long(input.High), Nodata: long(input.Nodata),
+		Low: long(input.Low), High: long(input.High),
 	}
 	if format := samples.Type.Format(); format.Float {
 		d.Number = floatNumber
@@ -237,8 +237,7 @@ func (p *scanPacker) input(index int) inputDescriptor {
 	if samples.BigEndian {
 		d.Swapped = 1
 	}
-	if input.HasNodata {
-		d.HasNodata = 1
-	}
+	nodataLow, nodataHigh := input.NodataKeys()
+	d.NodataLow, d.NodataHigh = long(nodataLow), long(nodataHigh)
 	return d
 }

@@ -98,7 +98,7 @@ func fusedBands(unit *plan.Unit) (bands [][3]uint32, fused bool) {
 	for _, output := range unit.Outputs {
 		tap := output.Taps[0]
 		band := &bands[tap.Group][tap.Component]
-		fused = fused && *band == noBand && output.Mapping == plan.Direct && tap.Repeat == image.Pt(1, 1) && output.Local() == unit.Groups[tap.Group].Rect
+		fused = fused && *band == noBand && output.Mapping == plan.Direct && !tap.Resamples() && output.Local() == unit.Groups[tap.Group].Rect
 		*band = uint32(output.Band)
 	}
 	return bands, fused
@@ -212,14 +212,15 @@ func (p *packer) layOutput(output *plan.Output, format raster.Format, pixels uin
 }
 
 func (p *packer) tap(output *plan.Output, i int) tapDescriptor {
-	tap, first := output.Taps[i], output.Local().Min
+	tap := output.Taps[i]
+	first := output.Local().Min.Mul(1 << tap.Pick)
 	group := &p.Unit.Groups[tap.Group]
 	plane := group.Components[tap.Component].Plane
 	return tapDescriptor{
 		Base: uint32(plane.At(group.Rect.Min.X, group.Rect.Min.Y)), Stride: uint32(plane.Rect.Dx()),
-		Repeat: unsignedPair(tap.Repeat),
-		Phase:  [2]uint32{uint32(first.X % tap.Repeat.X), uint32(first.Y % tap.Repeat.Y)},
-		Shift:  pair(image.Pt(first.X/tap.Repeat.X, first.Y/tap.Repeat.Y).Sub(group.Rect.Min)),
-		Last:   pair(group.Rect.Size().Sub(image.Pt(1, 1))),
+		Repeat: unsignedPair(tap.Repeat), Pick: uint32(tap.Pick),
+		Phase: [2]uint32{uint32(first.X % tap.Repeat.X), uint32(first.Y % tap.Repeat.Y)},
+		Shift: pair(image.Pt(first.X/tap.Repeat.X, first.Y/tap.Repeat.Y).Sub(group.Rect.Min)),
+		Last:  pair(group.Rect.Size().Sub(image.Pt(1, 1))),
 	}
 }

@@ -31,7 +31,7 @@ func newExecution(r *run, unit *plan.Unit) *execution {
 	for i := range unit.Outputs {
 		output := &unit.Outputs[i]
 		group := output.Taps[0].Group
-		strays := func(tap plan.Tap) bool { return tap.Group != group || tap.Repeat != image.Pt(1, 1) }
+		strays := func(tap plan.Tap) bool { return tap.Group != group || tap.Resamples() }
 		if !slices.ContainsFunc(output.Taps, strays) && output.Local().In(unit.Groups[group].Rect) {
 			e.streamed[group] = append(e.streamed[group], output)
 			continue

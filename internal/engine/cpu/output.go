@@ -93,8 +93,14 @@ func (e *execution) runLateOutput(w *workspace, p piece) {
 func (e *execution) readTap(dst []int32, tap plan.Tap, x, y int) {
 	group := &e.unit.Groups[tap.Group]
 	rect := group.Rect
-	y = min(max(y/tap.Repeat.Y, rect.Min.Y), rect.Max.Y-1)
+	y = min(max((y<<tap.Pick)/tap.Repeat.Y, rect.Min.Y), rect.Max.Y-1)
 	row := e.arena[group.Components[tap.Component].Plane.At(rect.Min.X, y):][:rect.Dx()]
+	if tap.Pick > 0 {
+		for i := range dst {
+			dst[i] = row[min(max(((x+i)<<tap.Pick)/tap.Repeat.X-rect.Min.X, 0), len(row)-1)]
+		}
+		return
+	}
 	at, phase := x/tap.Repeat.X-rect.Min.X, x%tap.Repeat.X
 	for i := range dst {
 		dst[i] = row[min(max(at, 0), len(row)-1)]

@@ -102,13 +102,13 @@ var halfKeys = sync.OnceValue(func() *[1 << 16]uint32 {
 })
 
 // sieve tells the keys that an input keeps, without a branch.
-type sieve struct{ low, high, nodata scan.Key }
+type sieve struct{ low, high, nodata, span scan.Key }
 
 func sieveOf(in *scan.Input) sieve {
 	if !in.HasNodata { // any key outside the range will do, and a range of all keys needs no sieve
-		return sieve{in.Low, in.High, in.High + 1}
+		return sieve{in.Low, in.High, in.High + 1, 0}
 	}
-	return sieve{in.Low, in.High, in.Nodata}
+	return sieve{in.Low, in.High, in.Nodata, in.NodataSpan}
 }
 
 func keepsAll(in *scan.Input) bool {
@@ -124,7 +124,7 @@ func oneIf(b bool) int {
 }
 
 func (s sieve) keeps(k scan.Key) int {
-	return oneIf(k >= s.low) & oneIf(k <= s.high) & oneIf(k != s.nodata)
+	return oneIf(k >= s.low) & oneIf(k <= s.high) & oneIf(k-s.nodata > s.span)
 }
 
 // sift drops the masked keys.

@@ -29,19 +29,27 @@ func (u *Unit) placeIn(c *container.Codestream) {
 	u.Ranges = ranges
 }
 
-// blankUnit gives zeros for a cell that the file leaves out: signed components without blocks.
+// blankUnit fills a cell that the file leaves out: with the no-data value if there is one, or else with zeros.
 func (s *Selection) blankUnit(p Part, c *container.Codestream) (*Unit, error) {
 	b := builder{unit: &Unit{Sparse: true, Warnings: slices.Clip(c.Warnings)}}
-	u := b.unit
 	for band := range s.Bands {
-		rect := s.bandRect(band, p)
-		if rect.Empty() {
-			continue
-		}
-		u.Outputs = append(u.Outputs, Output{Band: band, Rect: rect, Taps: []Tap{{Group: len(u.Groups), Repeat: image.Pt(1, 1)}}})
-		u.Groups = append(u.Groups, Group{Reversible: true, Rect: rect, Components: []Component{
-			{Plane: b.coefficients.place(rect), Level: -1, Depth: s.Bands[band].Depth, Signed: true},
-		}})
+		b.addFlat(band, s.bandRect(band, p), s.fill(p.Frame, band))
 	}
-	return u, b.layOut()
+	return b.unit, b.layOut()
+}
+
+// addFlat adds an Output of one value. A signed component without blocks is 0, which a palette can turn into any other.
+func (b *builder) addFlat(band int, rect image.Rectangle, value int32) {
+	if rect.Empty() {
+		return
+	}
+	u := b.unit
+	output := Output{Band: band, Rect: rect, Taps: []Tap{{Group: len(u.Groups), Repeat: unitStep}}}
+	if value != 0 {
+		output.Mapping, output.Palette = Palette, []int32{value}
+	}
+	u.Outputs = append(u.Outputs, output)
+	u.Groups = append(u.Groups, Group{Reversible: true, Rect: rect, Components: []Component{
+		{Plane: b.coefficients.place(rect), Level: -1, Depth: 8, Signed: true},
+	}})
 }

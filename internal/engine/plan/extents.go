@@ -44,7 +44,7 @@ func (b *builder) addGroups() error {
 	components, levels := 0, 0
 	for _, n := range b.needs {
 		for c := n.first; c < n.first+n.count; c++ {
-			top := int(n.tile.Styles[c].Levels) - b.Reduce
+			top := int(n.tile.Styles[c].Levels) - b.dropped()
 			if top < 0 {
 				return invalid("reduce is %d; for tile %d of this file it must be from 0 to %d", b.Reduce, n.tile.Number, n.tile.Styles[c].Levels)
 			}
@@ -67,7 +67,7 @@ func (b *builder) addGroups() error {
 // addComponent adds the windows and Levels that give a rectangle of a tile-component.
 func (b *builder) addComponent(tile *codestream.Tile, component int, rect image.Rectangle) Component {
 	style, format := &tile.Styles[component], b.stream.Components[component].Format
-	top, first := int(style.Levels)-b.Reduce, len(b.windows)
+	top, first := int(style.Levels)-b.dropped(), len(b.windows)
 	for number := top; number >= 0 && !rect.Empty(); number-- {
 		rect = b.addWindow(tile, component, number, rect)
 	}

@@ -44,6 +44,7 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	m.ResolutionX /= stepX
 	m.ResolutionY /= stepY
 	s.describeValues()
+	m.Nodata = s.sharedNodata()
 	if channels == s.level.Channels(true) {
 		m.Window, m.Inverted = nil, false
 	}

@@ -69,7 +69,7 @@ func (b *builder) addOutput(tile, band int, rect image.Rectangle) (image.Rectang
 	components := channel.Components()
 	var sources [3]tapSource
 	for i, c := range components {
-		sources[i] = tapSource{tile: tile, repeat: image.Pt(1, 1)}
+		sources[i] = tapSource{tile: tile, repeat: image.Pt(1, 1), pick: b.pick}
 		if b.stream.Components[c].Step != channel.Step {
 			sources[i] = b.repeatedSource(c, channel.Step, &rect)
 		}
@@ -84,7 +84,7 @@ func (b *builder) addOutput(tile, band int, rect image.Rectangle) (image.Rectang
 		if err != nil {
 			return rect, err
 		}
-		taps[i] = Tap{Group: group, Component: c - b.needs[group].first, Repeat: sources[i].repeat}
+		taps[i] = Tap{Group: group, Component: c - b.needs[group].first, Repeat: sources[i].repeat, Pick: b.pick}
 	}
 	b.unit.Outputs = append(b.unit.Outputs,
 		Output{Band: band, Rect: rect, Mapping: mappings[channel.Conversion], Taps: taps, Palette: channel.Palette})
@@ -95,17 +95,18 @@ func (b *builder) addOutput(tile, band int, rect image.Rectangle) (image.Rectang
 type tapSource struct {
 	tile   int
 	repeat image.Point
+	pick   int
 	first  image.Point // the component's first sample, which also serves the positions before it
 }
 
 // sampleAt gives the sample that a position of the band takes.
 func (t *tapSource) sampleAt(p image.Point) image.Point {
-	return image.Pt(max(p.X/t.repeat.X, t.first.X), max(p.Y/t.repeat.Y, t.first.Y))
+	return image.Pt(max((p.X<<t.pick)/t.repeat.X, t.first.X), max((p.Y<<t.pick)/t.repeat.Y, t.first.Y))
 }
 
 func (t *tapSource) samplesFor(rect image.Rectangle) image.Rectangle {
 	one := image.Pt(1, 1)
-	if t.repeat == one {
+	if t.repeat == one && t.pick == 0 {
 		return rect
 	}
 	return image.Rectangle{Min: t.sampleAt(rect.Min), Max: t.sampleAt(rect.Max.Sub(one)).Add(one)}
@@ -116,13 +117,15 @@ func (b *builder) repeatedSource(component int, bandStep image.Point, rect *imag
 	step := b.stream.Components[component].Step
 	t := tapSource{
 		repeat: image.Pt(step.X/bandStep.X, step.Y/bandStep.Y),
-		first:  codestream.Scale(b.stream.Image, step, b.Reduce).Min,
+		pick:   b.pick,
+		first:  codestream.Scale(b.stream.Image, step, b.dropped()).Min,
 	}
 	sample := t.sampleAt(rect.Min)
-	cell := b.stream.TileAt(image.Pt(sample.X*step.X<<b.Reduce, sample.Y*step.Y<<b.Reduce))
+	cell := b.stream.TileAt(image.Pt(sample.X*step.X<<b.dropped(), sample.Y*step.Y<<b.dropped()))
 	t.tile = cell.Y*b.stream.Tiles.X + cell.X
-	end := codestream.Scale(b.stream.TileRect(t.tile), step, b.Reduce).Max
-	rect.Max = image.Pt(min(rect.Max.X, end.X*t.repeat.X), min(rect.Max.Y, end.Y*t.repeat.Y))
+	end := codestream.Scale(b.stream.TileRect(t.tile), step, b.dropped()).Max
+	served := codestream.Scale(image.Rect(0, 0, end.X*t.repeat.X, end.Y*t.repeat.Y), unitStep, b.pick).Max
+	rect.Max = image.Pt(min(rect.Max.X, served.X), min(rect.Max.Y, served.Y))
 	return t
 }
 

@@ -99,7 +99,7 @@ func (s *Selection) eachTile(within image.Rectangle, visit func(Part)) {
 	for cell := range s.level.CellsOver(within) {
 		origin := s.level.Origin(cell)
 		share := within.Intersect(s.level.CellRect(cell)).Sub(origin)
-		if !share.In(s.model.Image) { // the model is a short tile of the border
+		if s.subject == Coverage || !share.In(s.model.Image) { // the model may be a short tile of the border
 			visit(Part{Cell: cell, Window: share.Add(origin)})
 			continue
 		}
@@ -164,7 +164,13 @@ func (s *Selection) hasOutput(p Part) bool {
 
 func (s *Selection) samplesIn(window image.Rectangle) (total int64) {
 	for _, c := range s.components {
-		total += area(codestream.Scale(window, s.model.Components[c].Step, s.Reduce))
+		total += area(codestream.Scale(window, s.model.Components[c].Step, s.dropped()))
 	}
 	return total
 }
+
+// dropped is how many resolution levels are not decoded.
+func (s *Selection) dropped() int { return s.Reduce - s.pick }
+
+// DecodedPerPixel is about how many samples are decoded for each pixel of the bands.
+func (s *Selection) DecodedPerPixel() float64 { return math.Ldexp(float64(len(s.Bands)), 2*s.pick) }

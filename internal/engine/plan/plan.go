@@ -34,6 +34,9 @@ var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKe
 // Plan gives the work for a part. It reads the headers that are not yet indexed, and nothing else.
 // It is safe for concurrent use, also on parts of one tile.
 func (s *Selection) Plan(src *source.Source, p Part) (*Unit, error) {
+	if s.subject == Coverage {
+		return s.coverageUnit(src, p)
+	}
 	c, err := s.level.Codestream(src, s.Frames[p.Frame], p.Cell)
 	switch {
 	case err != nil:

@@ -23,6 +23,11 @@ type Options struct {
 	Bands  []int            // counted from 1; nil is all
 	Raw    bool             // the codestream's components, as stored
 
+	// Pick reduces by taking full-resolution samples, where the wavelet would blend them. Palettes and masks always do.
+	Pick    bool
+	Blend   bool // never picks, as in the jobs of the first release
+	Subject Subject
+
 	Frame      *int // from 0; nil is all, or a TIFF file's first page
 	FirstFrame bool // a nil Frame means frame 0, as pixels need
 	Level      int  // of a pyramid, from 0
@@ -38,9 +43,10 @@ type Selection struct {
 	Reduce, Layers, Level int
 	Frames                []int // from 0
 	Bands                 []Band
-	Rescale               *Linear         // the file's own, or nil
-	RescaleVaries         bool            // Rescale is nil because the frames disagree
-	Meaning               raster.Meaning  // of the selected bands
+	Rescale               *Linear        // the file's own, or nil
+	RescaleVaries         bool           // Rescale is nil because the frames disagree
+	Meaning               raster.Meaning // of the selected bands
+	Declared              Declared
 	Warnings              []fault.Warning // the file's and the colour mapping's
 
 	// Key is equal for two selections of one file only if their Parts and Units are.
@@ -53,11 +59,14 @@ type Selection struct {
 	layerLimit int                // a tile may have more layers than the main header
 	components []int              // those that are reconstructed, going by the main header
 	partial    bool
+	pick       int // how much of Reduce is by picking: all or none
+	subject    Subject
 }
 
 // Band is one band of the result.
 type Band struct {
-	Name string // "b1" for the file's first
+	Name   string // "b1" for the file's first
+	Number int    // 1 for the file's first
 	raster.Format
 	Rect  image.Rectangle // on the band's own grid at this reduction; may be empty
 	Array *array.Band     // set for an array's bands, whose grid counts from its first sample
@@ -78,14 +87,21 @@ func Select(f *container.File, o Options) (*Selection, error) {
 		return nil, invalid("level is %d; for this file it must be from 0 to %d", o.Level, len(f.Levels)-1)
 	}
 	level := &f.Levels[o.Level]
-	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial}
+	if o.Subject == InternalMask {
+		level = level.Mask
+	}
+	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial, subject: o.Subject}
 	channels := level.Channels(o.Raw)
 	err := cmp.Or(channels.Refusal, s.selectFrames(o), s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
 	if err != nil {
 		return nil, err
 	}
+	s.choosePicking(o)
 	if err := s.placeBands(); err != nil {
 		return nil, err
+	}
+	if !o.Raw && o.Subject == Samples {
+		s.declare(channels)
 	}
 	s.Warnings = fault.AddWarnings(f.Warnings(), channels.Warnings...)
 	if f.HasPages() && level.Frames > 1 && o.Frame == nil {
@@ -98,7 +114,7 @@ func Select(f *container.File, o Options) (*Selection, error) {
 }
 
 // IsArray reports whether the samples lie uncoded in the file. Parts, Cover and Plan are not for those.
-func (s *Selection) IsArray() bool { return s.model == nil }
+func (s *Selection) IsArray() bool { return s.model == nil && s.subject != Coverage }
 
 var firstFrame = []int{0}
 
@@ -176,7 +192,7 @@ func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) e
 
 func newBand(all []container.Channel, number int) Band {
 	c := &all[number-1]
-	return Band{Name: bandName(number), Format: c.Format, Array: c.Array, channel: c}
+	return Band{Name: bandName(number), Number: number, Format: c.Format, Array: c.Array, channel: c}
 }
 
 func bandName(number int) string {
@@ -186,15 +202,29 @@ func bandName(number int) string {
 	return "b" + strconv.Itoa(number)
 }
 
+// choosePicking keeps the wavelet from blending samples that are indices, or bit patterns.
+func (s *Selection) choosePicking(o Options) {
+	indexed := slices.ContainsFunc(s.Bands, func(b Band) bool { return b.channel.Conversion == container.ThroughPalette })
+	if o.Subject == InternalMask || o.Subject == Samples && !o.Blend && (o.Pick || indexed) {
+		s.pick = max(s.Reduce, 0)
+	}
+}
+
 // placeBands checks the reduction, and gives each band its rectangle.
 func (s *Selection) placeBands() error {
+	if s.subject == Coverage {
+		s.placeCoverage()
+		return nil
+	}
 	if s.IsArray() {
 		return s.placeArrayBands()
 	}
 	s.listComponents()
 	most := math.MaxInt
 	for _, c := range s.components {
-		most = min(most, int(s.model.Coding.Styles[c].Levels))
+		if s.subject != InternalMask { // which follows its image's reduction
+			most = min(most, int(s.model.Coding.Styles[c].Levels))
+		}
 	}
 	for i := range s.Bands {
 		most = min(most, s.level.MostReduction(s.Bands[i].channel.Step))
@@ -233,11 +263,11 @@ func (s *Selection) checkRepeatable(b *Band) error {
 		if step == b.channel.Step || b.Rect.Empty() {
 			continue
 		}
-		most := s.Reduce
+		most := s.dropped()
 		for codestream.Scale(s.model.Image, step, most).Empty() {
 			most--
 		}
-		if most < s.Reduce {
+		if most < s.dropped() {
 			return invalid("reduce=%d leaves the subsampled component %d no samples; use a reduce from 0 to %d, or color=raw", s.Reduce, c, most)
 		}
 	}
@@ -253,7 +283,7 @@ func (s *Selection) key() string {
 		key[len(key)-1] = ';'
 	}
 	add(s.Region.Min.X, s.Region.Min.Y, s.Region.Max.X, s.Region.Max.Y, s.Reduce, s.layerLimit)
-	add(s.Level, s.Frames[0], len(s.Frames))
+	add(s.Level, s.Frames[0], len(s.Frames), s.pick, int(s.subject))
 	if s.partial {
 		key = append(key, "partial;"...)
 	}

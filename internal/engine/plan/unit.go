@@ -109,12 +109,16 @@ type Output struct {
 // Local is Rect on the codestream's own grid, which Groups and Taps use.
 func (o *Output) Local() image.Rectangle { return o.Rect.Sub(o.Origin) }
 
-// Tap reads a component's samples. Position (x, y) of the Output's Local takes sample (x/Repeat.X, y/Repeat.Y),
-// clamped to the Group's Rect.
+// Tap reads a component's samples. Position (x, y) of the Output's Local takes sample
+// ((x<<Pick)/Repeat.X, (y<<Pick)/Repeat.Y), clamped to the Group's Rect.
 type Tap struct {
 	Group, Component int // Unit.Groups[Group].Components[Component]
 	Repeat           image.Point
+	Pick             int // the reduction that is made by picking samples, and not by the wavelet
 }
+
+// Resamples reports whether the tap's grid differs from its output's.
+func (t Tap) Resamples() bool { return t.Repeat != image.Pt(1, 1) || t.Pick > 0 }
 
 // Mapping tells how an Output's value follows from its taps.
 type Mapping uint8

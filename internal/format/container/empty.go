@@ -1,6 +1,8 @@
 package container
 
 import (
+	"image"
+	"sync"
 	"unsafe"
 
 	"github.com/subband-dev/subband/internal/raster"
@@ -11,22 +13,31 @@ import (
 type Emptiness struct {
 	// Nodata holds the stored values that mark an empty pixel. The option nodata=V replaces it.
 	Nodata ValueTable
-	// Saturated holds values that are no measurement either, and that nodata=V does not replace.
+	// Saturated holds the values at the top of the range that are no measurement either. nodata=V does not replace them.
 	Saturated ValueTable
 	// OmittedIsFill is set where a writer omits the cells that hold only the no-data value, or else zeros, as GDAL does.
 	// Otherwise an omitted cell is empty, as in a slide.
 	OmittedIsFill bool
+	// Lossy is set where the container knows of lossy coding, which smears the no-data values. The 9/7 wavelet need not be told.
+	Lossy bool
+
+	// Smears keeps what queries have measured of that, for as long as the file is open. The entries are theirs.
+	Smears sync.Map
 }
 
 // Values is a range of stored values, with both ends. The zero value holds none.
-type Values struct{ Low, High raster.Decimal }
+type Values struct {
+	Low, High raster.Decimal
+	Value     raster.Decimal // the one that the file names, for whoever can take only one
+}
 
 // Only returns the range that holds just v.
-func Only(v raster.Decimal) Values { return Values{v, v} }
+func Only(v raster.Decimal) Values { return Values{Low: v, High: v, Value: v} }
 
-// Between returns the range from a to b, which may come in either order.
-func Between(a, b int) Values {
-	return Values{raster.DecimalOf(float64(min(a, b))), raster.DecimalOf(float64(max(a, b)))}
+// Between returns the range from a value to a limit on either side of it.
+func Between(value, limit int) Values {
+	decimal := func(v int) raster.Decimal { return raster.DecimalOf(float64(v)) }
+	return Values{Low: decimal(min(value, limit)), High: decimal(max(value, limit)), Value: decimal(value)}
 }
 
 // ValueTable holds Values by frame, and then by band. A list with one entry holds for all frames, or all bands.
@@ -53,3 +64,19 @@ func (t ValueTable) hostBytes() (size int64) {
 	}
 	return size
 }
+
+// Omits reports whether the file leaves out one of a frame's cells over a rectangle of the level.
+func (l *Level) Omits(frame int, over image.Rectangle) bool {
+	if l.others == nil {
+		return false
+	}
+	for cell := range l.CellsOver(over) {
+		if l.others.places[frame*l.cellCount()+cell].Length == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// NodataIsIndex reports whether the no-data values are indices of a palette, and not values of the bands.
+func (f *File) NodataIsIndex() bool { return f.hasPalette }

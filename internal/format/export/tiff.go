@@ -1,9 +1,11 @@
 package export
 
 import (
+	"cmp"
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/format/tiff"
 	"github.com/subband-dev/subband/internal/geo"
@@ -69,8 +71,13 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []t
 	if sample.signed {
 		format = signed
 	}
+	nodata := img.Nodata
 	if slices.ContainsFunc(img.Bands, func(b raster.Band) bool { return b.Float }) {
-		format, fields = float, []tiff.Entry{tiff.Text(tiff.GDALNodata, "nan")}
+		format, nodata = float, cmp.Or(nodata, raster.NaN)
+	}
+	if nodata != "" {
+		text := strings.Replace(strings.ToLower(string(nodata)), "infinity", "inf", 1) // as GDAL spells them
+		fields = []tiff.Entry{tiff.Text(tiff.GDALNodata, text)}
 	}
 	return append(fields, []tiff.Entry{
 		tiff.Integers(tiff.Width, tiff.Long, img.Bands[0].Width),

@@ -92,7 +92,7 @@ func warning(code, format string, args ...any) fault.Warning {
 	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (q *Options) applied(reading Reading, images map[string]Reading) *Applied {
+func (q *Options) applied(reading Reading, images map[string]AppliedReading) *Applied {
 	if images == nil && (q == &plain || reflect.ValueOf(q).Elem().IsZero()) {
 		return nil
 	}

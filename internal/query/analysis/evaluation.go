@@ -33,14 +33,16 @@ type step struct {
 // No scan will count into more than maxBins.
 func (s *Query) Begin(pass *Pass, maxBins int) *Evaluation {
 	n := &Evaluation{query: s, maxBins: maxBins}
-	switch {
-	case s.pixels:
-		n.beginPixels()
-	case pass != nil:
-		n.beginPass(pass)
-	default:
-		n.beginStatistics()
-	}
+	n.measureSmears(s.smears, func() {
+		switch {
+		case s.pixels:
+			n.beginPixels()
+		case pass != nil:
+			n.beginPass(pass)
+		default:
+			n.beginStatistics()
+		}
+	})
 	return n
 }
 

@@ -26,9 +26,9 @@ type group struct {
 func (g *group) rect() image.Rectangle { return g.grid.band().Rect }
 
 func (g *group) input(c channel) int {
-	i := slices.IndexFunc(g.channels, func(have channel) bool { return have.operand == c.operand && have.number == c.number })
+	i := slices.IndexFunc(g.channels, c.is)
 	if i < 0 {
-		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, c.operand.reading.input(c))
+		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, scan.Input{Domain: c.domain()})
 	}
 	return i
 }
@@ -60,7 +60,7 @@ func (g *group) gatherImages() error {
 	}
 	leaders, numbers := []channel{g.grid}, [][]int{{g.grid.number}}
 	for i, c := range g.channels {
-		k := slices.IndexFunc(leaders, c.sharesGrid)
+		k := slices.IndexFunc(leaders, c.sharesSelection)
 		if k < 0 {
 			k, leaders, numbers = len(leaders), append(leaders, c), append(numbers, nil)
 		}
@@ -86,15 +86,15 @@ func (g *group) imageOf(c channel, bands []int, reach image.Rectangle) (im scan.
 	own, fine := c.pitch(), g.grid.pitch()
 	x, y := own.x/fine.x, own.y/fine.y
 	im = scan.Operand{ID: c.operand.ID, Source: c.operand.Source, Repeat: image.Pt(int(math.Round(x)), int(math.Round(y)))}
-	if math.Abs(x-float64(im.Repeat.X))+math.Abs(y-float64(im.Repeat.Y)) > 1e-9 {
+	if !own.isMultipleOf(fine) {
 		return im, invalid("a sample of %s is %.4g by %.4g samples of %s; only bands that are coarser by a whole factor can be combined",
 			c.band().Name, x, y, cmp.Or(g.grid.operand.Name, g.grid.band().Name))
 	}
 	if first := c.firstSample(); c.operand != g.grid.operand { // the bands of one file share its canvas
 		im.Phase = image.Pt(first.X*im.Repeat.X, first.Y*im.Repeat.Y).Sub(g.grid.firstSample())
 	}
-	options := c.operand.Options
-	if options.Bands = bands; reach != g.rect() || !c.sharesGrid(g.grid) {
+	options := c.options(bands...)
+	if reach != g.rect() || !c.sharesGrid(g.grid) {
 		r := reach.Add(im.Phase)
 		options.Region = c.regionOver(image.Rect(r.Min.X/im.Repeat.X, r.Min.Y/im.Repeat.Y, r.Max.X/im.Repeat.X, r.Max.Y/im.Repeat.Y))
 	}

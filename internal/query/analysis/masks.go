@@ -4,20 +4,29 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-// input turns nodata and valid into the keys of a channel.
-func (r *Reading) input(c channel) scan.Input {
-	in, depth := scan.Input{Domain: c.domain()}, c.band().Depth
-	if in.Low, in.High = in.Domain.Range(); r.Valid != nil {
-		in.Low, in.High = keysBetween(in.Domain, depth, r.Valid[0], r.Valid[1])
+// mask sets the keys at which the channel's input is masked.
+func (c channel) mask(in *scan.Input) {
+	depth := c.band().Depth
+	keysOf := func(v container.Values) (first, last scan.Key, found bool) {
+		if math.IsNaN(v.Low.Float64()) {
+			return 0, 0, false
+		}
+		first, last = keysBetween(in.Domain, depth, Number(v.Low), Number(v.High))
+		return first, last, first <= last
 	}
-	if r.Nodata != "" {
-		low, high := keysBetween(in.Domain, depth, r.Nodata, r.Nodata)
-		in.Nodata, in.HasNodata = low, low == high
+	in.Low, in.High = in.Domain.Range()
+	if valid := c.operand.reading.Valid; valid != nil && c.role == measured {
+		in.Low, in.High = keysBetween(in.Domain, depth, valid[0], valid[1])
 	}
-	return in
+	if first, _, found := keysOf(c.saturated()); found {
+		in.High = min(in.High, first-1)
+	}
+	first, last, found := keysOf(c.nodata())
+	in.Nodata, in.NodataSpan, in.HasNodata = first, last-first, found
 }
 
 // keysBetween gives the first and last key of the values from low to high. If there are none, first is above last.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
 )
@@ -17,8 +18,9 @@ import (
 // operand is an image of a query.
 type operand struct {
 	Input
-	selection *plan.Selection // for any but the largest image, of one pixel
+	selection *plan.Selection // for any but the largest image, of all its pixels
 	reading   Reading         // as applied
+	declared  plan.Declared   // what the file declares empty, as far as the request applies it
 	factor    int             // how many of the largest image's pixels one of its own is wide
 }
 
@@ -49,34 +51,36 @@ func (s *Query) addOperands(images []Input) error {
 		}
 	}
 	s.Selection = s.largest.selection
-	readings := map[string]Reading{}
 	for _, operand := range s.operands {
 		if err := s.fit(operand); err != nil {
 			return operand.blame(err)
 		}
-		readings[operand.Name] = operand.reading
 	}
-	if s.applied = s.options.applied(s.largest.reading, nil); s.named() {
-		s.applied = s.options.applied(s.options.Reading, readings)
+	s.applied = s.options.applied(s.largest.reading, nil)
+	if s.named() {
+		s.applied = s.options.applied(s.options.Reading, map[string]AppliedReading{})
 	}
-	return nil
+	return cmp.Or(s.checkPlaces(), s.checkSharedUnits())
 }
 
 func (s *Query) open(u *operand) (err error) {
 	if u != s.largest {
-		u.Options.Region = &image.Rectangle{Max: image.Pt(1, 1)}
+		u.Options.Region = nil
 	}
 	if u.selection, err = plan.Select(u.File, u.Options); err != nil {
 		return err
 	}
 	reading := u.Reading.over(s.options.Reading)
+	u.declared = s.options.declarations(&reading, u.selection.Declared, s.pixels)
+	if u.selection.Reduce > 0 && s.options.picks(&reading, u.declared) {
+		u.Options.Pick = true
+		if u.selection, err = plan.Select(u.File, u.Options); err != nil {
+			return err
+		}
+	}
 	warnings, err := reading.Suits(u.selection)
 	u.reading = reading.resolved(u.selection)
 	s.warn(slices.Concat(u.selection.Warnings, warnings)...)
-	if u.selection.Reduce > 0 && (reading.masks() || s.options.Categorical) {
-		s.warn(warning("reduce_invents_values", "at reduce=%d the wavelet blends neighbouring pixels, so values that mark nodata or a category "+
-			"mix with others and new ones appear; use reduce=0 for exact counts", u.selection.Reduce))
-	}
 	return cmp.Or(u.Reading.Check(), err)
 }
 
@@ -91,13 +95,6 @@ func (s *Query) fit(u *operand) error {
 	if frames := len(s.Selection.Frames); len(u.selection.Frames) != frames {
 		return invalid("it has %d frames, and %.40q has %d; choose one with frame", len(u.selection.Frames), s.largest.Name, frames)
 	}
-	if a, b := u.File.Geo, s.largest.File.Geo; a != nil && b != nil {
-		apart := math.Hypot(a.Transform[0]-b.Transform[0], a.Transform[3]-b.Transform[3])
-		if a.CRS != b.CRS || apart > math.Hypot(a.Transform[1], a.Transform[4])/2 {
-			s.warn(warning("images_misplaced", "%.40q and %.40q are georeferenced to different places, and were laid corner on corner; "+
-				"check that they are of one scene", u.Name, s.largest.Name))
-		}
-	}
 	return nil
 }
 
@@ -109,6 +106,14 @@ type channel struct {
 	number    int // in the file, from 1
 	selection *plan.Selection
 	index     int // in the selection
+
+	role  role
+	empty container.Values // of a guard: where it is masked
+}
+
+// is reports whether the two are one input.
+func (c channel) is(other channel) bool {
+	return c.operand == other.operand && c.number == other.number && c.role == other.role
 }
 
 // channel gives one of the selected bands.
@@ -163,6 +168,12 @@ func (c channel) pitch() pitch {
 
 func (c channel) sharesGrid(other channel) bool {
 	return c.operand == other.operand && c.pitch() == other.pitch()
+}
+
+// sharesSelection reports whether the two can be decoded together.
+func (c channel) sharesSelection(other channel) bool {
+	a, b := c.options(), other.options()
+	return c.sharesGrid(other) && a.Raw == b.Raw && a.Subject == b.Subject
 }
 
 // firstSample is where the whole band starts on its grid.

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"math"
 
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/zone"
+	"github.com/subband-dev/subband/internal/raster"
 )
 
 // Limits of one question. Packages expr and zone have their own.
@@ -30,6 +32,14 @@ type Options struct {
 	Expression string `json:"expression,omitempty"` // several, between semicolons, give a band each
 	Mask       string `json:"mask,omitempty"`
 
+	View View `json:"-"` // for pixels only
+
+	// No request can set these. A migration gave them to the jobs of the first release, which thus keep their meaning.
+
+	IgnoreDeclared bool `json:"ignore_declared,omitempty"` // leave out only what the options name
+	Blend          bool `json:"blend,omitempty"`           // reduce by the wavelet, whatever the samples stand for
+	IgnorePlaces   bool `json:"ignore_places,omitempty"`   // lay images corner on corner, wherever they are
+
 	// The rest is for statistics only.
 
 	DDOF        int       `json:"ddof,omitempty"`
@@ -47,12 +57,25 @@ type Options struct {
 
 // Reading tells how an image's stored values are masked, and then scaled.
 type Reading struct {
-	Nodata  Number   `json:"nodata,omitempty"`
-	Valid   []Number `json:"valid,omitempty"` // low, high; both are kept
-	Scale   *float64 `json:"scale,omitempty"`
-	Offset  *float64 `json:"offset,omitempty"`
-	Rescale bool     `json:"rescale,omitempty"` // take Scale and Offset from the file
+	Nodata  raster.Decimal `json:"nodata,omitempty"` // in place of the file's own; or NoNodata
+	Valid   []Number       `json:"valid,omitempty"`  // low, high; both are kept
+	Scale   *float64       `json:"scale,omitempty"`
+	Offset  *float64       `json:"offset,omitempty"`
+	Rescale bool           `json:"rescale,omitempty"` // take Scale and Offset from the file
 }
+
+// NoNodata counts everything that the file declares empty.
+const NoNodata raster.Decimal = "none"
+
+// View tells whether pixels are for a picture. Its empty pixels come as NaN, with Meaning.Unmasked set.
+type View uint8
+
+// The views differ in how they reduce an image that has empty pixels.
+const (
+	NoView     View = iota
+	ExactView       // picks samples, so no value is a blend of data and emptiness
+	SmoothView      // uses the wavelet, which is far quicker but leaves a fringe
+)
 
 // The methods for percentiles, with numpy's names.
 const (
@@ -68,15 +91,13 @@ func invalid(format string, args ...any) error {
 }
 
 // NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
-func (q *Options) NeedsScan(pixels bool) bool {
-	if q == nil {
-		return false
-	}
-	if q.masks() || q.Expression != "" || q.Mask != "" || q.zoned() {
+func (q *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
+	q = cmp.Or(q, &plain)
+	if q.computes(&q.Reading) || q.zoned() || q.declarations(&q.Reading, s.Declared, pixels).Any() {
 		return true
 	}
 	if pixels {
-		return q.scales()
+		return q.scales() || s.Meaning.Nodata != "" && !q.keepsDeclaredNodata(&q.Reading)
 	}
 	return q.distributes()
 }
@@ -92,7 +113,12 @@ func (q *Options) bins() int {
 	return q.Bins
 }
 
-func (r *Reading) masks() bool  { return r.Nodata != "" || r.Valid != nil }
+// hasNodata reports whether the reading names a value to leave out. NaN always is.
+func (r *Reading) hasNodata() bool { return !math.IsNaN(r.Nodata.Float64()) }
+
+func (q *Options) keepsDeclaredNodata(r *Reading) bool { return r.Nodata == "" && !q.IgnoreDeclared }
+
+func (r *Reading) masks() bool  { return r.hasNodata() || r.Valid != nil }
 func (r *Reading) scales() bool { return r.Scale != nil || r.Offset != nil || r.Rescale }
 
 // over fills what r leaves open from base.

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"github.com/subband-dev/subband/internal/format/array"
+	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -40,6 +41,10 @@ func (s *Query) meaning() raster.Meaning {
 		m = raster.Meaning{}
 	}
 	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY
+	m.Nodata = s.nodataOfPixels()
+	if s.options.View != NoView && s.largest.declared.Any() {
+		m.Unmasked = s.unmaskedFormat()
+	}
 	if a, w := s.outputs[0].axis, m.Window; !a.unscaled() {
 		m.ICC, m.Inverted = nil, m.Inverted != a.reversed()
 		if w != nil {
@@ -49,3 +54,32 @@ func (s *Query) meaning() raster.Meaning {
 	}
 	return m
 }
+
+// unmaskedFormat is the format that the first band would have if it kept its empty pixels.
+func (s *Query) unmaskedFormat() raster.Format {
+	if s.options.computes(&s.largest.reading) || !s.outputs[0].axis.unscaled() {
+		return array.Float32.Format()
+	}
+	return s.groups[0].channels[0].band().Format
+}
+
+// nodataOfPixels gives the value that the file's declared one has become. For a view, that is before it is masked.
+func (s *Query) nodataOfPixels() raster.Decimal {
+	u, declared, program := s.largest, s.Selection.Meaning.Nodata, s.groups[0].values[0].Program
+	switch {
+	case s.options.computes(&u.reading):
+		return raster.NaN
+	case declared == "" || s.named() || !s.options.keepsDeclaredNodata(&u.reading):
+		return ""
+	case program == nil:
+		return declared
+	}
+	scaled := new(expr.Evaluator).Run(program, 1, constantSource(declared.Float64()))
+	return raster.DecimalOf(float64(scaled[0]))
+}
+
+// constantSource is an expr.Source whose every input has one value.
+type constantSource float32
+
+func (v constantSource) Load(dst []float32, _, _, _ int) { dst[0] = float32(v) }
+func (v constantSource) Inside(dst []float32, _, _ int)  { dst[0] = 1 }

@@ -22,7 +22,7 @@ type Input struct {
 	Reading Reading      // what it leaves open is the question's
 }
 
-// Query is a request's options, checked against its images. After PlaceZones it is immutable.
+// Query is a request's options, checked against its images. It serves one Evaluation at a time.
 type Query struct {
 	Selection *plan.Selection // of the largest image, as its options ask
 	Warnings  []fault.Warning
@@ -34,7 +34,8 @@ type Query struct {
 	largest  *operand
 	outputs  []output
 	groups   []*group
-	zones    []Zone // without their Bands
+	zones    []Zone        // without their Bands
+	smears   []smearSample // to take before any other scan
 }
 
 // output is a band of the answer.
@@ -60,10 +61,14 @@ func NewQuery(q *Options, images []Input, pixels bool) (*Query, error) {
 	}
 	s.groups = slices.DeleteFunc(s.groups, func(g *group) bool { return g.rect().Empty() && !pixels })
 	for _, g := range s.groups {
-		if err := g.gatherImages(); err != nil {
+		if err := s.addGuards(g); err != nil {
+			return nil, err
+		}
+		if err := cmp.Or(g.gatherImages(), s.planSmears(g)); err != nil {
 			return nil, err
 		}
 	}
+	s.applyMasks()
 	return s, nil
 }
 
@@ -144,7 +149,7 @@ func (s *Query) addBand(g *group, name string, c channel) error {
 	if format := c.band().Format; !format.Float && format.Depth <= 16 {
 		o.narrow = &scan.Segment{Low: scan.KeyOfInt32(format.Min()), High: scan.KeyOfInt32(format.Max())}
 	}
-	if s.pixels && (reading.masks() || !o.axis.unscaled()) {
+	if s.pixels && (reading.masks() || !o.axis.unscaled() || c.operand.declared.Any() && !s.isKeptAlpha(c)) {
 		var err error
 		if value.Program, err = g.bind(c).Program(); err != nil {
 			return invalid("%v", err)

@@ -29,7 +29,14 @@ type Zone struct {
 // Applied echoes the options, with defaults and the file's own scale and offset filled in. It leaves out the zones.
 type Applied struct {
 	Options
-	Images map[string]Reading `json:"images,omitempty"`
+	LeftOut
+	Images map[string]AppliedReading `json:"images,omitempty"`
+}
+
+// AppliedReading tells how one of several images was read.
+type AppliedReading struct {
+	Reading
+	LeftOut
 }
 
 // Band holds the statistics of one band or expression. What is undefined, as with nothing to count, is null.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/raster"
 )
 
 func text(field func(*Set) *string) setter {
@@ -76,9 +77,14 @@ func finite(text string) (float64, bool) {
 	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
 }
 
-func setNodata(s *Set, text string) (err error) {
-	if s.Nodata, err = analysis.ParseNumber(strings.TrimSpace(text)); err != nil {
-		return errors.New("one number, such as 0 or -9999")
+func setNodata(s *Set, text string) error {
+	if strings.EqualFold(strings.TrimSpace(text), string(analysis.NoNodata)) {
+		s.Nodata = analysis.NoNodata
+		return nil
+	}
+	var ok bool
+	if s.Nodata, ok = raster.ParseDecimal(text); !ok {
+		return errors.New("one number, such as 0 or -9999, or none")
 	}
 	return nil
 }

@@ -40,13 +40,21 @@ type Operand struct {
 }
 
 // Input is a band of an image. A stored value is masked if it is NaN, or its key is outside Low to High
-// (inclusive), or is Nodata.
+// (inclusive), or with HasNodata within Nodata to Nodata+NodataSpan.
 type Input struct {
-	Image, Band int // Images[Image].Selection.Bands[Band]
-	Domain      Domain
-	Low, High   Key
-	Nodata      Key
-	HasNodata   bool
+	Image, Band        int // Images[Image].Selection.Bands[Band]
+	Domain             Domain
+	Low, High          Key
+	Nodata, NodataSpan Key
+	HasNodata          bool
+}
+
+// NodataKeys gives the first and the last of them. If there are none, the first is above the last.
+func (in *Input) NodataKeys() (first, last Key) {
+	if !in.HasNodata {
+		return 1, 0
+	}
+	return in.Nodata, in.Nodata + in.NodataSpan
 }
 
 // Value is what is measured at a pixel: the stored value of an input, or with a Program its result,

@@ -54,9 +54,9 @@ func (s *Scan) shareOfFirst(maxSamples int64) int64 {
 	}
 	var perPixel float64
 	for _, im := range s.Images {
-		perPixel += float64(len(im.Selection.Bands)) / float64(im.Repeat.X*im.Repeat.Y)
+		perPixel += im.Selection.DecodedPerPixel() / float64(im.Repeat.X*im.Repeat.Y)
 	}
-	return max(int64(float64(maxSamples)*float64(len(s.Images[0].Selection.Bands))/perPixel), 1)
+	return max(int64(float64(maxSamples)*s.Images[0].Selection.DecodedPerPixel()/perPixel), 1)
 }
 
 // cut deals the zones out to the windows of one frame.
