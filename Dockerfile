@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=docker
-RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /subband ./cmd/server
+RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X github.com/subband-dev/subband/internal/cli.release=$VERSION" -o /subband ./cmd/subband
 
 FROM debian:trixie-slim
 # Mesa drives AMD and Intel. NVIDIA's runtime mounts its own Vulkan driver, which needs libegl1 and libxext6.

@@ -32,7 +32,6 @@ var (
 func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_SERVER") != "" {
 		main()
-		return
 	}
 	postgrestest.Main(m)
 }

@@ -3,12 +3,15 @@ package ask
 import (
 	"iter"
 	"slices"
+	"time"
 )
 
 const (
 	// A batch ends at batchBytes of files and results, which bounds memory and the work that a crash loses.
 	batchBytes = 128 << 20
 	batchTasks = 512
+	// It also ends at batchTime of forecast work, so that results come as a steady stream on a slow backend.
+	batchTime = 250 * time.Millisecond
 
 	// distributionBytes is what one task's aggregates may hold: a count of each 16-bit value.
 	distributionBytes = 1 << 20
@@ -20,7 +23,7 @@ func (s *Service) batches(kind *Kind, tasks iter.Seq[*Task]) iter.Seq[[]*Task] {
 		// The size of a result is known only once its task is prepared.
 		for group := range groups(tasks, (*Task).fileBytes) {
 			kind.prepare(s, group)
-			for batch := range groups(slices.Values(group), (*Task).batchBytes) {
+			for batch := range groups(slices.Values(group), s.shareOfBatch) {
 				if !yield(batch) {
 					return
 				}
@@ -59,10 +62,14 @@ func (t *Task) fileBytes() (bytes int64) {
 	return bytes
 }
 
-func (t *Task) batchBytes() int64 {
+// shareOfBatch is the task's bytes or its time, whichever fills more of a batch, as so many of batchBytes.
+func (s *Service) shareOfBatch(t *Task) int64 {
 	bytes := t.fileBytes() + t.hostBytes
 	if t.Options.Histograms() || t.Options.Percentiles != nil {
 		bytes += distributionBytes
 	}
-	return bytes
+	if t.Err != nil || t.work == nil {
+		return bytes
+	}
+	return max(bytes, int64(float64(s.engine.Forecast(t.work))/float64(batchTime)*batchBytes))
 }

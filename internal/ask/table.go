@@ -20,10 +20,12 @@ type Table struct {
 
 // Item is an input of a job or a command, and what came of it.
 type Item struct {
-	Index              int
-	Image, Name, State string
-	Result             *report.Result // or nil
-	Error              *fault.Error   // or nil
+	Index  int            `json:"index"`
+	Image  string         `json:"image"`
+	Name   string         `json:"name"`
+	State  string         `json:"state"`
+	Result *report.Result `json:"result,omitempty"`
+	Error  *fault.Error   `json:"error,omitempty"`
 }
 
 // NewTable returns a table whose cells of users' text go through escape.
@@ -45,7 +47,7 @@ func (t *Table) Widen(o options.Set) {
 
 // Header names the columns.
 func (t *Table) Header() []string {
-	return slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail"})
+	return slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend"})
 }
 
 // Rows gives at least one row, whatever the item's state.
@@ -61,8 +63,12 @@ func (t *Table) Rows(item Item) (rows [][]string) {
 	if item.Error != nil {
 		failure = []string{string(item.Error.Code), t.text(item.Error.Detail)}
 	}
+	var backend string
+	if item.Result != nil {
+		backend = item.Result.Backend.Kind
+	}
 	for i, cells := range rows {
-		rows[i] = slices.Concat(about, cells, failure)
+		rows[i] = slices.Concat(about, cells, failure, []string{backend})
 	}
 	return rows
 }

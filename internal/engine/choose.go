@@ -31,7 +31,7 @@ func (c *call) choose() (onGPU, onCPU []int, finished func()) {
 			onCPU = append(onCPU, i)
 		default:
 			open = append(open, i)
-			effort.Add(w.Selection.Samples()*int64(max(len(w.request.Images), 1)), w.Selection.ClassicDensity(w.request.Source.Size()))
+			w.addTo(&effort)
 		}
 	}
 	if len(open) == 0 || !c.autoMayUseGPU(effort) {
@@ -42,6 +42,23 @@ func (c *call) choose() (onGPU, onCPU []int, finished func()) {
 		return onGPU, append(onCPU, open...), func() { c.forecasts.Finish(booking, time.Now(), c.isTypical(open, CPU)) }
 	}
 	return append(onGPU, open...), onCPU, func() { c.forecasts.Finish(booking, time.Now(), c.isTypical(open, GPU)) }
+}
+
+func (w *Work) addTo(effort *forecast.Effort) {
+	effort.Add(w.Selection.Samples()*int64(max(len(w.request.Images), 1)), w.Selection.ClassicDensity(w.request.Source.Size()))
+}
+
+// Forecast is roughly the time that w adds to a call of Run.
+func (e *Engine) Forecast(w *Work) time.Duration {
+	if w.Err != nil {
+		return 0
+	}
+	var effort forecast.Effort
+	w.addTo(&effort)
+	if asked := w.request.Backend; asked == GPU && e.hasHardware() || asked != CPU && e.autoMayUseGPU(forecast.Effort{}) {
+		return effort.OnGPU()
+	}
+	return effort.OnCPU()
 }
 
 // autoMayUseGPU looks for adapters only once the GPU is worth opening, since even the search is slow.

@@ -8,10 +8,11 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
-// Result answers one question about one image: with Statistics, Pixels or a Validation.
+// Result answers one request about one image: with Statistics, Pixels or a Validation.
 type Result struct {
 	Job     *string           `json:"job"` // nil when nothing was kept
 	Image   string            `json:"image"`
@@ -25,6 +26,7 @@ type Result struct {
 	analysis.Statistics
 	Pixels     *Pixels            `json:"pixels,omitempty"`
 	Validation *engine.Validation `json:"validation,omitempty"`
+	Info       *container.Info    `json:"-"` // for the command line
 	Backend    Backend            `json:"backend"`
 	Warnings   []fault.Warning    `json:"warnings"`
 	Timings    Timings            `json:"timings_ms"`

@@ -22,11 +22,21 @@ func (e *Effort) Add(samples int64, density float64) {
 	e.density = max(e.density, density)
 }
 
+// OnGPU is the time that the effort adds to a GPU's batch.
+func (e Effort) OnGPU() time.Duration { return time.Duration(gpuCosts.of(e)) }
+
+// OnCPU is the time that the effort takes on all cores.
+func (e Effort) OnCPU() time.Duration {
+	return time.Duration(coreCosts.of(e) / float64(runtime.GOMAXPROCS(0)))
+}
+
 // costs are in nanoseconds. A floor is the time of the slowest block, which no number of cores shortens.
 type costs struct {
 	sample, classicByte                  float64
 	floor, classicFloor, floorPerDensity float64
 }
+
+func (c costs) of(e Effort) float64 { return e.samples*c.sample + e.classicBytes*c.classicByte }
 
 // Those of an H100 and of one Xeon core, from cmd/bench.
 var (
@@ -61,7 +71,7 @@ func New(opening time.Duration) *Forecaster { return &Forecaster{unpaid: float64
 func (f *Forecaster) WorthOpening(e Effort) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.unpaid > 0 {
+	if f.unpaid > 0 && e.samples > 0 {
 		now := time.Now()
 		gpu, cpu := f.gpu.offer(e, gpuCosts, 1, now), f.cpu.offer(e, coreCosts, runtime.GOMAXPROCS(0), now)
 		f.unpaid -= max(cpu.expected-gpu.expected, 0)
@@ -101,7 +111,7 @@ func (b *backend) offer(e Effort, c costs, units int, now time.Time) Booking {
 	if e.density > 0 {
 		offer.correction, floor = &b.corrections[1], floor+c.classicFloor+c.floorPerDensity*min(e.density, 4)
 	}
-	offer.work = (e.samples*c.sample + e.classicBytes*c.classicByte) / float64(units)
+	offer.work = c.of(e) / float64(units)
 	offer.expected, offer.power = floor+b.backlog+offer.work, offer.correction.powerAt(now)
 	return offer
 }

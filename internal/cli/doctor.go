@@ -1,11 +1,10 @@
-package main
+package cli
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,15 +13,24 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/subband-dev/subband/gpu"
+	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/engine"
-	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/server"
 	"github.com/subband-dev/subband/internal/storage/postgres"
 	"github.com/subband-dev/subband/store"
 )
+
+func newDoctor(env environment) *cobra.Command {
+	return withSettings(&cobra.Command{
+		Use:     "doctor",
+		Short:   "Say what this machine has, and how to get what is missing",
+		Long:    "Doctor lists the GPUs, the Postgres and the storage that a server with these flags would find. It changes nothing.",
+		Example: "  subband doctor",
+	}, env, doctor)
+}
 
 // A checkup gathers doctor's lines.
 type checkup struct {
@@ -40,20 +48,20 @@ func (c *checkup) note(topic, found string, problem error) {
 }
 
 // doctor says what a server with these settings would find. It changes nothing, so it may run beside one.
-func doctor(ctx context.Context, s settings, out io.Writer) error {
+func doctor(ctx context.Context, s settings, env environment) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	c := &checkup{}
 	c.note("Subband", s.Version, nil)
 	c.note("CPU", fmt.Sprintf("%s/%s, %d threads, %s of memory", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), inBytes(s.memory)), nil)
-	c.adapters(gpu.Adapters(), s)
+	c.adapters(s)
 	c.postgres(ctx, s)
 	if s.Data != "" {
 		c.place(ctx, "Data", server.Place{Folder: s.Data}, true)
 	}
 	c.place(ctx, "Blobs", s.Blobs, true)
 	c.place(ctx, "Imports", s.ImportRoot, false)
-	if _, err := out.Write(c.text); err != nil || c.problems == 0 {
+	if _, err := env.stdout.Write(c.text); err != nil || c.problems == 0 {
 		return err
 	}
 	return errors.New("the server needs what is marked PROBLEM")
@@ -61,7 +69,15 @@ func doctor(ctx context.Context, s settings, out io.Writer) error {
 
 func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
 
-func (c *checkup) adapters(adapters []backend.Adapter, s settings) {
+func (c *checkup) adapters(s settings) {
+	adapters, err := optional.Adapters()
+	if err != nil && s.Backend == engine.GPU {
+		c.note("GPU", "", err)
+		return
+	} else if err != nil {
+		c.note("GPU", explain(err), nil)
+		return
+	}
 	hardware := false
 	for _, a := range adapters {
 		found := fmt.Sprintf("%s, through %s", a.Name, a.API)

@@ -1,19 +1,26 @@
-package main
+package cli
 
 import (
-	"errors"
+	"context"
 	"flag"
-	"io"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-func parse(args string, env map[string]string) (settings, error) {
-	return parseSettings(strings.Fields(args), func(name string) string { return env[name] }, io.Discard)
+// parse gives the settings that the server would start with.
+func parse(args string, env map[string]string) (s settings, err error) {
+	cmd := withSettings(&cobra.Command{Use: "subband", SilenceErrors: true, SilenceUsage: true}, environment{getenv: func(name string) string { return env[name] }},
+		func(_ context.Context, parsed settings, _ environment) error { s = parsed; return nil })
+	cmd.SetFlagErrorFunc(explainFlag)
+	cmd.SetArgs(append([]string{}, strings.Fields(args)...))
+	err = cmd.Execute()
+	return s, err
 }
 
 func TestFlagsWinOverTheirTwins(t *testing.T) {
@@ -61,7 +68,7 @@ func TestBadSettings(t *testing.T) {
 		"--tls-cert x":           "--tls-key",
 		"--allow-host http://x":  "host names",
 		"--port 80":              "--help",
-		"serve":                  "unexpected argument",
+		"secret":                 "unexpected argument",
 		"":                       "--data",
 	} {
 		if _, err := parse(args, nil); err == nil || !strings.Contains(err.Error(), phrase) {
@@ -76,8 +83,7 @@ func TestBadSettings(t *testing.T) {
 			t.Errorf("listening on %s without a token: %v", address, err)
 		}
 	}
-	var help strings.Builder
-	if _, err := parseSettings([]string{"--help"}, nil, &help); !errors.Is(err, flag.ErrHelp) || !strings.Contains(help.String(), "--token token, SUBBAND_TOKEN") {
-		t.Errorf("--help: %v\n%s", err, &help)
+	if help := call(t, 0, "--help").stdout; !strings.Contains(help, "--token token") || !strings.Contains(help, "SUBBAND_TOKEN") {
+		t.Errorf("--help:\n%s", help)
 	}
 }

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/source"
+)
+
+// file is an input's bytes.
+type file struct {
+	*source.Source
+	closer io.Closer // or nil
+}
+
+const (
+	// wholeBytes is the size up to which one read of everything beats many small ones.
+	wholeBytes = 256 << 10
+	// spoolBytes is the most of a stream that is kept in memory.
+	spoolBytes = 8 << 20
+)
+
+func openFile(name string) (*file, error) {
+	opened, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := opened.Stat()
+	if err == nil && info.Size() > wholeBytes {
+		return &file{source.FromReaderAt(opened, info.Size()), opened}, nil
+	}
+	defer func() { _ = opened.Close() }()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(opened, data); err != nil {
+		return nil, err
+	}
+	return &file{Source: source.FromBytes(data)}, nil
+}
+
+// spool reads a stream to its end: into memory, or into a temporary file that has no name and so cannot be left behind.
+func spool(stream io.Reader) (*file, error) {
+	head, err := io.ReadAll(io.LimitReader(stream, spoolBytes))
+	if err != nil {
+		return nil, err
+	} else if len(head) < spoolBytes {
+		return &file{Source: source.FromBytes(head)}, nil
+	}
+	temporary, err := os.CreateTemp("", "subband-")
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	if err = os.Remove(temporary.Name()); err == nil {
+		size, err = io.Copy(temporary, io.MultiReader(bytes.NewReader(head), stream))
+	}
+	if err != nil {
+		return nil, errors.Join(err, temporary.Close())
+	}
+	return &file{source.FromReaderAt(temporary, size), temporary}, nil
+}
+
+func (f *file) ReadAt(p []byte, offset int64) (int, error) {
+	data, err := f.View(source.Range{Offset: min(offset, f.Size()), Length: max(min(int64(len(p)), f.Size()-offset), 0)}, nil)
+	if err == nil && len(data) < len(p) {
+		err = io.EOF
+	}
+	return copy(p, data), err
+}
+
+// close takes a nil file too.
+func (f *file) close() {
+	if f != nil && f.closer != nil {
+		_ = f.closer.Close() // It was only read.
+	}
+}
+
+// archiveFormat leaves a failure to read for the file's own reader to meet and report.
+func (f *file) archiveFormat() intake.Format {
+	head, _ := f.View(source.Range{Length: min(intake.HeadBytes, f.Size())}, nil)
+	return intake.Recognise(head)
+}
+
+// id is the one that the server would give the file.
+func (f *file) id() (string, error) {
+	digest := sha256.New()
+	if _, err := io.Copy(digest, io.NewSectionReader(f, 0, f.Size())); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(digest.Sum(nil)), nil
+}

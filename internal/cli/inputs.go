@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/intake"
+)
+
+// An inputPath is a file that the arguments name, directly or through a folder. It may be an archive.
+type inputPath struct {
+	name     string
+	relative string      // to the folder that was named, for the names of outputs
+	info     fs.FileInfo // nil for standard input
+	err      error       // why it cannot be read
+
+	// A pipe can be read only once, so what came through it is kept until the command ends.
+	piped *file
+}
+
+const standardInput = "-"
+
+// listPaths expands folders, in order of name. Listing them first means that no output of a command becomes its input.
+func listPaths(args []string) (paths []*inputPath) {
+	for _, arg := range args {
+		if arg == standardInput {
+			paths = append(paths, &inputPath{name: arg, relative: "stdin"})
+		} else if p := statPath(arg, filepath.Base(arg)); p.err == nil && p.info.IsDir() {
+			paths = append(paths, listFolder(arg)...)
+		} else {
+			paths = append(paths, p)
+		}
+	}
+	return paths
+}
+
+func statPath(name, relative string) *inputPath {
+	info, err := os.Stat(name)
+	return &inputPath{name: name, relative: relative, info: info, err: unreadable(err)}
+}
+
+// listFolder follows links to files, but none to a folder, so it meets no cycle.
+func listFolder(folder string) (paths []*inputPath) {
+	root := folder + string(filepath.Separator)                                        // which follows the folder's own link
+	_ = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error { // Each error is one path's.
+		relative, _ := filepath.Rel(folder, name) // It lies within.
+		switch {
+		case err != nil:
+			paths = append(paths, &inputPath{name: name, relative: relative, err: unreadable(err)})
+		case intake.Hidden(relative) && entry.IsDir():
+			return fs.SkipDir
+		case !intake.Hidden(relative) && !entry.IsDir():
+			p := statPath(name, relative)
+			if p.err == nil && !p.info.Mode().IsRegular() {
+				p.err = fault.New(fault.InvalidRequest, "this is not a plain file; if it is a pipe or a link to a folder, name it as an input itself")
+			}
+			paths = append(paths, p)
+		}
+		return nil
+	})
+	if paths == nil {
+		return []*inputPath{{name: folder, err: fault.New(fault.NotFound, "the folder holds no file, other than hidden ones")}}
+	}
+	return paths
+}
+
+// unreadable gives an error of the file system its code.
+func unreadable(err error) error {
+	cause, ok := errors.AsType[*fs.PathError](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.New(fault.NotFound, "there is no such file or folder")
+	case errors.Is(err, fs.ErrPermission):
+		return fault.New(fault.Forbidden, "you may not read this; change its permissions")
+	}
+	return fault.New(fault.Unavailable, "it cannot be read: %v", cause.Err)
+}
+
+// input is a file to work on: a path, or an entry of an archive.
+type input struct {
+	name, relative string
+	path           int // the index of the path that it came from
+	*file
+	err error // set if file is nil
+}
+
+// inputs opens each path's files in turn. The caller closes them.
+func (s *session) inputs(ctx context.Context) iter.Seq[input] {
+	return func(yield func(input) bool) {
+		for i, p := range s.paths {
+			in := input{name: p.name, relative: p.relative, path: i}
+			if p.name == standardInput {
+				in.name = cmp.Or(s.options.Name, p.name)
+			}
+			var format intake.Format
+			if in.file, in.err = p.open(s.stdin); in.err == nil {
+				format = in.archiveFormat()
+			}
+			if format == "" && !yield(in) || format != "" && !entries(ctx, in, format, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (p *inputPath) open(stdin io.Reader) (_ *file, err error) {
+	switch {
+	case p.err != nil:
+		return nil, p.err
+	case p.info != nil && p.info.Mode().IsRegular():
+		opened, err := openFile(p.name)
+		return opened, unreadable(err)
+	case p.piped == nil:
+		if p.piped, err = p.drain(stdin); err != nil {
+			p.err = unreadable(err)
+			return nil, p.err
+		}
+	}
+	return &file{Source: p.piped.Source}, nil
+}
+
+func (p *inputPath) drain(stdin io.Reader) (*file, error) {
+	if p.info == nil {
+		return spool(stdin)
+	}
+	pipe, err := os.Open(p.name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = pipe.Close() }()
+	return spool(pipe)
+}
+
+var errEnough = errors.New("no more entries are wanted")
+
+// entries yields an archive's files, and then the archive itself as a failure if it is damaged.
+func entries(ctx context.Context, archive input, format intake.Format, yield func(input) bool) bool {
+	defer archive.close()
+	stem := strings.TrimSuffix(withoutExtension(archive.relative), ".tar")
+	err := intake.Archive{Format: format, Data: archive.file, Size: archive.Size()}.Walk(ctx, func(entry intake.Entry) error {
+		// Cleaning from the root keeps an entry called ../x inside the output folder.
+		in := input{name: archive.name + "/" + entry.Name, relative: filepath.Join(stem, filepath.Clean("/"+entry.Name)), path: archive.path}
+		content, err := entry.Open()
+		if in.err = err; err == nil {
+			in.file, in.err = spool(content)
+			_ = content.Close() // Reading to the end has checked it.
+		}
+		if !yield(in) {
+			return errEnough
+		}
+		return nil
+	})
+	if err == nil || errors.Is(err, errEnough) {
+		return err == nil
+	}
+	return yield(input{name: archive.name, relative: archive.relative, path: archive.path, err: err})
+}
+
+func withoutExtension(name string) string {
+	// The last number of a DICOM file that is named by its UID is no extension.
+	if extension := filepath.Ext(name); strings.Trim(extension, ".0123456789") != "" {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+// isOneFile reports whether the arguments name a single file that is no archive.
+func (s *session) isOneFile(args []string) bool {
+	if len(args) != 1 || len(s.paths) != 1 || s.paths[0].name != args[0] {
+		return false
+	}
+	opened, err := s.paths[0].open(s.stdin)
+	defer opened.close()
+	return err != nil || opened.archiveFormat() == ""
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/subband-dev/subband/internal/ask"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/query/options"
+)
+
+const standardOutput = "-"
+
+func addOutputFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("output", "o", "", "The `file` to write, or - for standard output; for several inputs, a folder.")
+}
+
+// destination names each input's output.
+type destination struct {
+	name      string
+	isFolder  bool
+	extension string // of the files in a folder
+
+	inputs map[fileID]bool
+	taken  map[string]string // the input that each output is of
+}
+
+// fileID is the same for all names of a file.
+type fileID struct{ device, inode uint64 }
+
+func idOf(info fs.FileInfo) fileID {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on macOS
+}
+
+func (s *session) newDestination(name string, args []string) (*destination, error) {
+	existing, err := os.Stat(name)
+	isFolder, oneFile := err == nil && existing.IsDir() || strings.HasSuffix(name, "/"), s.isOneFile(args)
+	switch {
+	case name == "":
+		return nil, errors.New("name the output with -o: a file for one input, or a folder for several")
+	case name == standardOutput && isTerminal(s.stdout):
+		return nil, errors.New("-o - would write binary data to the terminal; pipe it on, or name a file")
+	case !oneFile && !isFolder && (err == nil || name == standardOutput || filepath.Ext(name) != ""):
+		return nil, fmt.Errorf("several inputs need a folder, and %s looks like a file; end a folder's name with /", options.Quote(name))
+	}
+	d := &destination{name: name, isFolder: isFolder || !oneFile, inputs: map[fileID]bool{}, taken: map[string]string{}}
+	for _, p := range s.paths {
+		info := p.info
+		if stdin, ok := s.stdin.(*os.File); ok && p.name == standardInput { // as in: subband decode - -o a.tif <a.tif
+			info, _ = stdin.Stat()
+		}
+		if info != nil {
+			d.inputs[idOf(info)] = true
+		}
+	}
+	return d, nil
+}
+
+// assign gives an input its output, which must be neither an input nor another's output.
+func (d *destination) assign(in input) (string, error) {
+	name := d.name
+	if d.isFolder {
+		name = filepath.Join(d.name, withoutExtension(in.relative)+d.extension)
+	}
+	if info, err := os.Stat(name); err == nil && name != standardOutput && d.inputs[idOf(info)] {
+		return "", fault.New(fault.InvalidRequest, "its output %s is an input; choose another with -o", options.Quote(name))
+	}
+	// Some file systems ignore case.
+	key := strings.ToLower(name)
+	if other, taken := d.taken[key]; taken {
+		return "", fault.New(fault.InvalidRequest, "its output %s is also that of %s; give the two different folders with -o", options.Quote(name), options.Quote(other))
+	}
+	d.taken[key] = in.name
+	return name, nil
+}
+
+// write gives each input the output of a kind that has one, and says which backend made it.
+func (s *session) write(ctx context.Context, kind *ask.Kind, to *destination) error {
+	assign := func(it *item) {
+		if it.Err == nil {
+			it.output, it.Err = to.assign(it.input)
+		}
+	}
+	return s.each(ctx, kind, assign, func(items []*item) error {
+		parallel.For(len(items), func(i int) {
+			if it := items[i]; it.Err == nil {
+				it.Err = s.writeOutput(ctx, it.output, it.Output)
+			}
+		})
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for _, it := range items {
+			if failure := s.conclude(it).Error; failure != nil {
+				s.tell(it.name, failure.Detail)
+			} else if it.output != standardOutput {
+				if _, err := fmt.Fprintf(s.stdout, "%s -> %s (%s)\n", forTerminals(it.name), forTerminals(it.output), it.Result.Backend.Kind); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// writeOutput makes a file appear whole or not at all. Only a device or a pipe is written in place.
+func (s *session) writeOutput(ctx context.Context, name string, write func(io.Writer) error) error {
+	if name == standardOutput {
+		return write(untilDone{ctx, s.stdout})
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		device, err := os.OpenFile(name, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(untilDone{ctx, device}), device.Close())
+	}
+	folder := filepath.Dir(name)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	pending, err := renameio.NewPendingFile(name, renameio.WithTempDir(folder), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	if err = write(untilDone{ctx, pending}); err == nil {
+		err = pending.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, pending.Cleanup())
+}
+
+// untilDone lets an interrupt end a long write.
+type untilDone struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (u untilDone) Write(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.w.Write(p)
+}

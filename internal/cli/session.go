@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/subband-dev/subband/gpu/optional"
+	"github.com/subband-dev/subband/internal/ask"
+	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/query/options"
+)
+
+const (
+	// gpuOpening is about what finding an adapter, opening it and building the kernels add to a process.
+	gpuOpening = time.Second
+	// batchesAtOnce lets one batch be read and another written while a third computes.
+	batchesAtOnce = 3
+	// cacheBytes need only cover the further passes over the files in hand.
+	cacheBytes = 256 << 20
+)
+
+// fileCommand is what the commands that take inputs share.
+type fileCommand struct {
+	*cobra.Command
+	env      environment
+	flags    *optionFlags
+	settings settings
+}
+
+func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *fileCommand {
+	c := &fileCommand{Command: cmd, env: env, flags: addOptionFlags(cmd, scope)}
+	engineFlags := flag.NewFlagSet("", flag.ContinueOnError)
+	c.settings.engineFlags(engineFlags)
+	cmd.Flags().AddGoFlagSet(engineFlags)
+	cmd.Flags().SortFlags = false
+	cmd.Long += "\n\nAn INPUT is a file, a folder, a zip or tar archive, or - for standard input. A bad one fails alone, and makes the exit status 1."
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs an input: a file, a folder, an archive, or - for standard input", cmd.Name())
+		}
+		return nil
+	}
+	return c
+}
+
+// session is one run of a command over its inputs.
+type session struct {
+	environment
+	options options.Set
+	paths   []*inputPath
+	engine  *engine.Engine
+	service *ask.Service
+
+	progress  *progress
+	warned    map[string]bool // by code
+	anyFailed bool
+}
+
+// start checks the call. The session must be closed.
+func (c *fileCommand) start(args []string) (*session, error) {
+	set, err := c.flags.parse()
+	if err != nil {
+		return nil, err
+	}
+	config := &c.settings
+	config.Engine.HostCacheBytes = min(cacheBytes, config.totalMemory()/8)
+	config.shareMemory()
+	config.GPU.HostCacheBytes, config.GPU.Logger = config.Engine.HostCacheBytes, slog.New(slog.NewTextHandler(c.env.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
+	s := &session{environment: c.env, options: set, paths: listPaths(args), engine: engine.New(config.Engine), warned: map[string]bool{}}
+	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, ResultBytes: config.PixelMemory, Batches: batchesAtOnce})
+	s.progress = newProgress(s.stderr, len(s.paths))
+	return s, nil
+}
+
+func (s *session) close() {
+	s.progress.clear()
+	s.engine.Close()
+	for _, p := range s.paths {
+		p.piped.close()
+	}
+}
+
+// finish gives the error that a command ends with.
+func (s *session) finish(err error) error {
+	if err == nil && s.anyFailed {
+		return errReported
+	}
+	return failed(err)
+}
+
+// item is an input on its way through the engine.
+type item struct {
+	input
+	index int
+	*ask.Task
+	output string // the name of the file that it is written to, if any
+
+	// The file's id, if it is wanted, is made while the file is decoded.
+	hashing errgroup.Group
+	digest  string
+}
+
+func (it *item) close() {
+	_ = it.hashing.Wait() // conclude reports its error.
+	it.file.close()
+}
+
+// each answers a task for every input, which adjust may change first, and delivers the items in order.
+func (s *session) each(ctx context.Context, kind *ask.Kind, adjust func(*item), deliver func([]*item) error) error {
+	var undelivered sync.Map // of items, by task
+	defer func() {
+		for _, left := range undelivered.Range {
+			left.(*item).close()
+		}
+	}()
+	tasks := func(yield func(*ask.Task) bool) {
+		index := 0
+		for in := range s.inputs(ctx) {
+			it := &item{input: in, index: index, Task: s.newTask(in, index)}
+			index++
+			adjust(it)
+			if undelivered.Store(it.Task, it); !yield(it.Task) {
+				return
+			}
+		}
+	}
+	return s.service.Each(ctx, kind, tasks, func(batch []*ask.Task) error {
+		items := make([]*item, len(batch))
+		for i, t := range batch {
+			it, _ := undelivered.LoadAndDelete(t)
+			items[i] = it.(*item)
+			defer items[i].close()
+		}
+		s.progress.clear()
+		defer s.progress.show(items[len(items)-1].path + 1)
+		return deliver(items)
+	})
+}
+
+func (s *session) newTask(in input, index int) *ask.Task {
+	t := &ask.Task{Options: s.options, Err: in.err}
+	if in.err != nil {
+		return t
+	}
+	t.Inputs = []engine.Input{{Source: in.Source}}
+	if s.options.Asked() != nil { // It may take several passes, which share their plans under this id.
+		t.Inputs[0].ID = strconv.Itoa(index)
+	}
+	return t
+}
+
+// tell writes a line about an input to standard error.
+func (s *session) tell(name, message string) {
+	_, _ = fmt.Fprintf(s.stderr, "subband: %s: %s\n", forTerminals(name), forTerminals(message))
+}
+
+// warn writes warnings' options as flags, and tells the first of each kind in full.
+func (s *session) warn(name string, warnings []fault.Warning) {
+	for i := range warnings {
+		w := &warnings[i]
+		if w.Detail = withFlags(w.Detail); !s.warned[w.Code] {
+			s.warned[w.Code] = true
+			s.tell(name, "warning "+w.Code+": "+w.Detail)
+		}
+	}
+}
+
+// conclude notes how an item went, and gives it as a job would.
+func (s *session) conclude(it *item) ask.Item {
+	it.Err = cmp.Or(it.Err, it.hashing.Wait())
+	concluded := ask.Item{Index: it.index, Image: it.digest, Name: it.name}
+	if it.Err != nil {
+		s.anyFailed = true
+		concluded.State = "failed"
+		concluded.Error = &fault.Error{Code: cmp.Or(fault.CodeOf(it.Err), fault.Unavailable), Detail: explain(it.Err)}
+		return concluded
+	}
+	it.Result.Image = it.digest
+	concluded.State, concluded.Result = "succeeded", it.Result
+	s.warn(it.name, it.Result.Warnings)
+	if v := it.Result.Validation; v != nil && !v.Valid {
+		s.anyFailed = true
+	}
+	return concluded
+}
