@@ -159,6 +159,8 @@ func (f *File) declarePadding(a *attributes, format raster.Format) {
 		}
 		return v
 	}
+	// Under the syntaxes that allow lossy coding, a codestream of the reversible wavelet may have been cut to a rate.
+	f.Empty.Lossy = a.lossy || a.syntax == "1.2.840.10008.1.2.4.91" || a.syntax == "1.2.840.10008.1.2.4.203"
 	f.Empty.Nodata = Everywhere(Between(stored(a.padding.value), stored(cmp.Or(a.paddingLimit, a.padding).value)))
 }
 
