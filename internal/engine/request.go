@@ -49,6 +49,7 @@ type Request struct {
 	Analysis *analysis.Options // nil asks for the plain statistics, or the stored samples
 	Images   []Named           // all of an input's several images; the first is also Input
 	Pass     *analysis.Pass    // a pooled job's further pass, which gives Counts in place of Aggregates
+	Profile  container.Profile // what a validation requires besides the standard
 }
 
 // bytes is the size of the request's files.

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/forecast"
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -27,11 +30,11 @@ type Validation struct {
 	Warnings []fault.Warning `json:"-"` // the file's, and why the CPU took over
 }
 
-// Validate parses and decodes all of a file, in bounded memory, and keeps none of it in a cache. Damage is part
-// of the answer: an error means that there is no verdict. Of the request, only Source, Hints.DType and Backend count.
+// Validate parses and decodes all of a file, in bounded memory, and keeps none of it in a cache. Damage, and being
+// of another format, are part of the answer: an error means that there is no verdict. Of the request, only Source,
+// Hints.DType, Backend and Profile count.
 func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
-	v := validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
-	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.Name()
+	v := e.newValidator(request)
 	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
 		e.items.Add(1)
 		e.failed.Add(1)
@@ -50,16 +53,34 @@ type validator struct {
 	request    Request
 	stripBytes int64
 	file       *container.File
-	whole      *plan.Selection // of level 0
+	whole      *plan.Selection    // of level 0
+	strict     bool               // damage is an error, and no verdict
+	transcoded *codestream.Writer // receives the blocks that hash decodes, or is nil
+}
+
+func (e *Engine) newValidator(request Request) *validator {
+	v := &validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
+	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.Name()
+	return v
 }
 
 func (v *validator) validate(ctx context.Context) (err error) {
 	src := v.request.Source
 	if v.file, err = container.OpenAs(src, v.engine.config.Limits, container.Hints{DType: v.request.Hints.DType, Partial: true}); err != nil {
+		if fault.CodeOf(err) == fault.UnsupportedFormat {
+			v.AddForeign(err.Error())
+			return nil
+		}
 		return v.AddFault(src, err)
 	}
 	v.Coding = new(v.file.Info())
 	v.Warnings = slices.Clone(v.Coding.Warnings)
+	if kind := v.Coding.Container; kind == "png" || kind == "jpeg" { // they cannot hold JPEG 2000, and their own rules go unchecked
+		v.AddForeign("the file is a " + strings.ToUpper(kind) + " image, and not JPEG 2000")
+	}
+	if err := cmp.Or(v.file.CheckBoxes(src, &v.Defects), v.CheckProfile(v.request.Profile, v.Coding)); err != nil {
+		return err
+	}
 	if err := v.file.Survey(ctx, src, &v.Defects); err != nil {
 		return err
 	}
@@ -97,7 +118,7 @@ func (v *validator) decodeLevels(ctx context.Context) error {
 }
 
 func (v *validator) selectStored(o plan.Options) (*plan.Selection, error) {
-	o.Raw, o.Partial = true, true
+	o.Raw, o.Partial = true, !v.strict
 	return plan.Select(v.file, o)
 }
 

@@ -11,6 +11,8 @@ import (
 	"image"
 	"iter"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/parallel"
@@ -20,30 +22,39 @@ import (
 // stripBytes bounds the samples that are held at once. It admits a row of tiles of a large slide.
 const stripBytes = 128 << 20
 
+// hashWhole is hash for a file whose damage is an error.
+func (v *validator) hashWhole(ctx context.Context) (err error) {
+	v.strict = true
+	if v.whole, err = v.selectStored(plan.Options{}); err != nil {
+		return err
+	}
+	return v.hash(ctx)
+}
+
 // hash sets the hashes, which docs/formats.md defines. They take samples in row order, so that the tiling does not show.
+// A band's hash takes one core, so the next strips are decoded meanwhile, if memory allows.
 func (v *validator) hash(ctx context.Context) error {
 	hashes := make([]hash.Hash, len(v.whole.Bands))
 	for i := range hashes {
 		hashes[i] = sha256.New()
 	}
-	const stripsAtOnce = 256 // small frames share dispatches
-	var tasks []backend.Task
+	var hashing errgroup.Group
+	defer func() { _ = hashing.Wait() }() // on the way out with another error
 	held := int64(0)
-	for frame, strip := range v.strips() {
-		selection, err := v.selectStored(plan.Options{Frame: &frame, Region: &strip})
-		if err != nil {
-			return err
-		}
-		size := storedBytes(selection)
-		if held += size; held > v.stripBytes || len(tasks) == stripsAtOnce {
-			if err := v.hashStrips(ctx, tasks, hashes); err != nil {
+	err := v.eachBatchOfStrips(func(tasks []backend.Task, size int64) error {
+		if held+size > v.stripBytes {
+			if err := hashing.Wait(); err != nil {
 				return err
 			}
-			tasks, held = nil, size
 		}
-		tasks = append(tasks, backend.Task{Source: v.request.Source, Selection: selection, Pixels: selection.NewImage()})
-	}
-	if err := v.hashStrips(ctx, tasks, hashes); err != nil {
+		if err := cmp.Or(v.decodeStrips(ctx, tasks), hashing.Wait()); err != nil {
+			return err
+		}
+		held = size
+		hashing.Go(func() error { return parallel.Guard(func() error { hashStrips(tasks, hashes); return nil }) })
+		return nil
+	})
+	if err := cmp.Or(err, hashing.Wait()); err != nil {
 		return err
 	}
 	all := sha256.New()
@@ -53,6 +64,31 @@ func (v *validator) hash(ctx context.Context) error {
 	}
 	v.SHA256 = hex.EncodeToString(all.Sum(nil))
 	return nil
+}
+
+// batchesHeld is how many batches of strips fit in stripBytes, where the tiles allow. Small ones let hashing start early.
+const batchesHeld = 4
+
+// eachBatchOfStrips visits tasks that have no pixels yet, with the bytes that those will take.
+func (v *validator) eachBatchOfStrips(visit func(tasks []backend.Task, size int64) error) error {
+	const stripsAtOnce = 256 // small frames share dispatches
+	var tasks []backend.Task
+	size := int64(0)
+	for frame, strip := range v.strips() {
+		selection, err := v.selectStored(plan.Options{Frame: &frame, Region: &strip})
+		if err != nil {
+			return err
+		}
+		more := storedBytes(selection)
+		if len(tasks) > 0 && size+more > v.stripBytes/batchesHeld || len(tasks) == stripsAtOnce {
+			if err := visit(tasks, size); err != nil {
+				return err
+			}
+			tasks, size = nil, 0
+		}
+		tasks, size = append(tasks, backend.Task{Source: v.request.Source, Selection: selection, Transcoded: v.transcoded}), size+more
+	}
+	return visit(tasks, size)
 }
 
 // storedBytes is the size of one frame's samples.
@@ -70,8 +106,8 @@ func (v *validator) strips() iter.Seq2[int, image.Rectangle] {
 	if size.Y = int(min(rows, float64(size.Y))); size.Y == 0 {
 		size = image.Pt(max(int(rows*float64(size.X)), 1), 1)
 	}
-	if tileRows := v.Coding.TileSize[1]; size.Y < whole.Dy() && size.Y > tileRows {
-		size.Y -= size.Y % tileRows
+	if tileRows := v.Coding.TileSize[1]; tileRows < size.Y {
+		size.Y = max(int(min(rows/batchesHeld, float64(whole.Dy()+tileRows-1)))/tileRows, 1) * tileRows
 	}
 	return func(yield func(int, image.Rectangle) bool) {
 		for frame := range v.Coding.Frames {
@@ -86,22 +122,27 @@ func (v *validator) strips() iter.Seq2[int, image.Rectangle] {
 	}
 }
 
-func (v *validator) hashStrips(ctx context.Context, tasks []backend.Task, hashes []hash.Hash) error {
+func (v *validator) decodeStrips(ctx context.Context, tasks []backend.Task) error {
+	for i := range tasks {
+		tasks[i].Pixels = tasks[i].Selection.NewImage()
+	}
 	if v.whole.IsArray() {
 		for _, task := range tasks {
 			if err := task.Selection.ReadArray(ctx, task.Source, task.Pixels); err != nil {
 				return err
 			}
 		}
-	} else if err := cmp.Or(v.decode(ctx, tasks)...); err != nil {
-		return err
+		return nil
 	}
+	return cmp.Or(v.decode(ctx, tasks)...)
+}
+
+func hashStrips(tasks []backend.Task, hashes []hash.Hash) {
 	parallel.For(len(hashes), func(band int) {
 		for _, task := range tasks {
 			hashBand(hashes[band], &task.Pixels.Bands[band])
 		}
 	})
-	return nil
 }
 
 // hashBand writes samples as little-endian int32, so that their depth does not show. An array's wider types stay as they are.

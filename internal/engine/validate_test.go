@@ -211,8 +211,15 @@ func TestValidationWithoutAVerdict(t *testing.T) {
 	if got := v.of(data[:100]); got.Valid || got.Coding != nil || len(got.Departures) != 1 || got.Departures[0].Offset != 100 {
 		t.Errorf("a cut header gave %+v", got)
 	}
-	if _, err := v.try(t.Context(), []byte("\x89PNG\r\n")); fault.CodeOf(err) != fault.UnsupportedFormat || !strings.Contains(err.Error(), "PNG") {
-		t.Errorf("a PNG gave %v", err)
+	var png bytes.Buffer
+	if err := export.Write(&png, &raster.Image{Bands: fixture.Original(t, fixture.HTLossless).Bands}, export.Options{Format: export.PNG}); err != nil {
+		t.Fatal(err)
+	}
+	for says, foreign := range map[string][]byte{"empty": nil, "GIF": []byte("GIF89a"), "PNG": png.Bytes()} {
+		got := v.of(foreign)
+		if got.Valid || len(got.Departures) != 1 || got.Departures[0].Code != "unsupported_format" || !strings.Contains(got.Departures[0].Detail, says) {
+			t.Errorf("%s: %+v", says, got)
+		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -229,6 +236,8 @@ func TestValidationOfTheCorpus(t *testing.T) {
 			t.Fatalf("%s: %+v", entry.File, got)
 		}
 		quirky := entry.Has("missing-packets") || entry.Has("tnsot-too-small") || strings.Contains(entry.File, "erdas") // its SOP numbers are wrong
+		// The standard's own JP2 files, and this one, have colour boxes that only JPX allows.
+		quirky = quirky || strings.HasPrefix(entry.File, "conformance/file") || entry.Has("cmyk")
 		if got.Valid == quirky {
 			t.Errorf("%s has the features %v, and the departures %v", entry.File, entry.Features, got.Departures)
 		}

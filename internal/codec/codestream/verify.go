@@ -36,13 +36,17 @@ func (s *Stream) Departures(src *source.Source) ([]fault.Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := slices.Concat(s.Warnings, l.warnings)
+	broken, err := s.checkSegments(src)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.Concat(s.Warnings, l.warnings, broken)
 	for number, t := range l.tiles {
 		if t.miscounted() && (s.Cut == nil || t.count > t.declared) {
 			found = append(found, l.miscount(number))
 		}
 	}
-	if s.Coders != ClassicOnly && (!s.hasCAP || s.Capabilities&capFlag == 0) { // T.814 A.2 and A.3
+	if s.Coders != ClassicOnly && (!s.hasCAP || !s.DeclaresHT()) { // T.814 A.2 and A.3
 		found = append(found, Departure(s.extent.Offset+2, "undeclared_ht", "the codestream has HT code-blocks, but SIZ and CAP do not both declare them"))
 	}
 	return found, nil

@@ -17,6 +17,7 @@ type Writer struct {
 	stream Stream // only its Size, Coding and what lifts a tile's budgets
 	tiles  []writtenTile
 	spool  *Spool
+	layers int // the most that any tile had before
 
 	copied []source.Range // the main header's segments that are taken from src
 	src    *source.Source
@@ -109,6 +110,7 @@ func newWriter(size Size, main Coding, spool *Spool, codingOf func(tile int) (Co
 		if err != nil {
 			return nil, err
 		}
+		w.layers = max(w.layers, coding.Layers)
 		t := &Tile{Number: number, Rect: size.TileRect(number), Coding: w.stream.Coding, stream: &w.stream, bytes: maxFileBytes}
 		if own := coding.asHT(); !own.equals(&t.Coding) {
 			t.Coding = own
@@ -139,6 +141,12 @@ func (c *Coding) equals(other *Coding) bool {
 		return a.Transform == b.Transform && a.sharesQuantisation(&b) && a.ROIShift == b.ROIShift
 	})
 }
+
+// MergedLayers is the most layers that any tile of a rewritten codestream had.
+func (w *Writer) MergedLayers() int { return w.layers }
+
+// Size is the image's geometry.
+func (w *Writer) Size() *Size { return &w.stream.Size }
 
 // Tile gives a tile's geometry.
 func (w *Writer) Tile(number int) *Tile { return w.tiles[number].Tile }

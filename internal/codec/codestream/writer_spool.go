@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // pageBytes is more than any HT block has, so none needs two pages.
@@ -43,10 +45,7 @@ func (s *Spool) retire(number int) (empty []byte, err error) {
 		return make([]byte, 0, pageBytes), nil
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.Folder, ".subband-spool-*"); err != nil {
-			return nil, err
-		}
-		if err := os.Remove(s.file.Name()); err != nil { // so that not even a crash leaves it behind
+		if s.file, err = source.TempFile(s.Folder); err != nil {
 			return nil, err
 		}
 	}

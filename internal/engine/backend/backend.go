@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/cache"
+	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/moments"
@@ -37,6 +38,9 @@ type Task struct {
 	Source    *source.Source
 	Selection *plan.Selection
 	Pixels    *raster.Image // from Selection.NewImage, receives the samples; nil asks for moments
+
+	// Transcoded, if set, receives each decoded code-block as HT. Only the CPU backend takes such a task.
+	Transcoded *codestream.Writer
 }
 
 // Result is what a task or a scan gives besides pixels. With Err set, the rest is empty.

@@ -43,6 +43,9 @@ func (e *execution) decodeBatch(w *workspace, first, end int) error {
 		coded = coded[b.Bytes:]
 	}
 	defer clear(w.jobs) // a pooled workspace must not keep the arena alive
+	if e.Transcoded != nil {
+		return e.transcodeJobs(w, first)
+	}
 	if failed, status := w.decoder.DecodeAll(w.jobs); status != block.OK {
 		return e.unit.BlockError(first+failed, status)
 	}
