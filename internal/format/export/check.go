@@ -22,6 +22,9 @@ func checkBands(bands []Shape, o Options) error {
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
 		return invalid("format %q is unknown; use npy, raw, png, tiff or jpeg", o.Format)
 	}
+	if o.Compression.compresses() && o.Format != TIFF {
+		return invalid("compress=%s is for TIFF; add format=tiff, or leave it out", o.Compression)
+	}
 	if w := o.Window; w != nil && !w.Auto && (!(w.Low < w.High) || math.IsInf(w.High-w.Low, 0)) {
 		return invalid("window=%v,%v is not a range; give finite lo,hi with lo below hi, or window=auto", w.Low, w.High)
 	}

@@ -52,6 +52,7 @@ func (f Format) Extension() string {
 // Options choose the form of the output.
 type Options struct {
 	Format        Format
+	Compression   Compression    // of a TIFF
 	ChannelsFirst bool           // band after band, instead of pixel after pixel
 	Window        *window.Choice // nil keeps the values
 }
@@ -110,7 +111,7 @@ func write(w io.Writer, img *raster.Image, o Options) error {
 	case PNG:
 		return writePNG(w, img)
 	case TIFF:
-		return writeTIFF(w, img, o.ChannelsFirst, classicTIFFLimit)
+		return writeTIFF(w, img, o, classicTIFFLimit)
 	case JPEG:
 		return writeJPEG(w, img)
 	}

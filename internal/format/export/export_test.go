@@ -272,11 +272,15 @@ func TestWriteReportsAClosedReader(t *testing.T) {
 
 func BenchmarkWrite(b *testing.B) {
 	img := picture(2048, 2048, unsigned(8), unsigned(8), unsigned(8))
+	all := []Options{{Format: TIFF, Compression: Deflate}, {Format: TIFF, Compression: Zstd}}
 	for _, format := range Formats() {
-		b.Run(string(format), func(b *testing.B) {
+		all = append(all, Options{Format: format})
+	}
+	for _, o := range all {
+		b.Run(string(o.Format)+string(o.Compression), func(b *testing.B) {
 			b.SetBytes(3 * 2048 * 2048)
 			for b.Loop() {
-				if err := Write(io.Discard, img, Options{Format: format}); err != nil {
+				if err := Write(io.Discard, img, o); err != nil {
 					b.Fatal(err)
 				}
 			}

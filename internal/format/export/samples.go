@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -72,71 +73,83 @@ func writeInterleaved(w io.Writer, bands []raster.Band, sample sampleType) error
 		_, err := w.Write(bands[0].Data)
 		return err
 	}
-	rows := newInterleaver(bands, sample)
-	for y := range bands[0].Height {
-		if _, err := w.Write(rows.row(y)); err != nil {
-			return err
-		}
-	}
-	return nil
+	pixels, pixelBytes := bands[0].Width*bands[0].Height, len(bands)*sample.bytes
+	each := max(stripBytes/pixelBytes, 1)
+	return writeStrips(w, (pixels+each-1)/each, each*pixelBytes, func(i int, buffer []byte) []byte {
+		buffer = sized(buffer, min(each, pixels-i*each)*pixelBytes)
+		interleave(buffer, bands, i*each, sample)
+		return buffer
+	})
 }
 
-// interleaver lays out a row pixel after pixel, in little-endian samples of one type.
-type interleaver struct {
-	bands  []raster.Band
-	sample sampleType
-	bytes  []byte
-	values []float64 // of a band that has another type
-}
-
-func newInterleaver(bands []raster.Band, sample sampleType) *interleaver {
-	return &interleaver{bands: bands, sample: sample, bytes: make([]byte, bands[0].Width*len(bands)*sample.bytes)}
-}
-
-// row returns bytes that the next call overwrites.
-func (in *interleaver) row(y int) []byte {
-	size, step := in.sample.bytes, len(in.bands)*in.sample.bytes
-	for c := range in.bands {
-		band, dst := &in.bands[c], in.bytes[c*size:]
-		if in.sample.holds(band) {
-			spread(dst, step, band.Bytes(0, y, band.Width), size)
+// interleave fills dst pixel after pixel, in little-endian samples of one type. Pixels are numbered row after row.
+func interleave(dst []byte, bands []raster.Band, firstPixel int, sample sampleType) {
+	pixels := len(dst) / sample.bytes / len(bands)
+	planes := make([][]byte, len(bands))
+	for c := range bands {
+		if band := &bands[c]; sample.holds(band) {
+			planes[c] = band.Bytes(firstPixel, 0, pixels)
 		} else {
-			in.convert(dst, step, band, y)
+			planes[c] = sample.convert(band, firstPixel, pixels)
 		}
 	}
-	return in.bytes
+	switch sample.bytes {
+	case 1:
+		weave[[1]byte](dst, planes)
+	case 2:
+		weave[[2]byte](dst, planes)
+	case 4:
+		weave[[4]byte](dst, planes)
+	default:
+		weave[[8]byte](dst, planes)
+	}
 }
 
-// spread copies samples of one size to every step-th byte.
-func spread(dst []byte, step int, samples []byte, size int) {
-	switch size {
+type sampleBytes interface {
+	[1]byte | [2]byte | [4]byte | [8]byte
+}
+
+func samplesIn[T sampleBytes](data []byte) []T {
+	var sample T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/len(sample))
+}
+
+func weave[T sampleBytes](dst []byte, planes [][]byte) {
+	out := samplesIn[T](dst)
+	switch len(planes) {
 	case 1:
-		for x, v := range samples {
-			dst[x*step] = v
-		}
-	case 2:
-		for x := range len(samples) / 2 {
-			*(*[2]byte)(dst[x*step:]) = [2]byte(samples[2*x:])
+		copy(dst, planes[0])
+	case 3:
+		red := samplesIn[T](planes[0])
+		green, blue := samplesIn[T](planes[1])[:len(red)], samplesIn[T](planes[2])[:len(red)]
+		for x := range red {
+			pixel := (*[3]T)(out[3*x : 3*x+3])
+			pixel[0], pixel[1], pixel[2] = red[x], green[x], blue[x]
 		}
 	default:
-		for x := range len(samples) / size {
-			copy(dst[x*step:][:size], samples[x*size:])
+		for c, plane := range planes {
+			for x, v := range samplesIn[T](plane) {
+				out[x*len(planes)+c] = v
+			}
 		}
 	}
 }
 
-func (in *interleaver) convert(dst []byte, step int, band *raster.Band, y int) {
-	in.values = slices.Grow(in.values[:0], band.Width)[:band.Width]
-	band.Values(0, y, in.values)
-	var wide [8]byte
-	for x, v := range in.values {
+// convert returns samples of a band that has another type.
+func (s sampleType) convert(band *raster.Band, firstPixel, pixels int) []byte {
+	values, converted := make([]float64, pixels), make([]byte, pixels*s.bytes+8)
+	band.Values(firstPixel, 0, values)
+	for x, v := range values {
 		bits := uint64(int64(v))
-		if in.sample.float && in.sample.bytes == 4 {
+		if s.float && s.bytes == 4 {
 			bits = uint64(math.Float32bits(float32(v)))
-		} else if in.sample.float {
+		} else if s.float {
 			bits = math.Float64bits(v)
 		}
-		binary.LittleEndian.PutUint64(wide[:], bits)
-		copy(dst[x*step:], wide[:in.sample.bytes])
+		binary.LittleEndian.PutUint64(converted[x*s.bytes:], bits) // The next sample overwrites the excess.
 	}
+	return converted[:pixels*s.bytes]
 }
+
+// subtractLanes subtracts each of the numbers that are packed in a word, without borrowing from the next. tops has each one's top bit.
+func subtractLanes(a, b, tops uint64) uint64 { return ((a | tops) - (b &^ tops)) ^ ((a ^ ^b) & tops) }

@@ -12,32 +12,27 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-const (
-	// classicTIFFLimit is the longest file that 32-bit offsets serve.
-	classicTIFFLimit = math.MaxUint32
-	stripBytes       = 256 << 10
-)
+// classicTIFFLimit is the longest file that 32-bit offsets serve.
+const classicTIFFLimit = math.MaxUint32
 
-// writeTIFF writes uncompressed strips, whose places are known beforehand, so the directory can lead.
-// A file longer than classicLimit becomes a BigTIFF.
-func writeTIFF(w io.Writer, img *raster.Image, planar bool, classicLimit uint64) error {
-	head, fileBytes := tiffHead(img, planar, tiff.Classic)
+// writeTIFF writes the directory, and then the strips. A file longer than classicLimit becomes a BigTIFF.
+func writeTIFF(w io.Writer, img *raster.Image, o Options, classicLimit uint64) error {
+	strips := newTIFFStrips(img, o, keptBytes)
+	head, fileBytes := tiffHead(strips, tiff.Classic)
 	if fileBytes > classicLimit {
-		head, _ = tiffHead(img, planar, tiff.Big)
+		head, _ = tiffHead(strips, tiff.Big)
 	}
 	if _, err := w.Write(head); err != nil {
 		return err
 	}
-	return writeSamples(w, img, planar)
+	return strips.write(w)
 }
 
-// tiffHead returns all that precedes the samples, and the length of the whole file.
-func tiffHead(img *raster.Image, planar bool, dialect tiff.Dialect) (head []byte, fileBytes uint64) {
-	sample := commonType(shapesOf(img))
-	rows, lengths := strips(img, planar, sample.bytes)
+// tiffHead returns all that precedes the strips, and the length of the whole file.
+func tiffHead(strips *tiffStrips, dialect tiff.Dialect) (head []byte, fileBytes uint64) {
+	img, planar, sample, lengths := strips.img, strips.planar, strips.sample, strips.lengths
 	offsets := make([]uint64, len(lengths))
-	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), []tiff.Entry{
-		tiff.Integers(tiff.RowsPerStrip, tiff.Long, rows),
+	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), strips.fields(), []tiff.Entry{
 		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
 		{Tag: tiff.StripByteCounts, Type: dialect.Offset, Values: lengths},
 	})
@@ -50,20 +45,8 @@ func tiffHead(img *raster.Image, planar bool, dialect tiff.Dialect) (head []byte
 	return append([]byte(dialect.Header), dialect.Directory(fields, start, 0)...), fileBytes
 }
 
-func strips(img *raster.Image, planar bool, size int) (rows int, lengths []uint64) {
-	height, planes, rowBytes := img.Bands[0].Height, len(img.Bands), img.Bands[0].Width*size
-	if !planar {
-		planes, rowBytes = 1, rowBytes*planes
-	}
-	rows = min(max(stripBytes/rowBytes, 1), height)
-	for y := 0; y < height; y += rows {
-		lengths = append(lengths, uint64(min(rows, height-y)*rowBytes))
-	}
-	return rows, slices.Repeat(lengths, planes)
-}
-
 func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []tiff.Entry) {
-	const uncompressed, chunky, separate, unsigned, signed, float = 1, 1, 2, 1, 2, 3
+	const chunky, separate, unsigned, signed, float = 1, 2, 1, 2, 3
 	bands, layout, format := len(img.Bands), uint64(chunky), uint64(unsigned)
 	if planar && bands > 1 {
 		layout = separate
@@ -85,7 +68,6 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []t
 		tiff.Integers(tiff.SamplesPerPixel, tiff.Short, bands),
 		tiff.Integers(tiff.BitsPerSample, tiff.Short, slices.Repeat([]uint64{uint64(8 * sample.bytes)}, bands)...),
 		tiff.Integers(tiff.SampleFormat, tiff.Short, slices.Repeat([]uint64{format}, bands)...),
-		tiff.Integers(tiff.Compression, tiff.Short, uncompressed),
 		tiff.Integers(tiff.Planar, tiff.Short, layout),
 	}...)
 }
