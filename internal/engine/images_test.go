@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -153,55 +152,4 @@ func TestFramesAndTheFilesRescale(t *testing.T) {
 	if r := onCPU(t).run(engine.Request{Input: inputOf(fixture.Read(t, fixture.HTTiled)), Analysis: questionOf(t, `{"rescale":true}`)}); !warns(r, "no_rescale") {
 		t.Errorf("without a rescale, the warnings are %v", r.Warnings)
 	}
-}
-
-// placed is a picture of 10 m pixels in UTM zone 33, whose corner is 300 m west of the zone's meridian (15° east) and 200 m north of the equator.
-func placed(t testing.TB) engine.Input { return placedIn(t, "EPSG:32633") }
-
-func placedIn(t testing.TB, crs string) engine.Input {
-	gml := `<RectifiedGrid><origin><Point srsName="` + crs + `"><pos>499705 195</pos></Point></origin>
-		<offsetVector>10 0</offsetVector><offsetVector>0 -10</offsetVector></RectifiedGrid>`
-	label := func(text string) []byte { return fixture.Box("lbl ", []byte(text)) }
-	boxes := fixture.Box("asoc", label("gml.data"), fixture.Box("asoc", label("gml.root-instance"), fixture.Box("xml ", []byte(gml))))
-	return inputOf(append(fixture.Wrap(fixture.Read(t, fixture.HTLossless), fixture.Colr(16)), boxes...))
-}
-
-func TestZonesOnTheMap(t *testing.T) {
-	a, in := onCPU(t), placed(t)
-	box := func(left, top, right, bottom float64) string {
-		return fmt.Sprintf(`"type":"Polygon","coordinates":[[[%v,%v],[%v,%[2]v],[%[3]v,%v],[%[1]v,%[4]v],[%[1]v,%[2]v]]]`, left, top, right, bottom)
-	}
-	want := asJSON(a.statistics(in, `{"zones":[30,20,11,22]}`).Bands)
-	// At the equator 0.001° is 111.3 m of longitude, and 110.5 m of latitude.
-	metres, degrees := box(500000, 0, 500110, -220), box(15, 0, 15.001, -0.002)
-	for _, c := range []struct{ question, crs string }{
-		{`{"zones":{` + box(30, 20, 41, 42) + `}}`, "pixel"},
-		{`{"zones":{` + metres + `}}`, "image"},
-		{`{"zones":{` + degrees + `}}`, "lonlat"},
-		{`{"zones":{` + metres + `},"zones_crs":"EPSG:32633"}`, "EPSG:32633"},
-		{`{"zones":{` + degrees + `},"zones_crs":"lonlat"}`, "lonlat"},
-		{`{"zones":{"crs":{"properties":{"name":"urn:ogc:def:crs:EPSG::32633"}},` + metres + `}}`, "urn:ogc:def:crs:EPSG::32633"},
-	} {
-		if got := a.statistics(in, c.question); asJSON(got.Bands) != want || got.Applied.ZonesCRS != c.crs {
-			t.Errorf("%s gives %s, want %s in %s", c.question, asJSON(got), want, c.crs)
-		}
-	}
-	if r := a.run(engine.Request{Input: in, Analysis: questionOf(t, `{"zones":{`+metres+`},"zones_crs":"pixel"}`)}); !warns(r, "empty_zones") {
-		t.Errorf("for zones beside the image, the warnings are %v", r.Warnings)
-	}
-	for _, c := range []struct {
-		in       engine.Input
-		box, crs string
-	}{{in, box(15, 0, 20, 5), "lonlat"}, {in, box(10, -9, 20, 9), "pixel"}, {placedIn(t, "EPSG:3035"), box(7, 47, 13, 53), "pixel"}} {
-		r := a.run(engine.Request{Input: c.in, Analysis: questionOf(t, `{"zones":{`+c.box+`}}`)})
-		if got := r.Aggregates.Statistics().Applied.ZonesCRS; got != c.crs || !warns(r, "zones_crs_assumed") {
-			t.Errorf("%s was read as %s, with the warnings %v", c.box, got, r.Warnings)
-		}
-	}
-	if r := a.runAll(engine.Request{Input: placedIn(t, "EPSG:3035"), Analysis: questionOf(t, `{"zones":{`+degrees+`}}`)})[0]; r.Err == nil {
-		t.Error("degrees that cannot be projected were read as pixels")
-	}
-	r := a.run(engine.Request{Input: in, Options: plan.Options{Region: new(image.Rect(30, 20, 40, 30))}, Pixels: true,
-		Analysis: questionOf(t, `{"expression":"shift(b1,2,2,0)"}`)})
-	a.expect(r.Pixels.Geo, `"transform":[500000,10,0,0,0,-10]`)
 }

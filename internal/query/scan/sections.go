@@ -2,7 +2,6 @@ package scan
 
 import (
 	"image"
-	"math"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -59,43 +58,6 @@ func (s *Scan) shareOfFirst(maxSamples int64) int64 {
 	return max(int64(float64(maxSamples)*s.Images[0].Selection.DecodedPerPixel()/perPixel), 1)
 }
 
-// cut deals the zones out to the windows of one frame.
-func (s *Scan) cut(frame []plan.Area, targets [][]int) []Section {
-	index := newWindowIndex(s.Images[0].Selection.Bands[0].Rect, frame)
-	windows, bounds := make([]Section, len(frame)), make([]image.Rectangle, len(frame))
-	clipped := make([][]image.Rectangle, len(frame))
-	var touched []int
-	for z, zone := range s.Zones {
-		if len(targets[z]) == 0 {
-			continue
-		}
-		for _, rect := range zone {
-			index.clip(rect, func(w int, part image.Rectangle) {
-				if clipped[w] == nil {
-					touched = append(touched, w)
-				}
-				clipped[w], bounds[w] = append(clipped[w], part), bounds[w].Union(part)
-			})
-		}
-		for _, w := range touched {
-			for _, target := range targets[z] {
-				windows[w].Pieces = append(windows[w].Pieces, Piece{Target: target, Rects: clipped[w]})
-			}
-			clipped[w] = nil
-		}
-		touched = touched[:0]
-	}
-	for w := range windows {
-		windows[w].Area = frame[w]
-		// A whole window is worth some waste, since other questions share its prepared execution.
-		if 2*Area(bounds[w]) <= Area(frame[w].Rect) {
-			windows[w].Rect = bounds[w]
-		}
-		slices.SortFunc(windows[w].Pieces, func(a, b Piece) int { return a.Target - b.Target })
-	}
-	return slices.DeleteFunc(windows, func(w Section) bool { return len(w.Pieces) == 0 })
-}
-
 // Area counts the pixels of r.
 func Area(r image.Rectangle) int64 { return int64(r.Dx()) * int64(r.Dy()) }
 
@@ -105,54 +67,6 @@ func (z Zone) Pixels() (count int64) {
 		count += Area(r)
 	}
 	return count
-}
-
-// windowIndex finds the windows that a rectangle meets, through cells of about a window's size.
-type windowIndex struct {
-	windows      []plan.Area
-	origin, size image.Point
-	columns      int
-	cells        [][]int
-}
-
-func newWindowIndex(bounds image.Rectangle, windows []plan.Area) *windowIndex {
-	var width, height float64
-	for _, w := range windows {
-		width, height = width+float64(w.Rect.Dx()), height+float64(w.Rect.Dy())
-	}
-	n := float64(len(windows))
-	x := &windowIndex{windows: windows, origin: bounds.Min, size: image.Pt(int(math.Ceil(width/n)), int(math.Ceil(height/n)))}
-	last := x.cellOf(bounds.Max.Sub(image.Pt(1, 1)))
-	x.columns = last.X + 1
-	x.cells = make([][]int, x.columns*(last.Y+1))
-	for w := range windows {
-		x.eachCell(windows[w].Rect, func(_ image.Point, cell *[]int) { *cell = append(*cell, w) })
-	}
-	return x
-}
-
-func (x *windowIndex) cellOf(p image.Point) image.Point {
-	return image.Pt((p.X-x.origin.X)/x.size.X, (p.Y-x.origin.Y)/x.size.Y)
-}
-
-func (x *windowIndex) eachCell(r image.Rectangle, visit func(at image.Point, cell *[]int)) {
-	first, last := x.cellOf(r.Min), x.cellOf(r.Max.Sub(image.Pt(1, 1)))
-	for row := first.Y; row <= last.Y; row++ {
-		for column := first.X; column <= last.X; column++ {
-			visit(image.Pt(column, row), &x.cells[row*x.columns+column])
-		}
-	}
-}
-
-// clip gives each window's part of r once: from the cell that holds the part's corner.
-func (x *windowIndex) clip(r image.Rectangle, take func(window int, part image.Rectangle)) {
-	x.eachCell(r, func(at image.Point, cell *[]int) {
-		for _, w := range *cell {
-			if part := r.Intersect(x.windows[w].Rect); !part.Empty() && x.cellOf(part.Min) == at {
-				take(w, part)
-			}
-		}
-	})
 }
 
 // Needs gives the samples of an image that a window's values read, shifts included. It is never empty.
