@@ -3,6 +3,7 @@ package api
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -27,17 +28,33 @@ func (s *server) isToken(offered string) bool {
 	return subtle.ConstantTimeCompare(have[:], want[:]) == 1
 }
 
-func (s *server) isAuthorized(r *http.Request) bool {
+// credentials is what a request has shown. They are looked up once for each request.
+type credentials struct {
+	checked bool
+	err     error // why the request may not go on
+	session bool  // it goes on by a sign-in, which may end while it runs
+}
+
+var errUnauthorized = fault.New(fault.Unauthorized, "the token is missing or wrong: send the server's --token as the header `Authorization: Bearer TOKEN`")
+
+func (s *server) credentialsOf(w http.ResponseWriter, r *http.Request) credentials {
+	c := &exchangeOf(w).credentials
 	scheme, offered, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return s.Token == "" || strings.EqualFold(scheme, "Bearer") && s.isToken(offered) || s.isSignedIn(r)
+	if !c.checked && s.Token != "" && (!strings.EqualFold(scheme, "Bearer") || !s.isToken(offered)) {
+		if c.session, c.err = s.isSignedIn(r); c.err == nil && !c.session {
+			c.err = errUnauthorized
+		}
+	}
+	c.checked = true
+	return *c
 }
 
 func (s *server) authorize(w http.ResponseWriter, r *http.Request) error {
-	if s.isAuthorized(r) {
-		return nil
+	err := s.credentialsOf(w, r).err
+	if errors.Is(err, errUnauthorized) {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="Subband"`)
 	}
-	w.Header().Set("WWW-Authenticate", `Bearer realm="Subband"`)
-	return fault.New(fault.Unauthorized, "the token is missing or wrong: send the server's --token as the header `Authorization: Bearer TOKEN`")
+	return err
 }
 
 // refuseOtherSites keeps the pages that a user visits away from the server.

@@ -34,9 +34,9 @@ type Config struct {
 	History *history.Recorder
 	Logger  *slog.Logger
 
-	Backend    engine.Backend // of IIIF
-	ImportRoot intake.Root    // nil refuses imports
-	ProbesOnly bool           // a worker serves only what tells of itself
+	Backend     engine.Backend // of IIIF
+	ImportRoots *intake.Roots
+	ProbesOnly  bool // a worker serves only what tells of itself
 	Access
 	Limits
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
@@ -17,9 +18,14 @@ func (s *server) mountDashboard(router chi.Router) {
 	router.Get("/openapi.json", s.serve(s.getReference))
 	for _, route := range s.site().Routes() {
 		router.Get(route.Pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
-			if !route.Public && s.authorize(w, r) != nil {
+			if route.Public {
+				return route.Handle(w, r)
+			}
+			if err := s.authorize(w, r); errors.Is(err, errUnauthorized) {
 				web.SignInPage(w, r, web.SignIn{Prefix: s.Prefix, Next: r.URL.RequestURI()})
 				return nil
+			} else if err != nil {
+				return err
 			}
 			return route.Handle(w, r)
 		}))
@@ -31,6 +37,7 @@ func (s *server) site() *web.Site {
 		Store: s.Store, History: s.History, Reference: s.reference,
 		Prefix: s.Prefix, Origin: publicOrigin, Protected: s.Token != "", Draining: s.Draining,
 		Statistics: s.statistics, Explain: s.explain,
+		Download: func(w http.ResponseWriter, r *http.Request) error { return s.getFile(w, r, options.Set{}) },
 	}
 }
 

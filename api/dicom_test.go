@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 	"github.com/subband-dev/subband/internal/testkit/servertest"
@@ -51,18 +50,12 @@ func TestFramesUnitsAndViewsOfAScan(t *testing.T) {
 func TestNoRowHoldsThePatient(t *testing.T) {
 	c := start(t, servertest.Config{})
 	file := scan(t)
-	inputs := []object{{"image": as[result](c.post("/v1/stats", file), http.StatusOK).Image},
+	inputs := []object{{"image": as[result](c.post("/v1/stats?store=true", file), http.StatusOK).Image},
 		{"image": as[storedImage](c.post("/v1/images?partial=true", file[:len(file)-40]), http.StatusCreated).ID}}
 	c.finish(c.submit("stats", nil, inputs...), "succeeded", 1, 1)
 	c.finish(c.submit("validate", nil, inputs...), "succeeded", 2, 0)
 
-	conn, err := pgx.Connect(t.Context(), c.DatabaseURL)
-	must(t, err)
-	defer func() { must(t, conn.Close(t.Context())) }()
-	var rows []byte
-	must(t, conn.QueryRow(t.Context(), `SELECT string_agg(query_to_xml(format('SELECT t::text FROM %I t', tablename), false, false, '')::text, '')
-		FROM pg_tables WHERE schemaname = current_schema()`).Scan(&rows))
-	if !bytes.Contains(rows, []byte("MONOCHROME1")) || bytes.Contains(rows, []byte(fixture.Patient)) {
+	if rows := c.rows(); !strings.Contains(rows, "MONOCHROME1") || strings.Contains(rows, fixture.Patient) {
 		t.Errorf("the rows should describe the image, and not the patient: %s", rows)
 	}
 }

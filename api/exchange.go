@@ -32,6 +32,8 @@ type exchange struct {
 	reading, readAll bool
 	stalled, left    bool // the client
 
+	credentials credentials
+
 	status  int
 	failure error
 	problem *problem // that tells of the failure

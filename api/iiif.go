@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,8 +36,9 @@ var lookOptions = []string{"bands", "frame", "window", "rescale", "partial"}
 // iiifImage is what an identifier stands for.
 type iiifImage struct {
 	*view.Renderer
-	identifier string // in its one spelling
-	uri        string // the base URI, as the client sees it
+	content string // the image's id and look, in their one spelling
+	byName  bool   // the identifier may come to stand for another image
+	uri     string // the base URI, as the client sees it
 }
 
 // mountIIIF serves the IIIF Image API 3. Its requests go straight to the engine, and share no queue with jobs.
@@ -52,7 +55,11 @@ func (s *server) mountIIIF(router chi.Router) {
 			if err := s.authorize(w, r); err != nil {
 				return err
 			}
-			id, look, err := parseIdentifier(r)
+			named, look, err := parseIdentifier(r)
+			if err != nil {
+				return err
+			}
+			id, byName, err := s.resolve(r.Context(), named)
 			if err != nil {
 				return err
 			}
@@ -65,8 +72,11 @@ func (s *server) mountIIIF(router chi.Router) {
 			if err != nil {
 				return err
 			}
-			image := iiifImage{identifier: iiif.Identifier(id, look)}
-			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + image.identifier
+			image := iiifImage{content: iiif.Identifier(id, look), byName: byName}
+			if !byName {
+				named = id
+			}
+			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + iiif.Identifier(url.PathEscape(named), look)
 			if image.Renderer, err = service.Open(input, look); err == nil {
 				err = handle(w, r, image)
 			}
@@ -78,9 +88,35 @@ func (s *server) mountIIIF(router chi.Router) {
 	}
 }
 
-// parseIdentifier reads an image's id, the options that follow it after semicolons, and then those of the query.
-func parseIdentifier(r *http.Request) (id string, look view.Look, err error) {
-	fields := strings.Split(segment(r, "id"), ";")
+var startsWithID = regexp.MustCompile(`^[[:xdigit:]]{64}(;|$)`)
+
+// resolve finds the image that has an id, or else the one that was last given that text as its name.
+func (s *server) resolve(ctx context.Context, named string) (id string, byName bool, err error) {
+	if id = strings.ToLower(named); startsWithID.MatchString(id) {
+		if missing, err := s.Store.Missing(ctx, []string{id}); err != nil || len(missing) == 0 {
+			return id, false, err
+		}
+	}
+	id, err = s.Store.ImageNamed(ctx, named)
+	return id, true, err
+}
+
+// identifierFields splits the identifier at its semicolons. One that is escaped is part of a name,
+// but not of an id, whose options a client may have escaped too.
+func identifierFields(r *http.Request) []string {
+	if whole := segment(r, "id"); startsWithID.MatchString(whole) {
+		return strings.Split(whole, ";")
+	}
+	fields := strings.Split(chi.URLParam(r, "id"), ";")
+	for i := range fields {
+		fields[i] = unescaped(r, fields[i])
+	}
+	return fields
+}
+
+// parseIdentifier reads an image's id or name, the options that follow it after semicolons, and then those of the query.
+func parseIdentifier(r *http.Request) (named string, look view.Look, err error) {
+	fields := identifierFields(r)
 	given := map[string]string{}
 	for _, field := range fields[1:] {
 		name, value, _ := strings.Cut(field, "=")
@@ -110,7 +146,7 @@ func parseIdentifier(r *http.Request) (id string, look view.Look, err error) {
 		}
 	}
 	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
-	return strings.ToLower(fields[0]), look, nil
+	return fields[0], look, nil
 }
 
 // publicOrigin is the server's scheme and host as the client sees them. The first of several proxies comes first.
@@ -139,8 +175,8 @@ func (s *server) getIIIFInfo(w http.ResponseWriter, r *http.Request, image iiifI
 	}
 	w.Header().Add("Vary", "Accept, X-Forwarded-Host, X-Forwarded-Proto")
 	w.Header().Set("Link", profileLink)
-	tag := entityTag(mediaType, info)
-	s.allowCaching(w, tag)
+	tag := entityTag(mediaType, image.content, info)
+	s.allowCaching(w, image, tag)
 	if hasTag(r, tag) {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
@@ -161,9 +197,9 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	if err != nil {
 		return err
 	}
-	tag := entityTag(image.identifier, request.Canonical(), view.Revision)
+	tag := entityTag(image.content, request.Canonical(), view.Revision)
 	if hasTag(r, tag) {
-		s.allowCaching(w, tag)
+		s.allowCaching(w, image, tag)
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
@@ -177,7 +213,7 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	}
 	w.Header().Set("Subband-Backend", strings.Join(picture.Backends, ", "))
 	w.Header().Set("Subband-Warnings", printable(string(warnings)))
-	s.allowCaching(w, tag)
+	s.allowCaching(w, image, tag)
 	w.Header().Add("Link", profileLink)
 	w.Header().Add("Link", "<"+image.uri+"/"+strings.ReplaceAll(request.Canonical(), "^", "%5E")+`>;rel="canonical"`)
 	w.Header().Set("Content-Type", request.Format.MediaType())
@@ -186,9 +222,11 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	return err
 }
 
-// segment is a part of the path, unescaped. The router does that only when the escapes are the usual ones.
-func segment(r *http.Request, name string) string {
-	text := chi.URLParam(r, name)
+// segment is a part of the path, unescaped.
+func segment(r *http.Request, name string) string { return unescaped(r, chi.URLParam(r, name)) }
+
+// unescaped takes text from the router, which unescapes a path only when its escapes are the usual ones.
+func unescaped(r *http.Request, text string) string {
 	if plain, err := url.PathUnescape(text); err == nil && r.URL.RawPath != "" {
 		return plain
 	}
@@ -223,11 +261,16 @@ func hasTag(r *http.Request, tag string) bool {
 
 // allowCaching makes the tag weak, because backends may round a lossy file's samples differently.
 // An id's content never changes, so the age bounds only how long a deleted image lingers.
-func (s *server) allowCaching(w http.ResponseWriter, tag string) {
+// A name may pass to another image at any time, so caches must ask first, and the tag tells them.
+func (s *server) allowCaching(w http.ResponseWriter, image iiifImage, tag string) {
 	audience := "public"
 	if s.Token != "" {
 		audience = "private"
 	}
-	w.Header().Set("Cache-Control", audience+", max-age=86400")
+	freshness := "max-age=86400"
+	if image.byName {
+		freshness = "no-cache"
+	}
+	w.Header().Set("Cache-Control", audience+", "+freshness)
 	w.Header().Set("ETag", "W/"+tag)
 }

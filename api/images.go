@@ -17,13 +17,23 @@ const listPage = 100
 // imageBody is an image's row and its header facts as one object.
 type imageBody store.Image
 
+// imageRow is the members of an image that do not come from its headers.
+type imageRow struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Names     []string  `json:"names"`
+	MoreNames bool      `json:"more_names,omitempty"`
+	Link      string    `json:"link,omitempty"`
+	Bytes     int64     `json:"bytes"`
+	Created   time.Time `json:"created_at"`
+}
+
 func (i imageBody) MarshalJSON() ([]byte, error) {
-	row, err := json.Marshal(struct {
-		ID      string    `json:"id"`
-		Name    string    `json:"name"`
-		Bytes   int64     `json:"bytes"`
-		Created time.Time `json:"created_at"`
-	}{i.ID, i.Name, i.Bytes, i.Created.UTC()})
+	members := imageRow{ID: i.ID, Name: i.Name, Names: i.Names, MoreNames: i.MoreNames, Bytes: i.Bytes, Created: i.Created.UTC()}
+	if i.Link != nil {
+		members.Link = i.Link.Place
+	}
+	row, err := json.Marshal(members)
 	if err != nil {
 		return nil, err
 	}
@@ -42,6 +52,8 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	case err != nil:
 	case isImport:
 		err = d.importPath(r.Context(), path)
+	case o.Link:
+		err = invalid(`link=true is for a file below an --import-root: send {"path": ..., "link": true}, or leave link out`)
 	default:
 		err = d.receiver(r.Context()).receive(r, body)
 	}
@@ -55,7 +67,7 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if only.refusal != nil {
 		return only.refusal
 	}
-	stored, err := s.Catalog.Put(r.Context(), []catalog.Upload{{Staged: only.file, Name: only.name}}, d.options)
+	stored, err := s.Catalog.Put(r.Context(), []catalog.Upload{only.upload()}, d.options)
 	if err == nil {
 		err = stored[0].Refusal
 	}
@@ -83,6 +95,10 @@ func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Se
 
 func (s *server) getImage(w http.ResponseWriter, r *http.Request, _ options.Set) error {
 	image, err := s.Store.Image(r.Context(), pathID(r))
+	if err == nil && image.MoreNames {
+		image.MoreNames = false
+		image.Names, err = s.Store.AllNames(r.Context(), image.ID)
+	}
 	if err != nil {
 		return err
 	}

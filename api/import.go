@@ -34,28 +34,33 @@ func readImport(body *bufio.Reader, o *options.Set) (path string, isImport bool,
 		return "", false, nil
 	}
 	if json.Unmarshal(members["path"], &path) != nil || path == "" {
-		return "", true, invalid(`path must be a file or folder below --import-root, as a string; "." is all of it`)
+		return "", true, invalid(`path must be a file, folder or URL below an --import-root, as a string; "." is all of it`)
 	}
 	delete(members, "path")
-	return path, true, o.ApplyJSON(members, options.Upload)
+	return path, true, o.ApplyJSON(members, options.Upload|options.Import)
 }
 
-// importPath stages a file, or counts the files of a folder and leaves them for later.
+// importPath takes a file, or counts the files of a folder and leaves them for later.
 func (d *delivery) importPath(ctx context.Context, path string) error {
-	if d.ImportRoot == nil {
+	if d.ImportRoots.Empty() {
 		return fault.New(fault.Forbidden, "this server imports no paths: start it with --import-root FOLDER, or send the file itself")
 	}
-	return d.ImportRoot.Walk(ctx, path, func(file intake.Entry, inFolder bool) error {
+	return d.ImportRoots.Walk(ctx, path, func(file intake.Entry, inFolder bool) error {
 		if inFolder {
 			d.folder = &path
 			return d.limits.Count()
+		}
+		name := cmp.Or(d.options.Name, file.Name)
+		if d.options.Link {
+			d.files = append(d.files, received{name: name, link: file.Link})
+			return nil
 		}
 		content, err := file.Open()
 		if err != nil {
 			return err
 		}
 		defer func() { _ = content.Close() }() // It was only read.
-		return d.receiver(ctx).receiveFile(newSniffer(d.limitFile(content)), cmp.Or(d.options.Name, file.Name))
+		return d.receiver(ctx).receiveFile(newSniffer(d.limitFile(content)), name)
 	})
 }
 

@@ -121,7 +121,7 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 	if err := json.Unmarshal(item.Result, &result); err != nil {
 		return err
 	}
-	output := s.Store.Blobs().Reader(item.OutputKey, item.OutputBytes)
+	output := s.Store.OpenOutput(r.Context(), item)
 	defer output.Release()
 	w.Header().Set("Content-Length", strconv.FormatInt(item.OutputBytes, 10))
 	return replyTo(w)(&result, func(w io.Writer) error {
@@ -146,6 +146,9 @@ func (s *server) decodedItem(r *http.Request) (job store.Job, item store.Item, e
 	items, err := s.Store.Items(r.Context(), job.ID, index, index+1)
 	if err != nil {
 		return job, item, err
+	}
+	if len(items) == 0 {
+		return job, item, fault.New(fault.NotFound, "the job was deleted a moment ago")
 	}
 	if item = items[0]; item.Error != nil {
 		return job, item, item.Error

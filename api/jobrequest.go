@@ -37,7 +37,7 @@ func (s *server) stageJob(r *http.Request) (*blob.Staged, error) {
 	if r.ContentLength > longestJobBody {
 		return nil, tooLarge()
 	}
-	return s.Store.Blobs().Stage(func(w io.Writer) error {
+	return s.Store.Blobs().StageScratch(func(w io.Writer) error {
 		_, err := io.Copy(w, clientReader{withoutBOM(http.MaxBytesReader(nil, r.Body, longestJobBody)), tooLarge})
 		return err
 	})

@@ -96,3 +96,11 @@ func (s *server) cancelJob(w http.ResponseWriter, r *http.Request, _ options.Set
 	}
 	return writeJSON(w, http.StatusOK, newJobBody(job))
 }
+
+func (s *server) deleteJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {
+	if err := s.Runner.Delete(r.Context(), pathID(r)); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -51,15 +51,15 @@ func (s *server) claimOf(r *http.Request, route string) (*lane, int64) {
 	switch {
 	case route == "POST /v1/stats", route == "POST /v1/decode", route == "POST /v1/images", route == "POST /v1/jobs":
 		return s.uploads, requestBytes + blob.StagingMemory(r.ContentLength) // Several files claim more as they come.
-	case strings.HasSuffix(route, "/stats"), strings.HasSuffix(route, "/pixels"), strings.HasPrefix(route, "GET /iiif/"):
+	case strings.HasSuffix(route, "/stats"), strings.HasSuffix(route, "/pixels"), strings.HasSuffix(route, "/file"), strings.HasPrefix(route, "GET /iiif/"):
 		return s.reads, requestBytes
 	}
 	return nil, 0
 }
 
-func (s *server) admit(r *http.Request, route string) (release func(), err error) {
+func (s *server) admit(w http.ResponseWriter, r *http.Request, route string) (release func(), err error) {
 	lane, bytes := s.claimOf(r, route)
-	if lane == nil || !s.isAuthorized(r) { // A stranger is refused next, and takes nobody's room.
+	if lane == nil || s.credentialsOf(w, r).err != nil { // A stranger is refused next, and takes nobody's room.
 		return func() {}, nil
 	}
 	if bytes = min(bytes, lane.bytes); !lane.TryAcquire(bytes) {
@@ -90,16 +90,19 @@ func (s *server) giveBack(lane *lane, bytes int64) {
 // withinLimits runs a handler once there is room, and for as long as it may and the database answers.
 func (s *server) withinLimits(w http.ResponseWriter, r *http.Request, handle func(http.ResponseWriter, *http.Request) error) error {
 	x, route := exchangeOf(w), routeOf(r)
-	release, err := s.admit(r, route)
+	ctx, stop := s.Runner.WhileDatabaseAnswers(r.Context())
+	defer stop()
+	release, err := s.admit(w, r.WithContext(ctx), route)
 	if err != nil {
 		return err
 	}
 	defer release()
-	ctx, stop := s.Runner.WhileDatabaseAnswers(r.Context())
-	defer stop()
 	if !waits(route) {
 		x.end = time.Now().Add(s.MaxRequestTime)
 		ctx, stop = context.WithDeadline(ctx, x.end)
+		defer stop()
+	} else if s.credentialsOf(w, r.WithContext(ctx)).session {
+		ctx, stop = s.whileSignedIn(ctx, r)
 		defer stop()
 	}
 	switch err := handle(w, r.WithContext(ctx)); {

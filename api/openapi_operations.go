@@ -118,7 +118,7 @@ func operations() map[string]openapi.Operation {
 }
 
 func questionOperations() map[string]openapi.Operation {
-	const kept = "The file and a finished job are kept, unless `store=false`."
+	const kept = "The file and a finished job are kept, unless `store=false`. A DICOM file is kept only with `store=true`."
 	statistics := func() responses {
 		return responses{"200": withHeaders(named("The statistics.", "Result"), map[string]string{"Subband-Job": "The job, if one was kept."})}
 	}
@@ -138,8 +138,8 @@ func questionOperations() map[string]openapi.Operation {
 func imageOperations() map[string]openapi.Operation {
 	several := listSchema("images", &openapi.Schema{OneOf: []*openapi.Schema{openapi.Ref("Image"), openapi.Ref("RefusedFile")}})
 	stored := &openapi.Schema{OneOf: []*openapi.Schema{openapi.Ref("Image"), several}}
-	body := fileBody("A file, a tar or zip archive, or a form with any of those. Or a `path` below the server's `--import-root`.")
-	imported := optionsObject("", options.Upload, map[string]*openapi.Schema{"path": text()})
+	body := fileBody("A file, a tar or zip archive, or a form with any of those. Or a `path` below one of the server's `--import-root`s, to copy or to `link`.")
+	imported := optionsObject("", options.Upload|options.Import, map[string]*openapi.Schema{"path": text()})
 	imported.Required = []string{"path"}
 	body.Content["application/json"] = openapi.Media{Schema: imported, Example: json.RawMessage(`{"path":"scenes/2024"}`)}
 	return map[string]openapi.Operation{
@@ -150,8 +150,10 @@ func imageOperations() map[string]openapi.Operation {
 		"GET /v1/images": {ID: "listImages", Summary: "List the images",
 			Responses: responses{"200": paged("A page, the newest first.", "images", "Image")}, Example: call("limit=10")},
 		"GET /v1/images/{id}": {ID: "getImage", Summary: "Describe an image", Responses: responses{"200": named("The image.", "Image")}},
+		"GET /v1/images/{id}/file": {ID: "fileOfImage", Summary: "Fetch an image's original file", Description: "It takes `Range`, so GDAL's `/vsicurl/` opens it.",
+			Responses: responses{"200": files("The file.", export.Raw), "206": files("The range.", export.Raw)}, Example: call("", "-o", "original.jp2")},
 		"DELETE /v1/images/{id}": {ID: "deleteImage", Summary: "Delete an image",
-			Description: "Its bytes, results and cache entries go too. Its pending items fail with `not_found`.",
+			Description: "Its bytes, results, cache entries and names go too, but never a linked file. Its items fail with `not_found`.",
 			Responses:   responses{"204": {Description: "It is gone."}}, Example: call("", "-X", "DELETE")},
 	}
 }
@@ -173,6 +175,8 @@ func jobOperations() map[string]openapi.Operation {
 		"GET /v1/jobs/{id}": {ID: "getJob", Summary: "Read a job, or wait for it", Responses: responses{"200": named("The job.", "Job")}, Example: call("wait=30s")},
 		"GET /v1/jobs/{id}/events": {ID: "watchJob", Summary: "Watch a job", Example: call("", "-N"),
 			Responses: responses{"200": {Description: "Server-sent events until it ends. The data of each is the whole job.", Content: openapi.Content{"text/event-stream": {}}}}},
+		"DELETE /v1/jobs/{id}": {ID: "deleteJob", Summary: "Delete a job", Description: "Its items and outputs go too, and its images stay. A running job stops.",
+			Responses: responses{"204": {Description: "It is gone."}}, Example: call("", "-X", "DELETE")},
 		"POST /v1/jobs/{id}/cancel": {ID: "cancelJob", Summary: "Cancel a job", Description: "It keeps the outcomes that it has. A finished job stays as it is.",
 			Responses: responses{"200": named("The job.", "Job")}, Example: call("", "-X", "POST")},
 		"GET /v1/jobs/{id}/items":                {ID: "listItems", Summary: "List a job's items", Responses: responses{"200": items}, Example: call("format=csv")},
@@ -188,7 +192,8 @@ func iiifOperations() []openapi.Operation {
 		map[string]string{"Subband-Backend": "`gpu`, `cpu` or both.", "Subband-Warnings": "A JSON list of warnings."})
 	return []openapi.Operation{
 		{Path: iiifPrefix + "{id}", ID: "iiifBase", Tags: tag, Summary: "The base URI",
-			Responses: responses{"303": {Description: "To `info.json`."}}, Example: call("", "-L")},
+			Description: "In every IIIF path a name, percent-encoded, may stand for the id: it means the image that was last given that name.",
+			Responses:   responses{"303": {Description: "To `info.json`."}}, Example: call("", "-L")},
 		{Path: iiifPrefix + "{id}/info.json", ID: "iiifInfo", Tags: tag, Summary: "Sizes and tiles", Responses: responses{"200": info, "304": unchanged}},
 		{Path: iiifPrefix + "{id}/view.json", ID: "iiifView", Tags: tag, Summary: "The bands, frame and window in use",
 			Responses: responses{"200": named("What the options and their defaults come to.", "IIIFView")}},

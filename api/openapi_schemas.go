@@ -57,13 +57,13 @@ func defineResults(r *openapi.Registry) {
 
 func defineImages(r *openapi.Registry) {
 	openapi.Define[struct {
-		ID      string    `json:"id"`
-		Name    string    `json:"name"`
-		Bytes   int64     `json:"bytes"`
-		Created time.Time `json:"created_at"`
+		imageRow
 		container.Info
 	}](r, "Image", "A stored file, and what its headers say.", openapi.Fields{
-		"id": "The file's SHA-256.", "coder": "`classic`, `ht` or `mixed`; `none` for an array.",
+		"id": "The file's SHA-256. For a linked file, a hash of its place and version.", "name": "The latest that it was given.",
+		"names": "All that it was given, the latest last.", "link": "Where a linked file lies.",
+		"more_names": "Set where `names` has only the latest 20. `GET /v1/images/{id}` has them all.",
+		"coder":      "`classic`, `ht` or `mixed`; `none` for an array.",
 		"components": "As they are stored.", "bands": "How many there are with `color=auto`.", "levels": "The highest `reduce`.",
 		"transform": "From pixels to the `crs`, in GDAL's order.", "pyramid": "A slide's levels."})
 	openapi.Define[refusedFile](r, "RefusedFile", "One of several files, which was not stored.", nil)

@@ -15,6 +15,7 @@ var statuses = map[fault.Code]int{
 	fault.Unauthorized:       http.StatusUnauthorized,
 	fault.Forbidden:          http.StatusForbidden,
 	fault.NotFound:           http.StatusNotFound,
+	fault.SourceChanged:      http.StatusConflict,
 	fault.TooLarge:           http.StatusRequestEntityTooLarge,
 	fault.UnsupportedFormat:  http.StatusUnsupportedMediaType,
 	fault.Malformed:          http.StatusUnprocessableEntity,
@@ -23,6 +24,7 @@ var statuses = map[fault.Code]int{
 	fault.GPUUnsupportedOp:   http.StatusUnprocessableEntity,
 	fault.GPUVRAMExceeded:    http.StatusUnprocessableEntity,
 	fault.QueueFull:          http.StatusTooManyRequests,
+	fault.StorageDamaged:     http.StatusInternalServerError,
 	fault.GPUNoDevice:        http.StatusServiceUnavailable,
 	fault.GPURuntimeError:    http.StatusServiceUnavailable,
 	fault.Unavailable:        http.StatusServiceUnavailable,
@@ -76,6 +78,8 @@ func advise(remedy fault.Remedy) string {
 		return ""
 	case fault.SendBinary:
 		return "; with curl, use --data-binary @FILE"
+	case fault.ImportRoot:
+		return " (the server's --import-root names each root)"
 	default:
 		return " (the server's --" + string(remedy) + " sets the limit)"
 	}

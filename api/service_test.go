@@ -32,6 +32,8 @@ func TestALostBlobIsUnavailableAndFailsAlone(t *testing.T) {
 	c := start(t, servertest.Config{})
 	lost := c.upload(fixture.HTTiled)
 	must(t, os.Truncate(c.blobs()[0], 100))
+	c.get("/v1/images/"+lost+"/stats").refused(500, "storage_damaged", "size")
+	must(t, os.Remove(c.blobs()[0]))
 	c.get("/v1/images/"+lost+"/stats").refused(503, "unavailable")
 	j := c.finish(c.submit("stats", nil, object{"image": lost}, object{"image": c.upload(fixture.Checkerboard)}), "succeeded", 1, 1)
 	equal(t, "the item's error", c.items(j)[0].Error.Code, "unavailable")

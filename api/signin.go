@@ -1,31 +1,33 @@
 package api
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/web"
 )
 
-// A sign-in is a cookie that holds its own end, signed with the token. So any node can check it,
-// and a new token ends them all.
-const signInTime = 7 * 24 * time.Hour
+// A sign-in is a random cookie and a row in the database, so any node can check it or end it.
+// The row holds a digest of the cookie that is keyed with the token, so a new token ends them all.
+const (
+	signInTime = 7 * 24 * time.Hour
+	// signOutDelay is how long a request that waits, such as an event stream, may outlast its sign-in.
+	signOutDelay = 500 * time.Millisecond
+)
 
 func (s *server) mountSignIn(router chi.Router) {
 	router.Get("/signin", func(w http.ResponseWriter, r *http.Request) { s.goTo(w, r, "/") })
 	router.Post("/signin", s.serve(s.signIn))
-	router.Post("/signout", func(w http.ResponseWriter, r *http.Request) {
-		s.setCookie(w, r, "", -1)
-		s.goTo(w, r, "/")
-	})
+	router.Post("/signout", s.serve(s.signOut))
 }
 
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
@@ -40,9 +42,25 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
 			web.SignInPage(w, r, web.SignIn{Prefix: s.Prefix, Next: next, Refused: true})
 			return nil
 		}
-		s.setCookie(w, r, s.signed(time.Now().Add(signInTime).Unix()), int(signInTime.Seconds()))
+		cookie := rand.Text()
+		if err := s.Store.StartSession(r.Context(), s.sessionDigest(cookie), signInTime); err != nil {
+			return err
+		}
+		s.setCookie(w, r, cookie, int(signInTime.Seconds()))
 	}
 	s.goTo(w, r, next)
+	return nil
+}
+
+// signOut keeps the cookie if the session cannot be ended, so that the user can try again.
+func (s *server) signOut(w http.ResponseWriter, r *http.Request) error {
+	if digests := s.sessionDigests(r); digests != nil {
+		if err := s.Store.EndSessions(r.Context(), digests); err != nil {
+			return err
+		}
+	}
+	s.setCookie(w, r, "", -1)
+	s.goTo(w, r, "/")
 	return nil
 }
 
@@ -54,10 +72,18 @@ func (s *server) goTo(w http.ResponseWriter, r *http.Request, path string) {
 	http.Redirect(w, r, s.Prefix+path, http.StatusSeeOther)
 }
 
-func (s *server) signed(end int64) string {
+func (s *server) sessionDigest(cookie string) []byte {
 	mac := hmac.New(sha256.New, []byte(s.Token))
-	_, _ = fmt.Fprint(mac, "signed in until ", end)
-	return fmt.Sprintf("%d.%x", end, mac.Sum(nil))
+	mac.Write([]byte(cookie))
+	return mac.Sum(nil)
+}
+
+// sessionDigests may give several, since a browser keeps a cookie for each path.
+func (s *server) sessionDigests(r *http.Request) (digests [][]byte) {
+	for _, cookie := range r.CookiesNamed(cookieName(r)) {
+		digests = append(digests, s.sessionDigest(cookie.Value))
+	}
+	return digests
 }
 
 // cookieName holds the port, since a browser shares cookies among the servers of a host.
@@ -68,12 +94,30 @@ func (s *server) setCookie(w http.ResponseWriter, r *http.Request, value string,
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"})
 }
 
-func (s *server) isSignedIn(r *http.Request) bool {
-	for _, cookie := range r.CookiesNamed(cookieName(r)) {
-		text, _, _ := strings.Cut(cookie.Value, ".")
-		if end, err := strconv.ParseInt(text, 10, 64); err == nil && time.Now().Unix() < end && hmac.Equal([]byte(cookie.Value), []byte(s.signed(end))) {
-			return true
-		}
+func (s *server) isSignedIn(r *http.Request) (bool, error) {
+	digests := s.sessionDigests(r)
+	if digests == nil {
+		return false, nil
 	}
-	return false
+	return s.Store.HasSession(r.Context(), digests)
+}
+
+// whileSignedIn returns a context that ends with the request's sign-in.
+func (s *server) whileSignedIn(ctx context.Context, r *http.Request) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	digests := s.sessionDigests(r)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(signOutDelay):
+			}
+			// While the database is away, nobody can sign out, and the request has nothing to tell.
+			if signedIn, err := s.Store.HasSession(ctx, digests); err == nil && !signedIn {
+				cancel(fault.New(fault.Unauthorized, "the session has ended: sign in again"))
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,16 +17,30 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/internal/storage/intake"
 )
 
-// A received file is staged, or was refused on sight.
+// A received file is staged, is about to be, is to be linked, or was refused on sight.
 type received struct {
 	name    string
 	file    *blob.Staged
 	archive intake.Format // set if the file is one
+	data    []byte        // of an archive's small file, which is hashed later, with others on all cores
+	link    func(context.Context) (intake.Linked, error)
 	refusal error
+}
+
+func (f received) upload() catalog.Upload {
+	return catalog.Upload{Staged: f.file, Link: f.link, Name: f.name, Refusal: f.refusal}
+}
+
+func (f received) memory() int64 {
+	if f.file != nil {
+		return f.file.Memory()
+	}
+	return int64(len(f.data))
 }
 
 func (f received) discard() {
@@ -41,6 +56,8 @@ type receiver struct {
 	scope    options.Scope
 	archives bool   // whether they are welcome
 	advice   string // follows the refusal of a foreign file
+
+	declaredSize int64 // of an archive's file
 
 	// take gets each file in order, and must discard it.
 	take func(received) error
@@ -157,7 +174,15 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 		}
 	}
 	f.refusal = nil
-	f.file, err = v.Store.Blobs().Stage(func(w io.Writer) error { _, err := content.WriteTo(w); return err })
+	fill := func(w io.Writer) error { _, err := content.WriteTo(w); return err }
+	switch {
+	case f.archive != "":
+		f.file, err = v.Store.Blobs().StageScratch(fill)
+	case v.declaredSize > 0 && v.declaredSize <= blob.MemoryBytes:
+		f.data, err = readDeclared(content, v.declaredSize)
+	default:
+		f.file, err = v.Store.Blobs().Stage(fill)
+	}
 	return f, err
 }
 

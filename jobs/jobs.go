@@ -65,7 +65,6 @@ type Runner struct {
 func Start(ctx context.Context, s *store.Store, images *catalog.Catalog, service *ask.Service, c Config) (*Runner, error) {
 	r := &Runner{store: s, catalog: images, ask: service, logger: c.Logger, maxQueuedItems: c.MaxQueuedItems,
 		itemFailed: c.ItemFailed, turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
-	s.SetPassQueue(r.queuePass)
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
 		return nil, fmt.Errorf("starting the queue: %w", err)
@@ -83,7 +82,6 @@ func (r *Runner) startQueue(ctx context.Context, leaveJobs bool) (err error) {
 		FetchPollInterval:    pollInterval,
 		JobTimeout:           -1,
 		RescueStuckJobsAfter: 365 * 24 * time.Hour, // Leases tell stuck from slow.
-		MaxAttempts:          mostAttempts,
 		SoftStopTimeout:      5 * time.Second,
 		Logger:               slog.New(warningsOnly{r.logger.Handler()}),
 	}
@@ -110,16 +108,17 @@ func (r *Runner) Submit(ctx context.Context, request store.Request) (store.Job, 
 	if err != nil {
 		return store.Job{}, err
 	}
-	return r.store.CreateJob(ctx, request, func(tx pgx.Tx, job string) error {
-		if request.Total == 0 {
-			return nil
-		}
-		if queued >= r.maxQueuedItems {
-			return fault.New(fault.QueueFull, "%d items are waiting, and --max-queued-items is %d: send the job again later", queued, r.maxQueuedItems)
-		}
-		_, err := r.enqueue(ctx, tx, job, ask.KindNamed(request.Kind), 0, request.Total)
-		return err
-	})
+	if queued >= r.maxQueuedItems {
+		request.Refusal = fault.New(fault.QueueFull, "%d items are waiting, and --max-queued-items is %d: send the job again later", queued, r.maxQueuedItems)
+	}
+	request.ChunkItems = ask.KindNamed(request.Kind).ChunkItems
+	return r.store.CreateJob(ctx, request)
+}
+
+// Delete removes a job with its items and outputs, and stops its work.
+func (r *Runner) Delete(ctx context.Context, id string) error {
+	defer r.waiters.wake(id)
+	return r.store.DeleteJob(ctx, id)
 }
 
 // Cancel ends a job, keeping the outcomes that it has.

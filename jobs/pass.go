@@ -3,8 +3,6 @@ package jobs
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
@@ -20,12 +18,8 @@ const (
 	passSkipping = passLastTry + 1 // for an item that takes the process down
 )
 
-func (r *Runner) queuePass(ctx context.Context, tx pgx.Tx, job string, pass, total int) ([]int, error) {
-	return r.enqueue(ctx, tx, job, ask.Stats, pass, total)
-}
-
 // runPass counts a chunk's good items for the pooled distributions.
-func (r *Runner) runPass(ctx context.Context, c chunk, attempt int) error {
+func (r *Runner) runPass(ctx context.Context, c store.Chunk, attempt int) error {
 	job, err := r.store.Job(ctx, c.Job)
 	if fault.CodeOf(err) == fault.NotFound {
 		return nil

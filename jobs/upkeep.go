@@ -70,10 +70,22 @@ func (r *Runner) expire(ctx context.Context, keep Retention) error {
 		outputs, errs[1] = r.store.ExpireOutputs(ctx, keep.Outputs)
 	}
 	if keep.Images > 0 {
-		images, errs[2] = r.store.ExpireImages(ctx, keep.Images, r.catalog.Forget)
+		images, errs[2] = r.expireImages(ctx, keep.Images)
 	}
 	if jobs+outputs+images > 0 {
 		r.logger.Info("deleted what has expired", "jobs", jobs, "outputs", outputs, "images", images)
 	}
 	return errors.Join(errs[:]...)
+}
+
+func (r *Runner) expireImages(ctx context.Context, age time.Duration) (total int64, err error) {
+	for {
+		deleted, err := r.store.ExpireImages(ctx, age)
+		for _, id := range deleted {
+			r.catalog.Forget(id)
+		}
+		if total += int64(len(deleted)); err != nil || len(deleted) == 0 {
+			return total, err
+		}
+	}
 }

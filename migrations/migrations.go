@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"log/slog"
+	"math"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -20,7 +21,9 @@ import (
 var files embed.FS
 
 // Up applies the migrations that the database lacks. Any number of nodes may call it at once.
-func Up(ctx context.Context, pool *pgxpool.Pool) error {
+func Up(ctx context.Context, pool *pgxpool.Pool) error { return upTo(ctx, pool, math.MaxInt64) }
+
+func upTo(ctx context.Context, pool *pgxpool.Pool, version int64) error {
 	// The lock holds a connection throughout, which must not be one that River's migrations wait for.
 	db := stdlib.OpenDB(*pool.Config().ConnConfig)
 	defer func() { _ = db.Close() }()
@@ -30,11 +33,12 @@ func Up(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
 		goose.WithTableName("subband_migrations"), goose.WithSessionLocker(locker),
-		goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(riverSchema(pool, 1, 8)))
+		goose.WithDisableGlobalRegistry(true),
+		goose.WithGoMigrations(riverSchema(pool, 1, 8), goose.NewGoMigration(5, &goose.GoFunc{RunTx: copyNames}, nil)))
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	if _, err := provider.UpTo(ctx, version); err != nil {
 		return fmt.Errorf("migrating the database: %w", err)
 	}
 	have, known, err := provider.GetVersions(ctx)

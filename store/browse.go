@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 )
 
 const mostSearchWords = 8
@@ -24,28 +25,44 @@ var idPrefix = regexp.MustCompile(`^[[:xdigit:]]{8,}$`)
 // unplanned has Postgres plan a query for its values, which decide what index serves it.
 const unplanned = pgx.QueryExecModeCacheDescribe
 
-// SearchImages lists a page of images, the newest first: those whose name holds every word of the search, in any case, or whose id begins with it.
+// SearchImages lists a page of images, the newest first. With a search, it lists those that have a name
+// which holds every word, whatever its case and accents. A word may also be the start of the id.
 func (s *Store) SearchImages(ctx context.Context, search, cursor string, limit int) (images []Image, next string, err error) {
 	before, err := strconv.ParseInt(cmp.Or(cursor, strconv.Itoa(math.MaxInt64)), 10, 64)
 	if err != nil {
 		return nil, "", badCursor(cursor)
 	}
-	words := strings.Fields(cleanText(search))
-	args, matches := []any{unplanned, before, limit + 1}, "true"
-	slices.SortFunc(words, func(a, b string) int { return len(b) - len(a) }) // The longest is likely to rule out the most.
-	for _, word := range words[:min(len(words), mostSearchWords)] {
-		args = append(args, word)
-		parameter := "lower($" + strconv.Itoa(len(args)-1) + ")"
-		matches += " AND (strpos(lower_name, " + parameter + ") > 0"
-		if idPrefix.MatchString(word) {
-			matches += " OR starts_with(id, " + parameter + ")"
-		}
-		matches += ")"
-	}
-	rows, _ := s.pool.Query(ctx, "SELECT "+imageColumns+" FROM images WHERE position < $1 AND "+matches+" ORDER BY position DESC LIMIT $2", args...)
+	matches, args := searchCondition(search, []any{before, limit + 1})
+	rows, _ := s.pool.Query(ctx, "SELECT "+imageColumns+" FROM (SELECT * FROM images WHERE position < $1 AND "+matches+
+		" ORDER BY position DESC LIMIT $2) AS images ORDER BY position DESC", append([]any{unplanned}, args...)...)
 	images, err = pgx.CollectRows(rows, scanImage)
 	images, next = page(images, limit, func(i Image) string { return strconv.FormatInt(i.position, 10) })
 	return images, next, err
+}
+
+// searchCondition returns SQL about a row of images, and args with the parameters that it adds.
+func searchCondition(search string, args []any) (string, []any) {
+	words := strings.Fields(label.Fold(label.Name(search)))
+	if len(words) == 0 {
+		return "true", args
+	}
+	slices.SortFunc(words, func(a, b string) int { return len(b) - len(a) }) // The longest is likely to rule out the most.
+	var inName, inID []string
+	for _, word := range words[:min(len(words), mostSearchWords)] {
+		args = append(args, word)
+		parameter := "$" + strconv.Itoa(len(args))
+		condition := "strpos(folded, " + parameter + ") > 0"
+		if idPrefix.MatchString(word) {
+			condition += " OR starts_with(image, " + parameter + ")"
+			inID = append(inID, "starts_with(id, "+parameter+")")
+		}
+		inName = append(inName, "("+condition+")")
+	}
+	matches := "id IN (SELECT image FROM image_names WHERE " + strings.Join(inName, " AND ") + ")"
+	if len(inID) == len(inName) { // An image without a name may match too.
+		matches = "(" + matches + " OR " + strings.Join(inID, " AND ") + ")"
+	}
+	return matches, args
 }
 
 // IsEmpty reports whether there is neither an image nor a job.
@@ -67,7 +84,7 @@ func (s *Store) JobsInState(ctx context.Context, state, cursor string, limit int
 	}
 	rows, _ := s.pool.Query(ctx, `SELECT id, kind, state, total, done, failed, created_at, started_at, finished_at,
 			coalesce((SELECT `+itemName+` FROM items WHERE job = jobs.id AND index = 0), '')
-		FROM jobs WHERE id < $1 AND ($2 = '' OR state = $2) ORDER BY id DESC LIMIT $3`, unplanned, cursor, cleanText(state), limit+1)
+		FROM jobs WHERE id < $1 AND ($2 = '' OR state = $2) ORDER BY id DESC LIMIT $3`, unplanned, cursor, label.Name(state), limit+1)
 	jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (j JobSummary, err error) {
 		err = row.Scan(&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Created, &j.Started, &j.Finished, &j.FirstName)
 		return j, err
@@ -123,10 +140,4 @@ func (s *Store) itemSummaries(ctx context.Context, job, condition string, from u
 			(SELECT json_object_agg(key, value) FROM json_each(result) WHERE key <> 'zones')
 		FROM (SELECT * FROM items WHERE job = $1 AND index >= $2 AND `+condition+` ORDER BY index LIMIT $3) AS page ORDER BY index`, job, from, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ItemSummary])
-}
-
-// ImageNames gives the name of each of the images that is stored.
-func (s *Store) ImageNames(ctx context.Context, ids []string) (names map[string]string, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT json_object_agg(id, name) FROM images WHERE id = ANY($1)", cleanTexts(ids)).Scan(&names)
-	return names, err
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/storage/blob"
 )
@@ -22,19 +21,18 @@ const (
 	commitsAtOnce = 4
 	mostPerCommit = 64
 	commitLimit   = time.Minute
-	filesAtOnce   = 32
 )
 
 // A write is files to keep, with the rows that name them.
 type write struct {
-	wanted context.Context
-	files  map[string]*blob.Staged // by key
-	queue  func(*pgx.Batch)        // may be called again, after a rollback
-	done   chan error
+	ctx   context.Context         // the uploader's
+	files map[string]*blob.Staged // by key
+	queue func(*pgx.Batch)        // may be called again, after a rollback
+	done  chan error
 }
 
-// commitLine holds the uploads of single files that wait for a commit.
-type commitLine struct {
+// commitQueue holds the uploads of single files that wait for a commit.
+type commitQueue struct {
 	mu         sync.Mutex
 	waiting    []write
 	committing int
@@ -42,17 +40,19 @@ type commitLine struct {
 
 // withUploads publishes the blobs and commits the rows that queue adds, while no deletion of the images runs.
 func (s *Store) withUploads(ctx context.Context, uploads []Upload, queue func(*pgx.Batch)) error {
-	w := write{wanted: ctx, files: map[string]*blob.Staged{}, queue: queue, done: make(chan error, 1)}
+	w := write{ctx: ctx, files: map[string]*blob.Staged{}, queue: queue, done: make(chan error, 1)}
 	for _, upload := range uploads {
-		w.files[imageKey(upload.File.Digest)] = upload.File
+		if upload.File != nil {
+			w.files[imageKey(upload.File.Digest)] = upload.File
+		}
 	}
-	err := together(w.files, (*blob.Staged).Send)
+	err := s.blobs.Send(w.files)
 	switch {
 	case err != nil:
 		return err // What was sent may be another upload's too, and is left to SweepOrphans.
 	case ctx.Err() != nil:
 		err = ctx.Err()
-	case len(w.files) > 1:
+	case len(w.files) != 1:
 		err = s.commit(ctx, []write{w})
 	default:
 		s.join(w)
@@ -76,25 +76,25 @@ func (s *Store) removeUnnamed(ctx context.Context, files map[string]*blob.Staged
 }
 
 func (s *Store) join(w write) {
-	s.line.mu.Lock()
-	defer s.line.mu.Unlock()
-	if s.line.waiting = append(s.line.waiting, w); s.line.committing < commitsAtOnce {
-		s.line.committing++
+	s.commits.mu.Lock()
+	defer s.commits.mu.Unlock()
+	if s.commits.waiting = append(s.commits.waiting, w); s.commits.committing < commitsAtOnce {
+		s.commits.committing++
 		go func() {
-			for group := s.line.next(); len(group) > 0; group = s.line.next() {
+			for group := s.commits.next(); len(group) > 0; group = s.commits.next() {
 				s.commitGroup(group)
 			}
 		}()
 	}
 }
 
-// next takes a group off the line. An empty one ends the caller's turn.
-func (l *commitLine) next() []write {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	group := slices.Clone(l.waiting[:min(len(l.waiting), mostPerCommit)])
-	if l.waiting = slices.Delete(l.waiting, 0, len(group)); len(group) == 0 {
-		l.committing--
+// next takes a group off the queue. After an empty one, the caller must stop committing.
+func (q *commitQueue) next() []write {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	group := slices.Clone(q.waiting[:min(len(q.waiting), mostPerCommit)])
+	if q.waiting = slices.Delete(q.waiting, 0, len(group)); len(group) == 0 {
+		q.committing--
 	}
 	return group
 }
@@ -106,11 +106,11 @@ func (s *Store) commitGroup(group []write) {
 	ctx, cancel := context.WithTimeout(context.Background(), commitLimit)
 	defer cancel()
 	// Each member waits for the end, since its file is in use. So the commit ends when all have given up.
-	var wanting atomic.Int64
-	wanting.Store(int64(len(group)))
+	var waiting atomic.Int64
+	waiting.Store(int64(len(group)))
 	for _, w := range group {
-		defer context.AfterFunc(w.wanted, func() {
-			if wanting.Add(-1) == 0 {
+		defer context.AfterFunc(w.ctx, func() {
+			if waiting.Add(-1) == 0 {
 				cancel()
 			}
 		})()
@@ -143,19 +143,9 @@ func (s *Store) commit(ctx context.Context, group []write) error {
 		if _, err := tx.Exec(ctx, lockAllShared, ids); err != nil {
 			return err
 		}
-		if err := together(files, (*blob.Staged).Publish); err != nil {
+		if err := s.blobs.Publish(files); err != nil {
 			return err
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})
-}
-
-// together waits on storage for many files at once, which lets a file system share one flush among them.
-func together(byKey map[string]*blob.Staged, step func(file *blob.Staged, key string) error) error {
-	var group errgroup.Group
-	group.SetLimit(filesAtOnce)
-	for key, file := range byKey {
-		group.Go(func() error { return step(file, key) })
-	}
-	return group.Wait()
 }

@@ -8,24 +8,55 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 )
+
+const idLength = 2 * sha256.Size
 
 var errDeleted = &fault.Error{Code: fault.NotFound, Detail: "the image was deleted, and its results with it: upload it and ask again"}
 
-var errSweepPostponed = fault.New(fault.Unavailable, "the image is deleted, but storage is in trouble: its bytes will be removed as soon as that is over")
+var errSweepPostponed = fault.New(fault.Unavailable, "the deletion is recorded, but storage is in trouble: the bytes will be removed as soon as that is over")
 
 // readsImage picks the items that read image $1.
 const readsImage = "(image = $1 OR other_images IS NOT NULL AND other_images @> ARRAY[$1::text])"
 
-// DeleteImage removes an image and all that was computed from it. Its items fail with not_found,
-// and leave their jobs' pooled statistics. Bytes that cannot be removed now go with a later Sweep.
+// DeleteImage removes an image and all that was computed from it. Its items fail with not_found, lose their
+// names, and leave their jobs' pooled statistics. Bytes that cannot be removed now go with a later Sweep.
+// The file of a linked image is never touched.
 func (s *Store) DeleteImage(ctx context.Context, id string) error {
-	discards, err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $1", cleanText(id))
+	discards, err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $1", label.Name(id))
 	if err != nil {
 		return err
 	}
+	return s.removeNow(ctx, discards)
+}
+
+// DeleteJob removes a job in any state, with its items and outputs. Its chunks find nothing left to do.
+func (s *Store) DeleteJob(ctx context.Context, id string) error {
+	if !isJobID(id) {
+		return unknownJob(id)
+	}
+	var discards []discard
+	found := false
+	var batch pgx.Batch // A batch is one transaction.
+	batch.Queue(lockExclusive, id)
+	batch.Queue("SELECT FROM jobs WHERE id = $1 FOR UPDATE", id)
+	batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE job = $1 AND output_key IS NOT NULL RETURNING "+discardColumns, id).
+		Query(appendDiscards(&discards))
+	batch.Queue("DELETE FROM jobs WHERE id = $1", id).Exec(func(tag pgconn.CommandTag) error { found = tag.RowsAffected() > 0; return nil })
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
+	}
+	if !found {
+		return unknownJob(id)
+	}
+	return s.removeNow(ctx, discards)
+}
+
+func (s *Store) removeNow(ctx context.Context, discards []discard) error {
 	if err := s.removeDiscards(ctx, discards); err != nil {
 		return errors.Join(errSweepPostponed, err)
 	}
@@ -34,12 +65,8 @@ func (s *Store) DeleteImage(ctx context.Context, id string) error {
 
 // deleteImage goes on only if the statement deletes the image's row.
 func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...any) (discards []discard, err error) {
-	collect := func(rows pgx.Rows) (err error) {
-		discards, err = pgx.AppendRows(discards, rows, pgx.RowToStructByPos[discard])
-		return err
-	}
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockExclusive, cleanText(id)); err != nil {
+		if _, err := tx.Exec(ctx, lockExclusive, label.Name(id)); err != nil {
 			return err
 		}
 		deleted, err := tx.Exec(ctx, statement, args...)
@@ -52,9 +79,13 @@ func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...a
 		var batch pgx.Batch
 		batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE "+readsImage+") ORDER BY id FOR NO KEY UPDATE", id)
 		batch.Queue("SELECT pg_notify('subband_deleted', $1)", id+" "+s.node)
-		batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2) RETURNING "+discardColumns, imageKey(id), id).Query(collect)
+		batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2) RETURNING "+discardColumns, imageKey(id), id).Query(appendDiscards(&discards))
 		batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE "+readsImage+
-			" AND output_key IS NOT NULL RETURNING "+discardColumns, id).Query(collect)
+			" AND output_key IS NOT NULL RETURNING "+discardColumns, id).Query(appendDiscards(&discards))
+		// A name may be a patient's, and an earlier error may quote a linked file's.
+		batch.Queue(`UPDATE items SET options = CASE WHEN options->'name' IS NULL THEN options ELSE (options::jsonb - 'name')::json END,
+			error = CASE WHEN state = 'failed' THEN $2::json END
+			WHERE `+readsImage+` AND (options->'name' IS NOT NULL OR state = 'failed')`, id, errDeleted)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
@@ -69,11 +100,8 @@ const ListenForDeletions = "LISTEN subband_deleted"
 // DeletedElsewhere returns the image that a notification tells of, unless this Store deleted it.
 func (s *Store) DeletedElsewhere(payload string) (id string, ok bool) {
 	id, node, _ := strings.Cut(payload, " ")
-	return id, node != s.node && len(id) == 2*sha256.Size
+	return id, node != s.node && len(id) == idLength
 }
-
-// ForgetImage drops what this node holds in memory of an image's file.
-func (s *Store) ForgetImage(id string) { s.blobs.Forget(imageKey(id)) }
 
 func (s *Store) failItemsOf(ctx context.Context, tx pgx.Tx, image string) error {
 	rows, _ := tx.Query(ctx, `
@@ -81,7 +109,7 @@ func (s *Store) failItemsOf(ctx context.Context, tx pgx.Tx, image string) error 
 			SELECT job, count(*) AS items, count(*) FILTER (WHERE state = 'succeeded') AS results
 			FROM items WHERE `+readsImage+` AND state IN ('queued', 'succeeded') GROUP BY job
 		), failing AS (
-			UPDATE items SET state = 'failed', error = $2, result = NULL, tally = NULL, output_key = NULL, output_bytes = NULL
+			UPDATE items SET state = 'failed', error = $2, result = NULL, tally = NULL, output_key = NULL, output_bytes = NULL, output_checksums = NULL
 			WHERE `+readsImage+` AND state IN ('queued', 'succeeded')
 		), changed AS (
 			UPDATE jobs SET done = done - results, failed = failed + items, tally = CASE WHEN done > results THEN tally END,
@@ -98,12 +126,12 @@ func (s *Store) failItemsOf(ctx context.Context, tx pgx.Tx, image string) error 
 		return err
 	}
 	for _, c := range changes {
-		l, err := lockLedger(ctx, tx, c.Job)
+		p, err := lockPooling(ctx, tx, c.Job)
 		if err == nil && c.Stale {
-			err = l.recount(ctx, tx)
+			err = p.recount(ctx, tx)
 		}
 		if err == nil {
-			err = s.conclude(ctx, tx, l)
+			err = s.savePooling(ctx, tx, p)
 		}
 		if err != nil {
 			return err
@@ -121,19 +149,26 @@ type discard struct {
 
 const discardColumns = "id, key, image"
 
+func appendDiscards(list *[]discard) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*list, err = pgx.AppendRows(*list, rows, pgx.RowToStructByPos[discard])
+		return err
+	}
+}
+
 // Sweep removes the blobs whose rows have been deleted. One that cannot be removed holds up no other.
-func (s *Store) Sweep(ctx context.Context) (trouble error) {
+func (s *Store) Sweep(ctx context.Context) (firstErr error) {
 	for last := int64(0); ; {
 		rows, _ := s.pool.Query(ctx, "SELECT "+discardColumns+" FROM discarded_blobs WHERE id > $1 ORDER BY id LIMIT 1000", last)
 		page, err := pgx.CollectRows(rows, pgx.RowToStructByPos[discard])
 		if err != nil || len(page) == 0 {
-			return cmp.Or(err, trouble)
+			return cmp.Or(err, firstErr)
 		}
-		trouble, last = cmp.Or(trouble, s.removeDiscards(ctx, page)), page[len(page)-1].ID
+		firstErr, last = cmp.Or(firstErr, s.removeDiscards(ctx, page)), page[len(page)-1].ID
 	}
 }
 
-func (s *Store) removeDiscards(ctx context.Context, discards []discard) (trouble error) {
+func (s *Store) removeDiscards(ctx context.Context, discards []discard) (firstErr error) {
 	var removed []int64
 	for _, d := range discards {
 		err := ctx.Err()
@@ -144,12 +179,12 @@ func (s *Store) removeDiscards(ctx context.Context, discards []discard) (trouble
 		} else {
 			err = s.blobs.Remove(d.Key)
 		}
-		if trouble = cmp.Or(trouble, err); err == nil {
+		if firstErr = cmp.Or(firstErr, err); err == nil {
 			removed = append(removed, d.ID)
 		}
 	}
 	_, err := s.pool.Exec(ctx, "DELETE FROM discarded_blobs WHERE id = ANY($1)", removed)
-	return cmp.Or(trouble, err)
+	return cmp.Or(firstErr, err)
 }
 
 // removeImageBlob spares the file if an upload has brought its image back, and holds new uploads off meanwhile.

@@ -43,7 +43,7 @@ func (s *Store) ExpireOutputs(ctx context.Context, age time.Duration) (int64, er
 			SELECT job, index, output_key FROM items WHERE output_key IS NOT NULL AND job IN (`+endedBefore+`)
 			LIMIT 1000 FOR NO KEY UPDATE SKIP LOCKED
 		), cleared AS (
-			UPDATE items SET output_key = NULL, output_bytes = NULL FROM expired
+			UPDATE items SET output_key = NULL, output_bytes = NULL, output_checksums = NULL FROM expired
 			WHERE items.job = expired.job AND items.index = expired.index
 		), discarded AS (
 			INSERT INTO discarded_blobs (key) SELECT output_key FROM expired
@@ -56,23 +56,22 @@ const imageExpired = `uploaded_at < $1
 	AND NOT EXISTS (SELECT FROM items WHERE image = images.id AND state = 'queued')
 	AND NOT EXISTS (SELECT FROM items WHERE other_images IS NOT NULL AND other_images @> ARRAY[images.id] AND state = 'queued')`
 
-// ExpireImages deletes, as DeleteImage does, the images last uploaded at least age ago, and calls gone for each.
-func (s *Store) ExpireImages(ctx context.Context, age time.Duration, gone func(id string)) (total int64, err error) {
+// ExpireImages deletes, as DeleteImage does, some of the images last uploaded at least age ago.
+// It returns their ids, also with an error. Call it until it returns none.
+func (s *Store) ExpireImages(ctx context.Context, age time.Duration) (deleted []string, err error) {
 	cutoff := time.Now().Add(-age)
-	for {
-		rows, _ := s.pool.Query(ctx, "SELECT id FROM images WHERE "+imageExpired+" ORDER BY uploaded_at LIMIT 1000", cutoff)
-		ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		if err != nil || len(ids) == 0 {
-			return total, err
-		}
-		for _, id := range ids {
-			// Another node may have been first, or an upload may have renewed the image.
-			if _, err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $2 AND "+imageExpired, cutoff, id); err == nil {
-				total++
-				gone(id)
-			} else if fault.CodeOf(err) != fault.NotFound {
-				return total, err
-			}
+	rows, _ := s.pool.Query(ctx, "SELECT id FROM images WHERE "+imageExpired+" ORDER BY uploaded_at LIMIT 100", cutoff)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		// Another node may have been first, or an upload may have renewed the image.
+		if _, err := s.deleteImage(ctx, id, "DELETE FROM images WHERE id = $2 AND "+imageExpired, cutoff, id); err == nil {
+			deleted = append(deleted, id)
+		} else if fault.CodeOf(err) != fault.NotFound {
+			return deleted, err
 		}
 	}
+	return deleted, nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/label"
 )
 
 // Step is what one node did in the Length of time from At.
@@ -26,7 +28,7 @@ func (s *Store) PutHistory(ctx context.Context, node Node, steps []Step) error {
 	var batch pgx.Batch
 	batch.Queue("SELECT set_config('synchronous_commit', 'off', true)") // A chart is not worth a flush.
 	batch.Queue("INSERT INTO nodes VALUES ($1, $2, $3, now()) ON CONFLICT (id) DO UPDATE SET devices = excluded.devices, seen_at = now()",
-		node.ID, cleanText(node.Name), node.Devices)
+		node.ID, label.Name(node.Name), node.Devices)
 	for _, step := range steps {
 		batch.Queue("INSERT INTO history VALUES ($1, $2, $3, $4) ON CONFLICT (step, at, node) DO UPDATE SET tally = excluded.tally",
 			step.Length, step.At, node.ID, step.Tally)

@@ -27,8 +27,9 @@ type Item struct {
 	Backend string // only PooledItems sets it
 
 	// The blob that holds a decode's output, if one was kept.
-	OutputKey   string
-	OutputBytes int64
+	OutputKey     string
+	OutputBytes   int64
+	outputChecked bool // it has checksums, as those of earlier versions do not
 }
 
 // Items returns the items of a job whose index is at least from and below to, in order.
@@ -38,11 +39,11 @@ func (s *Store) Items(ctx context.Context, job string, from, to int) ([]Item, er
 
 func (s *Store) items(ctx context.Context, job, state string, from, to int) ([]Item, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, state, result, error,
-			coalesce(name, ''), coalesce(output_key, ''), coalesce(output_bytes, 0), lone_runs
+			coalesce(name, ''), coalesce(output_key, ''), coalesce(output_bytes, 0), output_checksums IS NOT NULL, lone_runs
 		FROM items LEFT JOIN LATERAL (SELECT name FROM images WHERE id = image LIMIT 1) AS stored ON true
 		WHERE job = $1 AND index >= $2::bigint AND index < $3::bigint AND ($4 = '' OR state = $4) ORDER BY index`, unplanned, job, from, to, state)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
-		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.State, (*[]byte)(&i.Result), &i.Error, &i.Name, &i.OutputKey, &i.OutputBytes, &i.LoneRuns)
+		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.State, (*[]byte)(&i.Result), &i.Error, &i.Name, &i.OutputKey, &i.OutputBytes, &i.outputChecked, &i.LoneRuns)
 		i.Name = cmp.Or(i.Options.Name, i.Name)
 		return i, err
 	})
@@ -117,11 +118,4 @@ func (s *Store) CountLoneRun(ctx context.Context, job string, index int) (runs i
 func (s *Store) ForgiveLoneRun(ctx context.Context, job string, index int) error {
 	_, err := s.pool.Exec(ctx, "UPDATE items SET lone_runs = lone_runs - 1 WHERE job = $1 AND index = $2 AND lone_runs > 0", job, index)
 	return err
-}
-
-// TypicalBytes is the mean size of the images of a job's first items, or 0 if none is stored.
-func TypicalBytes(ctx context.Context, tx pgx.Tx, job string) (bytes int64, err error) {
-	err = tx.QueryRow(ctx, `SELECT coalesce(avg((SELECT bytes FROM images WHERE id = image)), 0)::bigint
-		FROM items WHERE job = $1 AND index < 32`, job).Scan(&bytes)
-	return bytes, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/options"
 )
 
@@ -77,6 +78,9 @@ type Request struct {
 	Total          int
 	Inputs         iter.Seq2[Input, error]
 	IdempotencyKey string
+
+	ChunkItems int   // the most items that a node takes at a time
+	Refusal    error // if set, only a job without items, or an earlier one with the same key, is accepted
 }
 
 // digests hashes the idempotency key, if there is one, and what the request means.
@@ -98,9 +102,9 @@ func (r Request) digests() (key, request []byte, err error) {
 	return keyHash[:], hash.Sum(nil), nil
 }
 
-// CreateJob records a job with its items, and calls enqueue in the same transaction. If a job was
+// CreateJob records a job with its items, and queues their chunks in the same transaction. If a job was
 // created with the same idempotency key, it returns that one instead.
-func (s *Store) CreateJob(ctx context.Context, r Request, enqueue func(tx pgx.Tx, job string) error) (job Job, err error) {
+func (s *Store) CreateJob(ctx context.Context, r Request) (job Job, err error) {
 	key, digest, err := r.digests()
 	if err != nil {
 		return Job{}, err
@@ -117,10 +121,7 @@ func (s *Store) CreateJob(ctx context.Context, r Request, enqueue func(tx pgx.Tx
 		if inserted.RowsAffected() == 0 {
 			return replay(ctx, tx, key, digest, &job)
 		}
-		if err := insertItems(ctx, tx, id, r.Inputs); err != nil {
-			return err
-		}
-		if err := enqueue(tx, id); err != nil {
+		if err := s.queueItems(ctx, tx, id, r); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, finishJob, id); err != nil {
@@ -129,6 +130,20 @@ func (s *Store) CreateJob(ctx context.Context, r Request, enqueue func(tx pgx.Tx
 		return tx.QueryRow(ctx, "SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
 	})
 	return job, err
+}
+
+func (s *Store) queueItems(ctx context.Context, tx pgx.Tx, job string, r Request) error {
+	if r.Total == 0 {
+		return nil
+	}
+	if r.Refusal != nil {
+		return r.Refusal
+	}
+	if err := insertItems(ctx, tx, job, r.Inputs); err != nil {
+		return err
+	}
+	_, err := s.enqueue(ctx, tx, Chunk{Job: job, To: r.Total}, r.ChunkItems)
+	return err
 }
 
 func replay(ctx context.Context, tx pgx.Tx, key, digest []byte, job *Job) error {
@@ -151,7 +166,7 @@ func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs iter.Seq2[In
 			if index, refusal = index+1, err; !ok || err != nil {
 				return nil, err
 			}
-			return []any{id, index, cleanText(input.Image), cleanTexts(input.Images()[1:]), input.Options}, nil
+			return []any{id, index, label.Name(input.Image), cleanIDs(input.Images()[1:]), input.Options}, nil
 		}))
 	return cmp.Or(refusal, err)
 }

@@ -32,35 +32,35 @@ var blobKinds = []blobKind{
 		func(s *Store, _ context.Context, key string) error { return s.blobs.Remove(key) }},
 }
 
-// signBlobs notes in the blob storage that this database uses it, and names the others that have.
-// A database goes by the time of its creation, which a backup keeps.
-func (s *Store) signBlobs(ctx context.Context) (others []string, err error) {
-	var born time.Time
-	if err := s.pool.QueryRow(ctx, "SELECT created_at FROM installation").Scan(&born); err != nil {
+// registerWithBlobs notes in the blob storage that this database uses it, and names the others that have.
+// A database is named by the time of its creation, which a backup keeps.
+func (s *Store) registerWithBlobs(ctx context.Context) (others []string, err error) {
+	var created time.Time
+	if err := s.pool.QueryRow(ctx, "SELECT created_at FROM installation").Scan(&created); err != nil {
 		return nil, err
 	}
-	name := born.UTC().Format("20060102T150405.000000Z")
-	all, err := s.blobs.Sign(ctx, name)
+	name := created.UTC().Format("20060102T150405.000000Z")
+	all, err := s.blobs.Register(ctx, name)
 	return slices.DeleteFunc(all, func(other string) bool { return other == name }), err
 }
 
 // SweepOrphans removes the blobs that a crash left without a row, unless some node has looked lately.
-// Those that may be another database's stay: the ones older than this one, and all if another has signed.
+// Those that may be another database's stay: the ones older than this one, and all if another has registered.
 func (s *Store) SweepOrphans(ctx context.Context) (removed int64, err error) {
-	var born time.Time
-	err = s.pool.QueryRow(ctx, "UPDATE installation SET swept_at = now() WHERE swept_at < now() - $1::interval RETURNING created_at", orphanAge).Scan(&born)
+	var created time.Time
+	err = s.pool.QueryRow(ctx, "UPDATE installation SET swept_at = now() WHERE swept_at < now() - $1::interval RETURNING created_at", orphanAge).Scan(&created)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return 0, nil
 	} else if err != nil {
 		return 0, err
 	}
-	others, err := s.signBlobs(ctx)
+	others, err := s.registerWithBlobs(ctx)
 	if len(others) > 0 {
 		return 0, fmt.Errorf("another database has used this blob storage, so files without a row stay: if it is gone for good, remove databases/%s there", others[0])
 	}
 	for i := 0; i < len(blobKinds) && err == nil; i++ {
 		var count int64
-		count, err = s.sweepKind(ctx, blobKinds[i], born, time.Now().Add(-orphanAge))
+		count, err = s.sweepKind(ctx, blobKinds[i], created, time.Now().Add(-orphanAge))
 		removed += count
 	}
 	return removed, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/storage/blob"
@@ -30,12 +31,12 @@ type Outcome struct {
 }
 
 // Record writes the outcomes of those items that have none yet, so that a second run never counts
-// twice. An item whose image was deleted meanwhile fails instead.
+// twice. An item whose image was deleted meanwhile fails instead, and a job that was deleted takes nothing.
 //
 // Chunks write their items side by side, and take turns only at the job's row. Those who lock a job
 // before its items, to cancel it or to delete an image, are held off by admit.
 func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) error {
-	keys, err := publishOutputs(job, outcomes)
+	keys, err := s.publishOutputs(job, outcomes)
 	if err == nil {
 		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			total, present, err := admit(ctx, tx, job, outcomes)
@@ -49,6 +50,9 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) erro
 			return s.settle(ctx, tx, job, written)
 		})
 	}
+	if errors.Is(err, pgx.ErrNoRows) { // The job is gone.
+		err = nil
+	}
 	if len(keys) > 0 {
 		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
 	}
@@ -56,7 +60,7 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) erro
 }
 
 // publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
-func publishOutputs(job string, outcomes []Outcome) (map[int]string, error) {
+func (s *Store) publishOutputs(job string, outcomes []Outcome) (map[int]string, error) {
 	keys, files := map[int]string{}, map[string]*blob.Staged{}
 	for _, o := range outcomes {
 		if o.Output != nil {
@@ -64,7 +68,7 @@ func publishOutputs(job string, outcomes []Outcome) (map[int]string, error) {
 			files[keys[o.Index]] = o.Output
 		}
 	}
-	return keys, together(files, (*blob.Staged).Publish)
+	return keys, s.blobs.Publish(files)
 }
 
 // removeUnrecorded asks the database which outputs it took, since a commit that reports an error may have happened.
@@ -92,12 +96,12 @@ func (s *Store) removeUnrecorded(ctx context.Context, job string, keys map[int]s
 	return errors.Join(errs...)
 }
 
-// admit holds off the job's cancellation and the deletion of the outcomes' images. It returns the
+// admit holds off the job's cancellation and deletion, and the deletion of the outcomes' images. It returns the
 // number of the job's items, and which of those images are stored.
 func admit(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome) (total int, present map[string]bool, err error) {
 	images := make([]string, 0, len(outcomes))
 	for _, o := range outcomes {
-		images = append(images, cleanTexts(o.Images)...)
+		images = append(images, cleanIDs(o.Images)...)
 	}
 	present = make(map[string]bool, len(images))
 	var batch pgx.Batch
@@ -136,12 +140,12 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Out
 	if _, err := tx.Exec(ctx, "UPDATE jobs SET done = done + $2, failed = failed + $3 WHERE id = $1", job, done, len(written)-done); err != nil {
 		return err
 	}
-	l, err := lockLedger(ctx, tx, job)
+	p, err := lockPooling(ctx, tx, job)
 	if err != nil {
 		return err
 	}
-	l.pool.Merge(pool)
-	return s.conclude(ctx, tx, l)
+	p.pool.Merge(pool)
+	return s.savePooling(ctx, tx, p)
 }
 
 // countedItems is the size up to which a job keeps each item's count of every value. They serve only
@@ -153,6 +157,7 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 	n := len(outcomes)
 	indexes, sizes, outputs, backends := make([]int32, n), make([]*int64, n), make([]*string, n), make([]*string, n)
 	results, tallies, failures, errs := make([][]byte, n), make([][]byte, n), make([][]byte, n), make([]error, n)
+	checksums := make([][]byte, n)
 	parallel.For(n, func(i int) {
 		o := &outcomes[i]
 		indexes[i] = int32(o.Index)
@@ -160,7 +165,7 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 			backends[i] = &o.Result.Backend.Kind
 		}
 		if o.Output != nil {
-			outputs[i], sizes[i] = new(keys[o.Index]), &o.Output.Size
+			outputs[i], sizes[i], checksums[i] = new(keys[o.Index]), &o.Output.Size, o.Output.Checksums
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -168,11 +173,12 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 	}
 	// The bounds keep the plan to this chunk's rows, however stale the table's statistics are.
 	rows, _ := tx.Query(ctx, `UPDATE items SET state = CASE WHEN o.error IS NULL THEN 'succeeded' ELSE 'failed' END,
-			result = o.result, tally = o.tally, backend = o.backend, error = o.error, output_key = o.output_key, output_bytes = o.output_bytes
-		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[]) WITH ORDINALITY
-			AS o (index, result, tally, error, output_key, output_bytes, backend, place)
+			result = o.result, tally = o.tally, backend = o.backend, error = o.error,
+			output_key = o.output_key, output_bytes = o.output_bytes, output_checksums = o.output_checksums
+		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[], $11::bytea[]) WITH ORDINALITY
+			AS o (index, result, tally, error, output_key, output_bytes, backend, output_checksums, place)
 		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING place`,
-		unplanned, job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends)
+		unplanned, job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends, checksums)
 	written, place := make([]Outcome, 0, n), 0
 	_, err := pgx.ForEachRow(rows, []any{&place}, func() error { written = append(written, outcomes[place-1]); return nil })
 	return written, err
@@ -183,7 +189,7 @@ func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err er
 		failure, err = json.Marshal(o.Error)
 		return nil, nil, failure, err
 	}
-	if result, err = o.Result.JSON(); err != nil || o.Result.Bands == nil {
+	if result, err = resultText(o.Result); err != nil || o.Result.Bands == nil {
 		return result, nil, nil, err
 	}
 	if !withCounts {
@@ -193,6 +199,12 @@ func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err er
 	return result, tally, nil, err
 }
 
+// resultText cleans the text that a file's own headers put into a result.
+func resultText(result *report.Result) ([]byte, error) {
+	text, err := result.JSON()
+	return label.CleanJSON(text), err
+}
+
 // RecordFinished records a job of one item that has succeeded already, having taken elapsed. With
 // an upload, it keeps the file in the same commit; without, the image must still be stored.
 func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, result *report.Result, upload *Upload) error {
@@ -200,7 +212,7 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 	if err != nil {
 		return err
 	}
-	text, err := result.JSON()
+	text, err := resultText(result)
 	if err != nil {
 		return err
 	}
@@ -217,10 +229,7 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 	}
 	if upload != nil {
 		return s.withUploads(ctx, []Upload{*upload}, func(batch *pgx.Batch) {
-			// Leaving a known image's row unlocked lets requests for one file commit together.
-			batch.Queue(insertImage+" DO NOTHING", upload.values()...)
-			batch.Queue(`UPDATE images SET name = coalesce(nullif($2, ''), name), uploaded_at = now()
-				WHERE id = $1 AND ($2 NOT IN ('', name) OR uploaded_at < now() - interval '1 second')`, upload.values()[:2]...)
+			queueRenewal(batch, *upload)
 			queue(batch)
 		})
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -26,14 +27,8 @@ func newPooled(bands []analysis.Band, warnings []fault.Warning) (*Pooled, error)
 	return &Pooled{text, warnings}, err
 }
 
-// PassQueue enqueues a further pass over a job's items, in parts, and returns the first index of each part.
-type PassQueue func(ctx context.Context, tx pgx.Tx, job string, pass, total int) (parts []int, err error)
-
-// SetPassQueue must come before any outcome is recorded, or image deleted.
-func (s *Store) SetPassQueue(queue PassQueue) { s.passQueue = queue }
-
-// A ledger is what a job's pool is worked out from.
-type ledger struct {
+// pooling is the part of a job's row from which its pool is worked out.
+type pooling struct {
 	job       string
 	total     int
 	open      int // items without an outcome
@@ -42,79 +37,83 @@ type ledger struct {
 	pool      analysis.Pool
 
 	pass    int
-	waiting []int // the parts of that pass which are yet to be counted
+	waiting []int // the chunks of that pass which are yet to be counted
 	counts  analysis.Counts
 }
 
-const selectLedger = `SELECT total, total - done - failed, state = 'cancelled', options,
+const selectPooling = `SELECT total, total - done - failed, state = 'cancelled', options,
 	coalesce(tally, '{}'), pass, pass_waiting, pass_counts FROM jobs WHERE id = $1`
 
-func scanLedger(job string, row pgx.Row) (*ledger, error) {
-	l := &ledger{job: job}
-	return l, row.Scan(&l.total, &l.open, &l.cancelled, &l.options, &l.pool, &l.pass, &l.waiting, &l.counts)
+func scanPooling(job string, row pgx.Row) (*pooling, error) {
+	p := &pooling{job: job}
+	err := row.Scan(&p.total, &p.open, &p.cancelled, &p.options, &p.pool, &p.pass, &p.waiting, &p.counts)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = unknownJob(job)
+	}
+	return p, err
 }
 
-func lockLedger(ctx context.Context, tx pgx.Tx, job string) (*ledger, error) {
-	return scanLedger(job, tx.QueryRow(ctx, selectLedger+" FOR NO KEY UPDATE", job))
+func lockPooling(ctx context.Context, tx pgx.Tx, job string) (*pooling, error) {
+	return scanPooling(job, tx.QueryRow(ctx, selectPooling+" FOR NO KEY UPDATE", job))
 }
 
-// conclude writes a pool that has changed, which voids a pass under way. Once every item has its
+// savePooling writes a pool that has changed, which voids a pass under way. Once every item has its
 // outcome, it starts the next pass, or else ends the job.
-func (s *Store) conclude(ctx context.Context, tx pgx.Tx, l *ledger) error {
-	question := &l.options.Options
-	passing := l.open == 0 && !l.cancelled && l.pool.NextPass(question) != nil
-	pooled, err := newPooled(l.pool.Bands(question))
-	if l.waiting = nil; passing && err == nil {
-		l.pass++
-		l.waiting, err = s.passQueue(ctx, tx, l.job, l.pass, l.total)
+func (s *Store) savePooling(ctx context.Context, tx pgx.Tx, p *pooling) error {
+	asked := &p.options.Options
+	passing := p.open == 0 && !p.cancelled && p.pool.NextPass(asked) != nil
+	pooled, err := newPooled(p.pool.Bands(asked))
+	if p.waiting = nil; passing && err == nil {
+		p.pass++
+		p.waiting, err = s.enqueue(ctx, tx, Chunk{Job: p.job, To: p.total, Pass: p.pass}, passChunkItems)
 	}
 	if err != nil {
 		return err
 	}
 	var batch pgx.Batch
 	batch.Queue("UPDATE jobs SET tally = $2, pooled = $3, pass = $4, pass_waiting = $5, pass_counts = NULL WHERE id = $1",
-		l.job, l.pool, pooled, l.pass, l.waiting)
-	if l.open == 0 && !passing {
-		batch.Queue(finishJob, l.job)
+		p.job, p.pool, pooled, p.pass, p.waiting)
+	if p.open == 0 && !passing {
+		batch.Queue(finishJob, p.job)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }
 
 // recount pools a job's items afresh, since a minimum cannot be taken back out.
-func (l *ledger) recount(ctx context.Context, tx pgx.Tx) error {
+func (p *pooling) recount(ctx context.Context, tx pgx.Tx) error {
 	var item analysis.Pool
-	l.pool = analysis.Pool{}
-	rows, _ := tx.Query(ctx, "SELECT tally FROM items WHERE job = $1 AND tally IS NOT NULL", l.job)
-	_, err := pgx.ForEachRow(rows, []any{&item}, func() error { l.pool.Merge(item); return nil })
+	p.pool = analysis.Pool{}
+	rows, _ := tx.Query(ctx, "SELECT tally FROM items WHERE job = $1 AND tally IS NOT NULL", p.job)
+	_, err := pgx.ForEachRow(rows, []any{&item}, func() error { p.pool.Merge(item); return nil })
 	return err
 }
 
-func (l *ledger) awaits(pass, part int) bool {
-	return l.pass == pass && slices.Contains(l.waiting, part)
+func (p *pooling) awaits(pass, from int) bool {
+	return p.pass == pass && slices.Contains(p.waiting, from)
 }
 
-// Pass returns what to count in a part of a job's pass, or nil if that is counted already or no longer wanted.
-func (s *Store) Pass(ctx context.Context, job string, pass, part int) (*analysis.Pass, error) {
-	l, err := scanLedger(job, s.pool.QueryRow(ctx, selectLedger, job))
-	if err != nil || !l.awaits(pass, part) {
+// Pass returns what to count in a chunk of a job's pass, or nil if that is counted already or no longer wanted.
+func (s *Store) Pass(ctx context.Context, job string, pass, from int) (*analysis.Pass, error) {
+	p, err := scanPooling(job, s.pool.QueryRow(ctx, selectPooling, job))
+	if err != nil || !p.awaits(pass, from) {
 		return nil, err
 	}
-	return l.pool.NextPass(&l.options.Options), nil
+	return p.pool.NextPass(&p.options.Options), nil
 }
 
-// RecordCounts adds a part's counts to its pass, once however often the part has run.
-func (s *Store) RecordCounts(ctx context.Context, job string, pass, part int, counts analysis.Counts) error {
+// RecordCounts adds a chunk's counts to its pass, once however often the chunk has run.
+func (s *Store) RecordCounts(ctx context.Context, job string, pass, from int, counts analysis.Counts) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		l, err := lockLedger(ctx, tx, job)
-		if err != nil || !l.awaits(pass, part) {
+		p, err := lockPooling(ctx, tx, job)
+		if err != nil || !p.awaits(pass, from) {
 			return err
 		}
-		if l.counts.Merge(counts); len(l.waiting) > 1 {
-			_, err := tx.Exec(ctx, "UPDATE jobs SET pass_waiting = array_remove(pass_waiting, $2), pass_counts = $3 WHERE id = $1", job, part, l.counts)
+		if p.counts.Merge(counts); len(p.waiting) > 1 {
+			_, err := tx.Exec(ctx, "UPDATE jobs SET pass_waiting = array_remove(pass_waiting, $2), pass_counts = $3 WHERE id = $1", job, from, p.counts)
 			return err
 		}
-		l.pool.Take(&l.options.Options, l.counts)
-		return s.conclude(ctx, tx, l)
+		p.pool.Take(&p.options.Options, p.counts)
+		return s.savePooling(ctx, tx, p)
 	})
 }
 

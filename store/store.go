@@ -16,7 +16,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"golang.org/x/sync/singleflight"
 
+	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
@@ -28,9 +31,14 @@ type Store struct {
 	pool  *pgxpool.Pool
 	blobs *blob.Store
 	node  string
+	queue *river.Client[pgx.Tx]
 
-	passQueue PassQueue
-	line      commitLine
+	commits    commitQueue
+	checksums  *cache.Memo[segmentKey, []byte]
+	confirming singleflight.Group // by image
+
+	life context.Context // ends at Close
+	end  context.CancelFunc
 }
 
 // Open connects to Postgres and migrates it.
@@ -43,17 +51,28 @@ func Open(ctx context.Context, databaseURL string, blobs *blob.Store) (*Store, e
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{pool: pool, blobs: blobs, node: config.ConnConfig.RuntimeParams["application_name"]}
-	if err = pool.Ping(ctx); err != nil {
-		err = fmt.Errorf("connecting to Postgres (check --database-url): %w", err)
-	} else if err = migrations.Up(ctx, pool); err == nil {
-		_, err = s.signBlobs(ctx)
-	}
-	if err != nil {
-		pool.Close()
+	s := &Store{pool: pool, blobs: blobs, node: config.ConnConfig.RuntimeParams["application_name"],
+		checksums: cache.NewMemo[segmentKey, []byte](checksumCacheBytes)}
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := s.start(ctx); err != nil {
+		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Store) start(ctx context.Context) (err error) {
+	if err := s.pool.Ping(ctx); err != nil {
+		return fmt.Errorf("connecting to Postgres (check --database-url): %w", err)
+	}
+	if err := migrations.Up(ctx, s.pool); err != nil {
+		return err
+	}
+	if s.queue, err = newQueue(s.pool); err != nil {
+		return err
+	}
+	_, err = s.registerWithBlobs(ctx)
+	return err
 }
 
 func poolConfig(databaseURL string) (*pgxpool.Config, error) {
@@ -94,7 +113,10 @@ func ServerVersion(ctx context.Context, databaseURL string) (version string, err
 }
 
 // Close ends the connections.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.end()
+	s.pool.Close()
+}
 
 // Node is the application_name of this Store's connections, which no other shares.
 func (s *Store) Node() string { return s.node }
@@ -111,7 +133,7 @@ func (s *Store) Ping(ctx context.Context) error {
 	if err := s.blobs.Ping(ctx); errors.Is(err, syscall.ENOSPC) {
 		return errors.Join(fault.New(fault.Unavailable, "the disk of the blob storage is full"), err)
 	} else if err != nil {
-		return errors.Join(fault.New(fault.Unavailable, "the blob storage does not take writes"), err)
+		return errors.Join(fault.New(fault.Unavailable, "the blob storage does not answer, or does not take writes"), err)
 	}
 	var readOnly string
 	if err := s.pool.QueryRow(ctx, "SHOW transaction_read_only").Scan(&readOnly); err != nil {
@@ -121,12 +143,6 @@ func (s *Store) Ping(ctx context.Context) error {
 		return fault.New(fault.Unavailable, "the database is read-only: it is a standby, or its disk is full")
 	}
 	return nil
-}
-
-// cleanText makes a user's text fit for a text column, which takes neither NUL nor invalid UTF-8.
-func cleanText(text string) string {
-	text = text[:min(len(text), options.LongestName)]
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
 
 // page cuts rows that were fetched with one to spare, and returns the next page's cursor, if there is one.

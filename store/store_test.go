@@ -9,7 +9,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/ask/report"
@@ -65,7 +64,7 @@ func (h harness) job(images ...string) string {
 		for i := 0; i < len(images) && yield(store.Input{Image: images[i]}, nil); i++ {
 		}
 	}
-	job, err := h.CreateJob(h.t.Context(), store.Request{Kind: "stats", Total: len(images), Inputs: inputs}, func(pgx.Tx, string) error { return nil })
+	job, err := h.CreateJob(h.t.Context(), store.Request{Kind: "stats", Total: len(images), Inputs: inputs, ChunkItems: 256})
 	h.must(err)
 	return job.ID
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,8 @@ func (h harness) exec(sql string, args ...any) {
 	_, err := h.Pool().Exec(h.t.Context(), sql, args...)
 	h.must(err)
 }
+
+func count(ids []string, err error) (int64, error) { return int64(len(ids)), err }
 
 func TestRetention(t *testing.T) {
 	h, ctx := open(t), t.Context()
@@ -37,7 +40,7 @@ func TestRetention(t *testing.T) {
 	}
 	expect("young outputs expired", 0)(h.ExpireOutputs(ctx, time.Hour))
 	expect("young jobs expired", 0)(h.ExpireJobs(ctx, time.Hour))
-	expect("young images expired", 0)(h.ExpireImages(ctx, time.Hour, nil))
+	expect("young images expired", 0)(count(h.ExpireImages(ctx, time.Hour)))
 
 	expect("outputs expired", 1)(h.ExpireOutputs(ctx, 0))
 	expect("outputs are left", 0)(int64(h.blobs("outputs")), nil)
@@ -46,11 +49,10 @@ func TestRetention(t *testing.T) {
 	if _, err := h.Job(ctx, finished); fault.CodeOf(err) != fault.NotFound {
 		t.Errorf("the expired job: %v", err)
 	}
-	expect("images expired", 1)(h.ExpireImages(ctx, 0, func(id string) {
-		if id != idle {
-			t.Error("an image expired that an item waits for")
-		}
-	}))
+	if expired, err := h.ExpireImages(ctx, 0); err != nil || !slices.Equal(expired, []string{idle}) {
+		t.Errorf("expired %v, want only the image that no item waits for: %v", expired, err)
+	}
+	h.must(h.Sweep(ctx))
 	expect("images are left", 1)(int64(h.blobs("images")), nil)
 	h.wantJob(waiting, "queued", 0, 0)
 }
@@ -65,7 +67,7 @@ func TestAStuckBlobHoldsUpNoOther(t *testing.T) {
 	}
 	h.must(h.DeleteImage(ctx, h.put("deleted")))
 	h.put("expired")
-	_, err := h.ExpireImages(ctx, 0, func(string) {})
+	_, err := h.ExpireImages(ctx, 0)
 	if h.must(err); h.Sweep(ctx) == nil || h.blobs("images") != 1 {
 		t.Errorf("the sweep should fail, and leave only the stuck blob of the %d", h.blobs("images"))
 	}

@@ -3,10 +3,7 @@ package web
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"mime"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
@@ -49,20 +46,6 @@ func (s *Site) loadGallery(r *http.Request) (screen, error) {
 func (s *Site) loadImage(r *http.Request) (screen, error) {
 	p, err := s.picture(r)
 	return screen{title: p.label(), section: "/images", content: imagePage(p), scripts: []string{"lib/openseadragon.min.js", "image.js"}}, err
-}
-
-// download gives back the file as it was uploaded.
-func (s *Site) download(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.picture(r)
-	if err != nil {
-		return err
-	}
-	reader := s.Store.ReadImage(p.ID, p.Bytes)
-	defer reader.Release()
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(p.label())}))
-	http.ServeContent(w, r, "", p.Created, io.NewSectionReader(reader, 0, p.Bytes))
-	return nil
 }
 
 func (p picture) label() string { return label(p.Name, p.ID) }

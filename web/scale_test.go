@@ -25,6 +25,7 @@ func BenchmarkPages(b *testing.B) {
 	execute := func(sql string, args ...any) { postgrestest.Exec(b, database, sql, args...) }
 	execute(`INSERT INTO images (id, name, bytes, info) SELECT encode(sha256(n::text::bytea), 'hex'), 'S2A_MSIL2A_20240612/T32TQM_' || n || '_B04_10m.jp2', bytes, info
 		FROM images, generate_series(1, $1) n`, rows)
+	execute("INSERT INTO image_names (image, name, folded) SELECT id, name, lower(name) FROM images ON CONFLICT DO NOTHING")
 	execute(`INSERT INTO jobs (id, kind, state, total, done, pooled, started_at, finished_at)
 		SELECT ('ffffffff' || lpad(n::text, 24, '0'))::uuid, kind, state, 1, 1, pooled, started_at, finished_at FROM jobs, generate_series(1, $1) n`, rows)
 	execute(`INSERT INTO items (job, index, image, options, state, result)

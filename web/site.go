@@ -34,6 +34,8 @@ type Site struct {
 
 	// Statistics answers as the API does.
 	Statistics func(ctx context.Context, image string, o options.Set) (*report.Result, error)
+	// Download answers with the original file of the image in the route.
+	Download func(http.ResponseWriter, *http.Request) error
 	// Explain gives an error's status, and the words that a client may see.
 	Explain func(*http.Request, error) (status int, detail string)
 }
@@ -55,7 +57,7 @@ func (s *Site) Routes() []Route {
 		{"/images/{id}", false, s.page(s.loadImage, false)},
 		{"/images/{id}/statistics", false, s.part(s.loadStatistics)},
 		{"/images/{id}/heatmap", false, s.part(s.loadHeatMap)},
-		{"/images/{id}/file", false, s.download},
+		{"/images/{id}/file", false, s.Download},
 		{livePath + connectionPath, false, s.stream(nil)},
 	}
 	for pattern, load := range map[string]loader{"/": s.loadOverview, "/devices": s.loadDevices, "/jobs": s.loadJobs, "/jobs/{id}": s.loadJob} {

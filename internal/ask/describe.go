@@ -29,6 +29,11 @@ func (s *Service) Describe(input engine.Input, o options.Set) (container.Info, e
 	return info, nil
 }
 
+// DescribeHeaders says what a file is from its headers alone.
+func (s *Service) DescribeHeaders(input engine.Input, o options.Set) (container.Info, error) {
+	return s.engine.Inspect(WithHints(input, o))
+}
+
 // DescribeAnswered says what the file of an answered task is, reading only the packet headers that the task did not.
 func (s *Service) DescribeAnswered(t *Task) (container.Info, error) {
 	input := WithHints(t.Inputs[0], t.Options)

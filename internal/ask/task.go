@@ -23,6 +23,8 @@ type Task struct {
 	Inputs  []engine.Input // one, or one for each of Options.Images
 	Pass    *analysis.Pass // a further pass for pooled distributions, which gives Counts and no Result
 	Waited  time.Duration  // before it reached the engine
+	// Confirm, if set, checks all of a stored file against its id. Only a validation calls it.
+	Confirm func(context.Context) error
 
 	// Err is why the task failed. One that has it from the start is only delivered.
 	Err    error

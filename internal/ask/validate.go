@@ -21,6 +21,11 @@ func (s *Service) runValidations(ctx context.Context, tasks []*Task) {
 }
 
 func (s *Service) validate(ctx context.Context, t *Task) error {
+	if t.Confirm != nil {
+		if err := t.Confirm(ctx); err != nil {
+			return err
+		}
+	}
 	queued := time.Now()
 	release, err := s.claimBytes(ctx, validationBytes)
 	if err != nil {

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"iter"
 	"slices"
@@ -62,6 +63,8 @@ func (m *Memo[K, V]) Get(key K, keep bool, build func() (value V, bytes int64, e
 		n.value, n.bytes, n.err = build()
 	})
 	switch {
+	case !builder && errors.Is(n.err, context.Canceled): // The builder's caller has left, which ends its reads from a server.
+		return m.Get(key, keep, build)
 	case n.err != nil:
 		return n.value, Miss, n.err
 	case builder || n.outcome == Bypass:

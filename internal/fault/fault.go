@@ -27,6 +27,8 @@ const (
 	GPURuntimeError    Code = "gpu_runtime_error"
 	QueueFull          Code = "queue_full"
 	Unavailable        Code = "unavailable"
+	StorageDamaged     Code = "storage_damaged"
+	SourceChanged      Code = "source_changed"
 )
 
 // Error is a failure whose Detail is fit to show a user: it names the cause and the way out.
@@ -46,6 +48,8 @@ const (
 	MaxOutputBytes Remedy = "max-output-bytes"
 	MaxUploadBytes Remedy = "max-upload-bytes"
 	DeviceMemory   Remedy = "device-memory"
+	// ImportRoot is for a path that is not below one of the places that may be read.
+	ImportRoot Remedy = "import-root"
 	// SendBinary is for a file that may have been mangled as text on its way.
 	SendBinary Remedy = "send-binary"
 )

@@ -10,6 +10,7 @@ import (
 	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/storage/bucket"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/jobs"
 )
 
@@ -34,7 +35,7 @@ type Config struct {
 	Data        string // holds whichever of the next two is not given, and files on their way to a bucket
 	DatabaseURL string
 	Blobs       Place
-	ImportRoot  Place
+	ImportRoots []intake.Location
 
 	Role    Role
 	Backend engine.Backend

@@ -22,6 +22,7 @@ import (
 	"github.com/subband-dev/subband/internal/server/metrics"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/postgres"
+	"github.com/subband-dev/subband/internal/storage/remote"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
@@ -33,11 +34,12 @@ const drainLimit = 20 * time.Second
 // start-up wait in the listener's queue.
 func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 	defer func() { _ = listener.Close() }() // Serving has closed it, if it began.
-	imports, release, err := c.ImportRoot.openRoot()
+	fetched := remote.NewCache(c.Engine.HostCacheBytes / 4)
+	roots, err := intake.OpenRoots(c.ImportRoots, fetched)
 	if err != nil {
-		return fmt.Errorf("--import-root must be a folder or an s3:// URL: %w", err)
+		return fmt.Errorf("opening an --import-root: %w", err)
 	}
-	defer release()
+	defer roots.Close()
 	if c.DatabaseURL == "" || c.Blobs == (Place{}) {
 		lock, err := lockData(c.Data)
 		if err != nil {
@@ -45,7 +47,7 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 		}
 		defer func() { _ = lock.Close() }()
 	}
-	blobs, err := c.openBlobs(ctx)
+	blobs, err := c.openBlobs(ctx, fetched)
 	if err != nil {
 		return err
 	}
@@ -63,10 +65,10 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 		return err
 	}
 	defer s.Close()
-	return work(ctx, listener, s, imports, c)
+	return work(ctx, listener, s, roots, c)
 }
 
-func work(ctx context.Context, listener net.Listener, s *store.Store, imports intake.Root, c Config) error {
+func work(ctx context.Context, listener net.Listener, s *store.Store, roots *intake.Roots, c Config) error {
 	recorder := history.New()
 	c.GPU.HostCacheBytes, c.GPU.Logger = c.Engine.HostCacheBytes, c.Logger
 	c.Engine.GPU, c.Engine.Observe = optional.New(c.GPU), recorder.Observe
@@ -75,7 +77,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, imports in
 	defer recorder.Start(s, e, c.Logger)()
 	measures := metrics.New(e, s, c.Version)
 	service := ask.New(e, ask.Config{Backend: c.Backend, ResultBytes: c.PixelMemory})
-	images := catalog.New(s, e, service)
+	images := catalog.New(s, roots, e, service)
 	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, LeaveJobs: c.Role == API,
 		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,
 		ItemFailed: func(code fault.Code) { measures.CountError(code); recorder.CountError(code) }})
@@ -83,7 +85,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, imports in
 		return err
 	}
 	err = serve(ctx, listener, c, api.Handler(api.Config{Store: s, Catalog: images, Runner: runner, Engine: e, Metrics: measures, History: recorder, Logger: c.Logger,
-		Backend: c.Backend, ImportRoot: imports, ProbesOnly: c.Role == Worker, Access: c.Access, Limits: c.Limits, Draining: ctx}))
+		Backend: c.Backend, ImportRoots: roots, ProbesOnly: c.Role == Worker, Access: c.Access, Limits: c.Limits, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit/2)
 	defer cancel()
 	return errors.Join(err, runner.Stop(ctx))

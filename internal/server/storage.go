@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/storage/blob"
-	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/remote"
 )
 
-func (c Config) openBlobs(ctx context.Context) (blobs *blob.Store, err error) {
+func (c Config) openBlobs(ctx context.Context, cache *remote.Cache) (blobs *blob.Store, err error) {
 	if c.Blobs.Bucket != nil {
-		blobs, err = blob.OpenBucket(ctx, c.Blobs.Bucket, filepath.Join(c.Data, "scratch"), c.Engine.HostCacheBytes/4)
+		blobs, err = blob.OpenBucket(ctx, c.Blobs.Bucket, filepath.Join(c.Data, "scratch"), cache)
 	} else {
 		blobs, err = blob.Open(cmp.Or(c.Blobs.Folder, filepath.Join(c.Data, "blobs")))
 	}
@@ -24,19 +24,6 @@ func (c Config) openBlobs(ctx context.Context) (blobs *blob.Store, err error) {
 		return nil, fmt.Errorf("opening the blob storage (check --blob-url and --data): %w", err)
 	}
 	return blobs, nil
-}
-
-// openRoot gives a nil root for no place.
-func (p Place) openRoot() (root intake.Root, release func(), err error) {
-	switch {
-	case p.Bucket != nil:
-		b, err := p.Bucket.Open()
-		return intake.Bucket{Bucket: b}, func() {}, err
-	case p.Folder != "":
-		folder, err := intake.OpenFolder(p.Folder)
-		return folder, func() { _ = folder.Close() }, err
-	}
-	return nil, func() {}, nil
 }
 
 // lockData claims the data folder for as long as the file stays open, and no longer than the process lives.

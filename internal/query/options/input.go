@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
@@ -60,7 +61,7 @@ func isNull(value json.RawMessage) bool { return value == nil || string(value) =
 
 func imageID(value json.RawMessage) (id string, err error) {
 	_ = json.Unmarshal(value, &id) // What is no string stays empty.
-	if id = strings.ToLower(strings.TrimSpace(id)); id == "" {
+	if id = strings.ToLower(strings.TrimSpace(label.Clean(id))); id == "" {
 		return "", invalid(`an "image" is needed: the id that POST /v1/images gave, as a string`)
 	}
 	return id, nil
@@ -114,7 +115,7 @@ func namedImages(value json.RawMessage) (images []Named, err error) {
 }
 
 func namedImage(name string, value json.RawMessage) (n Named, err error) {
-	n.Name = name
+	n.Name = label.Clean(name)
 	var members map[string]json.RawMessage
 	if json.Unmarshal(value, &members) == nil {
 		value = members["image"]

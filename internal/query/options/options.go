@@ -40,13 +40,14 @@ type Set struct {
 	Name string `json:"name,omitempty"`
 
 	// These concern one HTTP request, not the question that it asks.
-	Transient bool          `json:"-"`
-	Wait      time.Duration `json:"-"`
-	State     string        `json:"-"`
-	Kind      string        `json:"-"`
-	Search    string        `json:"-"`
-	Cursor    string        `json:"-"`
-	Limit     int           `json:"-"`
+	Store  *bool         `json:"-"`
+	Link   bool          `json:"-"`
+	Wait   time.Duration `json:"-"`
+	State  string        `json:"-"`
+	Kind   string        `json:"-"`
+	Search string        `json:"-"`
+	Cursor string        `json:"-"`
+	Limit  int           `json:"-"`
 }
 
 // Plan says what to decode.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 )
 
 // FromJSON reads the members of a JSON object. Each may be spelled as in a query, and null is the default.
@@ -86,6 +87,7 @@ func joinFormulas(list json.RawMessage) string {
 }
 
 func (o Option) apply(s *Set, text string) error {
+	text = label.Clean(text) // Every option passes here, on its way to any row.
 	if long := map[string]string{"jpg": "jpeg", "tif": "tiff"}[text]; long != "" && slices.Contains(o.Choices, long) {
 		text = long
 	}

@@ -3,6 +3,7 @@ package options
 import (
 	"math"
 
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/zone"
 )
@@ -18,6 +19,7 @@ const (
 	Input                        // is an input of a job
 	NamedImage                   // is one of an input's several images
 	Upload                       // has a file in its body
+	Import                       // may name a path on the server
 	OneShot                      // asks about the file in its body
 	Paged                        // lists
 	Images                       // lists images
@@ -46,7 +48,7 @@ type setter func(s *Set, text string) error
 
 // Limits of values. Those that depend on the file are checked against it later.
 const (
-	LongestName  = 1024
+	LongestName  = label.Longest
 	LongestZones = zone.MaxBytes
 	LongestPage  = 10000
 	mostBands    = 16384   // T.800 table A.9
@@ -154,8 +156,11 @@ var Table = []Option{
 		Meaning: "A label for the file, or for a job's item.",
 		set:     setName},
 	{Name: "store", Scope: OneShot, Type: "boolean", Example: "false",
-		Meaning: "`false` keeps neither the file nor its result.",
-		set:     setStore},
+		Meaning: "Whether to keep the file and its result. The default is `true`, but for DICOM, which names a patient.",
+		set:     flag(func(s *Set) *bool { s.Store = new(bool); return s.Store })},
+	{Name: "link", Scope: Import, Type: "boolean", Example: "false",
+		Meaning: "With a `path`, `true` reads its files in place instead of copying them.",
+		set:     flag(func(s *Set) *bool { return &s.Link })},
 	{Name: "wait", Scope: Waitable, Type: "string", Example: "30s",
 		Meaning: "How long to wait for a final state.",
 		set:     setWait},
@@ -172,7 +177,7 @@ var Table = []Option{
 		Meaning: "Lists only the jobs of this kind.",
 		set:     text(func(s *Set) *string { return &s.Kind })},
 	{Name: "q", Scope: Images, Type: "string", Example: "B04",
-		Meaning: "Lists only the images whose name holds each of these words, in any case, or whose id begins with it.",
+		Meaning: "Lists only the images with a name that holds each of these words, whatever its case and accents, or whose id begins with it.",
 		set:     text(func(s *Set) *string { return &s.Search })},
 	{Name: "cursor", Scope: Paged, Type: "string", Example: "1000",
 		Meaning: "The `next` of the page before.",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -114,7 +115,7 @@ func setZones(s *Set, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("GeoJSON, or a list such as [[0,0,64,64]]")
 	}
-	s.Zones = []byte(strings.ToValidUTF8(text, "\uFFFD"))
+	s.Zones = label.CleanJSON([]byte(text))
 	return nil
 }
 
@@ -184,15 +185,6 @@ func setName(s *Set, text string) error {
 		return fmt.Errorf("at most %d bytes long", LongestName)
 	}
 	s.Name = text
-	return nil
-}
-
-func setStore(s *Set, text string) error {
-	store, err := strconv.ParseBool(text)
-	if err != nil {
-		return errors.New("true or false")
-	}
-	s.Transient = !store
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
@@ -19,12 +20,12 @@ import (
 // Reply delivers an answer. For a kind with an output, output writes it, and is valid only during the call.
 type Reply func(result *report.Result, output func(io.Writer) error) error
 
-// AskUpload answers a request about a file. Unless the options say not to, the file and a finished
+// AskUpload answers a request about a file. If the file is to be kept, it and a finished
 // job are committed together before the reply, so a request that fails or is cut off leaves nothing.
 func (c *Catalog) AskUpload(ctx context.Context, kind *ask.Kind, file *blob.Staged, o options.Set, reply Reply) error {
 	start := time.Now()
 	t := &ask.Task{Image: file.Digest, Options: o, Inputs: []engine.Input{{Source: file.Source()}}}
-	if o.Transient {
+	if !c.keeps(t) {
 		return c.ask.One(ctx, kind, t, func() error { return reply(t.Result, t.Output) })
 	}
 	t.Inputs[0].ID = file.Digest
@@ -39,11 +40,12 @@ func (c *Catalog) AskUpload(ctx context.Context, kind *ask.Kind, file *blob.Stag
 	}()
 	return c.ask.One(ctx, kind, t, func() error {
 		elapsed := time.Since(start)
-		info, err := c.ask.DescribeAnswered(t)
-		if err != nil {
-			return err
-		}
-		upload, err := newUpload(file, o, info)
+		upload, err := c.describe(store.Upload{File: file, Name: o.Name}, t.Inputs[0].Source, o, func(input engine.Input, as options.Set) (container.Info, error) {
+			if as.DType != o.DType { // The task read the file as something else.
+				return c.ask.Describe(input, as)
+			}
+			return c.ask.DescribeAnswered(t)
+		})
 		if err := cmp.Or(err, flush.Wait()); err != nil {
 			return err
 		}
@@ -53,6 +55,14 @@ func (c *Catalog) AskUpload(ctx context.Context, kind *ask.Kind, file *blob.Stag
 		kept = true
 		return reply(t.Result, t.Output)
 	})
+}
+
+// keeps follows the option store. Without it, DICOM is not kept, because it names a patient.
+func (c *Catalog) keeps(t *ask.Task) bool {
+	if t.Options.Store != nil {
+		return *t.Options.Store
+	}
+	return !container.MayNamePatient(t.Inputs[0].Source)
 }
 
 // AskImage answers a request about a stored image. A result without an output is kept as a finished job.

@@ -8,19 +8,21 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/store"
 )
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	store  *store.Store
+	roots  *intake.Roots
 	engine *engine.Engine
 	ask    *ask.Service
 }
 
-// New returns the catalog of a store's images. The service must work on e.
-func New(s *store.Store, e *engine.Engine, service *ask.Service) *Catalog {
-	return &Catalog{store: s, engine: e, ask: service}
+// New returns the catalog of a store's images. Linked ones are read through the roots. The service must work on e.
+func New(s *store.Store, roots *intake.Roots, e *engine.Engine, service *ask.Service) *Catalog {
+	return &Catalog{store: s, roots: roots, engine: e, ask: service}
 }
 
 // Delete removes an image with its bytes, results, outputs and cache entries.
@@ -43,15 +45,9 @@ func (c *Catalog) ForgetAll() { c.engine.ForgetAll() }
 func (c *Catalog) ForgetDeleted(ctx context.Context, ids ...string) (deleted []string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	stored, err := c.store.Files(ctx, ids)
-	if err != nil {
-		return nil
-	}
-	for _, id := range ids {
-		if _, ok := stored[id]; !ok {
-			c.Forget(id)
-			deleted = append(deleted, id)
-		}
+	deleted, _ = c.store.Missing(ctx, ids)
+	for _, id := range deleted {
+		c.Forget(id)
 	}
 	return deleted
 }

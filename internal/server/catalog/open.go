@@ -4,42 +4,65 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/format/container"
-	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/store"
 )
 
-// Opened gives tasks their stored files, each opened once until Release.
+// linksAtOnce are opened together, since each may wait for a server.
+const linksAtOnce = 16
+
+// Opened gives tasks their stored and linked files, each opened once until Release.
 type Opened struct {
-	store   *store.Store
-	files   map[string]store.Original
-	sources map[string]*source.Source
-	readers []blob.Reader
+	store *store.Store
+	files map[string]*openedFile
 }
 
-// Open looks images up. Their bytes are read only when a task needs them.
+type openedFile struct {
+	store.Original
+	source *source.Source
+	err    error // why a linked file cannot be read
+}
+
+// Open looks images up, and checks that the linked ones have not changed, since the engine may answer from its caches.
+// Their bytes are read only when a task needs them, and only until ctx ends.
 func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
-	files, err := c.store.Files(ctx, ids)
-	return &Opened{store: c.store, files: files, sources: map[string]*source.Source{}}, err
+	originals, err := c.store.Files(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	o := &Opened{store: c.store, files: make(map[string]*openedFile, len(originals))}
+	var links errgroup.Group
+	links.SetLimit(linksAtOnce)
+	for id, original := range originals {
+		f := &openedFile{Original: original}
+		if o.files[id] = f; f.Link == nil {
+			f.source = c.store.OpenImage(ctx, original)
+			continue
+		}
+		links.Go(func() error {
+			linked, err := c.roots.Open(ctx, *f.Link)
+			f.source, f.err = linked.Source, err
+			return nil
+		})
+	}
+	return o, links.Wait()
 }
 
-// Input fails for an image that is not stored.
+// Input fails for an image that is not stored, and for a linked one that has changed.
 func (o *Opened) Input(id string) (engine.Input, error) {
-	file, stored := o.files[id]
-	if !stored {
+	f := o.files[id]
+	if f == nil {
 		return engine.Input{}, store.UnknownImage(id)
 	}
-	if o.sources[id] == nil {
-		reader := o.store.ReadImage(id, file.Bytes)
-		o.readers, o.sources[id] = append(o.readers, reader), source.FromReaderAt(reader, file.Bytes)
-	}
-	return engine.Input{ID: id, Source: o.sources[id], Hints: container.Hints{DType: file.DType}}, nil
+	return engine.Input{ID: id, Source: f.source, Hints: container.Hints{DType: f.DType}}, f.err
 }
 
-// Task returns a task that has failed already if one of its images is not stored.
+// Task returns a task that has failed already if one of its images cannot be read.
 func (o *Opened) Task(in store.Input) *ask.Task {
 	t := &ask.Task{Image: in.Image, Options: in.Options}
 	open := func(id string) {
@@ -52,12 +75,17 @@ func (o *Opened) Task(in store.Input) *ask.Task {
 	for _, named := range in.Options.Images {
 		open(named.Image)
 	}
+	if f := o.files[in.Image]; f != nil && f.Link == nil {
+		t.Confirm = func(ctx context.Context) error { return o.store.ConfirmImage(ctx, f.Original) }
+	}
 	return t
 }
 
 // Release closes the files.
 func (o *Opened) Release() {
-	for _, reader := range o.readers {
-		reader.Release()
+	for _, f := range o.files {
+		if f.source != nil {
+			f.source.Release()
+		}
 	}
 }

@@ -4,18 +4,23 @@ import (
 	"context"
 	"encoding/json"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/store"
 )
 
-// Upload is a file to keep, unless it has a Refusal already.
+// Upload is a file to keep, unless it has a Refusal already. It is staged, or else to be linked.
 type Upload struct {
-	*blob.Staged
+	Staged  *blob.Staged
+	Link    func(context.Context) (intake.Linked, error)
 	Name    string
 	Refusal error
 }
@@ -27,18 +32,25 @@ type Stored struct {
 }
 
 // Put stores, in one commit, those of the files whose structure is sound throughout.
+// Of a file that is to be linked, only the headers are read.
 func (c *Catalog) Put(ctx context.Context, files []Upload, o options.Set) ([]Stored, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	stored, described := make([]Stored, len(files)), make([]store.Upload, len(files))
+	var links errgroup.Group
+	links.SetLimit(linksAtOnce)
 	parallel.For(len(files), func(i int) {
-		if f := files[i]; f.Refusal != nil {
+		switch f := files[i]; {
+		case f.Refusal != nil:
 			stored[i].Refusal = f.Refusal
-		} else {
-			described[i], stored[i].Refusal = c.describe(f, o)
+		case f.Link != nil:
+			links.Go(func() error { described[i], stored[i].Refusal = c.describeLink(ctx, f, o); return nil })
+		default:
+			described[i], stored[i].Refusal = c.describe(store.Upload{File: f.Staged, Name: f.Name}, f.Staged.Source(), o, c.ask.Describe)
 		}
 	})
+	_ = links.Wait() // Each error is its file's.
 	var uploads []store.Upload
 	for i, s := range stored {
 		if s.Refusal == nil {
@@ -59,17 +71,40 @@ func (c *Catalog) Put(ctx context.Context, files []Upload, o options.Set) ([]Sto
 	return stored, nil
 }
 
-func (c *Catalog) describe(f Upload, o options.Set) (store.Upload, error) {
-	// Without an id, a data set does not push what is in use out of the caches.
-	info, err := c.ask.Describe(engine.Input{Source: f.Source()}, o)
+func (c *Catalog) describeLink(ctx context.Context, f Upload, o options.Set) (store.Upload, error) {
+	linked, err := f.Link(ctx)
 	if err != nil {
 		return store.Upload{}, err
 	}
-	o.Name = f.Name
-	return newUpload(f.Staged, o, info)
+	defer linked.Release()
+	if linked.Version == "" {
+		return store.Upload{}, fault.New(fault.UnsupportedFeature,
+			"the server of %s gives neither ETag nor Last-Modified, so a change would go unseen: copy it, without link=true", linked.Place)
+	}
+	return c.describe(store.Upload{Linked: &linked, Name: f.Name}, linked.Source, o, c.ask.DescribeHeaders)
 }
 
-func newUpload(file *blob.Staged, o options.Set, info container.Info) (store.Upload, error) {
-	text, err := json.Marshal(info)
-	return store.Upload{File: file, Name: o.Name, Info: text, DType: o.DType}, err
+// describe completes an upload with what read says of its file.
+func (c *Catalog) describe(upload store.Upload, src *source.Source, o options.Set, read func(engine.Input, options.Set) (container.Info, error)) (store.Upload, error) {
+	input := engine.Input{Source: src} // Without an id, a data set does not push what is in use out of the caches.
+	if c.hasOwnFormat(input, o) {
+		o.DType = ""
+	}
+	info, err := read(input, o)
+	if err != nil {
+		return upload, err
+	}
+	upload.Info, err = json.Marshal(info)
+	upload.DType = o.DType
+	return upload, err
+}
+
+// hasOwnFormat reports whether a file that came with a dtype has headers that open. The dtype is then
+// a mistake, or meant for the other files of an archive, and the image must not remember it.
+func (c *Catalog) hasOwnFormat(input engine.Input, o options.Set) bool {
+	if o.DType == "" {
+		return false
+	}
+	_, err := c.ask.DescribeHeaders(input, options.Set{Partial: true})
+	return err == nil
 }

@@ -4,43 +4,44 @@ package blob
 import (
 	"context"
 	"errors"
-	"io"
 	"net/url"
 	"path/filepath"
 	"time"
 
 	"github.com/subband-dev/subband/internal/storage/bucket"
+	"github.com/subband-dev/subband/internal/storage/remote"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-const signedFolder = "databases"
+// databasesFolder has an entry for each database that has used the storage.
+const databasesFolder = "databases"
 
 // Store holds blobs. A key is a relative path that this program made, never a user's text.
 type Store struct {
 	staging *staging
-	shelf   medium
-	held    chan struct{}
+	medium  medium
 }
 
 // medium is where published blobs lie.
 type medium interface {
+	// size fails with fs.ErrNotExist for a blob that is not there.
 	size(key string) (int64, error)
-	// prepare does what it can of publish without any effect that outlasts f.Discard.
+	// open reads a blob without checksums. Reads fail with errResized if it does not hold size bytes.
+	open(ctx context.Context, key string, size int64) *source.Source
+	// forget drops what is cached of a blob.
+	forget(key string)
+
+	// These are the three steps of writing a blob. See Staged.Prepare, Store.Send and Store.Publish.
 	prepare(f *Staged, key string) error
-	// send does the slow part of publish, which may leave the blob under its key.
 	send(f *Staged, key string) error
 	publish(f *Staged, key string) error
-	reader(key string, size int64) Reader
+	// syncFolder makes the names of the blobs that were published in a folder durable.
+	syncFolder(folder string) error
+
 	remove(key string) error
 	list(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error
 	ping(ctx context.Context) error
-	sign(ctx context.Context, name string) (all []string, err error)
-}
-
-// Reader reads a blob, touching the storage only when first asked. It is safe for concurrent use.
-type Reader interface {
-	io.ReaderAt
-	// Release gives up the descriptor or memory that it holds. Reads still work afterwards.
-	Release()
+	register(ctx context.Context, database string) (all []string, err error)
 }
 
 // Folder returns the folder that a file:// URL names.
@@ -57,20 +58,19 @@ func Folder(blobURL string) (string, error) {
 
 // Open keeps blobs in the folder root, which it creates if need be.
 func Open(root string) (s *Store, err error) {
-	s = &Store{held: make(chan struct{}, heldFiles)}
-	f := &folder{root: filepath.Clean(root), held: s.held}
+	f := &folder{root: filepath.Clean(root)}
+	s = &Store{medium: f}
 	// A rename publishes a file, so both must be on one file system.
 	if err := f.make(f.path(stagingFolder)); err != nil {
 		return nil, err
 	}
-	s.shelf = f
 	s.staging, err = openStaging(f.path(stagingFolder))
 	return s, err
 }
 
 // OpenBucket keeps blobs in a bucket, which it creates if need be. Unfinished files wait below
-// scratch, and cacheBytes of memory hold what was read last.
-func OpenBucket(ctx context.Context, location *bucket.Location, scratch string, cacheBytes int64) (*Store, error) {
+// scratch, and the cache holds what was read last.
+func OpenBucket(ctx context.Context, location *bucket.Location, scratch string, cache *remote.Cache) (*Store, error) {
 	b, err := location.Open()
 	if err == nil {
 		err = b.Create(ctx)
@@ -82,7 +82,7 @@ func OpenBucket(ctx context.Context, location *bucket.Location, scratch string, 
 	if err != nil {
 		return nil, err
 	}
-	s.shelf = newRemote(b, cacheBytes)
+	s.medium = &objects{bucket: b, cache: cache}
 	return s, nil
 }
 
@@ -94,36 +94,24 @@ func (s *Store) Ping(ctx context.Context) error {
 	if err := s.staging.ping(); err != nil {
 		return err
 	}
-	return s.shelf.ping(ctx)
+	return s.medium.ping(ctx)
 }
-
-// Reader reads the blob under key, which should hold size bytes. Release must follow.
-func (s *Store) Reader(key string, size int64) Reader { return s.shelf.reader(key, size) }
 
 // Remove deletes a blob, if it is there.
-func (s *Store) Remove(key string) error { return s.shelf.remove(key) }
+func (s *Store) Remove(key string) error { return s.medium.remove(key) }
 
-// Forget drops what is held in memory of a blob that another process has removed.
-func (s *Store) Forget(key string) {
-	if r, ok := s.shelf.(*remote); ok {
-		r.forget(key)
-	}
-}
+// Forget drops what is cached of a blob that another process has removed.
+func (s *Store) Forget(key string) { s.medium.forget(key) }
 
 // List visits the blobs below a folder of keys.
 func (s *Store) List(ctx context.Context, folder string, visit func(key string, modified time.Time) error) error {
-	return s.shelf.list(ctx, folder, visit)
+	return s.medium.list(ctx, folder, visit)
 }
 
-// Sign notes in the storage that a database of this name uses it, and returns the names of all that ever have.
-func (s *Store) Sign(ctx context.Context, name string) ([]string, error) {
-	return s.shelf.sign(ctx, name)
+// Register notes in the storage that a database of this name uses it, and returns the names of all that ever have.
+func (s *Store) Register(ctx context.Context, database string) ([]string, error) {
+	return s.medium.register(ctx, database)
 }
 
 // SweepStaging removes the unfinished files of processes that have died.
 func (s *Store) SweepStaging() error { return s.staging.sweep() }
-
-func holds(s medium, key string, size int64) bool {
-	have, err := s.size(key)
-	return err == nil && have == size
-}

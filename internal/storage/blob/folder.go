@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// folder is a shelf on a file system.
+// folder is a medium on a file system.
 type folder struct {
 	root string
 	made sync.Map // the folders known to exist durably
-	held chan struct{}
 }
 
 func (d *folder) path(key string) string { return filepath.Join(d.root, filepath.FromSlash(key)) }
@@ -31,8 +32,32 @@ func (d *folder) size(key string) (int64, error) {
 	return info.Size(), nil
 }
 
+func (d *folder) open(_ context.Context, key string, size int64) *source.Source {
+	return openFile(d.path(key), size)
+}
+
+func openFile(path string, size int64) *source.Source {
+	return source.FromFile(size, func() (*os.File, error) {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		info, err := file.Stat()
+		if err == nil && info.Size() != size {
+			err = errResized
+		}
+		if err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
+		return file, nil
+	}, nil)
+}
+
+// forget has nothing to do: the operating system's cache is coherent.
+func (d *folder) forget(string) {}
+
 func (d *folder) prepare(f *Staged, key string) error {
-	if holds(d, key, f.Size) {
+	if stored, _ := f.isStored(key); stored { // Whatever is in the way, publish reports it.
 		return nil
 	}
 	if _, known := d.made.Load(filepath.Dir(d.path(key))); !known {
@@ -53,23 +78,21 @@ func (d *folder) publish(f *Staged, key string) error {
 	if err := d.make(filepath.Dir(target)); err != nil {
 		return err
 	}
-	if !holds(d, key, f.Size) {
-		if err := f.flush(); err != nil {
-			return err
-		}
-		if err := os.Rename(f.path, target); err != nil {
-			d.made.Clear() // A folder may have been removed behind our back.
-			return err
-		}
-		f.path = ""
+	if stored, _ := f.isStored(key); stored {
+		return nil
 	}
-	// Even a blob that was there may have been renamed into place only a moment ago.
-	return syncPath(filepath.Dir(target))
+	if err := f.flush(); err != nil {
+		return err
+	}
+	if err := os.Rename(f.path, target); err != nil {
+		d.made.Clear() // Someone may have removed a folder.
+		return err
+	}
+	f.path, f.copyIsIntact = "", true
+	return nil
 }
 
-func (d *folder) reader(key string, size int64) Reader {
-	return &fileReader{held: d.held, path: d.path(key), size: size}
-}
+func (d *folder) syncFolder(folder string) error { return syncPath(d.path(folder)) }
 
 func (d *folder) remove(key string) error {
 	err := os.Remove(d.path(key))
@@ -103,14 +126,14 @@ func (d *folder) list(ctx context.Context, folder string, visit func(string, tim
 // ping has nothing to add to that of the staging folder, which lies inside.
 func (d *folder) ping(context.Context) error { return nil }
 
-func (d *folder) sign(_ context.Context, name string) ([]string, error) {
-	own := d.path(signedFolder + "/" + name)
+func (d *folder) register(_ context.Context, database string) ([]string, error) {
+	own := d.path(databasesFolder + "/" + database)
 	d.made.Delete(own) // People remove entries here by hand.
 	d.made.Delete(filepath.Dir(own))
 	if err := d.make(own); err != nil {
 		return nil, err
 	}
-	return fs.Glob(os.DirFS(d.path(signedFolder)), "[^.]*")
+	return fs.Glob(os.DirFS(d.path(databasesFolder)), "[^.]*")
 }
 
 // make creates path and its missing parents so that they survive a power cut.

@@ -12,13 +12,14 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// memoryBytes is the size up to which a file reaches the disk only if it is kept.
-const memoryBytes = 1 << 20
+// MemoryBytes is the size up to which a file reaches the disk only if it is kept.
+const MemoryBytes = 1 << 20
 
 // Staged is a whole file that is not yet under a key. Discard must follow, published or not.
 type Staged struct {
-	Digest string // SHA-256, in hex
-	Size   int64
+	Digest    string // SHA-256, in hex
+	Checksums []byte // for the blob's row, from which Expected.Checksums gives them back
+	Size      int64
 
 	store *Store
 
@@ -26,28 +27,54 @@ type Staged struct {
 	memory  []byte
 	path    string
 	synced  bool
-	readers []Reader
+	sources []*source.Source
+
+	copyIsIntact bool // the blob under the file's key was written by us, or has been compared
 }
 
 // Stage takes in what fill writes, hashing it on the way. An error of fill's comes back as it is.
 func (s *Store) Stage(fill func(io.Writer) error) (*Staged, error) {
-	w := &spool{staging: s.staging, hash: sha256.New()}
+	return s.stage(&spool{hash: sha256.New()}, fill)
+}
+
+// StageScratch is a quicker Stage, for a file that is only read and discarded. It has no Digest.
+func (s *Store) StageScratch(fill func(io.Writer) error) (*Staged, error) {
+	return s.stage(&spool{}, fill)
+}
+
+// StageBytes is Stage for a file in memory, which the caller must not change afterwards.
+func (s *Store) StageBytes(data []byte) *Staged {
+	w := &spool{hash: sha256.New(), filling: data, size: int64(len(data))}
+	w.digest(data)
+	return s.staged(w)
+}
+
+func (s *Store) stage(w *spool, fill func(io.Writer) error) (*Staged, error) {
+	w.staging = s.staging
 	w.writeBack.SetLimit(1)
 	err := fill(w)
 	if finishErr := w.finish(); err == nil {
 		err = finishErr
 	}
-	staged := &Staged{Digest: hex.EncodeToString(w.hash.Sum(nil)), Size: w.size, store: s}
-	if w.file != nil {
-		staged.path = w.file.Name()
-	} else {
-		staged.memory = w.filling
-	}
+	staged := s.staged(w)
 	if err != nil {
 		staged.Discard()
 		return nil, err
 	}
 	return staged, nil
+}
+
+func (s *Store) staged(w *spool) *Staged {
+	staged := &Staged{Checksums: w.checksums, Size: w.size, store: s}
+	if w.hash != nil {
+		staged.Digest = hex.EncodeToString(w.hash.Sum(nil))
+	}
+	if w.file != nil {
+		staged.path = w.file.Name()
+	} else {
+		staged.memory = w.filling
+	}
+	return staged
 }
 
 // Source reads the file, until it is published or discarded.
@@ -57,9 +84,9 @@ func (f *Staged) Source() *source.Source {
 	if f.memory != nil || f.path == "" {
 		return source.FromBytes(f.memory)
 	}
-	reader := &fileReader{held: f.store.held, path: f.path, size: f.Size}
-	f.readers = append(f.readers, reader)
-	return source.FromReaderAt(reader, f.Size)
+	src := openFile(f.path, f.Size)
+	f.sources = append(f.sources, src)
+	return src
 }
 
 // Memory is the bytes of memory that the file holds until it is flushed or discarded.
@@ -114,38 +141,23 @@ func (f *Staged) read(use func(*io.SectionReader) error) error {
 	return errors.Join(use(io.NewSectionReader(file, 0, f.Size)), file.Close())
 }
 
-// Prepare does some of Publish's work ahead of time, and leaves nothing that Discard does not remove.
-func (f *Staged) Prepare(key string) error { return f.locked(f.store.shelf.prepare, key) }
-
-// Send makes a later Publish quick, however large the file. It may put the blob under key already.
-func (f *Staged) Send(key string) error { return f.locked(f.store.shelf.send, key) }
-
-// Publish puts the file durably under key, which must stand for its content.
-func (f *Staged) Publish(key string) error { return f.locked(f.store.shelf.publish, key) }
-
-func (f *Staged) locked(step func(*Staged, string) error, key string) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return step(f, key)
-}
-
 // Discard removes what was not published.
 func (f *Staged) Discard() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, reader := range f.readers {
-		reader.Release()
+	for _, src := range f.sources {
+		src.Release()
 	}
 	if f.path != "" {
 		_ = os.Remove(f.path) // What stays goes with the staging folder.
 	}
-	f.memory, f.path, f.readers = nil, "", nil
+	f.memory, f.path, f.sources = nil, "", nil
 }
 
 // StagingMemory is the most memory that staging a file of this size holds. A negative size is unknown.
 func StagingMemory(size int64) int64 {
-	if size < 0 || size > memoryBytes {
-		return 2 * memoryBytes
+	if size < 0 || size > MemoryBytes {
+		return 2 * MemoryBytes
 	}
 	return 2 * size
 }

@@ -2,23 +2,19 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/minio/minio-go/v7"
-)
 
-const (
-	dialLimit  = 3 * time.Second
-	stallLimit = 20 * time.Second
-	tries      = 3
+	"github.com/subband-dev/subband/internal/storage/remote"
 )
 
 // Bucket takes keys that count from its Location's prefix. Its errors match fs.ErrNotExist for a
@@ -31,36 +27,18 @@ type Bucket struct {
 // Open makes no request yet.
 func (l *Location) Open() (*Bucket, error) {
 	secure := l.endpoint.Scheme == "https"
-	transport, err := minio.DefaultTransport(secure)
-	if err != nil {
-		return nil, err
-	}
-	transport.MaxIdleConnsPerHost, transport.IdleConnTimeout, transport.DialContext = 128, stallLimit/2, dial
 	client, err := minio.New(l.endpoint.Host,
-		&minio.Options{Creds: l.credentials, Secure: secure, Region: l.region, Transport: transport, MaxRetries: tries})
-	return &Bucket{l, client}, err
-}
-
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
+		&minio.Options{Creds: l.credentials, Secure: secure, Region: l.region, Transport: remote.NewTransport(), MaxRetries: remote.Attempts})
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn}, nil
+	// The client's default rewrites AWS's endpoints to dual-stack ones, which private networks may not reach.
+	client.SetS3EnableDualstack(strings.Contains(l.endpoint.Host, ".dualstack."))
+	return &Bucket{l, client}, nil
 }
 
-// A watchedConn fails when nothing moves either way, which bounds a transfer of any size.
-type watchedConn struct{ net.Conn }
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallLimit)) // It fails only on a closed connection, as the read then does.
-	return c.Conn.Read(p)
-}
-
-func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallLimit))
-	return c.Conn.Write(p)
-}
+// ErrNoBucket is matched by the errors about a bucket that does not exist.
+var ErrNoBucket = errors.New("the bucket does not exist")
 
 func (b *Bucket) describe(key string, err error) error {
 	if err == nil {
@@ -69,27 +47,39 @@ func (b *Bucket) describe(key string, err error) error {
 	switch response := minio.ToErrorResponse(err); {
 	case response.Code == minio.NoSuchKey:
 		err = fs.ErrNotExist
+	case response.Code == minio.NoSuchBucket:
+		err = ErrNoBucket
+	case response.StatusCode/100 == 3, response.StatusCode == http.StatusBadRequest && cmp.Or(response.Region, b.region) != b.region:
+		err = b.wrongRegion(response.Region)
 	case response.StatusCode == http.StatusForbidden:
 		err = fmt.Errorf("%w (%s)", fs.ErrPermission, response.Code)
 	}
 	return fmt.Errorf("%s%s at %s: %w", b.URL(), key, b.endpoint.Host, err)
 }
 
-// Exists asks the server whether it has the bucket.
-func (b *Bucket) Exists(ctx context.Context) (bool, error) {
-	exists, err := b.client.BucketExists(ctx, b.name)
-	return exists, b.describe("", err)
+func (b *Bucket) wrongRegion(region string) error {
+	if region == "" {
+		return fmt.Errorf("the bucket is in another region than %s: give its own region and endpoint in the URL, as region= and endpoint=", b.region)
+	}
+	return fmt.Errorf("the bucket is in the region %s: give region=%[1]s and its endpoint in the URL, which on AWS is endpoint=https://s3.%[1]s.amazonaws.com", region)
+}
+
+// Ping lists one key. Unlike HeadBucket, that works with credentials that are limited to the prefix.
+func (b *Bucket) Ping(ctx context.Context) error {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix, Recursive: true, MaxKeys: 1}) {
+		return b.describe("", object.Err)
+	}
+	return ctx.Err()
 }
 
 // Create makes the bucket, unless it exists.
 func (b *Bucket) Create(ctx context.Context) error {
-	exists, err := b.client.BucketExists(ctx, b.name)
-	if err == nil && !exists {
-		if err = b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{Region: b.region}); err != nil {
-			if exists, _ = b.client.BucketExists(ctx, b.name); exists { // Another node was first.
-				return nil
-			}
-		}
+	if err := b.Ping(ctx); !errors.Is(err, ErrNoBucket) {
+		return err
+	}
+	err := b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{Region: b.region})
+	if err != nil && b.Ping(ctx) == nil { // Another node was first.
+		return nil
 	}
 	return b.describe("", err)
 }
@@ -113,25 +103,25 @@ func (b *Bucket) Get(ctx context.Context, key string) (io.ReadCloser, error) {
 	return body, b.describe(key, err)
 }
 
-// ReadAt fills p, which is not empty, from an object that must hold size bytes.
-func (b *Bucket) ReadAt(ctx context.Context, key string, size int64, p []byte, offset int64) error {
-	var options minio.GetObjectOptions
-	last := offset + int64(len(p)) - 1
-	if err := options.SetRange(offset, last); err != nil {
-		return err
+// Ranges reads ranges of an object.
+func (b *Bucket) Ranges(key string) remote.Getter {
+	return func(ctx context.Context, p []byte, offset int64) (remote.Version, error) {
+		var options minio.GetObjectOptions
+		if err := options.SetRange(offset, offset+int64(len(p))-1); err != nil {
+			return remote.Version{}, err
+		}
+		return remote.Retry(ctx, func() (remote.Version, error) {
+			body, _, header, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, options)
+			if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
+				return remote.Version{}, nil
+			} else if err != nil {
+				return remote.Version{}, remote.Permanent(b.describe(key, err)) // The client has retried already.
+			}
+			defer func() { _ = body.Close() }()
+			version, err := remote.ReadRange(header, body, p, offset)
+			return version, b.describe(key, err)
+		})
 	}
-	body, info, header, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, options)
-	if err != nil {
-		return b.describe(key, err)
-	}
-	// A server may answer a range that covers everything as if none was asked for.
-	got, want := header.Get("Content-Range"), fmt.Sprintf("bytes %d-%d/%d", offset, last, size)
-	if got == want || got == "" && info.Size == size && offset == 0 {
-		_, err = io.ReadFull(body, p)
-	} else {
-		err = fmt.Errorf("the answer holds %q, not %q", got, want)
-	}
-	return b.describe(key, errors.Join(err, body.Close()))
 }
 
 // Remove deletes an object, if it is there.

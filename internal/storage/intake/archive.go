@@ -89,7 +89,7 @@ func (a Archive) Check(ctx context.Context, limits *Limits) error {
 			return fault.New(fault.TooLarge, "the archive has more than %d entries, folders included: split it", entriesPerFile*limits.MostFiles)
 		}
 		if e.size > uint64(limits.MostBytes-limits.Bytes) {
-			return fault.New(fault.TooLarge, "the archive expands to more than the limit of %d bytes: split it, or raise --max-upload-bytes", limits.MostBytes)
+			return fault.OverLimit(fault.MaxUploadBytes, "the archive expands to more than the limit of %d bytes: split it", limits.MostBytes)
 		}
 		if e.size > room {
 			return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: send its files without compression", expansion)
@@ -108,7 +108,7 @@ func (a Archive) Walk(ctx context.Context, visit func(Entry) error) error {
 		if e.skipped() {
 			return nil
 		}
-		e.Name = strings.TrimPrefix(e.Name, "./")
+		e.Name, e.Size = strings.TrimPrefix(e.Name, "./"), int64(e.size)
 		return visit(e.Entry)
 	})
 }
@@ -120,33 +120,58 @@ func (a Archive) each(ctx context.Context, visit func(entry) error) error {
 	if a.Format == zipFile {
 		return a.eachOfZip(data, visit)
 	}
-	var stream io.Reader = bufio.NewReaderSize(io.NewSectionReader(data, 0, a.Size), 256<<10)
-	if a.Format == gzippedTar {
-		inflated, err := gzip.NewReader(stream)
-		if err != nil {
-			return a.damaged(data, err)
-		}
-		stream = inflated
+	file := io.NewSectionReader(data, 0, a.Size)
+	if a.Format == plainTar {
+		stream := &tarStream{Reader: file}
+		return a.eachOfTar(data, tar.NewReader(seekingStream{stream, file}), stream, visit)
+	}
+	inflated, err := gzip.NewReader(bufio.NewReaderSize(file, 256<<10))
+	if err != nil {
+		return a.damaged(data, err)
 	}
 	// Headers and padding count too, or a stream of nothing else could run for hours.
-	return a.eachOfTar(data, &io.LimitedReader{R: stream, N: 2 * max(freeBytes, expansion*a.Size)}, visit)
+	limited := &io.LimitedReader{R: inflated, N: 2 * max(freeBytes, expansion*a.Size)}
+	stream := &tarStream{Reader: limited}
+	if err := a.eachOfTar(data, tar.NewReader(stream), stream, visit); err != nil {
+		return err
+	}
+	return a.finishGzip(data, limited)
 }
 
-func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(entry) error) error {
-	entries := tar.NewReader(stream)
-	for {
-		if _, err := io.Copy(io.Discard, entries); err != nil {
-			return a.damaged(data, err)
-		}
-		before := stream.N
+// A tarStream counts the bytes that the tar reader has taken, or skipped.
+type tarStream struct {
+	io.Reader
+	offset int64
+}
+
+func (s *tarStream) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	s.offset += int64(n)
+	return n, err
+}
+
+// A seekingStream lets the tar reader skip the files that are not read.
+type seekingStream struct {
+	*tarStream
+	file io.Seeker
+}
+
+func (s seekingStream) Seek(offset int64, whence int) (_ int64, err error) {
+	s.offset, err = s.file.Seek(offset, whence)
+	return s.offset, err
+}
+
+func (a Archive) eachOfTar(data *watched, entries *tar.Reader, stream *tarStream, visit func(entry) error) error {
+	for end := int64(0); ; { // of the entry before
 		header, err := entries.Next()
-		if err == io.EOF && before-stream.N >= tarBlock {
-			return a.finishTar(data, stream)
+		if err == io.EOF && stream.offset-end >= tarBlock {
+			return nil
 		} else if err == io.EOF {
 			return a.damaged(data, io.ErrUnexpectedEOF) // Without its closing block, files may be missing.
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return a.damaged(data, err)
 		}
+		start := stream.offset
 		e := entry{Entry{Name: header.Name}, uint64(max(header.Size, 0))}
 		switch header.Typeflag {
 		case tar.TypeDir, tar.TypeXGlobalHeader:
@@ -158,11 +183,27 @@ func (a Archive) eachOfTar(data *watched, stream *io.LimitedReader, visit func(e
 		if err := visit(e); err != nil {
 			return err
 		}
+		if end = start + header.Size; !isDense(header) { // Only reading it tells how many bytes it takes.
+			if _, err := io.Copy(io.Discard, entries); err != nil {
+				return a.damaged(data, err)
+			}
+			end = stream.offset
+		}
 	}
 }
 
-// finishTar reads on to gzip's checksum.
-func (a Archive) finishTar(data *watched, stream *io.LimitedReader) error {
+// isDense reports whether an entry takes as many bytes in the archive as its header says.
+func isDense(header *tar.Header) bool {
+	for key := range header.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return false
+		}
+	}
+	return header.Typeflag == tar.TypeReg
+}
+
+// finishGzip reads on to gzip's checksum.
+func (a Archive) finishGzip(data *watched, stream *io.LimitedReader) error {
 	_, err := io.Copy(io.Discard, stream)
 	if stream.N == 0 {
 		return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: pack it again", expansion)

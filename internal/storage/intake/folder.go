@@ -3,26 +3,30 @@ package intake
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Folder is a Root on this machine.
-type Folder struct {
+// folderRoot is a root on this machine.
+type folderRoot struct {
 	root *os.Root
-	path string
+	path string // absolute
 }
 
-// OpenFolder makes a Root of the folder at path.
-func OpenFolder(path string) (*Folder, error) {
+func openFolder(path string) (*folderRoot, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -31,18 +35,29 @@ func OpenFolder(path string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Folder{root, path}, nil
+	return &folderRoot{root, path}, nil
 }
 
-// Close releases the folder.
-func (f *Folder) Close() error { return f.root.Close() }
+func (f *folderRoot) close() { _ = f.root.Close() } // It was only read.
 
-// Walk implements Root. An absolute path may spell out the root.
-func (f *Folder) Walk(ctx context.Context, path string, visit func(Entry, bool) error) error {
-	name := filepath.Clean(path)
-	if inside, err := filepath.Rel(f.path, name); filepath.IsAbs(name) && err == nil {
-		name = inside
+// name makes an absolute path or a file URL count from the root.
+func (f *folderRoot) name(path string) string {
+	if u, err := url.Parse(path); err == nil && u.Scheme == "file" && u.Host == "" && u.Path != "" {
+		path = u.Path
 	}
+	if inside, err := filepath.Rel(f.path, path); filepath.IsAbs(path) && err == nil {
+		return inside
+	}
+	return filepath.Clean(path)
+}
+
+func (f *folderRoot) holds(place string) bool {
+	name := f.name(place)
+	return filepath.IsLocal(name) && (filepath.IsAbs(place) || name != filepath.Clean(place))
+}
+
+func (f *folderRoot) walk(ctx context.Context, path string, visit func(Entry, bool) error) error {
+	name := f.name(path)
 	info, err := f.root.Stat(name)
 	if err != nil {
 		return unreachable(path, err)
@@ -54,7 +69,7 @@ func (f *Folder) Walk(ctx context.Context, path string, visit func(Entry, bool) 
 }
 
 // walkFolder follows no link to a folder, so it meets no cycle.
-func (f *Folder) walkFolder(ctx context.Context, folder string, visit func(Entry) error) error {
+func (f *folderRoot) walkFolder(ctx context.Context, folder string, visit func(Entry) error) error {
 	entries, err := f.list(folder)
 	if err != nil {
 		return visit(refused(folder, unreachable(folder, err)))
@@ -75,7 +90,7 @@ func (f *Folder) walkFolder(ctx context.Context, folder string, visit func(Entry
 	return nil
 }
 
-func (f *Folder) list(folder string) ([]fs.DirEntry, error) {
+func (f *folderRoot) list(folder string) ([]fs.DirEntry, error) {
 	dir, err := f.root.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
@@ -85,26 +100,67 @@ func (f *Folder) list(folder string) ([]fs.DirEntry, error) {
 	return entries, errors.Join(err, dir.Close())
 }
 
-func (f *Folder) file(name string) Entry {
-	return Entry{name, func() (io.ReadCloser, error) {
-		// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-		file, err := f.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (f *folderRoot) file(name string) Entry {
+	return Entry{Name: name,
+		Open: func() (io.ReadCloser, error) { return f.open(name) },
+		Link: func(ctx context.Context) (Linked, error) { return f.link(ctx, filepath.Join(f.path, name)) }}
+}
+
+func (f *folderRoot) open(name string) (*os.File, error) {
+	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+	file, err := f.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, unreachable(name, err)
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, fault.New(fault.InvalidRequest, "%s is not a plain file: if it links to a folder, import that by its own path", options.Quote(name))
+	}
+	return file, nil
+}
+
+// fileVersion has the time of the inode's last change too, because programs can set the other one back.
+type fileVersion struct{ size, modified, changed int64 }
+
+func versionOf(file *os.File) (fileVersion, error) {
+	var info unix.Stat_t
+	err := unix.Fstat(int(file.Fd()), &info)
+	return fileVersion{info.Size, info.Mtim.Nano(), info.Ctim.Nano()}, err
+}
+
+func (f *folderRoot) link(_ context.Context, path string) (Linked, error) {
+	name := f.name(path)
+	file, err := f.open(name)
+	if err != nil {
+		return Linked{}, err
+	}
+	version, err := versionOf(file)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return Linked{}, err
+	}
+	place := (&url.URL{Scheme: "file", Path: filepath.Join(f.path, name)}).String()
+	reopen := func() (*os.File, error) {
+		file, err := f.open(name)
 		if err != nil {
-			return nil, unreachable(name, err)
-		}
-		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-			_ = file.Close()
-			return nil, fault.New(fault.InvalidRequest, "%s is not a plain file: if it links to a folder, import that by its own path", options.Quote(name))
+			return nil, changed(place, err)
 		}
 		return file, nil
-	}}
+	}
+	// A write sets the times before it changes the bytes, so a check after each read catches it.
+	check := func(file *os.File) error {
+		if now, err := versionOf(file); err != nil || now != version {
+			return changed(place, err)
+		}
+		return nil
+	}
+	return Linked{source.FromFile(version.size, reopen, check), Link{place, fmt.Sprint(version.size, version.modified, version.changed)}}, nil
 }
 
 // unreachable says nothing of what lies outside the root, not even whether it exists.
 func unreachable(path string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.EINVAL), errors.Is(err, syscall.ENAMETOOLONG):
-		return fault.New(fault.NotFound, "there is no file or folder %s below --import-root: give a path from that folder", options.Quote(path))
+		return fault.New(fault.NotFound, "there is no file or folder %s below the import root: give a path from that folder", options.Quote(path))
 	case errors.Is(err, fs.ErrPermission):
 		return fault.New(fault.Forbidden, "the server's user may not read %s: change its permissions", options.Quote(path))
 	case errors.Is(err, syscall.ELOOP):
@@ -114,5 +170,5 @@ func unreachable(path string, err error) error {
 		return err
 	}
 	// Package os does not export its error for a path that escapes.
-	return fault.New(fault.Forbidden, "%s leads outside --import-root, or through an absolute link: give a path that stays below that folder", options.Quote(path))
+	return forbidden("%s leads outside the import root, or through an absolute link: give a path that stays below that folder", options.Quote(path))
 }

@@ -1,26 +1,67 @@
-// Package intake finds the files in an archive, or below a folder that the server may import from.
+// Package intake finds the files in an archive, or below a folder, bucket or URL prefix that
+// the server may import from. Those below such a root can also be read in place.
 package intake
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"strings"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/storage/remote"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Entry is one file of an archive or a folder. Name is only ever a label.
+// Entry is one file of an archive or a root. Name is only ever a label.
+// When Open, Link or a read fails with a fault's code, the failure is this file's alone.
 type Entry struct {
 	Name string
-	// Open works during the visit that it was passed to. When it or a read fails with a fault's
-	// code, the failure is this file's alone.
+	Size int64 // as an archive declares it; 0 where it is not known
+	// Open works during the visit that the entry was passed to.
 	Open func() (io.ReadCloser, error)
+	// Link opens the file where it lies, at any time. An archive's files have none.
+	Link func(context.Context) (Linked, error)
 }
 
-// Root is a place that files are imported from. Nothing outside it can be reached.
-type Root interface {
-	// Walk visits the file at path, or else the files below that folder which are not Hidden, in
-	// order of name. Their names are paths from the root. A path that leaves the root is forbidden,
-	// and one that names nothing is not_found.
-	Walk(ctx context.Context, path string, visit func(file Entry, inFolder bool) error) error
+// Linked is one version of a file that is read in place. Release must follow.
+// Once the file has changed or gone, reads fail with source_changed.
+type Linked struct {
+	*source.Source
+	Link
+}
+
+// Link names one version of a file below a root. It holds no secret.
+type Link struct {
+	Place   string `json:"place"`   // a file, s3, http or https URL
+	Version string `json:"version"` // empty if the server tells none
+}
+
+// ID stands for the file's content, as the SHA-256 of a file that was copied does.
+func (l Link) ID() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte("link\n"+l.Place+"\n"+l.Version)))
+}
+
+// changed gives the error for a read that found another version, if err is nil, or that failed with err.
+func changed(place string, err error) error {
+	switch {
+	case err == nil:
+		return fault.New(fault.SourceChanged, "the file %s has changed since it was linked or opened: link it again, which gives a new image", place)
+	case fault.CodeOf(err) == fault.NotFound:
+		return fault.New(fault.SourceChanged, "the file %s has gone since it was linked or opened: link it again where it is now, which gives a new image", place)
+	}
+	return err
+}
+
+// linkRemote opens a file on a server. The errors of get must be fit to show.
+func linkRemote(ctx context.Context, cache *remote.Cache, place string, get remote.Getter) (Linked, error) {
+	src, version, err := cache.Open(ctx, place, get, func(err error) error { return changed(place, err) })
+	linked := Linked{src, Link{Place: place}}
+	if version.Tag != "" {
+		linked.Version = fmt.Sprintf("%d %+q", version.Size, version.Tag)
+	}
+	return linked, err
 }
 
 // Hidden reports whether a path leads through a dot file or the resource forks that macOS adds to archives.
@@ -34,5 +75,7 @@ func Hidden(path string) bool {
 }
 
 func refused(name string, err error) Entry {
-	return Entry{name, func() (io.ReadCloser, error) { return nil, err }}
+	return Entry{Name: name,
+		Open: func() (io.ReadCloser, error) { return nil, err },
+		Link: func(context.Context) (Linked, error) { return Linked{}, err }}
 }

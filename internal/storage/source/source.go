@@ -1,4 +1,4 @@
-// Package source gives random access to a file's bytes, in memory or on storage, and counts what is read.
+// Package source gives random access to a file's bytes, in memory, on disk or on a server, and counts what is read.
 package source
 
 import (
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/subband-dev/subband/internal/fault"
 )
 
 // Range is a run of a file's bytes.
@@ -16,11 +18,14 @@ type Range struct{ Offset, Length int64 }
 // End is the offset just past the range.
 func (r Range) End() int64 { return r.Offset + r.Length }
 
-// Source is safe for concurrent use. Callers keep their ranges within Size, so an error
-// from a read is the storage's and says nothing about the content.
+// Source is one version of a file, and is safe for concurrent use. Callers keep their ranges within
+// Size, so an error from a read is the storage's and says nothing about the content.
+//
+// A remote source belongs to the request that opened it: its reads end with that request's context.
 type Source struct {
 	memory  []byte
 	storage io.ReaderAt
+	remote  Prefetcher // storage, if it is on another machine
 	size    int64
 	read    atomic.Int64
 }
@@ -28,8 +33,51 @@ type Source struct {
 // FromBytes wraps a file held in memory.
 func FromBytes(data []byte) *Source { return &Source{memory: data, size: int64(len(data))} }
 
-// FromReaderAt wraps a file on storage.
-func FromReaderAt(r io.ReaderAt, size int64) *Source { return &Source{storage: r, size: size} }
+// A Prefetcher is storage where each request takes a round trip over a network.
+type Prefetcher interface {
+	// Prefetch starts to fetch ranges that will be read soon. It may reorder the list.
+	Prefetch(ranges []Range)
+}
+
+// FromReaderAt wraps a file on storage, which may be a Prefetcher and may have a Release method.
+func FromReaderAt(r io.ReaderAt, size int64) *Source {
+	remote, _ := r.(Prefetcher)
+	return &Source{storage: r, remote: remote, size: size}
+}
+
+// Remote reports whether reads that depend on each other are slow, however small they are.
+func (f *Source) Remote() bool { return f.remote != nil }
+
+// Prefetch lets a remote source fetch, in parallel, ranges that will be read one by one.
+// It may reorder the list.
+func (f *Source) Prefetch(ranges ...Range) {
+	if f.Remote() {
+		f.remote.Prefetch(ranges)
+	}
+}
+
+// Release gives up the descriptor or memory that the storage holds. Reads still work afterwards.
+func (f *Source) Release() {
+	if holder, ok := f.storage.(interface{ Release() }); ok {
+		holder.Release()
+	}
+}
+
+// ReadAt implements io.ReaderAt, and so takes ranges that pass the end.
+func (f *Source) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset < 0 || offset >= f.size {
+		return 0, io.EOF
+	}
+	if n = int(min(int64(len(p)), f.size-offset)); f.InMemory() {
+		copy(p, f.memory[offset:])
+	} else if err := f.fetch(p[:n], offset); err != nil {
+		return 0, err
+	}
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
 
 // Size is the file's length in bytes.
 func (f *Source) Size() int64 { return f.size }
@@ -56,10 +104,13 @@ func (f *Source) View(r Range, scratch *[]byte) ([]byte, error) {
 func (f *Source) fetch(dst []byte, offset int64) error {
 	n, err := f.storage.ReadAt(dst, offset)
 	f.read.Add(int64(n))
-	if n < len(dst) {
-		return fmt.Errorf("reading %d bytes at offset %d: %w", len(dst), offset, err)
+	switch {
+	case n == len(dst):
+		return nil
+	case fault.CodeOf(err) != "": // It is worded for the user already.
+		return err
 	}
-	return nil
+	return fmt.Errorf("reading %d bytes at offset %d: %w", len(dst), offset, err)
 }
 
 // Copy moves the bytes of From to position To of a destination.
@@ -86,6 +137,13 @@ func (f *Source) Gather(dst []byte, copies []Copy) error {
 		return nil
 	}
 	slices.SortFunc(copies, func(a, b Copy) int { return cmp.Compare(a.From.Offset, b.From.Offset) })
+	if f.Remote() {
+		ranges := make([]Range, len(copies))
+		for i, c := range copies {
+			ranges[i] = c.From
+		}
+		f.Prefetch(ranges...)
+	}
 	scratch := scratchPool.Get().(*[]byte)
 	defer scratchPool.Put(scratch)
 	for len(copies) > 0 {

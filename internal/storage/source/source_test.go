@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -104,5 +106,30 @@ func TestStorageThatEndsEarlyIsAnError(t *testing.T) {
 		if err := f.Gather(make([]byte, size), copies); !errors.Is(err, io.EOF) {
 			t.Errorf("Gather of %v: %v", ranges, err)
 		}
+	}
+}
+
+func TestFilesShareFewDescriptors(t *testing.T) {
+	data, path := content(1000), filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var sources []*Source
+	for i := range int64(3 * cap(descriptors)) {
+		src := FromFile(1000, func() (*os.File, error) { return os.Open(path) }, nil)
+		if got, err := src.View(Range{i, 9}, nil); err != nil || !bytes.Equal(got, data[i:i+9]) {
+			t.Fatalf("source %d: %v", i, err)
+		}
+		sources = append(sources, src)
+	}
+	held := len(descriptors)
+	for _, src := range sources {
+		src.Release()
+	}
+	if held != cap(descriptors) || len(descriptors) != 0 {
+		t.Errorf("%d descriptors were held, and %d still are", held, len(descriptors))
+	}
+	if _, err := sources[0].View(Range{0, 9}, nil); err != nil {
+		t.Errorf("reading after Release: %v", err)
 	}
 }

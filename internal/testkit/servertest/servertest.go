@@ -15,6 +15,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 )
 
@@ -43,7 +44,10 @@ func Main(m *testing.M) { postgrestest.Main(m) }
 
 func (c Config) service(t testing.TB) server.Config {
 	s := server.Defaults()
-	s.DatabaseURL, s.Blobs.Folder, s.ImportRoot.Folder = c.DatabaseURL, cmp.Or(c.BlobFolder, t.TempDir()), c.ImportRoot
+	s.DatabaseURL, s.Blobs.Folder = c.DatabaseURL, cmp.Or(c.BlobFolder, t.TempDir())
+	if c.ImportRoot != "" {
+		s.ImportRoots = []intake.Location{{Folder: c.ImportRoot}}
+	}
 	s.Backend = cmp.Or(engine.Backend(c.Backend), s.Backend)
 	s.Token, s.CORSOrigins, s.Prefix = c.Token, c.CORSOrigins, c.Prefix
 	s.MaxUploadBytes = cmp.Or(c.MaxUploadBytes, s.MaxUploadBytes)

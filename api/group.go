@@ -1,0 +1,211 @@
+package api
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/subband-dev/subband/internal/label"
+	"github.com/subband-dev/subband/internal/parallel"
+	"github.com/subband-dev/subband/internal/server/catalog"
+	"github.com/subband-dev/subband/internal/storage/intake"
+)
+
+// A group of files shares its flushes and one commit.
+const (
+	groupFiles = 128
+	groupBytes = 256 << 20
+	// groupMemory bounds the small files of a group, which wait in memory. Two groups are alive at a time.
+	groupMemory = heldBytes / 2
+)
+
+// storeSeveral gathers its answer in a file: the status is known only at the end, and the list may be long.
+func (d *delivery) storeSeveral(ctx context.Context, w http.ResponseWriter) error {
+	g := &grouper{delivery: d}
+	answer, err := d.Store.Blobs().StageScratch(func(w io.Writer) error {
+		g.answer = bufio.NewWriter(w) // It keeps a write's error for Flush.
+		_, _ = g.answer.WriteString(`{"images":[`)
+		if err := g.storeAll(ctx); err != nil {
+			return err
+		}
+		_, _ = g.answer.WriteString("]}\n")
+		return g.answer.Flush()
+	})
+	if err != nil {
+		return err
+	}
+	defer answer.Discard()
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.FormatInt(answer.Size, 10))
+	w.WriteHeader(storedStatus(g.anyNew))
+	_, err = io.Copy(w, readStaged(answer))
+	return err
+}
+
+// A grouper stores a delivery's files in order, and fills one group while the one before is stored.
+type grouper struct {
+	*delivery
+	filling group
+	storing errgroup.Group
+
+	// Only the goroutine that stores a group uses these.
+	answer  *bufio.Writer
+	entries int
+	anyNew  bool
+}
+
+type group struct {
+	files   []received
+	bytes   int64
+	claimed int64 // for the files of an archive or import that wait in memory
+}
+
+func (g *grouper) storeAll(ctx context.Context) (err error) {
+	defer func() {
+		if storeErr := g.storing.Wait(); err == nil {
+			err = storeErr
+		}
+		g.discardGroup(g.filling)
+	}()
+	content := newSniffer(nil)
+	visit := func(file intake.Entry) error {
+		f, err := g.takeEntry(file, content)
+		if err != nil {
+			return err
+		}
+		return g.addEntry(ctx, f)
+	}
+	if g.folder != nil {
+		err = g.ImportRoots.Walk(ctx, *g.folder, func(file intake.Entry, _ bool) error { return visit(file) })
+	}
+	for i := 0; i < len(g.files) && err == nil; i++ {
+		if f := g.files[i]; f.archive != "" {
+			err = f.open().Walk(ctx, visit)
+		} else {
+			err = g.add(ctx, f)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return g.endGroup(ctx)
+}
+
+// takeEntry returns an error only for a failure that is not this file's own.
+func (g *grouper) takeEntry(file intake.Entry, content *bufio.Reader) (f received, err error) {
+	if g.options.Link {
+		return received{name: file.Name, link: file.Link}, nil
+	}
+	from, err := file.Open()
+	if err == nil {
+		defer func() { _ = from.Close() }() // It was only read.
+		content.Reset(g.limitFile(from))
+		f, err = receiver{server: g.server, options: &g.options, declaredSize: file.Size}.stage(content, file.Name)
+	}
+	if err != nil && problemOf(err).Status < http.StatusInternalServerError {
+		return received{name: file.Name, refusal: err}, nil
+	}
+	return f, err
+}
+
+// readDeclared reads a file whose reader enforces its size. It reads on to the end, where a zip checks its CRC.
+func readDeclared(content io.Reader, size int64) ([]byte, error) {
+	data := make([]byte, size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return nil, err
+	}
+	if _, err := content.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return data, nil
+}
+
+// addEntry ends the group early when its files would take too much memory.
+func (g *grouper) addEntry(ctx context.Context, f received) error {
+	bytes := f.memory()
+	if bytes > 0 && !g.claimMore(bytes) {
+		// The request's own claim covers this file, as long as no other is read.
+		g.filling.files = append(g.filling.files, f)
+		if err := g.endGroup(ctx); err != nil {
+			return err
+		}
+		return g.storing.Wait()
+	}
+	g.filling.claimed += bytes
+	return g.add(ctx, f)
+}
+
+func (g *grouper) add(ctx context.Context, f received) error {
+	next := &g.filling
+	if next.files = append(next.files, f); f.file != nil {
+		next.bytes += f.file.Size
+	}
+	if len(next.files) < groupFiles && next.bytes < groupBytes && next.claimed < groupMemory {
+		return nil
+	}
+	return g.endGroup(ctx)
+}
+
+// endGroup waits for the group before, and starts to store this one.
+func (g *grouper) endGroup(ctx context.Context) error {
+	full := g.filling
+	parallel.For(len(full.files), func(i int) {
+		if f := &full.files[i]; f.data != nil {
+			f.file, f.data = g.Store.Blobs().StageBytes(f.data), nil
+		}
+	})
+	if err := g.storing.Wait(); err != nil {
+		return err
+	}
+	g.filling = group{}
+	g.storing.Go(func() error {
+		defer g.discardGroup(full)
+		return parallel.Guard(func() error { return g.store(ctx, full.files) })
+	})
+	return nil
+}
+
+func (g *grouper) store(ctx context.Context, files []received) error {
+	uploads := make([]catalog.Upload, len(files))
+	for i, f := range files {
+		uploads[i] = f.upload()
+	}
+	stored, err := g.Catalog.Put(ctx, uploads, g.options)
+	if err != nil {
+		return err
+	}
+	for i, s := range stored {
+		var entry any = imageBody(s.Image)
+		if s.Refusal != nil {
+			entry = refusedFile{label.Name(files[i].name), problemOf(s.Refusal)}
+		}
+		text, err := json.Marshal(entry)
+		if err != nil {
+			return err
+		}
+		if g.entries++; g.entries > 1 {
+			_ = g.answer.WriteByte(',')
+		}
+		_, _ = g.answer.Write(text)
+		g.anyNew = g.anyNew || s.New
+	}
+	return nil
+}
+
+type refusedFile struct {
+	Name  string   `json:"name"`
+	Error *problem `json:"error"`
+}
+
+func (g *grouper) discardGroup(files group) {
+	for _, f := range files.files {
+		f.discard()
+	}
+	g.giveBack(g.uploads, files.claimed)
+}
