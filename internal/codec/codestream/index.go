@@ -62,6 +62,9 @@ type Want struct {
 	Rect                  image.Rectangle
 }
 
+// prefetchedPacketBytes is the mean size up to which a server sends a packet sooner than it answers a request for the next header.
+const prefetchedPacketBytes = 256 << 10
+
 // Index returns an index that has at least the wanted blocks; nil wants all. It reads only the
 // packet headers that it has not read before, and with PLT only those of the wanted precincts.
 func (t *Tile) Index(src *source.Source, wants []Want) (Index, error) {
@@ -81,6 +84,9 @@ func (t *Tile) Index(src *source.Source, wants []Want) (Index, error) {
 		t.lengths.distrusted = true
 	}
 	t.seeker = nil
+	if src.Remote() && float64(t.bytes) <= t.packets()*prefetchedPacketBytes {
+		src.Prefetch(slices.Clone(t.bodies)...)
+	}
 	if err := p.walkTile(t); err != nil {
 		return Index{}, err
 	}

@@ -22,16 +22,17 @@ type tilePart struct {
 	next int32 // the tile's next one in layout.parts, or 0
 }
 
-// layout tells where the tile-parts are. It is immutable once built.
+// layout tells where the tile-parts are. It is immutable once built, but for the tiles that a search adds.
 type layout struct {
 	parts    []tilePart // in the file's order
 	tiles    []tileParts
 	end      int64 // the offset past EOC, if that was walked to
-	walked   bool  // each SOT was seen; otherwise this is the word of TLM
+	walked   bool  // each SOT was seen; otherwise this is the word of TLM, or of a search
 	ended    bool  // EOC follows the last tile-part
 	short    bool  // some tile has fewer tile-parts than it declares
 	open     bool  // the last tile-part gives no length
 	warnings []fault.Warning
+	search   *tileSearch // if set, it must find a tile before that is looked up here
 }
 
 type tileParts struct{ first, last, count, declared int32 }
@@ -69,10 +70,12 @@ func readSOT(data []byte) (startOfTile, bool) {
 	return fields, markerAt(data) == sot && be16(data[2:]) == sotBytes-2
 }
 
-// findTileParts takes TLM's word where a walk would cost a read for each tile-part.
+// findTileParts takes TLM's word, or searches, where a walk would cost a read for each tile-part.
 func (s *Stream) findTileParts(w *readAhead) (err error) {
 	if !w.Source.InMemory() && s.Cut == nil {
-		s.layout, err = s.listedLayout(w)
+		if s.layout, err = s.listedLayout(w); s.layout == nil && err == nil {
+			s.layout, err = s.searchedLayout(w)
+		}
 	}
 	if s.layout == nil && err == nil {
 		s.layout, err = s.walk(w)
@@ -83,7 +86,7 @@ func (s *Stream) findTileParts(w *readAhead) (err error) {
 	return err
 }
 
-// currentLayout returns the layout, and with walked set, one that does not rest on TLM.
+// currentLayout returns the layout, and with walked set, one that rests on neither.
 func (s *Stream) currentLayout(w *readAhead, walked bool) (*layout, error) {
 	s.layoutLock.Lock()
 	defer s.layoutLock.Unlock()
@@ -291,8 +294,8 @@ func (l *layout) miscount(number int) fault.Warning {
 		"tile %d has %d tile-parts and declares %d; all were read", number, t.count, t.declared)
 }
 
-// errWrongTLM stands for a tile-part that is not what TLM says.
-var errWrongTLM = errors.New("TLM is wrong")
+// errWrongLayout stands for a tile-part that is not where TLM or a search has it.
+var errWrongLayout = errors.New("the tile-parts must be walked")
 
 // confirm checks one of TLM's tile-parts against its SOT. Only a declared count proves that TLM omits none.
 func (l *layout) confirm(w *readAhead, part tilePart, position int32) error {
@@ -303,7 +306,7 @@ func (l *layout) confirm(w *readAhead, part tilePart, position int32) error {
 	start, ok := readSOT(data)
 	counted := start.declared == l.tiles[part.tile].count || start.declared == 0 && part.next != 0
 	if !ok || !counted || start.tile != part.tile || start.part != position || start.length != part.Length {
-		return errWrongTLM
+		return errWrongLayout
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package codestream
 
 import (
 	"errors"
+	"iter"
 	"math"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -78,8 +79,15 @@ func (t *Tile) seek(p *parser, wants []Want) error {
 		t.seeker, t.index = s, t.emptyIndex(0)
 	}
 	p.begin(t, t.index)
-	for _, want := range wants {
-		if err := t.seeker.read(p, want); err != nil {
+	if src := p.window.Source; src.Remote() {
+		var packets []source.Range
+		for pr := range t.precinctsOf(wants) {
+			packets = append(packets, t.seeker.packetsOf(pr, t.Layers)...)
+		}
+		src.Prefetch(packets...)
+	}
+	for pr := range t.precinctsOf(wants) {
+		if err := t.seeker.readPrecinct(p, pr); err != nil {
 			t.seeker = nil // a precinct may be half read
 			return err
 		}
@@ -107,20 +115,28 @@ func (t *Tile) newSeeker(p *parser) (*seeker, error) {
 	return s, err
 }
 
-func (s *seeker) read(p *parser, want Want) error {
-	var res Resolution
-	p.tile.locate(want.Component, want.Resolution, &res)
-	cells := res.precinctSize.cells(want.Rect)
-	pr := precinct{component: uint16(want.Component), resolution: uint8(want.Resolution)}
-	for row := cells.Min.Y; row < cells.Max.Y; row++ {
-		for column := cells.Min.X; column < cells.Max.X; column++ {
-			pr.number, pr.column, pr.row = int32(res.precinctAt(column, row)), uint32(column), uint32(row)
-			if err := s.readPrecinct(p, &pr); err != nil {
-				return err
+// precinctsOf yields the wanted precincts. Each lasts until the next.
+func (t *Tile) precinctsOf(wants []Want) iter.Seq[*precinct] {
+	return func(yield func(*precinct) bool) {
+		var res Resolution
+		for _, want := range wants {
+			t.locate(want.Component, want.Resolution, &res)
+			cells := res.precinctSize.cells(want.Rect)
+			pr := precinct{component: uint16(want.Component), resolution: uint8(want.Resolution)}
+			for row := cells.Min.Y; row < cells.Max.Y; row++ {
+				for column := cells.Min.X; column < cells.Max.X; column++ {
+					pr.number, pr.column, pr.row = int32(res.precinctAt(column, row)), uint32(column), uint32(row)
+					if !yield(&pr) {
+						return
+					}
+				}
 			}
 		}
 	}
-	return nil
+}
+
+func (s *seeker) packetsOf(pr *precinct, layers int) []source.Range {
+	return s.packets[int(pr.number)*layers:][:layers]
 }
 
 func (s *seeker) readPrecinct(p *parser, pr *precinct) error {
@@ -129,7 +145,7 @@ func (s *seeker) readPrecinct(p *parser, pr *precinct) error {
 	}
 	s.done[pr.number], p.nodes = true, p.nodes[:0]
 	var tree int32
-	for layer, packet := range s.packets[int(pr.number)*p.tile.Layers:][:p.tile.Layers] {
+	for layer, packet := range s.packetsOf(pr, p.tile.Layers) {
 		end, err := p.readPacket(pr, &tree, layer, anyNumber, packet)
 		if err != nil {
 			return err

@@ -44,7 +44,7 @@ type resolutionStart struct{ precinct, block int32 }
 
 func (s *Stream) loadTile(w *readAhead, number int) (*Tile, error) {
 	t, err := s.readTile(w, number, false)
-	if errors.Is(err, errWrongTLM) {
+	if errors.Is(err, errWrongLayout) {
 		t, err = s.readTile(w, number, true)
 	}
 	if err != nil {
@@ -65,6 +65,9 @@ type tileReader struct {
 
 func (s *Stream) readTile(w *readAhead, number int, walked bool) (*Tile, error) {
 	l, err := s.currentLayout(w, walked)
+	if err == nil && l.search != nil {
+		err = l.search.find(w, number)
+	}
 	if err != nil {
 		return nil, err
 	}
