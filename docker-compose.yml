@@ -62,6 +62,8 @@ services:
   nvidia:
     <<: *server
     profiles: [nvidia]
+    runtime: nvidia # Without CDI, only NVIDIA's runtime mounts the Vulkan driver.
+    command: [--require-gpu] # It exits with the reason, where it would otherwise look healthy on the CPU.
     ports: ["127.0.0.1:8081:8080"]
     volumes: ["data:/data"]
     environment:

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,9 @@ import (
 
 	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/storage/bucket"
 	"github.com/subband-dev/subband/internal/storage/postgres"
 	"github.com/subband-dev/subband/store"
 )
@@ -60,7 +63,12 @@ func doctor(ctx context.Context, s settings, env environment) error {
 		c.place(ctx, "Data", server.Place{Folder: s.Data}, true)
 	}
 	c.place(ctx, "Blobs", s.Blobs, true)
-	c.place(ctx, "Imports", s.ImportRoot, false)
+	for _, root := range s.ImportRoots {
+		if root.URL != nil {
+			c.note("Imports", root.String()+", which has no listing to try", nil)
+		}
+		c.place(ctx, "Imports", server.Place{Folder: root.Folder, Bucket: root.Bucket}, false)
+	}
 	if _, err := env.stdout.Write(c.text); err != nil || c.problems == 0 {
 		return err
 	}
@@ -71,7 +79,7 @@ func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
 
 func (c *checkup) adapters(s settings) {
 	adapters, err := optional.Adapters()
-	if err != nil && s.Backend == engine.GPU {
+	if err != nil && (s.Backend == engine.GPU || s.requireGPU) {
 		c.note("GPU", "", err)
 		return
 	} else if err != nil {
@@ -95,11 +103,26 @@ func (c *checkup) adapters(s settings) {
 	}
 	switch {
 	case hardware:
+	case s.requireGPU:
+		c.note("GPU", "", missingGPU())
 	case len(adapters) == 0 && s.Backend == engine.GPU:
 		c.note("GPU", "", errors.New("--backend is gpu, and there is no adapter.\n"+driverAdvice()))
 	default:
 		c.note("GPU", "none found, so the CPU answers.\n"+driverAdvice(), nil)
 	}
+}
+
+// findGPU fails unless there is a hardware adapter. A container that was given none would otherwise look healthy, on the CPU.
+func findGPU() error {
+	adapters, err := optional.Adapters()
+	if err != nil || slices.ContainsFunc(adapters, func(a backend.Adapter) bool { return !a.Software }) {
+		return err
+	}
+	return missingGPU()
+}
+
+func missingGPU() error {
+	return errors.New("--require-gpu is set, and there is no hardware GPU.\n" + driverAdvice())
 }
 
 func driverAdvice() string {
@@ -118,7 +141,7 @@ func driverAdvice() string {
 		return "The Vulkan loader is missing: sudo apt-get install libvulkan1 mesa-vulkan-drivers (dnf: vulkan-loader)."
 	case has("/dev/nvidiactl"):
 		return "NVIDIA's kernel driver is loaded, but not its Vulkan driver: install the package of the same version (Ubuntu: libnvidia-gl-VERSION,\n" +
-			"Debian: nvidia-vulkan-icd) and libegl1. In a container, set NVIDIA_DRIVER_CAPABILITIES=graphics,utility."
+			"Debian: nvidia-vulkan-icd) and libegl1. In a container, use NVIDIA's runtime with NVIDIA_DRIVER_CAPABILITIES=graphics,utility."
 	case has("/dev/dri/renderD*"):
 		return "A render device exists: for AMD and Intel, sudo apt-get install mesa-vulkan-drivers, and join the group that owns /dev/dri/renderD*."
 	}
@@ -142,14 +165,14 @@ func (c *checkup) place(ctx context.Context, topic string, p server.Place, writt
 	switch {
 	case p.Bucket != nil:
 		b, err := p.Bucket.Open()
-		exists := false
 		if err == nil {
-			exists, err = b.Exists(ctx)
+			err = b.Ping(ctx)
 		}
-		if err == nil && !exists && !written {
-			err = fmt.Errorf("the bucket of %s does not exist", b.URL())
+		if errors.Is(err, bucket.ErrNoBucket) && written {
+			c.note(topic, p.Bucket.URL()+", to be created", nil)
+		} else {
+			c.note(topic, p.Bucket.URL(), err)
 		}
-		c.note(topic, p.Bucket.URL()+map[bool]string{false: ", to be created"}[exists], err)
 	case p.Folder != "" && written:
 		free, err := roomIn(p.Folder)
 		c.note(topic, fmt.Sprintf("%s, %s free", p.Folder, inBytes(free)), err)

@@ -54,6 +54,11 @@ func noArguments(cmd *cobra.Command, args []string) error {
 }
 
 func serve(ctx context.Context, s settings, _ environment) error {
+	if s.requireGPU {
+		if err := findGPU(); err != nil {
+			return err
+		}
+	}
 	listener, err := listen(s.listen, s.Token)
 	if err != nil {
 		return err

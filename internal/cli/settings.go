@@ -17,16 +17,19 @@ import (
 	"github.com/subband-dev/subband/internal/server"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/internal/storage/bucket"
+	"github.com/subband-dev/subband/internal/storage/intake"
 )
 
 // settings are what flags say of the engine and the server.
 type settings struct {
 	server.Config
-	listen, blobURL, importRoot string
-	certificate, key            string
-	memory                      int64
-	logFormat                   string
-	logLevel                    slog.Level
+	listen, blobURL  string
+	importRoots      repeated
+	requireGPU       bool
+	certificate, key string
+	memory           int64
+	logFormat        string
+	logLevel         slog.Level
 }
 
 // assumedMemory stands in for a machine's that cannot be read.
@@ -85,10 +88,12 @@ func (s *settings) complete(flags *pflag.FlagSet, getenv func(string) string) (e
 	if s.Blobs, err = parsePlace(s.blobURL, getenv); err != nil {
 		return fmt.Errorf("--blob-url: %w", err)
 	}
-	if !strings.Contains(s.importRoot, "://") {
-		s.ImportRoot.Folder = s.importRoot
-	} else if s.ImportRoot, err = parsePlace(s.importRoot, getenv); err != nil {
-		return fmt.Errorf("--import-root: %w", err)
+	for _, text := range s.importRoots {
+		location, err := intake.ParseLocation(text, getenv)
+		if err != nil {
+			return fmt.Errorf("--import-root: %w", err)
+		}
+		s.ImportRoots = append(s.ImportRoots, location)
 	}
 	s.shareMemory()
 	if s.Data == "" && (s.DatabaseURL == "" || s.Blobs.Folder == "") {

@@ -116,3 +116,14 @@ func (h *hosts) Set(list string) error {
 	}
 	return nil
 }
+
+// repeated takes a flag that is given several times. Its environment twin has a value on each line,
+// since a path may hold commas and a URL colons.
+type repeated []string
+
+func (r *repeated) String() string { return "" } // A URL may hold a secret.
+
+func (r *repeated) Set(text string) error {
+	*r = append(*r, strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })...)
+	return nil
+}

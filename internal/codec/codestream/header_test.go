@@ -121,7 +121,7 @@ func TestTinyFilesCannotClaimMuch(t *testing.T) {
 	repeated := oneTile(sizOf(300, 300, 300, 1), tiny, make([]byte, 50000))
 	repeated.main = append(repeated.main, seg(poc, bytes.Repeat([]byte{0, 0, 0, 1, 2, 1, byte(LRCP)}, 9000)))
 	for cause, s := range map[string]*sketch{
-		"--max-samples":             oneTile(sizOf(1<<32-1, 1<<32-1, 1<<32-1, maxComponents), style{}, nil),
+		"samples, and the limit":    oneTile(sizOf(1<<32-1, 1<<32-1, 1<<32-1, maxComponents), style{}, nil),
 		"code-blocks, the limit":    oneTile(sizOf(1<<17, 1<<17, 1<<17, 1), style{}, []byte{0x80}),
 		"precincts, the limit":      oneTile(sizOf(1<<17, 1<<17, 1<<17, 1), tiny, []byte{0x80}),
 		"tile-components":           oneTile(sizOf(255, 255, 1, maxComponents), style{}, nil),
