@@ -28,6 +28,26 @@ func Example() {
 	// Output: jpeg2000 *image.RGBA (0,0)-(256,128) {100 50 200 255}
 }
 
+func ExampleDecodeSamples() {
+	file, err := os.Open("testdata/gradient.jph")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+
+	samples, err := jpeg2000.DecodeSamples(context.Background(), file, jpeg2000.Options{Region: image.Rect(100, 50, 103, 51)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, band := range samples.Bands {
+		fmt.Println(band.Depth, band.Signed, band.Values)
+	}
+	// Output:
+	// 8 false [100 101 102]
+	// 8 false [50 50 50]
+	// 8 false [200 200 200]
+}
+
 func ExampleDecodeConfig() {
 	file, err := os.Open("testdata/gradient.jph")
 	if err != nil {

@@ -23,10 +23,12 @@
 // Those types span their whole range from black to white, so a channel of another depth is scaled
 // to it and rounded: the 12-bit value 4095 becomes 65535. A signed channel is first offset so that
 // its lowest value is 0. Unsigned 8-bit and 16-bit images keep their values, except 16-bit CMYK.
+// [DecodeSamples] gives the stored values instead, of any number of bands.
 package jpeg2000
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"image"
 	"io"
@@ -34,8 +36,10 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/cpu"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -115,12 +119,17 @@ func open(src *source.Source) (*container.File, error) {
 	return container.Open(src, container.Limits{Samples: math.MaxInt64, Packets: math.MaxInt64})
 }
 
-func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
+func openReader(r io.Reader) (*source.Source, *container.File, error) {
 	src, err := sourceOf(r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	file, err := open(src)
+	return src, file, err
+}
+
+func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
+	src, file, err := openReader(r)
 	if err != nil {
 		return nil, err
 	}
@@ -128,17 +137,34 @@ func decode(ctx context.Context, r io.Reader, o Options) (image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	pixels := v.selection.NewImage()
-	result := decoder.Run(ctx, []backend.Task{{Source: src, Selection: v.selection, Pixels: pixels}})[0]
+	pixels, err := o.decode(ctx, src, v.selection)
+	if err != nil {
+		return nil, err
+	}
+	return v.paint(pixels), nil
+}
+
+func (o Options) decode(ctx context.Context, src *source.Source, selection *plan.Selection) (*raster.Image, error) {
+	pixels := selection.NewImage()
+	result := decoder.Run(ctx, []backend.Task{{Source: src, Selection: selection, Pixels: pixels}})[0]
 	if result.Err != nil {
 		return nil, result.Err
 	}
 	if o.Warn != nil {
-		for _, w := range fault.AddWarnings(result.Warnings, v.selection.Warnings...) {
+		for _, w := range fault.AddWarnings(result.Warnings, selection.Warnings...) {
 			o.Warn(w.Detail)
 		}
 	}
-	return v.paint(pixels), nil
+	return pixels, nil
+}
+
+func (o Options) checkSamples(samples float64) error {
+	const defaultMaxSamples, sampleBytes = 1 << 28, 8 // at most
+	if limit := min(cmp.Or(o.MaxSamples, defaultMaxSamples), math.MaxInt/sampleBytes); samples > float64(limit) {
+		return fault.New(fault.TooLarge, "the image has %.0f samples, and the limit is %d; "+
+			"raise Options.MaxSamples, or decode less with Region or Reduce", samples, limit)
+	}
+	return nil
 }
 
 func sourceOf(r io.Reader) (*source.Source, error) {

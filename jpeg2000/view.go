@@ -3,7 +3,6 @@ package jpeg2000
 import (
 	"cmp"
 	"image"
-	"math"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -11,10 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 )
 
-const (
-	defaultMaxSamples = 1 << 28
-	maxLevels         = 32 // T.800 table A.15
-)
+const maxLevels = 32 // T.800 table A.15
 
 // view is the part of a file that Options ask for.
 type view struct {
@@ -35,7 +31,7 @@ func newView(file *container.File, o Options) (*view, error) {
 	reduce := min(max(o.Reduce, 0), maxLevels) // Select refuses any other
 	v.rect = codestream.Scale(cropped.Add(whole.Min), image.Pt(1, 1), reduce)
 	v.origin = codestream.Scale(whole, image.Pt(1, 1), reduce).Min
-	if err := v.checkSamples(o.MaxSamples); err != nil {
+	if err := o.checkSamples(float64(v.rect.Dx()) * float64(v.rect.Dy()) * float64(len(v.channels))); err != nil {
 		return nil, err
 	}
 
@@ -53,16 +49,6 @@ func newView(file *container.File, o Options) (*view, error) {
 		return nil, err
 	}
 	return v, v.checkNotEmpty()
-}
-
-func (v *view) checkSamples(limit int64) error {
-	const pixelBytes = 8 // at most
-	limit = min(cmp.Or(limit, defaultMaxSamples), math.MaxInt/pixelBytes)
-	if samples := float64(v.rect.Dx()) * float64(v.rect.Dy()) * float64(len(v.channels)); samples > float64(limit) {
-		return fault.New(fault.TooLarge, "the %dx%d image has %.0f samples, and the limit is %d; "+
-			"raise Options.MaxSamples, or decode less with Region or Reduce", v.rect.Dx(), v.rect.Dy(), samples, limit)
-	}
-	return nil
 }
 
 func (v *view) checkNotEmpty() error {

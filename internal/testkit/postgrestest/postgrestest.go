@@ -16,6 +16,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/storage/postgres"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/leaks"
 )
 
 var shared struct {
@@ -26,10 +27,13 @@ var shared struct {
 	err    error
 }
 
-// Main runs a package's tests, and then stops and removes their Postgres. Call it from TestMain.
+// Main runs a package's tests, stops and removes their Postgres, and checks that no goroutine is left. Call it from TestMain.
 func Main(m *testing.M) {
 	shared.inMain = true
-	m.Run()
+	leaks.Main(m, stop)
+}
+
+func stop() {
 	if shared.server != nil {
 		shared.server.Stop()
 	}
