@@ -124,7 +124,7 @@ func TestRefusedUploadsLeaveNothing(t *testing.T) {
 	huge := slices.Concat(good, make([]byte, 5<<20))
 	for _, route := range []string{"/v1/stats", "/v1/decode", "/v1/images"} {
 		c.post(route, nil).refused(415, "unsupported_format", "empty")
-		c.post(route, append([]byte("\x89PNG\r\n\x1a\n"), make([]byte, 3<<20)...)).refused(415, "unsupported_format", "PNG")
+		c.post(route, append([]byte("GIF89a"), make([]byte, 3<<20)...)).refused(415, "unsupported_format", "GIF")
 		c.post(route, []byte(`{"image": "ID"}`)).refused(415, "unsupported_format", "POST /v1/jobs")
 		c.post(route, gzipped(t, good), "Content-Encoding", "gzip").refused(415, "unsupported_format", "Content-Encoding")
 		c.post(route, huge).refused(413, "too_large", "--max-upload-bytes")

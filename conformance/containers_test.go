@@ -175,8 +175,9 @@ func TestRefusalsSayWhatTheFileIs(t *testing.T) {
 		detail string
 	}{
 		{nil, 415, "empty"},
-		{[]byte("\x89PNG\r\n\x1A\n\x00\x00\x00\rIHDR"), 415, "PNG"},
-		{[]byte("\xFF\xD8\xFF\xE0\x00\x10JFIF\x00"), 415, "JPEG image"},
+		{[]byte("\x89PNG\r\n\x1A\n\x00\x00\x00\rIHDR"), 422, "PNG"},
+		{[]byte("\xFF\xD8\xFF\xE0\x00\x10JFIF\x00"), 422, "JPEG"},
+		{[]byte("GIF89a"), 415, "GIF image"},
 		{[]byte("<html><body>404 Not Found</body></html>"), 415, "HTML"},
 		{fixture.DICOM{Syntax: "1.2.840.10008.1.2.4.80", Frames: [][]byte{stream}}.Bytes(), 415, "1.2.840.10008.1.2.4.80 (JPEG-LS Lossless)"},
 		{stream[:len(stream)-100], 422, "partial=true"},

@@ -28,7 +28,7 @@ func floatRun(s *scan.Scan) (run source.Range, ok bool) {
 	input := &s.Inputs[value.Input]
 	band := img.Selection.Bands[input.Band].Array
 	lowest, highest := scan.Float32.Range()
-	if band == nil || band.Type != array.Float32 || band.BigEndian || band.Offset%4 != 0 ||
+	if !img.Selection.InPlace() || band.Type != array.Float32 || band.BigEndian || band.Offset%4 != 0 ||
 		input.HasNodata || input.Low > lowest || input.High < highest {
 		return run, false
 	}

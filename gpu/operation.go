@@ -115,6 +115,7 @@ func (sub *subtask) succeed(deviceName string, now time.Time) {
 	}
 	if sub.section != nil {
 		op.gather(sub.section)
+		op.result.Warnings = fault.AddWarnings(op.result.Warnings, sub.section.warnings...)
 	}
 	sub.units = nil // a long operation would otherwise hold every plan
 	op.result.Cache = max(op.result.Cache, sub.served)

@@ -102,6 +102,7 @@ func (w *worker) prepare(subtasks []*subtask) []error {
 	for i, sub := range subtasks {
 		errs[i] = sub.skipReason(now)
 	}
+	w.decompressAll(subtasks, errs)
 	w.buildAll(session, w.lease(subtasks, errs))
 	attached := 0
 	for i, sub := range subtasks {

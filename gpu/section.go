@@ -11,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/query/scan"
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -22,9 +23,11 @@ type section struct {
 	samples    []pack.Samples // by input
 	arenaWords int
 	units      []unit            // the subtask's
-	planes     []*execute.Planes // by image; nil for an array
+	planes     []*execute.Planes // by image; nil for one on the host
 	ranges     []arrayRange
 	loans      []*shard.Loan
+	onHost     []hostSamples
+	warnings   []fault.Warning // from decompressing those
 }
 
 // arrayRange is a range of an array that is copied from its slots to a word of the arena.
@@ -41,15 +44,18 @@ func (p *Pool) placeSamples(sub *subtask, tasks []backend.Task) {
 	for i := range tasks {
 		selection, needed := tasks[i].Selection, s.Needs(i, s.Window.Area)
 		sub.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
-		if selection.IsArray() {
+		switch {
+		case selection.InPlace():
 			s.placeArray(i, needed.Rect)
-			continue
-		}
-		s.planes[i] = &execute.Planes{Scan: &s.Scan}
-		for _, part := range selection.Cover(needed) {
-			u := p.unitOf(&tasks[i], part)
-			u.member.Planes = s.planes[i]
-			sub.units = append(sub.units, u)
+		case selection.OnHost():
+			s.placeOnHost(i, needed)
+		default:
+			s.planes[i] = &execute.Planes{Scan: &s.Scan}
+			for _, part := range selection.Cover(needed) {
+				u := p.unitOf(&tasks[i], part)
+				u.member.Planes = s.planes[i]
+				sub.units = append(sub.units, u)
+			}
 		}
 	}
 	s.units = sub.units
@@ -130,4 +136,5 @@ func (s *section) returnLoans() {
 		loan.Release()
 	}
 	s.loans = nil
+	s.dropHostSamples()
 }

@@ -23,7 +23,7 @@ type Work struct {
 
 	request  Request
 	query    *analysis.Query // nil if decoding alone gives the answer
-	copyOnly bool            // the answer is an array's stored samples, so a GPU has nothing to compute
+	copyOnly bool            // the answer is samples that the host reads, so a GPU has nothing to compute
 	warnings []fault.Warning
 	took     time.Duration
 }
@@ -61,10 +61,10 @@ func (e *Engine) prepare(w *Work) error {
 		}
 		decodeOnly = !request.Analysis.NeedsScan(w.Selection, request.Pixels)
 	}
-	if decodeOnly && !w.Selection.IsArray() {
+	w.copyOnly = decodeOnly && request.Pixels && w.Selection.OnHost() && request.Backend != GPU
+	if w.copyOnly || decodeOnly && !w.Selection.OnHost() {
 		err = w.checkSelection()
 	} else {
-		w.copyOnly = decodeOnly && request.Pixels
 		err = w.bindQuery(images)
 	}
 	if err != nil || !request.Pixels {
@@ -101,7 +101,7 @@ func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
 	return images, nil
 }
 
-// checkSelection prepares the plain moments or the stored samples of a coded file.
+// checkSelection prepares the plain moments or the stored samples of a file.
 func (w *Work) checkSelection() error {
 	w.warnings = slices.Clip(w.Selection.Warnings)
 	if options := w.request.Analysis; options != nil {

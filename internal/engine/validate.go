@@ -89,7 +89,7 @@ func (v *validator) validate(ctx context.Context) (err error) {
 	}
 	var effort forecast.Effort
 	effort.Add(v.whole.Samples(), v.whole.ClassicDensity(src.Size()))
-	if asked := v.request.Backend; !v.whole.IsArray() && (asked == GPU || asked != CPU && v.engine.autoMayUseGPU(effort)) {
+	if asked := v.request.Backend; !v.whole.OnHost() && (asked == GPU || asked != CPU && v.engine.autoMayUseGPU(effort)) {
 		v.Backend = GPU
 	}
 	return v.decodeLevels(ctx)

@@ -126,14 +126,6 @@ func (v *validator) decodeStrips(ctx context.Context, tasks []backend.Task) erro
 	for i := range tasks {
 		tasks[i].Pixels = tasks[i].Selection.NewImage()
 	}
-	if v.whole.IsArray() {
-		for _, task := range tasks {
-			if err := task.Selection.ReadArray(ctx, task.Source, task.Pixels); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 	return cmp.Or(v.decode(ctx, tasks)...)
 }
 

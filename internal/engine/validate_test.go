@@ -211,11 +211,7 @@ func TestValidationWithoutAVerdict(t *testing.T) {
 	if got := v.of(data[:100]); got.Valid || got.Coding != nil || len(got.Departures) != 1 || got.Departures[0].Offset != 100 {
 		t.Errorf("a cut header gave %+v", got)
 	}
-	var png bytes.Buffer
-	if err := export.Write(&png, &raster.Image{Bands: fixture.Original(t, fixture.HTLossless).Bands}, export.Options{Format: export.PNG}); err != nil {
-		t.Fatal(err)
-	}
-	for says, foreign := range map[string][]byte{"empty": nil, "GIF": []byte("GIF89a"), "PNG": png.Bytes()} {
+	for says, foreign := range map[string][]byte{"empty": nil, "GIF": []byte("GIF89a")} {
 		got := v.of(foreign)
 		if got.Valid || len(got.Departures) != 1 || got.Departures[0].Code != "unsupported_format" || !strings.Contains(got.Departures[0].Detail, says) {
 			t.Errorf("%s: %+v", says, got)

@@ -34,7 +34,7 @@ func ScanKernels(s *scan.Scan) []*device.Spec {
 		if wide && s.Ask == scan.AskMoments && s.Domain(i).Bits() == 64 {
 			shape.stage = "scan_moments64"
 		}
-		if v.Program == nil && v.Mask == nil && len(s.Images) > 0 && s.Inputs[v.Input].Image == 0 && !s.Images[0].Selection.IsArray() {
+		if v.Program == nil && v.Mask == nil && len(s.Images) > 0 && s.Inputs[v.Input].Image == 0 && !s.Images[0].Selection.OnHost() {
 			if shape.walk = "scan_quads"; eachValue {
 				shape.stage = valuesStage
 			}

@@ -60,6 +60,9 @@ func (b *Backend) laneOf(ctx context.Context) *lane {
 func (b *Backend) Run(ctx context.Context, tasks []backend.Task) []backend.Result {
 	return b.each(len(tasks), func(i int, p *planner) backend.Result {
 		task := tasks[i]
+		if task.Selection.OnHost() {
+			p.served = cache.Bypass
+		}
 		return b.laneOf(ctx).decode(ctx, task, task.Selection.Parts(partSamples), p.of(task.ID, task.Source, task.Selection))
 	})
 }
@@ -67,7 +70,7 @@ func (b *Backend) Run(ctx context.Context, tasks []backend.Task) []backend.Resul
 // ScanAll makes each pass over pixels a section at a time.
 func (b *Backend) ScanAll(ctx context.Context, scans []*scan.Scan) []backend.Result {
 	return b.each(len(scans), func(i int, p *planner) backend.Result {
-		if scans[i].Images[0].Selection.IsArray() { // it is read from its file every time
+		if scans[i].Images[0].Selection.OnHost() { // it is read from its file every time
 			p.served = cache.Bypass
 		}
 		return b.laneOf(ctx).scan(ctx, scans[i], p)

@@ -36,15 +36,7 @@ func (s *sink) takeGroupRow(w *workspace, left, y int, rows *[3][]int32) {
 
 // take maps the taps' values from (x, y) on.
 func (s *sink) take(w *workspace, x, y int, taps *[3][]int32) {
-	row := w.mapped[:len(taps[0])]
-	switch s.output.Mapping {
-	case plan.Direct:
-		row = taps[0]
-	case plan.Palette:
-		lookUp(row, taps[0], s.output.Palette)
-	default:
-		convertYCC(row, taps, s.output.Mapping, s.band.Depth)
-	}
+	row := s.output.Map(w.mapped[:len(taps[0])], taps, s.band.Depth)
 	if s.run.Pixels == nil {
 		kernels.addRow(&s.moments, row)
 	} else {
@@ -56,22 +48,6 @@ func (s *sink) take(w *workspace, x, y int, taps *[3][]int32) {
 func (s *sink) close() {
 	if s.moments.Count > 0 {
 		s.run.addMoments(s.output.Band, s.moments)
-	}
-}
-
-func lookUp(dst, indices, palette []int32) {
-	for x, index := range indices {
-		dst[x] = palette[min(max(int(index), 0), len(palette)-1)]
-	}
-}
-
-func convertYCC(dst []int32, taps *[3][]int32, mapping plan.Mapping, depth int) {
-	luma, blue, red := taps[0][:len(dst)], taps[1][:len(dst)], taps[2][:len(dst)]
-	blueWeight, redWeight := mapping.YCCWeights()
-	half := int32(1) << (depth - 1)
-	for x := range dst {
-		chroma := (blueWeight*(blue[x]-half) + redWeight*(red[x]-half) + 1<<(plan.YCCShift-1)) >> plan.YCCShift
-		dst[x] = min(max(luma[x]+chroma, 0), 2*half-1)
 	}
 }
 

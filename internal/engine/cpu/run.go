@@ -23,7 +23,7 @@ const (
 // decode runs some parts of a task.
 func (l *lane) decode(ctx context.Context, task backend.Task, parts []plan.Part, planOf planFunc) backend.Result {
 	r := &run{Task: task, lane: l, planOf: planOf}
-	if task.Pixels == nil {
+	if task.Pixels == nil && !task.Selection.OnHost() {
 		r.moments = make([]moments.Moments, len(task.Selection.Bands))
 	}
 	warnings := make([][]fault.Warning, len(parts))
@@ -60,6 +60,9 @@ type run struct {
 
 // runPart holds no core while it waits for memory, so that those who have memory can use them all.
 func (r *run) runPart(ctx context.Context, part plan.Part) ([]fault.Warning, error) {
+	if r.Selection.OnHost() {
+		return r.readPart(ctx, part)
+	}
 	var unit *plan.Unit
 	err := r.lane.onCore(ctx, func() (err error) {
 		unit, err = r.planOf(part)
@@ -74,6 +77,18 @@ func (r *run) runPart(ctx context.Context, part plan.Part) ([]fault.Warning, err
 	}
 	defer r.lane.arenas.put(e.arena)
 	return unit.Warnings, r.lane.onCore(ctx, func() error { return e.execute(ctx) })
+}
+
+// readPart decompresses a cell that is no codestream. Scans give the statistics of those, so a task without pixels only checks it.
+func (r *run) readPart(ctx context.Context, part plan.Part) (warnings []fault.Warning, err error) {
+	err = r.lane.onCore(ctx, func() (err error) {
+		if r.Pixels == nil {
+			return r.Selection.CheckPart(r.Source, part)
+		}
+		warnings, err = r.Selection.ReadPart(r.Source, part, plan.Canvas{Bands: r.Pixels.Bands, Origin: r.Selection.Bands[0].Rect.Min})
+		return err
+	})
+	return warnings, err
 }
 
 func (r *run) addMoments(band int, m moments.Moments) {

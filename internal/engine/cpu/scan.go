@@ -15,16 +15,17 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// An array's section has no blocks to share with its neighbours, so it can be small enough for the caches.
-const (
-	codedSectionSamples = 16 << 20
-	arraySectionSamples = 1 << 20
-)
+// codedSectionSamples is large because neighbouring sections both decode the blocks along their border.
+const codedSectionSamples = 16 << 20
 
 func (l *lane) scan(ctx context.Context, s *scan.Scan, planner *planner) backend.Result {
-	samples := int64(codedSectionSamples)
-	if s.Images[0].Selection.IsArray() && len(s.Images) == 1 {
-		samples = arraySectionSamples
+	var samples int64
+	for _, im := range s.Images {
+		if im.Selection.OnHost() {
+			samples += im.Selection.HostSectionSamples()
+		} else {
+			samples = max(samples, codedSectionSamples)
+		}
 	}
 	sections := s.Windows(samples)
 	p := &pass{Scan: s, lane: l, planner: planner, result: s.NewTotals()}
@@ -66,7 +67,7 @@ type fetch struct {
 func (w *section) run(ctx context.Context) error {
 	var fetches []fetch
 	for i := range w.Images {
-		if needed := w.Needs(i, w.Section.Area); w.Images[i].Selection.IsArray() {
+		if needed := w.Needs(i, w.Section.Area); w.Images[i].Selection.InPlace() {
 			fetches = append(fetches, w.reads(i, needed.Rect)...)
 		} else {
 			fetches = append(fetches, w.decode(i, needed))
@@ -118,7 +119,7 @@ func (w *section) decode(index int, needed plan.Area) fetch {
 		}
 		for i, input := range w.Inputs {
 			if input.Image == index {
-				w.planes[i] = planeOf(&pixels.Bands[input.Band], rect)
+				w.planes[i] = plane{Band: array.BandOf(view.Bands[input.Band].Format, rect), data: pixels.Bands[input.Band].Data, rect: rect}
 			}
 		}
 		task := backend.Task{Source: im.Source, Selection: &view, Pixels: pixels}
@@ -126,17 +127,6 @@ func (w *section) decode(index int, needed plan.Area) fetch {
 		w.warnings = fault.AddWarnings(w.warnings, result.Warnings...)
 		return result.Err
 	}}
-}
-
-func planeOf(b *raster.Band, rect image.Rectangle) plane {
-	types := [...]array.Type{1: array.Uint8, 2: array.Uint16, 4: array.Int32}
-	if b.Signed {
-		types = [...]array.Type{1: array.Int8, 2: array.Int16, 4: array.Int32}
-	}
-	size := int64(b.SampleBytes())
-	p := plane{Band: array.Band{Type: types[size], StepX: size, StepY: size * int64(b.Width)}, data: b.Data, rect: rect}
-	p.Offset = -p.At(rect.Min.X, rect.Min.Y)
-	return p
 }
 
 // reads views the bytes of an array's inputs, once where bands are interleaved.

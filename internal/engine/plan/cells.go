@@ -33,7 +33,7 @@ func (u *Unit) placeIn(c *container.Codestream) {
 func (s *Selection) blankUnit(p Part, c *container.Codestream) (*Unit, error) {
 	b := builder{unit: &Unit{Sparse: true, Warnings: slices.Clip(c.Warnings)}}
 	for band := range s.Bands {
-		b.addFlat(band, s.bandRect(band, p), s.fill(p.Frame, band))
+		b.addFlat(band, s.bandRect(band, p), int32(s.fill(p.Frame, band)))
 	}
 	return b.unit, b.layOut()
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"image"
-	"math"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
@@ -43,7 +42,7 @@ func (s *Selection) declare(channels *container.ChannelMap) {
 		d.Alpha = len(channels.Channels)
 	}
 	// A cut within a cell shows only when that is opened.
-	d.Missing = s.partial && (s.file.Cut != nil || s.level.Codestreams() > 1)
+	d.Missing = s.partial && (s.file.Cut != nil || !s.OnHost() && s.level.Codestreams() > 1)
 	if !d.Missing && s.omittedIsEmpty() {
 		// A shift may reach beyond the region, and so may a sample of a reduced grid.
 		near := s.area.Inset(-maxReach << min(max(s.Reduce, 0), 20)).Intersect(s.level.Image)
@@ -95,27 +94,26 @@ func (s *Selection) sharedNodata() raster.Decimal {
 
 // Lossy reports whether the samples may differ from those that were encoded.
 func (s *Selection) Lossy() bool {
-	if s.file.Empty.Lossy || s.model == nil {
+	if s.file.Empty.Lossy || s.OnHost() {
 		return s.file.Empty.Lossy
 	}
 	irreversible := func(c int) bool { return !s.model.Coding.Styles[c].Reversible }
 	return s.Layers < s.model.Coding.Layers || slices.ContainsFunc(s.components, irreversible)
 }
 
-// fill is the value of a band in a cell that the file leaves out.
-func (s *Selection) fill(frame, band int) int32 {
-	b, nodata := &s.Bands[band], s.valuesOf(s.file.Empty.Nodata, frame, band).Value.Float64()
-	if s.file.NodataIsIndex() || nodata != math.Trunc(nodata) || nodata < float64(b.Min()) || nodata > float64(b.Max()) {
+// fill gives the bits of a band's value in a cell that the file leaves out.
+func (s *Selection) fill(frame, band int) uint64 {
+	if s.file.NodataIsIndex() {
 		return 0
 	}
-	return int32(nodata)
+	return s.Bands[band].BitsOf(s.valuesOf(s.file.Empty.Nodata, frame, band).Value)
 }
 
 // placeCoverage turns the bands into flags on their own grids.
 func (s *Selection) placeCoverage() {
 	for i := range s.Bands {
 		b := &s.Bands[i]
-		b.Format, b.Array, b.Rect = raster.Format{Depth: 8}, nil, codestream.Scale(s.area, b.channel.Step, s.Reduce)
+		b.Format, b.Rect = raster.Format{Depth: 8}, codestream.Scale(s.area, b.channel.Step, s.halvings())
 	}
 }
 
@@ -128,16 +126,15 @@ func (s *Selection) coverageUnit(src *source.Source, p Part) (*Unit, error) {
 			value = 1
 		}
 		for band := range s.Bands {
-			b.addFlat(band, s.bandRect(band, Part{Window: window, clip: p.clip}), value)
+			b.addFlat(band, s.bandRect(band, Part{Plane: p.Plane, Window: window, clip: p.clip}), value)
 		}
 	}
-	frame := s.Frames[p.Frame]
-	omitted := s.level.Omits(frame, p.Window)
+	omitted := s.level.IsOmitted(s.cellOf(p))
 	if omitted || !s.partial {
 		cover(p.Window, !omitted || !s.omittedIsEmpty())
 		return b.unit, b.layOut()
 	}
-	c, err := s.level.Codestream(src, frame, p.Cell)
+	c, err := s.level.Codestream(src, s.cellOf(p))
 	if err != nil {
 		return nil, err
 	}

@@ -14,13 +14,13 @@ import (
 func (s *Selection) Grid(band int) (origin image.Point, stepX, stepY float64) {
 	step := s.Bands[band].channel.Step
 	stepX, stepY = s.level.Downsample()
-	return s.level.Image.Min, stepX * float64(step.X<<s.Reduce), stepY * float64(step.Y<<s.Reduce)
+	return s.level.Image.Min, stepX * float64(step.X<<s.halvings()), stepY * float64(step.Y<<s.halvings())
 }
 
 // OnGrid maps a rectangle of full-resolution pixels to a band's grid, as a Region is mapped, and crops it to the band's Rect.
 func (s *Selection) OnGrid(band int, r image.Rectangle) image.Rectangle {
 	b := &s.Bands[band]
-	return codestream.Scale(s.level.Place(r.Intersect(s.Region)), b.channel.Step, s.Reduce).Intersect(b.Rect)
+	return codestream.Scale(s.level.Place(r.Intersect(s.Region)), b.channel.Step, s.halvings()).Intersect(b.Rect)
 }
 
 // describe keeps what still holds of the selected bands, frames and pixels.
@@ -38,7 +38,7 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 		m.Alpha, m.Premultiplied = false, false
 	}
 	if first := &s.Bands[0]; s.file.Geo != nil {
-		m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, first.channel.Step, s.Reduce), first.Rect)
+		m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, first.channel.Step, s.halvings()), first.Rect)
 	}
 	_, stepX, stepY := s.Grid(0)
 	m.ResolutionX /= stepX

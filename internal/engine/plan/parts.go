@@ -6,12 +6,14 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/format/container"
 )
 
 // Part is a piece of a selection that is planned and run by itself.
 type Part struct {
 	Frame   int             // index in Selection.Frames
-	Cell    int             // which of the frame's codestreams, in row order
+	Plane   int             // of the frame
+	Cell    int             // of the plane, in row order
 	Tile    int             // of that codestream
 	Window  image.Rectangle // on the reference grid, within the tile
 	Samples int64           // component samples that it reconstructs, margins aside
@@ -28,8 +30,11 @@ type Area struct {
 var unitStep = image.Pt(1, 1)
 
 // Parts cuts the selection into tiles, and a tile above maxSamples into squarish windows.
-// The Outputs of one frame's parts cover each Band.Rect exactly once. It reads nothing.
+// The Outputs of one frame's parts cover each Band.Rect exactly once. It reads nothing. On the host, a part is a cell.
 func (s *Selection) Parts(maxSamples int64) (parts []Part) {
+	if s.OnHost() {
+		return s.hostParts()
+	}
 	step, _ := s.sharedStep()
 	s.eachTile(s.area, func(p Part) { parts = s.appendParts(parts, p, step, maxSamples) })
 	return inEveryFrame(parts, len(s.Frames), func(p *Part) *int { return &p.Frame })
@@ -47,10 +52,13 @@ func inEveryFrame[T any](first []T, frames int, frameOf func(*T) *int) []T {
 }
 
 // Windows covers the bands' Rect once for each frame: along the file's tiles as Parts does,
-// or for an array in runs of the file's bytes.
+// or on the host in runs of cells or of the file's bytes.
 func (s *Selection) Windows(maxSamples int64) (windows []Area) {
-	if s.IsArray() {
-		return s.arrayWindows(maxSamples)
+	if s.OnHost() {
+		return s.hostWindows(maxSamples)
+	}
+	if maxSamples > 0 { // a window has a part in each plane
+		maxSamples = max(maxSamples/int64(len(s.planes)), 1)
 	}
 	parts := s.Parts(maxSamples)
 	windows = make([]Area, 0, len(parts))
@@ -65,6 +73,9 @@ func (s *Selection) Windows(maxSamples int64) (windows []Area) {
 // Cover lists the parts whose Outputs give exactly w.Rect of every band. For one of Windows(n),
 // that is the Part that Parts(n) has.
 func (s *Selection) Cover(w Area) (parts []Part) {
+	if s.OnHost() {
+		return s.coverOnHost(w)
+	}
 	step, shared := s.sharedStep()
 	within, clip := s.lift(w.Rect, step).Intersect(s.area), image.Rectangle{}
 	if !shared && !w.Rect.Empty() { // unlike grids whose rectangles happen to agree
@@ -90,21 +101,26 @@ func (s *Selection) sharedStep() (step image.Point, shared bool) {
 
 // lift maps a rectangle of a reduced grid to the reference grid.
 func (s *Selection) lift(r image.Rectangle, step image.Point) image.Rectangle {
-	x, y := step.X<<s.Reduce, step.Y<<s.Reduce
+	x, y := step.X<<s.halvings(), step.Y<<s.halvings()
 	return image.Rect(r.Min.X*x, r.Min.Y*y, r.Max.X*x, r.Max.Y*y)
 }
 
 // eachTile visits each tile's share of a rectangle of the reference grid, codestream by codestream.
 func (s *Selection) eachTile(within image.Rectangle, visit func(Part)) {
+	inEachPlane := func(p Part) {
+		for _, p.Plane = range s.planes {
+			visit(p)
+		}
+	}
 	for cell := range s.level.CellsOver(within) {
 		origin := s.level.Origin(cell)
 		share := within.Intersect(s.level.CellRect(cell)).Sub(origin)
 		if s.subject == Coverage || !share.In(s.model.Image) { // the model may be a short tile of the border
-			visit(Part{Cell: cell, Window: share.Add(origin)})
+			inEachPlane(Part{Cell: cell, Window: share.Add(origin)})
 			continue
 		}
 		for tile := range s.model.TilesOver(share) {
-			visit(Part{Cell: cell, Tile: tile, Window: s.model.TileRect(tile).Intersect(share).Add(origin)})
+			inEachPlane(Part{Cell: cell, Tile: tile, Window: s.model.TileRect(tile).Intersect(share).Add(origin)})
 		}
 	}
 }
@@ -146,6 +162,9 @@ func evenly(length int, most float64) int {
 
 // bandRect is a part's share of a band.
 func (s *Selection) bandRect(band int, p Part) image.Rectangle {
+	if s.Bands[band].channel.Plane != p.Plane {
+		return image.Rectangle{}
+	}
 	rect := codestream.Scale(p.Window, s.Bands[band].channel.Step, s.Reduce)
 	if !p.clip.Empty() {
 		return rect.Intersect(p.clip)
@@ -167,6 +186,18 @@ func (s *Selection) samplesIn(window image.Rectangle) (total int64) {
 		total += area(codestream.Scale(window, s.model.Components[c].Step, s.dropped()))
 	}
 	return total
+}
+
+// halvings is how often the bands' grid is halved from that of the level which is read. That may be an overview.
+func (s *Selection) halvings() int {
+	if s.OnHost() {
+		return s.pick
+	}
+	return s.Reduce
+}
+
+func (s *Selection) cellOf(p Part) container.Cell {
+	return container.Cell{Frame: s.Frames[p.Frame], Plane: p.Plane, Number: p.Cell}
 }
 
 // dropped is how many resolution levels are not decoded.

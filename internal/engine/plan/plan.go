@@ -37,7 +37,7 @@ func (s *Selection) Plan(src *source.Source, p Part) (*Unit, error) {
 	if s.subject == Coverage {
 		return s.coverageUnit(src, p)
 	}
-	c, err := s.level.Codestream(src, s.Frames[p.Frame], p.Cell)
+	c, err := s.level.Codestream(src, s.cellOf(p))
 	switch {
 	case err != nil:
 		return nil, err

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -22,13 +21,14 @@ type Options struct {
 	Layers int              // quality layers to read; 0 is all
 	Bands  []int            // counted from 1; nil is all
 	Raw    bool             // the codestream's components, as stored
+	Color  container.Color  // what three components hold, whatever the file says
 
 	// Pick reduces by taking full-resolution samples, where the wavelet would blend them. Palettes and masks always do.
 	Pick    bool
 	Blend   bool // never picks, as in the jobs of the first release
 	Subject Subject
 
-	Frame      *int // from 0; nil is all, or a TIFF file's first page
+	Frame      *int // from 0; nil is all
 	FirstFrame bool // a nil Frame means frame 0, as pixels need
 	Level      int  // of a pyramid, from 0
 	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
@@ -54,12 +54,14 @@ type Selection struct {
 
 	file       *container.File
 	level      *container.Level
-	model      *codestream.Stream // the level's first codestream; nil for an array
+	model      *codestream.Stream // the level's first codestream; nil on the host
 	area       image.Rectangle    // Region on the level's reference grid
 	layerLimit int                // a tile may have more layers than the main header
 	components []int              // those that are reconstructed, going by the main header
+	planes     []int              // those of the bands
 	partial    bool
-	pick       int // how much of Reduce is by picking: all or none
+	inPlace    bool
+	pick       int // how much of Reduce is by picking; the wavelet or an overview gives the rest
 	subject    Subject
 }
 
@@ -69,7 +71,7 @@ type Band struct {
 	Number int    // 1 for the file's first
 	raster.Format
 	Rect  image.Rectangle // on the band's own grid at this reduction; may be empty
-	Array *array.Band     // set for an array's bands, whose grid counts from its first sample
+	Array *array.Band     // where the samples lie in the file, if the selection is InPlace
 
 	channel *container.Channel
 }
@@ -86,17 +88,21 @@ func Select(f *container.File, o Options) (*Selection, error) {
 	if o.Level < 0 || o.Level >= len(f.Levels) {
 		return nil, invalid("level is %d; for this file it must be from 0 to %d", o.Level, len(f.Levels)-1)
 	}
-	level := &f.Levels[o.Level]
+	level, halvings := levelFor(f, o)
 	if o.Subject == InternalMask {
 		level = level.Mask
 	}
 	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial, subject: o.Subject}
 	channels := level.Channels(o.Raw)
+	if o.Color != "" && o.Subject != InternalMask {
+		channels = level.ChannelsAs(o.Color)
+	}
 	err := cmp.Or(channels.Refusal, s.selectFrames(o), s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
 	if err != nil {
 		return nil, err
 	}
-	s.choosePicking(o)
+	s.choosePicking(o, halvings)
+	s.listPlanes()
 	if err := s.placeBands(); err != nil {
 		return nil, err
 	}
@@ -104,17 +110,10 @@ func Select(f *container.File, o Options) (*Selection, error) {
 		s.declare(channels)
 	}
 	s.Warnings = fault.AddWarnings(f.Warnings(), channels.Warnings...)
-	if f.HasPages() && level.Frames > 1 && o.Frame == nil {
-		s.Warnings = append(s.Warnings, fault.Warning{Code: "first_page",
-			Detail: fmt.Sprintf("the TIFF file has %d pages of this size, and the first was read; choose another with frame", level.Frames)})
-	}
 	s.describe(channels)
 	s.Key = s.key()
 	return s, nil
 }
-
-// IsArray reports whether the samples lie uncoded in the file. Parts, Cover and Plan are not for those.
-func (s *Selection) IsArray() bool { return s.model == nil && s.subject != Coverage }
 
 var firstFrame = []int{0}
 
@@ -124,7 +123,7 @@ func (s *Selection) selectFrames(o Options) error {
 		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
 	case o.Frame != nil:
 		s.Frames = []int{*o.Frame}
-	case o.FirstFrame || count == 1 || s.file.HasPages():
+	case o.FirstFrame || count == 1:
 		s.Frames = firstFrame
 	default:
 		s.Frames = make([]int, count)
@@ -151,7 +150,7 @@ func (s *Selection) selectRegion(region *image.Rectangle) error {
 
 func (s *Selection) selectLayers(layers int) error {
 	count := 1
-	if !s.IsArray() {
+	if !s.OnHost() {
 		count = s.model.Coding.Layers
 	}
 	if layers < 0 {
@@ -161,7 +160,7 @@ func (s *Selection) selectLayers(layers int) error {
 	if layers > 0 && layers < count {
 		s.Layers = layers
 	}
-	if layers > 0 && !s.IsArray() && (layers < count || s.model.TileCount() > 1 || s.level.Codestreams() > 1) {
+	if layers > 0 && !s.OnHost() && (layers < count || s.model.TileCount() > 1 || s.level.Codestreams() > 1) {
 		s.layerLimit = min(layers, codestream.AllLayers)
 	}
 	return nil
@@ -192,7 +191,7 @@ func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) e
 
 func newBand(all []container.Channel, number int) Band {
 	c := &all[number-1]
-	return Band{Name: bandName(number), Number: number, Format: c.Format, Array: c.Array, channel: c}
+	return Band{Name: bandName(number), Number: number, Format: c.Format, channel: c}
 }
 
 func bandName(number int) string {
@@ -203,11 +202,19 @@ func bandName(number int) string {
 }
 
 // choosePicking keeps the wavelet from blending samples that are indices, or bit patterns.
-func (s *Selection) choosePicking(o Options) {
+func (s *Selection) choosePicking(o Options, halvings int) {
 	indexed := slices.ContainsFunc(s.Bands, func(b Band) bool { return b.channel.Conversion == container.ThroughPalette })
-	if o.Subject == InternalMask || o.Subject == Samples && !o.Blend && (o.Pick || indexed) {
-		s.pick = max(s.Reduce, 0)
+	if s.OnHost() || o.Subject == InternalMask || o.Subject == Samples && !o.Blend && (o.Pick || indexed) {
+		s.pick = max(s.Reduce-halvings, 0)
 	}
+}
+
+func (s *Selection) listPlanes() {
+	for i := range s.Bands {
+		s.planes = append(s.planes, s.Bands[i].channel.Plane)
+	}
+	slices.Sort(s.planes)
+	s.planes = slices.Compact(s.planes)
 }
 
 // placeBands checks the reduction, and gives each band its rectangle.
@@ -216,8 +223,8 @@ func (s *Selection) placeBands() error {
 		s.placeCoverage()
 		return nil
 	}
-	if s.IsArray() {
-		return s.placeArrayBands()
+	if s.OnHost() {
+		return s.placeHostBands()
 	}
 	s.listComponents()
 	most := math.MaxInt
@@ -289,7 +296,7 @@ func (s *Selection) key() string {
 	}
 	for i := range s.Bands {
 		c := s.Bands[i].channel
-		add(c.Components()[0], int(c.Conversion), c.Column, c.Step.X, c.Step.Y)
+		add(c.Plane, c.Components()[0], int(c.Conversion), c.Column, c.Step.X, c.Step.Y)
 	}
 	return string(key)
 }

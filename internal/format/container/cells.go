@@ -15,27 +15,29 @@ import (
 
 // cellTable knows where a level's codestreams lie, and keeps some of them open.
 type cellTable struct {
-	file     *File
-	level    int
-	places   []source.Range // by frame, then cell; empty for one that is left out
-	itemised bool           // a place is a run of DICOM items, and not the bytes themselves
-	sameMCT  bool           // the colour mapping rests on whether the model has a colour transform
+	file       *File
+	level      int
+	places     []source.Range // by frame, then plane, then cell; empty for one that is left out
+	itemised   bool           // a place is a run of DICOM items, and not the bytes themselves
+	sameMCT    bool           // the colour mapping rests on whether the model has a colour transform
+	modelColor colorSpace     // what the boxes around the model say, if it has any
 
 	model     int // which of places
 	slotBytes int64
-	slots     []atomic.Pointer[shelved] // codestream n has slot n % len(slots)
+	slots     []atomic.Pointer[openCell] // codestream n has slot n % len(slots)
 }
 
-type shelved struct {
+type openCell struct {
 	Codestream
 	number int
 }
 
-// shelfBytes bounds the open codestreams of a level. A slide's tile takes microseconds to open again.
-const shelfBytes = 8 << 20
+// openCellBytes bounds the open codestreams of a level. A slide's tile takes microseconds to open again.
+const openCellBytes = 8 << 20
 
-// stock gives a level its shelf, and opens the first codestream as the model, whose boxes it returns.
+// stock gives a level its table of cells, and opens the first codestream as the model, whose boxes it returns.
 func (l *Level) stock(src *source.Source, s *cellTable) (*boxes, error) {
+	l.file, l.number = s.file, s.level
 	l.others, s.model = s, slices.IndexFunc(s.places, func(r source.Range) bool { return r.Length > 0 })
 	if s.model < 0 {
 		return nil, fault.New(fault.Malformed, "level %d of the file has no tile with any bytes; fetch or write it again", s.level)
@@ -44,6 +46,7 @@ func (l *Level) stock(src *source.Source, s *cellTable) (*boxes, error) {
 	if err := l.open(src, s.model, &l.Model, &b); err != nil {
 		return nil, err
 	}
+	l.size = &l.Model.Stream.Size
 	s.file.warn(l.Model.Warnings...)
 	if err := s.file.tolerate(l.Model.Cut); err != nil {
 		return nil, err
@@ -51,7 +54,7 @@ func (l *Level) stock(src *source.Source, s *cellTable) (*boxes, error) {
 	if len(s.places) > 1 {
 		const slack = 4 << 10 // the model may be a blank corner
 		s.slotBytes = 2*l.Model.hostBytes() + slack
-		s.slots = make([]atomic.Pointer[shelved], min(int64(len(s.places)), max(shelfBytes/s.slotBytes, 2)))
+		s.slots = make([]atomic.Pointer[openCell], min(int64(len(s.places)), max(openCellBytes/s.slotBytes, 2)))
 	}
 	return &b, nil
 }
@@ -67,16 +70,25 @@ func (l *Level) checkGrid() error {
 			return codestream.Unsupported("tiles of %dx%d, which the subsampling of component %d does not divide", l.cellSize.X, l.cellSize.Y, i)
 		}
 		size := codestream.Scale(l.Image, c.Step, 0).Size()
-		samples += float64(size.X) * float64(size.Y) * float64(l.Frames)
+		samples += float64(size.X) * float64(size.Y) * float64(l.Frames) * float64(l.planes)
 	}
 	limits, count := l.others.file.limits, float64(l.Codestreams())
-	return cmp.Or(limits.CheckSamples(samples), limits.CheckTiles(count*float64(l.Model.Stream.TileCount())),
+	return cmp.Or(limits.CheckComponents(float64(l.planes)*float64(len(l.Model.Stream.Components))),
+		limits.CheckSamples(samples), limits.CheckTiles(count*float64(l.Model.Stream.TileCount())),
 		limits.CheckPackets(count*l.Model.Stream.Packets()))
 }
 
-// Codestream returns the codestream of a frame's cell, and opens it if need be.
-func (l *Level) Codestream(src *source.Source, frame, cell int) (*Codestream, error) {
-	s, number := l.others, frame*l.cellCount()+cell
+func (l *Level) indexOf(c Cell) int { return (c.Frame*l.planes+c.Plane)*l.cellCount() + c.Number }
+
+// cellAt is the inverse of indexOf. Until a level has its grid, each frame is one cell.
+func (l *Level) cellAt(index int) Cell {
+	cells, planes := max(l.cellCount(), 1), max(l.planes, 1)
+	return Cell{Frame: index / cells / planes, Plane: index / cells % planes, Number: index % cells}
+}
+
+// Codestream returns the codestream of a cell, and opens it if need be.
+func (l *Level) Codestream(src *source.Source, cell Cell) (*Codestream, error) {
+	s, number := l.others, l.indexOf(cell)
 	if s == nil || number == s.model {
 		return &l.Model, nil
 	}
@@ -84,7 +96,7 @@ func (l *Level) Codestream(src *source.Source, frame, cell int) (*Codestream, er
 	if kept := slot.Load(); kept != nil && kept.number == number {
 		return &kept.Codestream, nil
 	}
-	c := &shelved{number: number}
+	c := &openCell{number: number}
 	err := l.open(src, number, &c.Codestream, new(boxes))
 	switch {
 	case s.file.partial && fault.CodeOf(err) == fault.Truncated: // too little is there to decode any of it
@@ -104,10 +116,12 @@ func (l *Level) Codestream(src *source.Source, frame, cell int) (*Codestream, er
 
 func (l *Level) open(src *source.Source, number int, c *Codestream, b *boxes) (err error) {
 	s := l.others
-	c.name = l.nameOf(number)
+	c.name = l.nameOf(l.cellAt(number))
 	extent := s.places[number]
 	if extent.Length == 0 {
-		c.Warnings = []fault.Warning{{Code: "missing_tiles", Detail: "the file leaves out " + c.name + ", and maybe others; their samples count as 0"}}
+		if !s.file.Empty.OmittedIsFill {
+			c.Warnings = []fault.Warning{missingTile(c.name)}
+		}
 		return nil
 	}
 	if extent.Offset >= src.Size() {
@@ -122,16 +136,8 @@ func (l *Level) open(src *source.Source, number int, c *Codestream, b *boxes) (e
 	return c.Locate(c.open(c.Source(src), extent, s.file, b))
 }
 
-func (l *Level) nameOf(number int) string {
-	s := l.others
-	if !s.file.tiled {
-		return fmt.Sprintf("frame %d", number)
-	}
-	name := fmt.Sprintf("tile %d of level %d", number%l.cellCount(), s.level)
-	if l.Frames > 1 {
-		name += fmt.Sprintf(", frame %d", number/l.cellCount())
-	}
-	return name
+func missingTile(name string) fault.Warning {
+	return fault.Warning{Code: "missing_tiles", Detail: "the file leaves out " + name + ", and maybe others; their samples read as 0, and are left out of statistics"}
 }
 
 // checkCell proves that a codestream has the model's components, and fills its cell.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -26,9 +25,9 @@ type Channel struct {
 	// Step is that of the band's grid. Its components' steps are whole multiples of it.
 	Step       image.Point
 	Conversion Conversion
-	Column     int         // of the palette
-	Palette    []int32     // that column
-	Array      *array.Band // where an array's samples lie
+	Column     int     // of the palette
+	Palette    []int32 // that column
+	Plane      int     // of the level, which has its components
 
 	components [3]int
 }
@@ -45,7 +44,7 @@ const (
 	BlueOfYCC
 )
 
-// Components lists the one or three components that the channel is made from.
+// Components lists the one or three components of its plane that the channel is made from.
 func (c *Channel) Components() []int {
 	if c.Conversion >= RedOfYCC {
 		return c.components[:]
@@ -60,12 +59,14 @@ type mapper struct {
 	size   *codestream.Size
 }
 
-// mapChannels gives the components as stored, and as a header declares them.
-func mapChannels(f *header, size *codestream.Size) (stored, declared ChannelMap) {
+// mapChannels gives the components as stored, and as a header declares them. Each plane has those of size.
+func mapChannels(f *header, size *codestream.Size, planes int) (stored, declared ChannelMap) {
 	stored.Meaning = raster.Meaning{ResolutionX: f.resolutionX, ResolutionY: f.resolutionY}
-	stored.Channels = make([]Channel, len(size.Components))
-	for i, c := range size.Components {
-		stored.Channels[i] = Channel{Format: c.Format, Step: c.Step, components: [3]int{i}}
+	stored.Channels = make([]Channel, 0, planes*len(size.Components))
+	for plane := range planes {
+		for i, c := range size.Components {
+			stored.Channels = append(stored.Channels, Channel{Format: c.Format, Step: c.Step, Plane: plane, components: [3]int{i}})
+		}
 	}
 	if f.color.name == "" && f.palette == nil && f.mappings == nil && f.definitions == nil {
 		return stored, stored
@@ -82,7 +83,32 @@ func mapChannels(f *header, size *codestream.Size) (stored, declared ChannelMap)
 }
 
 func sameSamples(a, b Channel) bool {
-	return a.Conversion == b.Conversion && a.components == b.components && a.Step == b.Step
+	return a.Conversion == b.Conversion && a.Plane == b.Plane && a.components == b.components && a.Step == b.Step
+}
+
+// Color is what a user says that the first three components hold. The zero value leaves it to the file.
+type Color string
+
+// The colours that a user can declare.
+const (
+	RGB   Color = "rgb"
+	YCbCr Color = "ycbcr"
+)
+
+// ChannelsAs gives the channels that the level would have if its file declared a colour.
+func (l *Level) ChannelsAs(color Color) *ChannelMap {
+	if len(l.stored.Channels) < 3 || l.header.palette != nil {
+		return &ChannelMap{Channels: l.stored.Channels, Refusal: fault.New(fault.InvalidRequest,
+			"color=%s is for an image of three components or more, without a palette; leave color out", color)}
+	}
+	h := *l.header
+	h.color = colorSpace{name: "RGB", space: raster.RGB}
+	if color == YCbCr {
+		h.color.name, h.color.ycc = "YCbCr", true
+	}
+	h.color.attach(l.header.color.profile)
+	_, declared := mapChannels(&h, l.size, l.planes)
+	return &declared
 }
 
 const notConverted = "color_not_converted"
@@ -201,6 +227,9 @@ func (m *mapper) applyColorSpace() {
 	default:
 		m.shareGrid()
 	}
+	if color.guess != "" {
+		m.Warnings = append(m.Warnings, fault.Warning{Code: "color_guessed", Detail: color.guess})
+	}
 	m.Colors, m.Meaning.Space, m.Meaning.ICC = color.colors(), color.space, color.profile
 }
 
@@ -230,6 +259,8 @@ func (m *mapper) convertYCC() (obstacle string) {
 		switch {
 		case c.Conversion != AsStored:
 			return "it comes from a palette"
+		case c.Plane != m.Channels[0].Plane:
+			return "its channels lie in separate planes"
 		case c.Signed || c.Depth > maxDepth || c.Depth != m.Channels[0].Depth:
 			return "its channels are not unsigned and of one depth up to 16 bits"
 		}

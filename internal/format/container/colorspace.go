@@ -13,6 +13,7 @@ type colorSpace struct {
 	space   raster.ColorSpace
 	ycc     bool // sYCC, which becomes RGB
 	profile []byte
+	guess   string // the warning, if the file leaves the space in doubt
 }
 
 // usable reports whether the colours are grey or RGB, or can be made so.

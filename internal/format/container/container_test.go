@@ -50,14 +50,14 @@ func pieces(t *testing.T) (stream, before []byte) {
 func TestForeignFilesAreNamed(t *testing.T) {
 	for name, head := range map[string]string{
 		"empty":                               "",
-		"PNG":                                 "\x89PNG\r\n\x1A\n",
-		"JPEG image":                          "\xFF\xD8\xFF\xE0",
+		"a PNG image whose line endings":      "\x89PNG\n\x1A\n",
+		"JPEG XL image":                       "\xFF\x0A",
 		"HTML":                                "\n<!DOCTYPE html><title>404</title>",
 		"XML":                                 "<?xml version=\"1.0\"?><Error/>",
 		"JSON":                                `{"error": "expired"}`,
 		"zip":                                 "PK\x03\x04",
 		"gzip-compressed data; decompress it": "\x1F\x8B\x08",
-		"--data-binary @FILE":                 "scan.jp2",
+		"looks like text":                     "scan.jp2",
 		"like text":                           "a" + strings.Repeat("é", SniffBytes),
 		"text mode":                           "\x00\x00\x00\x0CjP  \n\x87\n\x00",
 		"bytes 01 02 FE;":                     "\x01\x02\xFE",

@@ -40,9 +40,6 @@ func tryDecode(t testing.TB, data []byte, o plan.Options) (d decoded, err error)
 		return d, err
 	}
 	d.Image, d.info, d.warnings = d.selection.NewImage(), file.Info(), d.selection.Warnings
-	if d.selection.IsArray() {
-		return d, d.selection.ReadArray(t.Context(), src, d.Image)
-	}
 	result := decoder.Run(t.Context(), []backend.Task{{Source: src, Selection: d.selection, Pixels: d.Image}})[0]
 	d.warnings = fault.AddWarnings(d.warnings, result.Warnings...)
 	return d, result.Err

@@ -189,38 +189,51 @@ func (f *File) surveyTile(src *source.Source, c *Codestream, t Tile, s *Defects)
 	return nil
 }
 
-// Tiles visits the tiles of a level, frame by frame. An array has none.
+// Tiles visits the tiles of a level, frame by frame.
 func (f *File) Tiles(src *source.Source, level int, visit func(Tile) error) error {
+	var last Tile
 	return f.eachTile(src, level, func(t Tile, _ *Codestream, err error) error {
 		if err != nil && !IsDamage(err) {
 			return err
 		}
+		if t == last { // in another plane
+			return nil
+		}
+		last = t
 		return visit(t)
 	})
 }
 
-// eachTile gives each tile with its codestream, or with why that does not open. Such a frame counts as one tile.
+// eachTile gives each tile with its codestream in each plane, or with why that does not open. Such a frame counts as one tile.
+// A cell on the host comes once, with a Codestream that has no Stream.
 func (f *File) eachTile(src *source.Source, level int, visit func(Tile, *Codestream, error) error) error {
 	l := &f.Levels[level]
-	if l.Model.Stream == nil {
-		return nil
-	}
-	for number := range l.Codestreams() {
-		frame, cell := number/l.cellCount(), number%l.cellCount()
+	for frame := range l.Frames {
 		tile := func(number int, rect image.Rectangle) Tile {
 			r := l.Lift(rect)
 			return Tile{Level: level, Frame: frame, Number: number, Region: [4]int{r.Min.X, r.Min.Y, r.Dx(), r.Dy()}}
 		}
-		c, err := l.Codestream(src, frame, cell)
-		if f.tiled || err != nil || c.Stream == nil {
-			if err := visit(tile(cell, l.CellRect(cell)), c, err); err != nil {
-				return err
+		if l.OnHost() {
+			for number, rect := range l.HostCellsOver(frame, 0, l.Image) {
+				if err := visit(tile(number, rect), &l.Model, l.cutOver(src, frame, rect)); err != nil {
+					return err
+				}
 			}
 			continue
 		}
-		for i := range c.Stream.TileCount() {
-			if err := visit(tile(i, c.Stream.TileRect(i)), c, nil); err != nil {
-				return err
+		for i := range l.cellCount() * l.planes {
+			cell := Cell{Frame: frame, Plane: i % l.planes, Number: i / l.planes}
+			c, err := l.Codestream(src, cell)
+			if f.tiled || err != nil || c.Stream == nil {
+				if err := visit(tile(cell.Number, l.CellRect(cell.Number)), c, err); err != nil {
+					return err
+				}
+				continue
+			}
+			for number := range c.Stream.TileCount() {
+				if err := visit(tile(number, c.Stream.TileRect(number)), c, nil); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -67,15 +67,17 @@ func (t ValueTable) hostBytes() (size int64) {
 
 // Omits reports whether the file leaves out one of a frame's cells over a rectangle of the level.
 func (l *Level) Omits(frame int, over image.Rectangle) bool {
-	if l.others == nil {
-		return false
-	}
-	for cell := range l.CellsOver(over) {
-		if l.others.places[frame*l.cellCount()+cell].Length == 0 {
+	for cell := range l.cellsOfFrame(frame, over) {
+		if l.IsOmitted(cell) {
 			return true
 		}
 	}
 	return false
+}
+
+// IsOmitted reports whether the file leaves out a cell.
+func (l *Level) IsOmitted(c Cell) bool {
+	return (l.OnHost() || l.others != nil) && l.place(c).Length == 0
 }
 
 // NodataIsIndex reports whether the no-data values are indices of a palette, and not values of the bands.

@@ -1,5 +1,5 @@
-// Package container finds the codestreams or the array in a file, and tells what their samples mean.
-// It reads bare codestreams, JP2 and JPH, DICOM, TIFF and npy.
+// Package container finds the codestreams or other cells in a file, and tells what their samples mean.
+// It reads bare codestreams, JP2 and JPH, DICOM, TIFF, PNG, JPEG and npy.
 package container
 
 import (
@@ -31,7 +31,7 @@ type File struct {
 	Empty  Emptiness
 
 	kind         string
-	tiled        bool // the container cuts the image into codestreams
+	tiled        bool // the container cuts the image into cells
 	limits       Limits
 	partial      bool
 	encoding     Encoding
@@ -69,6 +69,10 @@ func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 		err = f.readTIFF(src)
 	case format == npyFormat:
 		err = f.readNPY(src)
+	case format == pngFormat:
+		err = f.readPNG(src)
+	case format == jpegFormat:
+		err = f.readJPEG(src)
 	default:
 		err = Sniff(head)
 	}
@@ -87,6 +91,7 @@ func (f *File) readPlain(src *source.Source) error {
 	}
 	f.kind, f.Cut, f.warnings = b.kind, l.Model.Cut, fault.AddWarnings(nil, l.Model.Warnings...)
 	l.setSingle(l.Model.Stream.Image)
+	l.file, l.size = f, &l.Model.Stream.Size
 	f.declare(l, &b.header)
 	if b.geoJP2 != nil || b.gml != nil {
 		var warnings []fault.Warning
@@ -98,7 +103,8 @@ func (f *File) readPlain(src *source.Source) error {
 
 // declare gives a level the channels that a header describes.
 func (f *File) declare(l *Level, h *header) {
-	l.stored, l.declared = mapChannels(h, &l.Model.Stream.Size)
+	l.header = new(*h) // a copy, which does not keep the boxes around it alive
+	l.stored, l.declared = mapChannels(h, l.size, l.planes)
 	if l == &f.Levels[0] {
 		f.colorSpace, f.hasPalette, f.profileBytes = h.color.name, h.palette != nil, len(h.color.profile)
 	}
@@ -122,9 +128,6 @@ func (f *File) tolerate(err error) error {
 
 // Warnings lists the quirks that Open found, other than those of the colour mapping.
 func (f *File) Warnings() []fault.Warning { return slices.Clip(f.warnings) }
-
-// HasPages reports whether the frames are a TIFF file's pages, which need not belong together.
-func (f *File) HasPages() bool { return f.kind == "tiff" }
 
 // HostBytes estimates the most memory that the file's index comes to hold.
 func (f *File) HostBytes() int64 {

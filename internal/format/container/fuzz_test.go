@@ -117,8 +117,5 @@ func decodeAny(t *testing.T, file *container.File, src *source.Source, o plan.Op
 	if err != nil {
 		return err
 	}
-	if s.IsArray() {
-		return s.ReadArray(t.Context(), src, s.NewImage())
-	}
 	return decoder.Run(t.Context(), []backend.Task{{Source: src, Selection: s, Pixels: s.NewImage()}})[0].Err
 }

@@ -2,6 +2,7 @@ package container
 
 import (
 	"image"
+	"math"
 
 	"github.com/subband-dev/subband/internal/codec/block"
 	"github.com/subband-dev/subband/internal/codec/codestream"
@@ -11,8 +12,8 @@ import (
 // Info describes a file from its headers. The coding parameters are those of the first
 // component in the main header, or in the only tile; other components and tiles may differ.
 type Info struct {
-	Container  string          `json:"container"` // "j2k", "jp2", "jph", "dicom", "tiff", "npy" or "raw"
-	Coder      string          `json:"coder"`     // "classic", "ht" or "mixed"; "none" for an array
+	Container  string          `json:"container"` // "j2k", "jp2", "jph", "dicom", "tiff", "png", "jpeg", "npy" or "raw"
+	Coder      string          `json:"coder"`     // "classic", "ht" or "mixed"; "none" for what is not JPEG 2000
 	Width      int             `json:"width"`
 	Height     int             `json:"height"`
 	Frames     int             `json:"frames"`
@@ -30,13 +31,14 @@ type Info struct {
 	BlockModes     []string `json:"block_modes"`
 	PrecinctSizes  [][2]int `json:"precinct_sizes"` // from the coarsest resolution on
 
-	Bands          int         `json:"bands"` // with color=auto
-	ColorSpace     string      `json:"color_space,omitempty"`
-	Palette        bool        `json:"palette"`
-	Alpha          bool        `json:"alpha"`
-	ICCBytes       int         `json:"icc_bytes"`
-	PixelsPerMetre *[2]float64 `json:"pixels_per_metre,omitempty"`
-	PixelSpacing   *[2]float64 `json:"pixel_spacing,omitempty"` // in millimetres, across and down
+	Bands           int         `json:"bands"` // with color=auto
+	ColorSpace      string      `json:"color_space,omitempty"`
+	Palette         bool        `json:"palette"`
+	Alpha           bool        `json:"alpha"`
+	ICCBytes        int         `json:"icc_bytes"`
+	PixelsPerMetre  *[2]float64 `json:"pixels_per_metre,omitempty"`
+	PixelSpacing    *[2]float64 `json:"pixel_spacing,omitempty"` // in millimetres, across and down
+	MicronsPerPixel *[2]float64 `json:"microns_per_pixel,omitempty"`
 
 	CRS       string      `json:"crs,omitempty"`
 	Transform *[6]float64 `json:"transform,omitempty"` // in GDAL's order
@@ -98,6 +100,9 @@ func (f *File) Info() Info {
 		info.TileSize, info.Tiles = pair(s.TileSize), s.TileCount()
 		info.describeCoding(&s.Coding)
 	}
+	if l.OnHost() && !f.IsArray() {
+		info.Levels = l.MostPicking()
+	}
 	if f.Geo != nil {
 		info.CRS, info.Transform = f.Geo.CRS, new(f.Geo.Transform)
 	}
@@ -106,6 +111,7 @@ func (f *File) Info() Info {
 	}
 	if m := &l.stored.Meaning; m.ResolutionX > 0 {
 		info.PixelsPerMetre = &[2]float64{m.ResolutionX, m.ResolutionY}
+		info.MicronsPerPixel = &[2]float64{microns(m.ResolutionX), microns(m.ResolutionY)}
 	}
 	if f.spacing[0] > 0 {
 		info.PixelSpacing = new(f.spacing)
@@ -114,6 +120,14 @@ func (f *File) Info() Info {
 		info.Warnings = fault.AddWarnings(info.Warnings, *verified...)
 	}
 	return info
+}
+
+// microns gives the size of a pixel, without the digits that two divisions leave.
+func microns(perMetre float64) float64 {
+	const digits = 9
+	size := 1e6 / perMetre
+	scale := math.Pow10(digits - int(math.Ceil(math.Log10(size))))
+	return math.Round(size*scale) / scale
 }
 
 func pair(p image.Point) [2]int { return [2]int{p.X, p.Y} }

@@ -1,35 +1,52 @@
 package container
 
 import (
+	"fmt"
 	"image"
 	"iter"
 	"math"
 	"math/bits"
 	"unsafe"
+
+	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Level is the image at one size. Each of its frames is a grid of cells, and each cell is a codestream.
-// Only TIFF files and DICOM slides have several cells; those of the border reach beyond the image.
+// Level is the image at one size. Each of its frames has one plane or more, and each plane is a grid of cells.
+// A cell is a codestream, or else samples that the host reads or decompresses. Cells of the border reach beyond the image.
+// Most files have one plane, with all the components. Others keep each band, or each channel of a microscope, in its own.
 type Level struct {
 	Image  image.Rectangle // on the level's reference grid
 	Frames int
-	// Model is the first codestream, whose components all the others share. An array's has no Stream.
+	// Model is the first codestream, whose components all the others share. On the host it has no Stream.
 	Model Codestream
 	// Mask is nil, or one band of the same size that is 0 where this level is empty: a TIFF's internal mask.
 	// It has as many frames as the level, and is read from the same source.
 	Mask *Level
 
+	file   *File
+	number int // among the file's
+	planes int
+	size   *codestream.Size // has the components of one plane
+	header *header          // says what they mean
+
 	cellSize, cells  image.Point
 	fullSize         image.Point // of level 0
 	stored, declared ChannelMap
 	others           *cellTable // nil if Model is all there is
+	host             *hostCells // nil if the cells are codestreams
 }
 
+// Cell names one of a level's. Its Number counts in row order.
+type Cell struct{ Frame, Plane, Number int }
+
 func (l *Level) setSingle(rect image.Rectangle) {
+	l.planes = 1
 	l.Image, l.Frames, l.cellSize, l.cells, l.fullSize = rect, 1, rect.Max, image.Pt(1, 1), rect.Size()
 }
 
 func (l *Level) setGrid(size, cellSize image.Point) {
+	l.planes = 1
 	l.Image, l.cellSize, l.fullSize = image.Rectangle{Max: size}, cellSize, size
 	l.cells = image.Pt((size.X-1)/cellSize.X+1, (size.Y-1)/cellSize.Y+1)
 }
@@ -44,8 +61,51 @@ func (l *Level) Channels(raw bool) *ChannelMap {
 
 func (l *Level) cellCount() int { return l.cells.X * l.cells.Y }
 
-// Codestreams counts the cells of all frames.
-func (l *Level) Codestreams() int { return l.Frames * l.cellCount() }
+// Codestreams counts the cells of all frames and planes.
+func (l *Level) Codestreams() int { return l.Frames * l.planes * l.cellCount() }
+
+// cellsOfFrame yields the cells of all planes that a rectangle within the image touches.
+func (l *Level) cellsOfFrame(frame int, r image.Rectangle) iter.Seq[Cell] {
+	return func(yield func(Cell) bool) {
+		for plane := range l.planes {
+			grid := l
+			if l.OnHost() {
+				grid = new(l.page(frame, plane).grid(l))
+			}
+			for number := range grid.CellsOver(r) {
+				if !yield(Cell{frame, plane, number}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// place is where a cell lies in the file, for a level that has a table of them.
+func (l *Level) place(c Cell) source.Range {
+	if l.OnHost() {
+		return l.page(c.Frame, c.Plane).places[c.Number]
+	}
+	return l.others.places[l.indexOf(c)]
+}
+
+// nameOf tells a cell from the file's others, for messages.
+func (l *Level) nameOf(c Cell) string {
+	switch {
+	case !l.file.tiled && l.OnHost() && l.Frames == 1:
+		return ""
+	case !l.file.tiled:
+		return fmt.Sprintf("frame %d", c.Frame)
+	}
+	name := fmt.Sprintf("tile %d of level %d", c.Number, l.number)
+	if l.Frames > 1 {
+		name += fmt.Sprintf(", frame %d", c.Frame)
+	}
+	if l.planes > 1 {
+		name += fmt.Sprintf(", plane %d", c.Plane)
+	}
+	return name
+}
 
 // Origin is where the reference grid of a cell's codestream starts on the level's.
 func (l *Level) Origin(cell int) image.Point {
@@ -74,8 +134,11 @@ func (l *Level) CellsOver(r image.Rectangle) iter.Seq[int] {
 }
 
 // MostReduction is how often a grid with the given step can be halved while every cell still
-// starts on a sample. It is negative if they do not even at full size.
+// starts on a sample. It is negative if they do not even at full size. Samples on the host can be picked anywhere.
 func (l *Level) MostReduction(step image.Point) int {
+	if l.OnHost() {
+		return l.MostPicking()
+	}
 	along := func(cells, size, step int) int {
 		switch {
 		case cells == 1:
@@ -154,6 +217,9 @@ func (l *Level) hostBytes() int64 {
 	}
 	if l.Mask != nil {
 		size += l.Mask.hostBytes()
+	}
+	if l.OnHost() {
+		size += l.host.hostBytes()
 	}
 	if l.others != nil {
 		size += l.others.hostBytes()

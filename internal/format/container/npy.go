@@ -153,7 +153,8 @@ func (f *File) readBare(src *source.Source, head []byte, dtype string) error {
 
 // hasLongSignature reports whether a file starts in a way that samples do not by chance.
 func hasLongSignature(head []byte) bool {
-	return strings.HasPrefix(string(head), npySignature) || strings.HasPrefix(string(head), boxSignature) || formatOfFile(head) == dicomFormat
+	return strings.HasPrefix(string(head), npySignature) || strings.HasPrefix(string(head), boxSignature) ||
+		strings.HasPrefix(string(head), pngSignature) || formatOfFile(head) == dicomFormat
 }
 
 func (f *File) placeArray(a arrayLayout, fileBytes int64) error {
@@ -170,18 +171,16 @@ func (f *File) placeArray(a arrayLayout, fileBytes int64) error {
 	} else if lacking < 0 {
 		f.warn(codestream.Departure(fileBytes+int64(lacking), "trailing_bytes", "the %.0f bytes after the array were ignored", -lacking))
 	}
-	stepBand := size
-	if a.StepX, a.StepY = a.bands*size, a.width*a.bands*size; a.fortran {
-		a.StepX, a.StepY, stepBand = a.height*size, size, a.height*a.width*size
+	extent := image.Pt(int(a.width), int(a.height))
+	layout := array.Interleaved(a.Type, extent, int(a.bands))
+	if a.fortran {
+		layout = array.Planar(a.Type, image.Pt(extent.Y, extent.X), int(a.bands)).Transposed()
 	}
-	l, bands := &f.Levels[0], make([]array.Band, a.bands)
-	l.setSingle(image.Rect(0, 0, int(a.width), int(a.height)))
-	l.stored.Channels = make([]Channel, a.bands)
-	for i := range bands {
-		bands[i] = a.Band
-		bands[i].Offset += int64(i) * stepBand
-		l.stored.Channels[i] = Channel{Format: a.Type.Format(), Step: image.Pt(1, 1), Array: &bands[i], components: [3]int{i}}
+	layout.BigEndian, f.encoding.DType = a.BigEndian, a.Type.String()
+	l, place := &f.Levels[0], source.Range{Offset: a.Offset, Length: fileBytes - a.Offset}
+	if err := f.setHost(l, 0, extent, a.Type.Format(), 1, []hostPage{{cellSize: extent, places: []source.Range{place}, layout: layout}}); err != nil {
+		return err
 	}
-	l.declared, f.encoding.DType = l.stored, a.Type.String()
+	f.declare(l, new(header))
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -93,7 +94,7 @@ func TestArrayRefusals(t *testing.T) {
 		{"'<f4'", "(0, 3)", fault.UnsupportedFeature, "empty"},
 		{"'<f4'", "(-16,)", fault.Malformed, "shape"},
 		{"'<f4'", "(17,)", fault.Truncated, "lacks 4 of its 68 bytes"},
-		{"'|u1'", "(99999999999999999999, 4294967296)", fault.TooLarge, "--max-samples"},
+		{"'|u1'", "(99999999999999999999, 4294967296)", fault.TooLarge, "samples, and the limit is"},
 		{"'|u1'", "(3, 512, 20000)", fault.TooLarge, "height, width and bands"},
 	} {
 		refused(t, npyOf(c.descr, c.shape, data), plan.Options{}, c.code, c.cause)
@@ -120,7 +121,7 @@ func TestBareFloats(t *testing.T) {
 		t.Fatal(err)
 	}
 	img, values := s.NewImage(), make([]float64, 2)
-	if err := s.ReadArray(t.Context(), onStorage(data), img); err != nil {
+	if err := decoder.Run(t.Context(), []backend.Task{{Source: onStorage(data), Selection: s, Pixels: img}})[0].Err; err != nil {
 		t.Fatal(err)
 	}
 	if img.Bands[0].Values(0, 0, values); values[1] != 1.5 || file.Info().Width != 2 || file.Info().Container != "raw" {

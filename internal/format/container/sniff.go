@@ -6,7 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/tiff"
 )
 
 // SniffBytes is how much of a file's start Sniff looks at.
@@ -24,7 +26,8 @@ var foreignSignatures = []struct {
 	magic, name string
 }{
 	{128, "DICM", "a DICOM file"},
-	{0, "\x89PNG", "a PNG image"},
+	{0, pngSignature, "a PNG image"},
+	{0, "\x89PNG", "a PNG image whose line endings were changed by a transfer in text mode"},
 	{0, "\xFF\xD8\xFF", "a JPEG image (the 1992 format, not JPEG 2000)"},
 	{0, "\xFF\x0A", "a JPEG XL image"},
 	{4, "JXL ", "a JPEG XL image"},
@@ -64,6 +67,8 @@ const (
 	dicomFormat
 	tiffFormat
 	npyFormat
+	pngFormat
+	jpegFormat
 )
 
 func formatOfFile(head []byte) format {
@@ -73,10 +78,14 @@ func formatOfFile(head []byte) format {
 		return plainFormat
 	case metaOffset(head) == dicomMetaOffset: // its preamble may be a TIFF's header
 		return dicomFormat
-	case len(head) >= 4 && slices.Contains([]string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}, string(head[:4])):
+	case tiff.HasSignature(head):
 		return tiffFormat
 	case begins(head, npySignature):
 		return npyFormat
+	case bytes.HasPrefix(head, []byte(pngSignature)):
+		return pngFormat
+	case bytes.HasPrefix(head, []byte(jfif.Signature)):
+		return jpegFormat
 	case isBareDICOM(head):
 		return dicomFormat
 	}
@@ -95,7 +104,7 @@ func Sniff(head []byte) error {
 	if formatOfFile(head) != foreignFormat {
 		return nil
 	}
-	wayOut := "send JPEG 2000 or HTJ2K (JP2, JPH, a bare codestream, DICOM or TIFF), an npy array, or bare floats with dtype=float32"
+	wayOut := "send JPEG 2000 or HTJ2K, TIFF, DICOM, PNG, JPEG, an npy array, or bare floats with dtype=float32"
 	switch name := recognise(head); {
 	case strings.HasSuffix(name, compressed):
 		wayOut = "decompress it first, and " + wayOut

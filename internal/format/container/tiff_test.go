@@ -103,27 +103,6 @@ func TestTIFFTilesOfEveryMake(t *testing.T) {
 	check(t, tiffOf(fixture.Page{Size: pages[0].Size, TileSize: strip, Strips: true, Tiles: fixture.Tiles(p, strip, encoder(t))}), plan.Options{}, p.Bands)
 }
 
-func TestAperioCompressionOverridesThePhotometricTag(t *testing.T) {
-	spec := fixture.Spec{Width: 28, Height: 20}
-	ycc, red := flatRed(spec)
-	spec.Subsampling = []image.Point{{1, 1}, {2, 1}, {2, 1}}
-	narrow, _ := flatRed(spec)
-	full, half := pageOf(ycc, encoder(t, "-mct", "0")), pageOf(narrow, encoder(t, "-mct", "0"))
-	with := func(page fixture.Page, compression, photometric int) []byte {
-		return tiffOf(withFields(page, map[int][]int{tagCompression: {compression}, tagPhotometric: {photometric}}))
-	}
-	const rgb, yCbCr = 2, 6
-	for _, photometric := range []int{rgb, yCbCr} {
-		check(t, with(full, 33003, photometric), plan.Options{}, red)
-		check(t, with(half, 33003, photometric), plan.Options{}, red)
-		check(t, with(full, 33005, photometric), plan.Options{}, ycc.Bands)
-	}
-	check(t, with(half, 33003, rgb), plan.Options{Raw: true}, narrow.Bands)
-	check(t, with(full, 34712, yCbCr), plan.Options{}, red)
-	check(t, with(full, 34712, rgb), plan.Options{}, ycc.Bands)
-	check(t, with(pageOf(ycc, encoder(t, "-mct", "1")), 34712, yCbCr), plan.Options{}, ycc.Bands)
-}
-
 func TestTIFFPagesThatAreNotLevels(t *testing.T) {
 	levels, pages := pyramid(t, 1)
 	jpeg := map[int][]int{tagCompression: {7}}
@@ -137,7 +116,9 @@ func TestTIFFPagesThatAreNotLevels(t *testing.T) {
 	other := fixture.Generate(fixture.Spec{Seed: 9, Width: 45, Height: 37})
 	two := tiffOf(pages[0], pageOf(other, encoder(t)))
 	check(t, two, plan.Options{Frame: new(1)}, other.Bands)
-	check(t, two, plan.Options{}, levels[0].Bands, "first_page")
+	if s := selectAll(t, two); len(s.Frames) != 2 {
+		t.Errorf("statistics cover the frames %v", s.Frames)
+	}
 }
 
 func TestTIFFMeanings(t *testing.T) {
@@ -165,12 +146,19 @@ func TestTIFFRefusals(t *testing.T) {
 		code   fault.Code
 		cause  string
 	}{
-		{map[int][]int{tagCompression: {7}}, fault.UnsupportedFormat, "compression 7 (JPEG)"},
-		{map[int][]int{284: {2}}, fault.UnsupportedFeature, "planar"},
+		{map[int][]int{tagCompression: {34887}}, fault.UnsupportedFormat, "compression 34887 (LERC)"},
+		{map[int][]int{tagCompression: {7}, 258: {12}}, fault.UnsupportedFeature, "JPEG with 12-bit samples"},
+		{map[int][]int{tagCompression: {8}, 258: {8, 8, 16}}, fault.UnsupportedFeature, "differ in depth"},
+		{map[int][]int{tagCompression: {8}, 339: {5}}, fault.UnsupportedFeature, "complex"},
+		{map[int][]int{tagCompression: {8}, tagPhotometric: {6}}, fault.UnsupportedFeature, "subsampled YCbCr"},
+		{map[int][]int{tagCompression: {8}}, fault.Malformed, "in tile 0 of level 0, the samples do not decompress"},
+		{map[int][]int{tagCompression: {8}, 256: {1 << 16}, 257: {1 << 16}, 322: {1 << 15}, 323: {1 << 15}}, fault.TooLarge, "in one compressed piece"},
+		{map[int][]int{tagCompression: {1}, 325: {9, 9, 9, 9}}, fault.Malformed, "9 bytes where the samples take 768"},
+		{map[int][]int{284: {2}}, fault.Malformed, "4 offsets and 4 lengths for 12 tiles"},
 		{map[int][]int{339: {3}}, fault.UnsupportedFeature, "floating-point"},
 		{map[int][]int{322: {0}}, fault.Malformed, "empty tiles"},
 		{map[int][]int{256: {64}}, fault.Malformed, "4 offsets and 4 lengths for 8 tiles"},
-		{map[int][]int{256: {1 << 30}, 257: {1 << 30}}, fault.TooLarge, "--max-tiles"},
+		{map[int][]int{256: {1 << 30}, 257: {1 << 30}}, fault.TooLarge, "tiles, and the limit is"},
 		{map[int][]int{325: {9, 9, 9, 1 << 30}}, fault.Truncated, "go on to byte"},
 		{map[int][]int{330: {8}}, fault.Malformed, "cycle"},
 		{map[int][]int{330: {1 << 30}}, fault.Truncated, "TIFF directory"},

@@ -11,8 +11,11 @@ func (f *File) Verify(src *source.Source) error {
 	var warnings []fault.Warning
 	for i := range f.Levels {
 		l := &f.Levels[i]
+		if l.OnHost() {
+			continue
+		}
 		for number := range l.Codestreams() {
-			c, err := l.Codestream(src, number/l.cellCount(), number%l.cellCount())
+			c, err := l.Codestream(src, l.cellAt(number))
 			if err != nil {
 				return err
 			}

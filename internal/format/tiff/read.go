@@ -26,8 +26,7 @@ func HasSignature(head []byte) bool {
 
 // Reader reads the directories of one file, and their fields. It is not safe for concurrent use.
 type Reader struct {
-	BigEndian bool
-
+	bigEndian bool
 	cursor    source.Cursor
 	word      int64         // the bytes of an offset
 	first     int64         // the offset of the first directory
@@ -43,7 +42,7 @@ func NewReader(src *source.Source) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.BigEndian = head[0] == 'M'
+	r.bigEndian = head[0] == 'M'
 	if r.unsigned(head[2:4]) == bigTIFFVersion {
 		r.word = 8
 	}
@@ -59,6 +58,7 @@ func NewReader(src *source.Source) (*Reader, error) {
 // Directory is an image file directory. A field that it lacks reads as empty.
 type Directory struct {
 	Offset int64
+	Number int // in the file's own chain, from 0; -1 for a subdirectory
 
 	reader *Reader
 	fields map[Tag]field
@@ -90,10 +90,13 @@ func (r *Reader) appendChain(list []*Directory, offset int64, depth int) ([]*Dir
 	if depth > maxDepth {
 		return list, fault.DamagedAt(offset, "TIFF subdirectories are nested more than %d deep", maxDepth)
 	}
-	for offset != 0 {
+	for number := 0; offset != 0; number++ {
 		d, err := r.readDirectory(offset)
 		if err != nil {
 			return list, err
+		}
+		if depth == 0 {
+			d.Number = number
 		}
 		list = append(list, d)
 		position := len(list)
@@ -132,7 +135,7 @@ func (r *Reader) readDirectory(offset int64) (*Directory, error) {
 	if data, err = r.take(source.Range{Offset: entries.Offset, Length: entries.Length + r.word}, what); err != nil {
 		return nil, err
 	}
-	d := &Directory{Offset: offset, reader: r, fields: map[Tag]field{}, next: r.unsigned(data[entries.Length:])}
+	d := &Directory{Offset: offset, Number: -1, reader: r, fields: map[Tag]field{}, next: r.unsigned(data[entries.Length:])}
 	for at := int64(0); at < entries.Length; at += entryBytes {
 		entry := data[at:][:entryBytes]
 		tag, f := Tag(r.unsigned(entry[:2])), field{kind: Type(r.unsigned(entry[2:4])), count: r.unsigned(entry[4:][:r.word])}
@@ -166,7 +169,7 @@ func (d *Directory) readScalars() error {
 
 func (r *Reader) bits(data []byte) uint64 {
 	var wide [8]byte
-	if r.BigEndian {
+	if r.bigEndian {
 		copy(wide[8-len(data):], data)
 		return binary.BigEndian.Uint64(wide[:])
 	}
@@ -188,6 +191,9 @@ func (r *Reader) take(span source.Range, what string) ([]byte, error) {
 }
 
 func (t Tag) describe() string { return fmt.Sprintf("the values of TIFF tag %d", t) }
+
+// BigEndian reports the byte order of the file.
+func (d *Directory) BigEndian() bool { return d.reader.bigEndian }
 
 // Has reports whether the directory has a field.
 func (d *Directory) Has(tag Tag) bool { return d.Count(tag) > 0 }
@@ -256,4 +262,9 @@ func (d *Directory) Bytes(tag Tag) ([]byte, error) {
 func (d *Directory) Text(tag Tag) (string, error) {
 	data, err := d.Bytes(tag)
 	return strings.TrimRight(string(data), "\x00"), err
+}
+
+// Unsupported names a legal feature of TIFF that is not read.
+func Unsupported(format string, args ...any) error {
+	return fault.New(fault.UnsupportedFeature, "the TIFF file has %s, which is not supported; write it again without that", fmt.Sprintf(format, args...))
 }
