@@ -34,7 +34,7 @@ func (s *server) mountDashboard(router chi.Router) {
 
 func (s *server) site() *web.Site {
 	return &web.Site{
-		Store: s.Store, History: s.History, Reference: s.reference,
+		Store: s.Store, Catalog: s.Catalog, History: s.History, Reference: s.reference,
 		Prefix: s.Prefix, Origin: publicOrigin, Protected: s.Token != "", Draining: s.Draining,
 		Statistics: s.statistics, Explain: s.explain,
 		Download: func(w http.ResponseWriter, r *http.Request) error { return s.getFile(w, r, options.Set{}) },

@@ -86,7 +86,7 @@ func storedStatus(anyNew bool) int {
 }
 
 func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	images, next, err := s.Store.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
+	images, next, err := s.Catalog.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Se
 }
 
 func (s *server) getImage(w http.ResponseWriter, r *http.Request, _ options.Set) error {
-	image, err := s.Store.Image(r.Context(), pathID(r))
+	image, err := s.Catalog.Image(r.Context(), pathID(r))
 	if err == nil && image.MoreNames {
 		image.MoreNames = false
 		image.Names, err = s.Store.AllNames(r.Context(), image.ID)

@@ -12,6 +12,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/server/openapi"
 	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
@@ -40,6 +41,7 @@ func defineResults(r *openapi.Registry) {
 	r.Name("Number", &openapi.Schema{Types: []string{"number", "string", "null"}, Pattern: "^-?Infinity$",
 		Description: "A number with all its digits, the string `Infinity` or `-Infinity`, or null where it is undefined."})
 	openapi.Override[analysis.Number](r, openapi.Ref("Number"))
+	openapi.Override[raster.Decimal](r, &openapi.Schema{Types: []string{"number", "string"}, Pattern: "^(NaN|-?Infinity|none)$"})
 	openapi.Override[analysis.Histogram](r, &openapi.Schema{Type: "array", Items: openapi.ListOf(openapi.Ref("Number")), MinItems: new(2), MaxItems: new(2)})
 	openapi.Define[analysis.Band](r, "Band", "The statistics of a band or an expression. Each percentile asked for adds a field, such as `percentile_2`.", openapi.Fields{
 		"count": "The pixels that were counted.", "masked_pixels": "Those that were left out.",

@@ -29,6 +29,7 @@ type Image struct {
 	DType     string       // of a headerless file
 	Link      *intake.Link // nil for a file that was copied
 	Created   time.Time
+	Outdated  bool // Info and DType are an earlier version's
 
 	position int64
 }
@@ -57,10 +58,10 @@ const (
 	lockExclusive = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
 )
 
-var imageColumns = "id, name, " + latestNames + ", bytes, info, dtype, link, created_at, position"
+var imageColumns = "id, name, " + latestNames + ", bytes, info, dtype, link, created_at, outdated, position"
 
 func scanImage(row pgx.CollectableRow) (i Image, err error) {
-	err = row.Scan(&i.ID, &i.Name, &i.Names, &i.Bytes, &i.Info, &i.DType, &i.Link, &i.Created, &i.position)
+	err = row.Scan(&i.ID, &i.Name, &i.Names, &i.Bytes, &i.Info, &i.DType, &i.Link, &i.Created, &i.Outdated, &i.position)
 	i.MoreNames = len(i.Names) > ListedNames
 	i.Names = i.Names[:min(len(i.Names), ListedNames)]
 	slices.Reverse(i.Names)
@@ -117,7 +118,7 @@ func (s *Store) PutImages(ctx context.Context, uploads []Upload) ([]Kept, error)
 	err := s.withUploads(ctx, uploads, func(batch *pgx.Batch) {
 		// A row that was never updated has no xmax.
 		batch.Queue(insertImages+` DO UPDATE SET name = coalesce(nullif(excluded.name, ''), images.name), info = excluded.info,
-			dtype = excluded.dtype, checksums = excluded.checksums, uploaded_at = now() RETURNING id, xmax = 0`, rows.values()...).
+			dtype = excluded.dtype, outdated = false, checksums = excluded.checksums, uploaded_at = now() RETURNING id, xmax = 0`, rows.values()...).
 			Query(func(returned pgx.Rows) error {
 				var id string
 				var inserted bool

@@ -208,7 +208,7 @@ func resultText(result *report.Result) ([]byte, error) {
 // RecordFinished records a job of one item that has succeeded already, having taken elapsed. With
 // an upload, it keeps the file in the same commit; without, the image must still be stored.
 func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, result *report.Result, upload *Upload) error {
-	pooled, err := newPooled(result.Bands, nil)
+	pooled, err := newPooled(result.Bands, fault.CountedOnce(result.Warnings))
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func describe(image store.Image) (picture, error) {
 }
 
 func (s *Site) picture(r *http.Request) (picture, error) {
-	image, err := s.Store.Image(r.Context(), pathID(r))
+	image, err := s.Catalog.Image(r.Context(), pathID(r))
 	if err != nil {
 		return picture{}, err
 	}
@@ -35,7 +35,7 @@ func (s *Site) picture(r *http.Request) (picture, error) {
 
 func (s *Site) loadGallery(r *http.Request) (screen, error) {
 	search := strings.TrimSpace(r.URL.Query().Get("q"))
-	images, next, err := s.Store.SearchImages(r.Context(), search, r.URL.Query().Get("cursor"), imagesInPage)
+	images, next, err := s.Catalog.SearchImages(r.Context(), search, r.URL.Query().Get("cursor"), imagesInPage)
 	pictures := make([]picture, len(images))
 	for i := 0; i < len(images) && err == nil; i++ {
 		pictures[i], err = describe(images[i])

@@ -14,6 +14,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/openapi"
 	"github.com/subband-dev/subband/store"
@@ -24,6 +25,7 @@ import (
 // Site holds what the pages show.
 type Site struct {
 	Store     *store.Store
+	Catalog   *catalog.Catalog
 	History   *history.Recorder
 	Reference func() (*openapi.Document, error)
 

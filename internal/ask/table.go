@@ -47,7 +47,7 @@ func (t *Table) Widen(o options.Set) {
 
 // Header names the columns.
 func (t *Table) Header() []string {
-	return slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend"})
+	return slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend", "warnings"})
 }
 
 // Rows gives at least one row, whatever the item's state.
@@ -64,11 +64,15 @@ func (t *Table) Rows(item Item) (rows [][]string) {
 		failure = []string{string(item.Error.Code), t.text(item.Error.Detail)}
 	}
 	var backend string
+	var codes []string
 	if item.Result != nil {
 		backend = item.Result.Backend.Kind
+		for _, w := range item.Result.Warnings {
+			codes = append(codes, w.Code)
+		}
 	}
 	for i, cells := range rows {
-		rows[i] = slices.Concat(about, cells, failure, []string{backend})
+		rows[i] = slices.Concat(about, cells, failure, []string{backend, strings.Join(codes, " ")})
 	}
 	return rows
 }

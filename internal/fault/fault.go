@@ -101,7 +101,17 @@ func CodeOf(err error) Code {
 type Warning struct {
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
-	Offset int64  `json:"-"` // of a departure from the file's standard; 0 for any other warning
+	Offset int64  `json:"-"`               // of a departure from the file's standard; 0 for any other warning
+	Count  int    `json:"count,omitempty"` // in pooled statistics: the items that have a warning of this code
+}
+
+// CountedOnce returns an item's warnings as those of a pool that has only this item.
+func CountedOnce(warnings []Warning) []Warning {
+	counted := make([]Warning, len(warnings))
+	for i, w := range warnings {
+		counted[i] = Warning{Code: w.Code, Detail: w.Detail, Count: 1}
+	}
+	return counted
 }
 
 // AddWarnings appends those of more whose code list lacks, so a quirk of every tile is told once.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/store"
@@ -34,6 +35,16 @@ func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
 	originals, err := c.store.Files(ctx, ids)
 	if err != nil {
 		return nil, err
+	}
+	for id, original := range originals {
+		if original.Outdated && original.DType != "" { // An earlier version remembered a dtype even for a file with headers.
+			image, err := c.Image(ctx, id)
+			if err != nil && fault.CodeOf(err) != fault.NotFound {
+				return nil, err
+			}
+			original.DType = image.DType
+			originals[id] = original
+		}
 	}
 	o := &Opened{store: c.store, files: make(map[string]*openedFile, len(originals))}
 	var links errgroup.Group
