@@ -113,6 +113,11 @@ func (p picture) parameters() []fact {
 	if i.Rescale != nil {
 		list = append(list, fact{"Rescale", fmt.Sprintf("× %g %+g", i.Rescale.Scale, i.Rescale.Offset)})
 	}
+	if i.NodataRange != nil {
+		list = append(list, fact{"No-data values", string(i.NodataRange[0] + " to " + i.NodataRange[1])})
+	} else if i.Nodata != "" {
+		list = append(list, fact{"No-data value", string(i.Nodata)})
+	}
 	if i.ICCBytes > 0 {
 		list = append(list, fact{"ICC profile", fileSize(int64(i.ICCBytes))})
 	}

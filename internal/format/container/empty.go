@@ -82,3 +82,23 @@ func (l *Level) IsOmitted(c Cell) bool {
 
 // NodataIsIndex reports whether the no-data values are indices of a palette, and not values of the bands.
 func (f *File) NodataIsIndex() bool { return f.hasPalette }
+
+// EmptyInfo describes what a file declares empty, in the first band of its first frame.
+type EmptyInfo struct {
+	Nodata       raster.Decimal   `json:"nodata,omitempty"`
+	NodataRange  []raster.Decimal `json:"nodata_range,omitempty"` // low and high, if more than Nodata is empty
+	Mask         bool             `json:"mask,omitempty"`         // a TIFF's internal mask
+	MissingTiles bool             `json:"missing_tiles,omitempty"`
+}
+
+func (f *File) emptyInfo() EmptyInfo {
+	l, nodata := &f.Levels[0], f.Empty.Nodata.At(0, 0)
+	info := EmptyInfo{Nodata: nodata.Value, Mask: l.Mask != nil}
+	if nodata.Low != nodata.High {
+		info.NodataRange = []raster.Decimal{nodata.Low, nodata.High}
+	}
+	for frame := 0; frame < l.Frames && !info.MissingTiles; frame++ {
+		info.MissingTiles = l.Omits(frame, l.Image)
+	}
+	return info
+}

@@ -20,6 +20,8 @@ type Limits = codestream.Limits
 type Hints struct {
 	DType   string // "float32" for a file that is nothing but little-endian samples
 	Partial bool   // open what a cut-short file holds
+
+	PagesAsFrames bool // a TIFF's pages are frames even if they are channels, as in the jobs of the first release
 }
 
 // File is an opened file. It is safe for concurrent use and does not keep its source.
@@ -30,19 +32,20 @@ type File struct {
 	Geo    *geo.Reference // of the full-resolution pixels, or nil
 	Empty  Emptiness
 
-	kind         string
-	tiled        bool // the container cuts the image into cells
-	limits       Limits
-	partial      bool
-	encoding     Encoding
-	colorSpace   string
-	hasPalette   bool
-	profileBytes int
-	displays     []Display  // by frame, or one for all
-	tableBytes   int        // of their lookup tables
-	spacing      [2]float64 // of the pixels in millimetres, across and down, or zeros
-	warnings     []fault.Warning
-	verified     atomic.Pointer[[]fault.Warning]
+	kind          string
+	tiled         bool // the container cuts the image into cells
+	limits        Limits
+	partial       bool
+	pagesAsFrames bool
+	encoding      Encoding
+	colorSpace    string
+	hasPalette    bool
+	profileBytes  int
+	displays      []Display  // by frame, or one for all
+	tableBytes    int        // of their lookup tables
+	spacing       [2]float64 // of the pixels in millimetres, across and down, or zeros
+	warnings      []fault.Warning
+	verified      atomic.Pointer[[]fault.Warning]
 
 	onlyLevel [1]Level // spares plain files an allocation
 }
@@ -56,7 +59,7 @@ func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{limits: limits, partial: hints.Partial}
+	f := &File{limits: limits, partial: hints.Partial, pagesAsFrames: hints.PagesAsFrames}
 	f.Levels = f.onlyLevel[:]
 	switch format := formatOfFile(head); {
 	case hints.DType != "":

@@ -45,6 +45,7 @@ type Info struct {
 
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
+	EmptyInfo
 	Rescale *Linear `json:"rescale,omitempty"` // of the first frame
 	Unit    string  `json:"unit,omitempty"`    // of its values with rescale=true
 
@@ -82,7 +83,7 @@ type ComponentInfo struct {
 func (f *File) Info() Info {
 	l := &f.Levels[0]
 	info := Info{
-		Container: f.kind, Coder: "none", Encoding: f.encoding, Rescale: f.Display(0).Rescale, Unit: f.Display(0).Unit,
+		Container: f.kind, Coder: "none", Encoding: f.encoding, EmptyInfo: f.emptyInfo(), Rescale: f.Display(0).Rescale, Unit: f.Display(0).Unit,
 		Width: l.Image.Dx(), Height: l.Image.Dy(), Frames: l.Frames, Offset: pair(l.Image.Min),
 		TileSize: pair(l.Image.Size()), Tiles: 1, BlockModes: []string{}, PrecinctSizes: [][2]int{},
 		Bands: len(l.declared.Channels), ColorSpace: f.colorSpace, Palette: f.hasPalette,

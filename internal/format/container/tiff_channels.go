@@ -119,7 +119,7 @@ func (r *tiffReader) findChannels(levels []tiffLevel) (kept []tiffLevel) {
 			"ImageJ's description counts %d images, of which only the %d that have a directory were read", images, len(full))})
 	}
 	order, channels := []int(nil), 1
-	if places := r.stackPlaces(full); places != nil || r.writer.damagedOME {
+	if places := r.stackPlaces(full); (places != nil || r.writer.damagedOME) && !r.pagesAsFrames {
 		if order, channels = arrange(full, places); order == nil {
 			r.warn(fault.Warning{Code: "channels_as_frames", Detail: "the file's description of its channels does not fit its pages, " +
 				"so each page is a frame; statistics mix the channels, unless frame chooses one"})
