@@ -23,6 +23,8 @@ type Config struct {
 	ResultBytes int64
 	// Batches is how many batches of one call of Each run at once. 0 means 1.
 	Batches int
+	// TempFolder takes the outputs that are too large for memory. If it is empty, the system's does.
+	TempFolder string
 }
 
 // Service is safe for concurrent use.
@@ -98,19 +100,26 @@ func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], d
 	return context.Cause(ctx)
 }
 
-// claim waits for the memory that a prepared batch's results will take.
+// claim waits for the memory that a prepared batch's results will take. Releasing it ends their outputs.
 func (s *Service) claim(ctx context.Context, batch []*Task) (release func(), err error) {
 	var bytes int64
 	for _, t := range batch {
 		bytes += t.hostBytes
 	}
 	start := time.Now()
-	release, err = s.claimBytes(ctx, bytes)
+	giveBack, err := s.claimBytes(ctx, bytes)
 	waited := time.Since(start)
 	for _, t := range batch {
 		t.Waited += waited
 	}
-	return release, err
+	return func() {
+		for _, t := range batch {
+			if t.closeOutput != nil {
+				t.closeOutput()
+			}
+		}
+		giveBack()
+	}, err
 }
 
 func (s *Service) claimBytes(ctx context.Context, bytes int64) (release func(), err error) {

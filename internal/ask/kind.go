@@ -39,10 +39,14 @@ var (
 	Validate = &Kind{Name: "validate", Title: "Validation", Scope: options.Validate, ChunkItems: 32,
 		prepare: func(*Service, []*Task) {}, run: (*Service).runValidations,
 		columns: (*Table).validationColumns, rows: (*Table).validationRows}
+
+	Transcode = &Kind{Name: "transcode", Title: "Transcode", Scope: options.Transcode, HasOutput: true, ChunkItems: 32,
+		prepare: func(*Service, []*Task) {}, run: (*Service).runTranscodings,
+		columns: (*Table).transcodingColumns, rows: (*Table).transcodingRows}
 )
 
 // Kinds lists them all.
-var Kinds = []*Kind{Stats, Decode, Validate}
+var Kinds = []*Kind{Stats, Decode, Validate, Transcode}
 
 // KindNamed returns nil for an unknown name.
 func KindNamed(name string) *Kind {

@@ -33,8 +33,9 @@ type Task struct {
 	Counts analysis.Counts
 	Output func(io.Writer) error // writes the file of a kind that has one; valid until the delivery returns
 
-	work      *engine.Work
-	hostBytes int64 // that its result takes
+	work        *engine.Work
+	hostBytes   int64  // that its result takes
+	closeOutput func() // or nil
 }
 
 // WithHints adds what options say of a file's bytes to what its input does.
@@ -46,6 +47,7 @@ func WithHints(input engine.Input, o options.Set) engine.Input {
 func (s *Service) request(t *Task) engine.Request {
 	o := &t.Options
 	request := engine.Request{Input: WithHints(t.Inputs[0], *o), Options: o.Plan(), Analysis: o.Asked(), Pass: t.Pass, Backend: s.BackendOf(*o)}
+	request.Profile = o.Profile
 	for i, n := range o.Images {
 		request.Images = append(request.Images,
 			engine.Named{Name: n.Name, Input: WithHints(t.Inputs[i], *o), Options: n.Options.Plan(), Reading: n.Options.Reading})

@@ -96,6 +96,6 @@ func newRoot(env environment) *cobra.Command {
 	root.SetOut(env.stdout)
 	root.SetErr(env.stderr)
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(newStats(env), newDecode(env), newInfo(env), newValidate(env), newServe(env), newDoctor(env))
+	root.AddCommand(newStats(env), newDecode(env), newInfo(env), newValidate(env), newTranscode(env), newServe(env), newDoctor(env))
 	return root
 }

@@ -15,7 +15,7 @@ import (
 func newDecode(env environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "decode INPUT... -o OUTPUT",
-		Short: "Write pixels as npy, TIFF, PNG or JPEG",
+		Short: "Write pixels as npy, TIFF, PNG, JPEG or HTJ2K",
 		Long: "Decode writes one input's pixels to a file, in the format that its extension names, or several inputs' into a folder.\n" +
 			"An output appears whole or not at all, and never replaces an input.",
 		Example: `  subband decode B04.jp2 --region 0,0,512,512 -o part.tif

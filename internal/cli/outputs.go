@@ -68,12 +68,16 @@ func (s *session) newDestination(name string, args []string) (*destination, erro
 	return d, nil
 }
 
+func (d *destination) nameFor(in input) string {
+	if d.isFolder {
+		return filepath.Join(d.name, withoutExtension(in.relative)+d.extension)
+	}
+	return d.name
+}
+
 // assign gives an input its output, which must be neither an input nor another's output.
 func (d *destination) assign(in input) (string, error) {
-	name := d.name
-	if d.isFolder {
-		name = filepath.Join(d.name, withoutExtension(in.relative)+d.extension)
-	}
+	name := d.nameFor(in)
 	if info, err := os.Stat(name); err == nil && name != standardOutput && d.inputs[idOf(info)] {
 		return "", fault.New(fault.InvalidRequest, "its output %s is an input; choose another with -o", options.Quote(name))
 	}
@@ -94,12 +98,7 @@ func (s *session) write(ctx context.Context, kind *ask.Kind, to *destination) er
 		}
 	}
 	return s.each(ctx, kind, assign, func(items []*item) error {
-		parallel.For(len(items), func(i int) {
-			if it := items[i]; it.Err == nil {
-				it.Err = s.writeOutput(ctx, it.output, it.Output)
-			}
-		})
-		if err := ctx.Err(); err != nil {
+		if err := s.writeOutputs(ctx, items); err != nil {
 			return err
 		}
 		for _, it := range items {
@@ -113,6 +112,16 @@ func (s *session) write(ctx context.Context, kind *ask.Kind, to *destination) er
 		}
 		return nil
 	})
+}
+
+// writeOutputs fails the items whose outputs cannot be written. Its own error is an interrupt.
+func (s *session) writeOutputs(ctx context.Context, items []*item) error {
+	parallel.For(len(items), func(i int) {
+		if it := items[i]; it.Err == nil {
+			it.Err = s.writeOutput(ctx, it.output, it.Output)
+		}
+	})
+	return ctx.Err()
 }
 
 // writeOutput makes a file appear whole or not at all. Only a device or a pipe is written in place.

@@ -35,6 +35,8 @@ type fileCommand struct {
 	env      environment
 	flags    *optionFlags
 	settings settings
+
+	tempFolder string // for outputs that are too large for memory
 }
 
 func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *fileCommand {
@@ -78,7 +80,7 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	config.GPU.HostCacheBytes, config.GPU.Logger = config.Engine.HostCacheBytes, slog.New(slog.NewTextHandler(c.env.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
 	s := &session{environment: c.env, options: set, paths: listPaths(args), engine: engine.New(config.Engine), warned: map[string]bool{}}
-	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, ResultBytes: config.PixelMemory, Batches: batchesAtOnce})
+	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, ResultBytes: config.PixelMemory, Batches: batchesAtOnce, TempFolder: c.tempFolder})
 	s.progress = newProgress(s.stderr, len(s.paths))
 	return s, nil
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
@@ -39,6 +41,7 @@ type Transcoding struct {
 	SourceBytes  int64  `json:"source_bytes"`
 	OutputBytes  int64  `json:"output_bytes"`
 	SourceLayers int    `json:"source_layers"` // the output has one
+	SourceFile   string `json:"-"`             // the SHA-256 of its bytes, which the output has in a comment
 }
 
 // Transcoded is a proven output, which its receiver must close.
@@ -122,9 +125,16 @@ func (t *transcoder) transcode(ctx context.Context) error {
 	if v.transcoded, err = codestream.Rewrite(stream, src, spool); err != nil {
 		return err
 	}
-	if err := v.hashWhole(ctx); err != nil {
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return parallel.Guard(func() error { return v.hashWhole(ctx) }) })
+	both.Go(func() (err error) {
+		t.SourceFile, err = FileSHA256(ctx, src)
+		return err
+	})
+	if err := both.Wait(); err != nil {
 		return err
 	}
+	v.transcoded.Comment = provenance + t.SourceFile
 	t.SourceSHA256, t.SourceBytes, t.Device = v.SHA256, src.Size(), v.Device
 	t.SourceLayers = v.transcoded.MergedLayers()
 	t.Warnings = fault.AddWarnings(slices.Clone(v.Coding.Warnings), v.Warnings...)
@@ -132,10 +142,15 @@ func (t *transcoder) transcode(ctx context.Context) error {
 	return t.write(v.transcoded)
 }
 
+// TranscodedFormat is the format that a file gets by default, or "" if its container is not one that is transcoded.
+func TranscodedFormat(info *container.Info) string {
+	return map[string]string{"j2k": "j2c", "jp2": "jph", "jph": "jph"}[info.Container]
+}
+
 // accept refuses what cannot be carried over, and settles the output's format.
 func (t *transcoder) accept(info *container.Info) error {
-	format, ok := map[string]string{"j2k": "j2c", "jp2": "jph", "jph": "jph"}[info.Container]
-	if !ok {
+	format := TranscodedFormat(info)
+	if format == "" {
 		return fault.New(fault.UnsupportedFormat, "only JP2 files and bare codestreams are transcoded, and this file's container is %s; "+
 			"to get its pixels as HTJ2K, decode it with format=jph", info.Container)
 	}

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"image"
 	"math/rand/v2"
@@ -160,8 +161,14 @@ func TestTranscodingKeepsBoxesAndComments(t *testing.T) {
 	if tlm := "\xFF\x55\x00\x28\x00\x60"; !bytes.Contains(output, []byte(tlm)) { // six tile-parts, which validation has checked
 		t.Error("there is no TLM")
 	}
-	if _, again := v.transcode(output); !bytes.Equal(again, output) {
-		t.Error("transcoding the output changes it")
+	_, again := v.transcode(output)
+	if packets := bytes.Index(output, []byte("\xFF\x55")); !bytes.HasSuffix(again, output[packets:]) {
+		t.Error("transcoding the output changes its packets")
+	}
+	for want, file := range map[string][]byte{"": data, fmt.Sprintf("%x", sha256.Sum256(data)): output, fmt.Sprintf("%x", sha256.Sum256(output)): again} {
+		if got := v.engine.TranscodedFrom(source.FromBytes(file)); got != want {
+			t.Errorf("a file names the source %q, want %q", got, want)
+		}
 	}
 
 	bare, output, err := v.tryTranscode(data, "j2c")

@@ -12,7 +12,7 @@ import (
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
-// Result answers one request about one image: with Statistics, Pixels or a Validation.
+// Result answers one request about one image: with Statistics, Pixels, a Validation or a Transcoding.
 type Result struct {
 	Job     *string           `json:"job"` // nil when nothing was kept
 	Image   string            `json:"image"`
@@ -24,12 +24,13 @@ type Result struct {
 	Frames  int               `json:"frames"`            // how many were
 	Partial bool              `json:"partial,omitempty"` // the file lacks some of its data
 	analysis.Statistics
-	Pixels     *Pixels            `json:"pixels,omitempty"`
-	Validation *engine.Validation `json:"validation,omitempty"`
-	Info       *container.Info    `json:"-"` // for the command line
-	Backend    Backend            `json:"backend"`
-	Warnings   []fault.Warning    `json:"warnings"`
-	Timings    Timings            `json:"timings_ms"`
+	Pixels      *Pixels             `json:"pixels,omitempty"`
+	Validation  *engine.Validation  `json:"validation,omitempty"`
+	Transcoding *engine.Transcoding `json:"transcoding,omitempty"`
+	Info        *container.Info     `json:"-"` // for the command line
+	Backend     Backend             `json:"backend"`
+	Warnings    []fault.Warning     `json:"warnings"`
+	Timings     Timings             `json:"timings_ms"`
 
 	text []byte
 }

@@ -146,6 +146,19 @@ func (w *readAhead) readSegment(m marker, offset, end int64, visit func(segment)
 	return next, visit(segment{marker: m, offset: offset, body: data[4 : 2+length]})
 }
 
+// latinText is COM's registration value for text.
+const latinText = 1
+
+// LastComment gives the main header's last comment in text, or "".
+func (s *Stream) LastComment(src *source.Source) (text string, err error) {
+	err = s.eachSegment(src, func(_ *layout, part int, seg segment) {
+		if part == mainHeader && seg.marker == com && len(seg.body) >= 2 && be16(seg.body) == latinText {
+			text = string(seg.body[2:])
+		}
+	})
+	return text, err
+}
+
 // mainHeader stands for it where a tile-part's position could be.
 const mainHeader = -1
 

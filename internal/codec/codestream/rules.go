@@ -131,14 +131,13 @@ func (r *segmentRules) checkVolumes(seg segment) {
 
 // checkComment follows T.800 A.9.2. Text is ISO 8859-15, which has no control characters. Tabs and line ends pass, as they do in other validators.
 func (r *segmentRules) checkComment(seg segment) {
-	const latin = 1
 	b := seg.body
 	switch {
 	case len(b) < 3:
 		r.depart(seg, "bad_comment", "is empty")
-	case be16(b) > latin:
+	case be16(b) > latinText:
 		r.depart(seg, "bad_comment", "has the reserved registration value %d; 0 is binary, and 1 is text", be16(b))
-	case be16(b) == latin:
+	case be16(b) == latinText:
 		isControl := func(c byte) bool { return (c < ' ' || c >= 0x7F && c < 0xA0) && c != '\t' && c != '\n' && c != '\r' }
 		if at := slices.IndexFunc(b[2:], isControl); at >= 0 {
 			r.depart(seg, "bad_comment", "is declared as Latin text, and has the control character 0x%02X at byte %d", b[2+at], seg.offset+6+int64(at))

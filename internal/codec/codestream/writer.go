@@ -14,6 +14,8 @@ import (
 // Writer assembles an HTJ2K codestream of one layer. Blocks come in any order, from any goroutine, and wait in a
 // Spool: a packet's header and TLM precede the bytes that they describe. Then come Finish and WriteTo.
 type Writer struct {
+	Comment string // in ASCII; if set before Finish, it is the main header's last
+
 	stream Stream // only its Size, Coding and what lifts a tile's budgets
 	tiles  []writtenTile
 	spool  *Spool
@@ -23,7 +25,7 @@ type Writer struct {
 	src    *source.Source
 
 	head []byte // set by Finish: the main header up to the copied segments
-	tlm  []byte
+	tail []byte // and after them
 
 	lock sync.Mutex // guards the tiles' blocks
 }
@@ -194,8 +196,11 @@ func (w *Writer) Finish() (length int64, err error) {
 			length += part.length
 		}
 	}
-	w.head, w.tlm = w.appendMainHeader(nil), appendTLM(nil, parts)
-	return int64(len(w.head)+len(w.tlm)) + totalLength(w.copied) + length + 2, nil
+	if w.Comment != "" {
+		w.tail = appendSegment(nil, com, append(append16(nil, latinText), w.Comment...))
+	}
+	w.head, w.tail = w.appendMainHeader(nil), appendTLM(w.tail, parts)
+	return int64(len(w.head)+len(w.tail)) + totalLength(w.copied) + length + 2, nil
 }
 
 func totalLength(ranges []source.Range) (length int64) {
@@ -210,7 +215,7 @@ func (w *Writer) WriteTo(to io.Writer) (int64, error) {
 	out := output{buffered: bufio.NewWriterSize(to, 256<<10)}
 	out.write(w.head)
 	out.copy(w.src, w.copied)
-	out.write(w.tlm)
+	out.write(w.tail)
 	var p packetWriter
 	for i := 0; i < len(w.tiles) && out.err == nil; i++ {
 		// Laying a tile out once more costs less than keeping the headers of all.

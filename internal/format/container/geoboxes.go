@@ -4,19 +4,17 @@ import (
 	"bytes"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/geo"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-const geoJP2UUID = "\xB1\x4B\xF8\xBD\x08\x3D\x4B\x43\xA5\xAE\x8C\xD7\xD5\xA6\xCE\x03"
-
 // readGeoJP2 keeps the content of the first uuid box that is GeoJP2's.
 func (f *boxes) readGeoJP2(r *boxReader, b box) error {
-	const uuidBytes = int64(len(geoJP2UUID))
 	if f.geoJP2 != nil || b.content.Length < uuidBytes {
 		return nil
 	}
 	uuid, err := r.src.View(source.Range{Offset: b.content.Offset, Length: uuidBytes}, &r.scratch)
-	if err != nil || string(uuid) != geoJP2UUID {
+	if err != nil || string(uuid) != geo.GeoJP2UUID {
 		return err
 	}
 	data, err := r.content(&b)

@@ -20,7 +20,7 @@ func Check(img *raster.Image, o Options) error {
 
 func checkBands(bands []Shape, o Options) error {
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
-		return invalid("format %q is unknown; use npy, raw, png, tiff or jpeg", o.Format)
+		return invalid("format %q is unknown; use npy, raw, png, tiff, jpeg, jph or j2c", o.Format)
 	}
 	if o.Compression.compresses() && o.Format != TIFF {
 		return invalid("compress=%s is for TIFF; add format=tiff, or leave it out", o.Compression)
@@ -37,6 +37,8 @@ func checkBands(bands []Shape, o Options) error {
 			return invalid("png holds 1 to 4 bands, not %d; choose some, as in bands=1,2,3, or use format=tiff or npy", len(bands))
 		}
 		return checkPicture(bands, o, 16, math.MaxInt32)
+	case JPH, J2C:
+		return checkHTJ2K(bands, o)
 	case JPEG:
 		if len(bands) != 1 && len(bands) != 3 {
 			return invalid("jpeg holds 1 or 3 bands, not %d; choose some, as in bands=1, or use format=tiff or npy", len(bands))

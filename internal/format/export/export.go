@@ -20,16 +20,20 @@ const (
 	PNG  Format = "png"
 	TIFF Format = "tiff"
 	JPEG Format = "jpeg"
+	JPH  Format = "jph" // lossless HTJ2K
+	J2C  Format = "j2c" // the same without boxes
 )
 
 // Formats lists every format, the default first.
-func Formats() []Format { return []Format{NPY, Raw, PNG, TIFF, JPEG} }
+func Formats() []Format { return []Format{NPY, Raw, PNG, TIFF, JPEG, JPH, J2C} }
 
 // MediaType is the Content-Type of the format.
 func (f Format) MediaType() string {
 	switch f {
-	case PNG, TIFF, JPEG:
+	case PNG, TIFF, JPEG, JPH:
 		return "image/" + string(f)
+	case J2C:
+		return "image/jphc"
 	case Raw:
 		return "application/octet-stream"
 	}
@@ -114,6 +118,8 @@ func write(w io.Writer, img *raster.Image, o Options) error {
 		return writeTIFF(w, img, o, classicTIFFLimit)
 	case JPEG:
 		return writeJPEG(w, img)
+	case JPH, J2C:
+		return writeHTJ2K(w, img, o.Format == JPH)
 	}
 	return writeNPY(w, img, o)
 }

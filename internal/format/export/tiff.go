@@ -32,7 +32,7 @@ func writeTIFF(w io.Writer, img *raster.Image, o Options, classicLimit uint64) e
 func tiffHead(strips *tiffStrips, dialect tiff.Dialect) (head []byte, fileBytes uint64) {
 	img, planar, sample, lengths := strips.img, strips.planar, strips.sample, strips.lengths
 	offsets := make([]uint64, len(lengths))
-	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img, sample), resolutionFields(img.Meaning), geoFields(img.Geo), strips.fields(), []tiff.Entry{
+	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo), strips.fields(), []tiff.Entry{
 		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
 		{Tag: tiff.StripByteCounts, Type: dialect.Offset, Values: lengths},
 	})
@@ -72,22 +72,11 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []t
 	}...)
 }
 
-// colorFields takes three unsigned bands of no known space for RGB, as PNG and JPEG must.
-func colorFields(img *raster.Image, sample sampleType) []tiff.Entry {
-	const blackIsZero, rgb, separated, premultiplied, straight = 1, 2, 5, 1, 2
-	opaque := len(img.Bands)
-	if img.Alpha {
-		opaque--
-	}
-	photometric, colors, signature := uint64(blackIsZero), 1, "GRAY"
-	switch {
-	case img.Space == raster.CMYK && opaque >= 4:
-		photometric, colors, signature = separated, 4, "CMYK"
-	case img.Space == raster.RGB && opaque >= 3, img.Space == raster.Unknown && opaque == 3 && !sample.signed:
-		photometric, colors, signature = rgb, 3, "RGB "
-	}
-	fields := []tiff.Entry{tiff.Integers(tiff.Photometric, tiff.Short, photometric)}
-	if extra := make([]uint64, len(img.Bands)-colors); len(extra) > 0 {
+func colorFields(img *raster.Image) []tiff.Entry {
+	const premultiplied, straight = 1, 2
+	space := spaces[spaceOf(img)]
+	fields := []tiff.Entry{tiff.Integers(tiff.Photometric, tiff.Short, space.photometric)}
+	if extra := make([]uint64, len(img.Bands)-space.colors); len(extra) > 0 {
 		if img.Alpha && img.Premultiplied {
 			extra[len(extra)-1] = premultiplied
 		} else if img.Alpha {
@@ -95,7 +84,7 @@ func colorFields(img *raster.Image, sample sampleType) []tiff.Entry {
 		}
 		fields = append(fields, tiff.Integers(tiff.ExtraSamples, tiff.Short, extra...))
 	}
-	if icc := profile(img, signature); icc != nil {
+	if icc := profile(img, space.signature); icc != nil {
 		fields = append(fields, tiff.Integers(tiff.ICCProfile, tiff.Undefined, icc...))
 	}
 	return fields

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/view/window"
@@ -37,17 +38,20 @@ type Set struct {
 	Window     []float64 `json:"window,omitempty"` // low, high
 	AutoWindow bool      `json:"auto_window,omitempty"`
 
+	Profile container.Profile `json:"profile,omitempty"`
+
 	Name string `json:"name,omitempty"`
 
 	// These concern one HTTP request, not the question that it asks.
-	Store  *bool         `json:"-"`
-	Link   bool          `json:"-"`
-	Wait   time.Duration `json:"-"`
-	State  string        `json:"-"`
-	Kind   string        `json:"-"`
-	Search string        `json:"-"`
-	Cursor string        `json:"-"`
-	Limit  int           `json:"-"`
+	Store   *bool         `json:"-"`
+	Link    bool          `json:"-"`
+	Wait    time.Duration `json:"-"`
+	State   string        `json:"-"`
+	Verdict *bool         `json:"-"`
+	Kind    string        `json:"-"`
+	Search  string        `json:"-"`
+	Cursor  string        `json:"-"`
+	Limit   int           `json:"-"`
 }
 
 // Plan says what to decode.

@@ -16,6 +16,7 @@ const (
 	Stats      Scope = 1 << iota // asks for statistics
 	Pixels                       // asks for pixels
 	Validate                     // checks a file against the standard
+	Transcode                    // asks for a file as HTJ2K
 	Input                        // is an input of a job
 	NamedImage                   // is one of an input's several images
 	Upload                       // has a file in its body
@@ -58,7 +59,7 @@ const (
 
 // Table lists every option.
 var Table = []Option{
-	{Name: "backend", Scope: question | Validate, Type: "string", Choices: []string{"auto", "gpu", "cpu"}, Example: "gpu",
+	{Name: "backend", Scope: question | Validate | Transcode, Type: "string", Choices: []string{"auto", "gpu", "cpu"}, Example: "gpu",
 		Meaning: "Where to decode. `gpu` fails rather than use the CPU.",
 		set:     text(func(s *Set) *string { return &s.Backend })},
 	{Name: "region", Scope: question, Type: "array", Element: "integer", Example: "0,0,512,512",
@@ -142,8 +143,8 @@ var Table = []Option{
 		Meaning: "A polygon takes every pixel that it touches, as in GDAL. By default it takes those whose centres it holds.",
 		set:     flag(func(s *Set) *bool { return &s.AllTouched })},
 
-	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg"}, Example: "png",
-		Meaning: "The file format of the pixels. The default is `npy`.",
+	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg", "jph", "j2c"}, Example: "png",
+		Meaning: "The file format of the pixels. The default is `npy`. `jph` and `j2c` are lossless HTJ2K, with boxes and without.",
 		set:     text(func(s *Set) *string { return &s.Format })},
 	{Name: "layout", Scope: Pixels, Type: "string", Choices: []string{"hwc", "chw"}, Example: "chw",
 		Meaning: "The order of the axes in `npy` and `raw`.",
@@ -151,6 +152,13 @@ var Table = []Option{
 	{Name: "window", Scope: Pixels, Type: "string", Example: "auto",
 		Meaning: "`low,high` or `auto`: the values that an 8-bit view maps to 0 and 255.",
 		set:     setWindow},
+
+	{Name: "profile", Scope: Validate, Example: `{"levels":5,"progression":"RPCL"}`,
+		Meaning: "A house profile: the values that fields of `coding` must have. Each other value is a departure, and makes the file invalid.",
+		set:     setProfile},
+	{Name: "container", Scope: Transcode, Type: "string", Choices: []string{"jph", "j2c"}, Example: "jph",
+		Meaning: "`jph` has boxes, and `j2c` is a bare codestream. By default the output has boxes if the input has.",
+		set:     text(func(s *Set) *string { return &s.Format })},
 
 	{Name: "name", Scope: Upload | Input, Type: "string", Example: "B04.jp2",
 		Meaning: "A label for the file, or for a job's item.",
@@ -170,10 +178,13 @@ var Table = []Option{
 	{Name: "state", Scope: Items, Type: "string", Choices: []string{"queued", "succeeded", "failed", "cancelled"}, Example: "failed",
 		Meaning: "Lists only the items in this state.",
 		set:     text(func(s *Set) *string { return &s.State })},
+	{Name: "valid", Scope: Items, Type: "boolean", Example: "false",
+		Meaning: "Lists only a `validate` job's valid files, or with `false` its invalid ones.",
+		set:     flag(func(s *Set) *bool { s.Verdict = new(bool); return s.Verdict })},
 	{Name: "state", Scope: Jobs, Type: "string", Choices: []string{"queued", "running", "succeeded", "failed", "cancelled"}, Example: "running",
 		Meaning: "Lists only the jobs in this state.",
 		set:     text(func(s *Set) *string { return &s.State })},
-	{Name: "kind", Scope: Jobs, Type: "string", Choices: []string{"stats", "decode", "validate"}, Example: "stats",
+	{Name: "kind", Scope: Jobs, Type: "string", Choices: []string{"stats", "decode", "validate", "transcode"}, Example: "stats",
 		Meaning: "Lists only the jobs of this kind.",
 		set:     text(func(s *Set) *string { return &s.Kind })},
 	{Name: "q", Scope: Images, Type: "string", Example: "B04",

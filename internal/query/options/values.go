@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
@@ -116,6 +117,17 @@ func setZones(s *Set, text string) error {
 		return errors.New("GeoJSON, or a list such as [[0,0,64,64]]")
 	}
 	s.Zones = label.CleanJSON([]byte(text))
+	return nil
+}
+
+func setProfile(s *Set, text string) (err error) {
+	const longest = 8 << 10 // each of a job's items stores it
+	if len(text) > longest {
+		return fmt.Errorf("at most %d bytes long", longest)
+	}
+	if s.Profile, err = container.ParseProfile(label.CleanJSON([]byte(text))); err != nil {
+		return fmt.Errorf(`a JSON object of values that "coding" has, such as {"levels": 5}: %w`, err)
+	}
 	return nil
 }
 
