@@ -66,6 +66,14 @@ fn scaled_input(task: Task, input: Input, position: vec2<i32>, at: u32) -> Numbe
     return checked(product.value + constant_at(at + 3u), product.valid);
 }
 
+// From `at`: how many words before it the table starts, the input of its first entry, and the index of its last.
+fn looked_up(input: Number, at: u32) -> Number {
+    let index = u32(clamp(input.value - constant_at(at + 1u), 0.0, f32(prepared[at + 2u])));
+    let bits = prepared[at - prepared[at] + index];
+    let usable = input.valid && (bits & INFINITY) != INFINITY;
+    return Number(bitcast<f32>(select(0u, bits, usable)), usable);
+}
+
 // From `at`: the first position whose source lies within the image, and the one after the last.
 fn inside(position: vec2<i32>, at: u32) -> Number {
     return truth(all(position >= offset_at(at)) && all(position < offset_at(at + 2u)), true);

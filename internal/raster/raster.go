@@ -46,10 +46,7 @@ type Meaning struct {
 	// Pixels per metre, or 0 when unknown.
 	ResolutionX, ResolutionY float64
 
-	// For views only: the stored values that the file shows as the ends of the grey scale, or nil,
-	// and whether the lowest value is white.
-	Window   *[2]float64
-	Inverted bool
+	Shading
 
 	Geo *geo.Reference // where these very pixels lie on the Earth, or nil
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // finish takes the scaled region, in 8 bits, through rotation and quality to what the format holds.
@@ -13,6 +14,9 @@ func (r Request) finish(img *raster.Image) *raster.Image {
 	}
 	if img.Premultiplied {
 		combine(colors, alpha[0], func(v, a int) int { return min((255*v+a/2)/max(a, 1), 255) })
+	}
+	if img.Lab != nil {
+		window.LabToRGB(colors, img.Lab)
 	}
 	if img.Space == raster.CMYK {
 		combine(colors[:3], colors[3], func(ink, black int) int { return ((255-ink)*(255-black) + 127) / 255 })

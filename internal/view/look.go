@@ -3,6 +3,8 @@ package view
 import (
 	"context"
 	"image"
+	"math"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
@@ -32,6 +34,12 @@ func (m *Renderer) Shown(ctx context.Context) (Shown, error) {
 	w, err := m.window(ctx)
 	w = w.For(m.format)
 	low, high := mapRange(m.units, w.Low, w.High)
+	switch {
+	case w.LUT != nil && m.table == nil:
+		low, high = tableSpan(w.LUT, func(stored, value float64) (float64, bool) { return stored, value >= w.Low && value <= w.High })
+	case w.LUT == nil && m.table != nil:
+		low, high = tableSpan(m.table, func(stored, value float64) (float64, bool) { return value, stored >= w.Low && stored <= w.High })
+	}
 	shown := Shown{Bands: m.bands, Frame: m.look.Frame, Window: [2]float64{low, high}, Inverted: w.Inverted != (m.units.Scale < 0)}
 	if m.meaning.Alpha {
 		shown.Bands = m.bands[:len(m.bands)-1]
@@ -39,10 +47,28 @@ func (m *Renderer) Shown(ctx context.Context) (Shown, error) {
 	return shown, err
 }
 
+// tableSpan carries a window across a lookup table, in either direction. It gives the range of what pick takes from the entries.
+func tableSpan(table *raster.LUT, pick func(stored, value float64) (float64, bool)) (low, high float64) {
+	var picked []float64
+	for i, value := range table.Values {
+		if v, ok := pick(float64(table.First+i), float64(value)); ok && math.Abs(v) <= math.MaxFloat32 {
+			picked = append(picked, v)
+		}
+	}
+	if picked == nil {
+		return 0, 0
+	}
+	return slices.Min(picked), slices.Max(picked)
+}
+
 // applyLook settles the bands, their meaning and the window's units.
 func (m *Renderer) applyLook() error {
 	if n := len(m.look.Bands); n != 0 && n != 1 && n != 3 {
 		return fault.New(fault.InvalidRequest, "bands names %d bands; name one for grey, or three for red, green and blue", n)
+	}
+	whole, err := m.selectCrop(image.Rect(0, 0, 1, 1), resolution{})
+	if err != nil {
+		return err
 	}
 	m.bands = m.look.Bands
 	corner, err := m.selectCrop(image.Rect(0, 0, 1, 1), resolution{})
@@ -53,6 +79,12 @@ func (m *Renderer) applyLook() error {
 	if r := corner.Rescale; m.look.Rescale && r != nil && r.Scale != 0 {
 		m.units = *r
 	}
+	if m.look.Rescale {
+		m.table = corner.Table
+	}
+	// A photograph or a scan says what its colours are. A scene that says RGB holds reflectances, far below its format's top.
+	declaresColor := whole.Meaning.Space == raster.RGB || whole.Meaning.ICC != nil
+	m.isFinished = declaresColor && whole.Meaning.Geo == nil && !m.format.Signed && m.format.Depth <= 16
 	switch len(m.look.Bands) {
 	case 0:
 		m.takeUsualBands(len(corner.Bands))

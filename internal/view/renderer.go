@@ -56,10 +56,12 @@ type Renderer struct {
 	info    container.Info
 	look    Look
 
-	bands   []int          // those that are shown: the colours, and then any alpha
-	format  raster.Format  // of the first
-	meaning raster.Meaning // of those bands, with a Space that is never Unknown
-	units   plan.Linear    // from stored values to those of the look's window
+	bands      []int          // those that are shown: the colours, and then any alpha
+	format     raster.Format  // of the first
+	meaning    raster.Meaning // of those bands, with a Space that is never Unknown
+	units      plan.Linear    // from stored values to those of the look's window
+	table      *raster.LUT    // takes the place of units, or is nil
+	isFinished bool           // the tones are meant as they are
 
 	picture Picture // the one being made
 }

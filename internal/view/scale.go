@@ -63,7 +63,7 @@ func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w 
 			if m.isAlpha(i) {
 				window.Window{}.Rows(&band, resamplers[i].add)
 			} else {
-				w.Rows(&band, resamplers[i].add)
+				w.OfBand(i).Rows(&band, resamplers[i].add)
 			}
 		}
 	}

@@ -22,12 +22,16 @@ func mapRange(l plan.Linear, low, high float64) (float64, float64) {
 func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 	declared := window.Declared(&m.meaning)
 	switch given := m.look.Window; {
+	case given != nil && m.table != nil:
+		w := declared.Between(given[0], given[1])
+		w.LUT = m.table
+		return w, nil
 	case given != nil:
 		toStored := plan.Linear{Scale: 1 / m.units.Scale, Offset: -m.units.Offset / m.units.Scale}
 		return declared.Between(mapRange(toStored, given[0], given[1])), nil
 	case m.look.AutoWindow:
 		return m.spread(ctx)
-	case declared.HasRange(), m.format.Depth <= 8 && !m.format.Signed:
+	case declared.HasRange(), m.meaning.Lab != nil, m.format.Depth <= 8 && !m.format.Signed, m.isFinished:
 		return declared, nil
 	}
 	w, err := m.spread(ctx)

@@ -19,6 +19,7 @@ var formulas = [...]struct {
 	expr.Constant: {"checked(constant_at($at), true)", 0, 1},
 	expr.Load:     {"scaled_input(task, $input, position, $at)", 0, 4},
 	expr.Inside:   {"inside(position, $at)", 0, 4},
+	expr.Lookup:   {"looked_up($a, $at)", 1, 3},
 
 	expr.Negate: {"Number(-$a.value, $ok)", 1, 0},
 	expr.Not:    {"truth($a.value == 0.0, $ok)", 1, 0},

@@ -3,12 +3,14 @@ package pack
 import (
 	"image"
 	"math"
+	"slices"
 	"structs"
 	"unsafe"
 
 	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
 )
 
 // The shape of a scan's work. A piece is large beside the bins that its workgroup has to publish,
@@ -110,11 +112,12 @@ type scanPacker struct {
 	window  image.Rectangle
 	samples []Samples
 	values  map[int]uint32
+	tables  map[*raster.LUT]uint32
 }
 
 // LayScan lays out a window whose inputs' samples take the first arenaWords of its arena.
 func LayScan(s *scan.Scan, w *scan.Section, samples []Samples, arenaWords int) *ScanLayout {
-	p := scanPacker{scan: s, window: w.Rect, samples: samples, values: map[int]uint32{}}
+	p := scanPacker{scan: s, window: w.Rect, samples: samples, values: map[int]uint32{}, tables: map[*raster.LUT]uint32{}}
 	for _, piece := range w.Pieces {
 		target := &s.Targets[piece.Target]
 		d := pieceDescriptor{Value: p.value(target.Value), Stride: uint32(w.Rect.Dx())}
@@ -186,6 +189,11 @@ func (p *scanPacker) value(index int) uint32 {
 		return at
 	}
 	v := &p.scan.Values[index]
+	for _, step := range slices.Concat(v.Program, v.Mask) {
+		if _, done := p.tables[step.Table]; step.Table != nil && !done {
+			p.tables[step.Table] = put(&p.descriptors, step.Table.Values...)
+		}
+	}
 	p.values[index] = p.next()
 	for _, input := range inputsOf(v) {
 		put(&p.descriptors, p.input(input))
@@ -208,6 +216,8 @@ func (p *scanPacker) constants(step expr.Step) []uint32 {
 	case expr.Inside:
 		r := p.scan.Bounds.Add(image.Pt(step.DX, step.DY)).Sub(p.window.Min)
 		return []uint32{near(r.Min.X), near(r.Min.Y), near(r.Max.X), near(r.Max.Y)}
+	case expr.Lookup:
+		return []uint32{p.next() - p.tables[step.Table], math.Float32bits(float32(step.Table.First)), uint32(len(step.Table.Values) - 1)}
 	default:
 		return nil
 	}

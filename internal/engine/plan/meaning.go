@@ -32,7 +32,7 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 		whole = s.Bands[i].channel == &all[i]
 	}
 	if !whole {
-		m.Space, m.ICC = raster.Unknown, nil
+		m.Space, m.ICC, m.Lab = raster.Unknown, nil, nil
 	}
 	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
 		m.Alpha, m.Premultiplied = false, false
@@ -46,23 +46,26 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	s.describeValues()
 	m.Nodata = s.sharedNodata()
 	if channels == s.level.Channels(true) {
-		m.Window, m.Inverted = nil, false
+		m.Shading = raster.Shading{}
 	}
 }
 
+// RescaleVaries is the code of the warning that the selected frames have different units.
+const RescaleVaries = "rescale_varies"
+
 func (s *Selection) describeValues() {
 	first := s.file.Display(s.Frames[0])
-	s.Rescale, s.Meaning.Window = first.Rescale, first.Window
-	if r, w := first.Rescale, first.Window; r != nil && w != nil {
-		low, high := (w[0]-r.Offset)/r.Scale, (w[1]-r.Offset)/r.Scale
-		s.Meaning.Window, s.Meaning.Inverted = &[2]float64{min(low, high), max(low, high)}, s.Meaning.Inverted != (r.Scale < 0)
-	}
+	s.Units, s.Meaning.Shading = first.Units, first.StoredShading(s.Meaning.Shading)
 	for _, frame := range s.Frames[1:] {
-		if r := s.file.Display(frame).Rescale; r != first.Rescale && (r == nil || first.Rescale == nil || *r != *first.Rescale) {
-			s.Rescale, s.RescaleVaries = nil, true
-			s.Warnings = fault.AddWarnings(s.Warnings, fault.Warning{Code: "rescale_varies",
-				Detail: "the frames have different rescales, so their stored values do not compare; ask for one frame at a time"})
-			return
+		other := &s.file.Display(frame).Units
+		s.RescaleVaries = s.RescaleVaries || !other.Equal(&first.Units)
+		if other.Unit != first.Unit {
+			s.Unit = ""
 		}
+	}
+	if s.RescaleVaries {
+		s.Units = container.Units{Unit: s.Unit}
+		s.Warnings = fault.AddWarnings(s.Warnings, fault.Warning{Code: RescaleVaries,
+			Detail: "the frames have different rescales, so their stored values do not compare; use rescale=true, or one frame at a time"})
 	}
 }

@@ -29,6 +29,7 @@ type Options struct {
 	Subject Subject
 
 	Frame      *int // from 0; nil is all
+	FrameCount int  // with Frame, takes that many from there on; 0 is one
 	FirstFrame bool // a nil Frame means frame 0, as pixels need
 	Level      int  // of a pyramid, from 0
 	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
@@ -43,8 +44,8 @@ type Selection struct {
 	Reduce, Layers, Level int
 	Frames                []int // from 0
 	Bands                 []Band
-	Rescale               *Linear        // the file's own, or nil
-	RescaleVaries         bool           // Rescale is nil because the frames disagree
+	container.Units                      // the file's own
+	RescaleVaries         bool           // the frames disagree, so Units has at most a name
 	Meaning               raster.Meaning // of the selected bands
 	Declared              Declared
 	Warnings              []fault.Warning // the file's and the colour mapping's
@@ -122,7 +123,10 @@ func (s *Selection) selectFrames(o Options) error {
 	case o.Frame != nil && (*o.Frame < 0 || *o.Frame >= count):
 		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
 	case o.Frame != nil:
-		s.Frames = []int{*o.Frame}
+		s.Frames = make([]int, min(max(o.FrameCount, 1), count-*o.Frame))
+		for i := range s.Frames {
+			s.Frames[i] = *o.Frame + i
+		}
 	case o.FirstFrame || count == 1:
 		s.Frames = firstFrame
 	default:

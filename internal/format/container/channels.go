@@ -217,6 +217,10 @@ func (m *mapper) applyColorSpace() {
 	case color.colors() > available:
 		m.warn("header_mismatch", "the file declares the colour space %s, but has %d colour channels; they come as stored", color.name, available)
 		return
+	case color.lab != nil && available >= 3 && !m.Channels[0].Float:
+		m.warn(notConverted, "%s is converted to RGB only in views; other samples come as stored", color.name)
+		m.Colors, m.Meaning.Lab = 3, color.lab.of(m.Channels)
+		return
 	case !color.usable():
 		m.warn(notConverted, "the colour space (%s) is not converted; the samples come as stored", color.name)
 	case color.ycc:

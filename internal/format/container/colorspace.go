@@ -11,7 +11,8 @@ import (
 type colorSpace struct {
 	name    string // empty when there is no such box
 	space   raster.ColorSpace
-	ycc     bool // sYCC, which becomes RGB
+	ycc     bool         // sYCC, which becomes RGB
+	lab     *labEncoding // of CIELab
 	profile []byte
 	guess   string // the warning, if the file leaves the space in doubt
 }
@@ -34,7 +35,7 @@ var enumeratedSpaces = map[int64]colorSpace{
 	11: {name: "CMY"},
 	12: {name: "CMYK", space: raster.CMYK},
 	13: {name: "YCCK"},
-	14: {name: "CIELab"},
+	14: {name: "CIELab", lab: &labEncoding{ranges: [3]float64{100, 170, 200}, zeros: [3]float64{0, 0.5, 0.375}}},
 	15: {name: "bi-level(2)"},
 	16: {name: "sRGB", space: raster.RGB},
 	17: {name: "gray", space: raster.Gray},
@@ -73,6 +74,9 @@ func declaredSpace(method byte, data []byte) colorSpace {
 	switch method {
 	case enumerated:
 		if known, ok := enumeratedSpaces[be32(data)]; ok {
+			if known.lab != nil && len(data) >= 4+24 {
+				known.lab = declaredLab(data[4:])
+			}
 			return known
 		}
 		return colorSpace{name: fmt.Sprintf("enumerated space %d", be32(data))}
@@ -101,6 +105,8 @@ func profileSpace(profile []byte) colorSpace {
 		c.name, c.space = "ICC RGB", raster.RGB
 	case "CMYK":
 		c.name, c.space = "ICC CMYK", raster.CMYK
+	case "Lab ":
+		c.name, c.lab = "ICC Lab", &iccLab
 	default:
 		c.name = fmt.Sprintf("ICC %+q", signature)
 	}

@@ -53,10 +53,9 @@ func (f *File) Display(frame int) *Display {
 	return &f.displays[min(frame, len(f.displays)-1)]
 }
 
-// StoredShading gives the shading of the stored values.
-func (d *Display) StoredShading(inverted bool) raster.Shading {
-	s := d.Shading
-	s.Inverted = inverted
+// StoredShading completes the shading that a level's channels have, for the stored values of the frame.
+func (d *Display) StoredShading(s raster.Shading) raster.Shading {
+	s.Window, s.Curve = d.Window, d.Curve
 	switch {
 	case d.ShadesStored:
 	case d.Table != nil && s.Window == nil:

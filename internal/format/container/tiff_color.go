@@ -21,6 +21,8 @@ const (
 	paletted    = 3
 	separated   = 5
 	yCbCr       = 6
+	cieLab      = 8
+	unsignedLab = 9
 )
 
 var photometrics = map[int64]colorSpace{
@@ -30,6 +32,8 @@ var photometrics = map[int64]colorSpace{
 	paletted:    {name: "RGB", space: raster.RGB},
 	separated:   {name: "CMYK", space: raster.CMYK},
 	yCbCr:       {name: "YCbCr", space: raster.RGB, ycc: true},
+	cieLab:      {name: "CIELab", lab: &tiffLab},
+	unsignedLab: {name: "ICCLab", lab: &iccLab},
 }
 
 // header says what a level's samples mean, in the terms of a JP2 header.

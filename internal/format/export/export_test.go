@@ -176,12 +176,12 @@ func TestViewsFollowTheFileAndSkipWhatIsNotFinite(t *testing.T) {
 		window  *window.Choice
 		want    []byte
 	}{
-		"its window":         {ct, raster.Meaning{Window: own}, auto, []byte{0, 128, 255}},
-		"ours instead":       {ct, raster.Meaning{Window: own}, &window.Choice{Low: 40, High: 41}, []byte{0, 0, 255}},
-		"lowest is white":    {ct, raster.Meaning{Window: own, Inverted: true}, auto, []byte{255, 127, 0}},
-		"no view, no change": {rowOf(unsigned(8), 1, 2), raster.Meaning{Window: own, Inverted: true}, nil, []byte{1, 2}},
+		"its window":         {ct, raster.Meaning{Shading: raster.Shading{Window: own}}, auto, []byte{0, 128, 255}},
+		"ours instead":       {ct, raster.Meaning{Shading: raster.Shading{Window: own}}, &window.Choice{Low: 40, High: 41}, []byte{0, 0, 255}},
+		"lowest is white":    {ct, raster.Meaning{Shading: raster.Shading{Window: own, Inverted: true}}, auto, []byte{255, 127, 0}},
+		"no view, no change": {rowOf(unsigned(8), 1, 2), raster.Meaning{Shading: raster.Shading{Window: own, Inverted: true}}, nil, []byte{1, 2}},
 		"floats":             {valuesOf(float(64), -inf, 1, 2, 5, inf, math.NaN()), raster.Meaning{}, auto, []byte{0, 0, 64, 255, 255, 0}},
-		"masked stays black": {valuesOf(float(64), 1, 2, math.NaN()), raster.Meaning{Inverted: true}, auto, []byte{255, 0, 0}},
+		"masked stays black": {valuesOf(float(64), 1, 2, math.NaN()), raster.Meaning{Shading: raster.Shading{Inverted: true}}, auto, []byte{255, 0, 0}},
 		"huge floats":        {valuesOf(float(64), -1e308, 0, 1e308), raster.Meaning{}, auto, []byte{0, 128, 255}},
 		"flat uint64":        {valuesOf[uint64](unsigned(64), math.MaxUint64), raster.Meaning{}, auto, []byte{255}},
 	} {

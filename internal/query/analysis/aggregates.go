@@ -27,7 +27,11 @@ type Aggregates struct {
 // FromMoments answers a question that does not need a scan.
 func FromMoments(q *Options, s *plan.Selection, moments []moments.Moments) *Aggregates {
 	q = cmp.Or(q, &plain)
-	return &Aggregates{options: q, applied: q.applied(q.resolved(s), nil), bands: len(moments), selection: s, moments: moments}
+	applied := q.applied(q.resolved(s), nil)
+	if q.Rescale {
+		applied.Unit = s.Unit
+	}
+	return &Aggregates{options: q, applied: applied, bands: len(moments), selection: s, moments: moments}
 }
 
 func (f *Aggregates) all() []population {
@@ -65,27 +69,8 @@ func (f *Aggregates) Pool() (pool Pool) {
 	return pool
 }
 
-// resolved has the file's own scale and offset, if they are asked for.
-func (r Reading) resolved(s *plan.Selection) Reading {
-	if r.Rescale && s.Rescale != nil && s.Rescale.Scale != 0 {
-		r.Scale, r.Offset = new(s.Rescale.Scale), new(s.Rescale.Offset)
-	}
-	return r
-}
-
 func (r *Reading) axis(domain scan.Domain) axis {
 	return newAxis(domain, *cmp.Or(r.Scale, new(1.0)), *cmp.Or(r.Offset, new(0.0)))
-}
-
-// Suits checks a reading against the selected file, and warns of options that the file makes idle.
-func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
-	switch {
-	case r.Rescale && s.RescaleVaries:
-		return nil, invalid("the frames have different rescales, so rescale=true needs one frame at a time; choose it with frame")
-	case r.Rescale && r.resolved(s).Scale == nil:
-		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}, nil
-	}
-	return nil, nil
 }
 
 func warning(code, format string, args ...any) fault.Warning {

@@ -177,6 +177,10 @@ func (c channel) nodata() container.Values {
 
 // applyMasks gives every input its masks, and echoes them. It runs again once smears are measured.
 func (s *Query) applyMasks() {
+	for _, span := range s.spans {
+		span.applyMasks()
+		s.warn(span.Warnings...)
+	}
 	for _, g := range s.groups {
 		for i, c := range g.channels {
 			c.mask(&g.inputs[i])
@@ -191,11 +195,11 @@ func (s *Query) applyMasks() {
 		switch {
 		case s.named():
 			s.applied.Images[u.Name] = echo
-		case echo.Kinds != nil:
+		case echo.Kinds != nil || echo.Unit != "":
 			if s.applied == nil {
 				s.applied = new(Applied)
 			}
-			s.applied.Reading, s.applied.LeftOut = echo.Reading, echo.LeftOut
+			s.applied.Reading, s.applied.LeftOut, s.applied.Unit = echo.Reading, echo.LeftOut, echo.Unit
 		}
 	}
 }
@@ -204,7 +208,7 @@ var guardKinds = [...]string{alphaGuard: "alpha", maskGuard: "mask", coverageGua
 
 // echo tells how an operand was read. It names the no-data value only if all the bands that were read share it.
 func (s *Query) echo(u *operand) AppliedReading {
-	echo := AppliedReading{Reading: u.reading}
+	echo := AppliedReading{Reading: u.reading, Unit: u.reading.units(u.selection).Unit}
 	var nodata []container.Values
 	for _, g := range s.groups {
 		for _, c := range g.channels {

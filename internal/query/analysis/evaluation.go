@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"slices"
-
 	"github.com/subband-dev/subband/internal/query/scan"
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -112,18 +110,17 @@ func (g *group) target(i int) scan.Target {
 
 func (n *Evaluation) beginPass(pass *Pass) {
 	n.Counts = Counts{}
-	for _, g := range n.query.groups {
-		var probes []*probe
-		for i, o := range n.query.outputs[g.first:][:len(g.values)] {
-			if asked, ok := pass.Bands[o.name]; ok {
-				cells, histogram := asked.probes(i, o.axis)
-				probes = append(probes, cells, histogram)
+	for index := range n.query.groups {
+		spans := n.query.spansOf(index)
+		var asked []targetPass
+		for i, o := range spans[0].outputs {
+			if band, ok := pass.Bands[o.name]; ok {
+				asked = append(asked, targetPass{target: i, bandPass: band})
 			}
 		}
-		_ = n.count(g, probes, func() error { // which never fails
-			for pair := range slices.Chunk(probes, 2) {
-				name := n.query.outputs[g.first+pair[0].target].name
-				n.Counts.Merge(Counts{name: {Cells: pair[0].counts, Histogram: pair[1].counts}})
+		_ = inTurn(spans, func(s span, next func() error) error { return n.countPass(s, asked, next) }, func() error { // which never fails
+			for _, a := range asked {
+				n.Counts.Merge(Counts{spans[0].outputs[a.target].name: a.total})
 			}
 			return nil
 		})

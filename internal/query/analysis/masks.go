@@ -22,6 +22,10 @@ func (c channel) mask(in *scan.Input) {
 	if valid := c.operand.reading.Valid; valid != nil && c.role == measured {
 		in.Low, in.High = keysBetween(in.Domain, depth, valid[0], valid[1])
 	}
+	if mapped := c.operand.reading.units(c.selection).Mapped; mapped != nil && c.role == measured {
+		first, last := keysBetween(in.Domain, depth, Float(mapped[0]), Float(mapped[1]))
+		in.Low, in.High = max(in.Low, first), min(in.High, last)
+	}
 	if first, _, found := keysOf(c.saturated()); found {
 		in.High = min(in.High, first-1)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
@@ -80,7 +82,8 @@ func (s *Query) open(u *operand) (err error) {
 	}
 	warnings, err := reading.Suits(u.selection)
 	u.reading = reading.resolved(u.selection)
-	s.warn(slices.Concat(u.selection.Warnings, warnings)...)
+	settled := func(w fault.Warning) bool { return reading.Rescale && w.Code == plan.RescaleVaries }
+	s.warn(slices.DeleteFunc(slices.Concat(u.selection.Warnings, warnings), settled)...)
 	return cmp.Or(u.Reading.Check(), err)
 }
 
@@ -149,12 +152,7 @@ func (s *Query) lookUp(name string) (channel, error) {
 
 func (c channel) band() *plan.Band { return &c.selection.Bands[c.index] }
 
-func (c channel) domain() scan.Domain {
-	if a := c.band().Array; a != nil {
-		return scan.DomainOf(a.Type)
-	}
-	return scan.Int32
-}
+func (c channel) domain() scan.Domain { return scan.DomainOf(array.TypeOf(c.band().Format)) }
 
 // pitch is the size of a sample, in the largest image's pixels.
 type pitch struct{ x, y float64 }

@@ -93,7 +93,7 @@ func invalid(format string, args ...any) error {
 // NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
 func (q *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
 	q = cmp.Or(q, &plain)
-	if q.computes(&q.Reading) || q.zoned() || q.declarations(&q.Reading, s.Declared, pixels).Any() {
+	if q.computes(&q.Reading) || q.zoned() || q.declarations(&q.Reading, s.Declared, pixels).Any() || !q.scalesMoments(s) {
 		return true
 	}
 	if pixels {

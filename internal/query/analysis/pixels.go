@@ -45,19 +45,17 @@ func (s *Query) meaning() raster.Meaning {
 	if s.options.View != NoView && s.largest.declared.Any() {
 		m.Unmasked = s.unmaskedFormat()
 	}
-	if a, w := s.outputs[0].axis, m.Window; !a.unscaled() {
-		m.ICC, m.Inverted = nil, m.Inverted != a.reversed()
-		if w != nil {
-			low, high := w[0]*a.Scale+a.Offset, w[1]*a.Scale+a.Offset
-			m.Window = &[2]float64{min(low, high), max(low, high)}
-		}
+	if a := s.outputs[0].axis; !a.unscaled() {
+		m.ICC, m.Shading = nil, m.Scaled(a.Scale, a.Offset)
+	} else if table := s.largest.channel(0).table(); table != nil {
+		m.ICC, m.Shading = nil, m.Through(table)
 	}
 	return m
 }
 
 // unmaskedFormat is the format that the first band would have if it kept its empty pixels.
 func (s *Query) unmaskedFormat() raster.Format {
-	if s.options.computes(&s.largest.reading) || !s.outputs[0].axis.unscaled() {
+	if s.options.computes(&s.largest.reading) || !s.outputs[0].axis.unscaled() || s.largest.channel(0).table() != nil {
 		return array.Float32.Format()
 	}
 	return s.groups[0].channels[0].band().Format

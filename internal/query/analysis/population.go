@@ -42,10 +42,12 @@ func (p *population) scaledTally() scan.Tally {
 	return t
 }
 
-// widen moves the population to the axis that all others can join.
+// wideAxis is the one that all others can join.
+func wideAxis(whole bool) axis { return axis{Domain: scan.Float64, Scale: 1, Whole: whole} }
+
+// widen moves the population to the wide axis.
 func (p *population) widen(whole bool) {
-	wide := axis{Domain: scan.Float64, Scale: 1, Whole: whole}
-	if p.axis != wide {
+	if wide := wideAxis(whole); p.axis != wide {
 		p.tally, p.values, p.axis = p.scaledTally(), p.values.widened(p.axis), wide
 	}
 }
@@ -57,6 +59,9 @@ func (p *population) merge(other population) {
 		return
 	case p.tally.Count == 0:
 		p.axis, p.tally, p.values = other.axis, other.tally, other.values
+		if len(p.values) > maxPooledValues {
+			p.values = nil
+		}
 		return
 	case p.axis != other.axis:
 		whole := p.axis.Whole && other.axis.Whole

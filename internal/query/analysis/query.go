@@ -36,6 +36,7 @@ type Query struct {
 	groups   []*group
 	zones    []Zone        // without their Bands
 	smears   []smearSample // to take before any other scan
+	spans    []*Query      // nil if all frames are read alike
 }
 
 // output is a band of the answer.
@@ -53,23 +54,30 @@ func NewQuery(q *Options, images []Input, pixels bool) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.bind(formulas, images); err != nil {
+		return nil, err
+	}
+	return s, s.addSpans(formulas, images)
+}
+
+func (s *Query) bind(f formulas, images []Input) error {
 	if err := s.addOperands(images); err != nil {
-		return nil, err
+		return err
 	}
-	if err := s.addOutputs(formulas); err != nil {
-		return nil, err
+	if err := s.addOutputs(f); err != nil {
+		return err
 	}
-	s.groups = slices.DeleteFunc(s.groups, func(g *group) bool { return g.rect().Empty() && !pixels })
+	s.groups = slices.DeleteFunc(s.groups, func(g *group) bool { return g.rect().Empty() && !s.pixels })
 	for _, g := range s.groups {
 		if err := s.addGuards(g); err != nil {
-			return nil, err
+			return err
 		}
 		if err := cmp.Or(g.gatherImages(), s.planSmears(g)); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	s.applyMasks()
-	return s, nil
+	return nil
 }
 
 // ZonedBytes estimates the memory that the query's zones and their statistics will take.
@@ -149,7 +157,10 @@ func (s *Query) addBand(g *group, name string, c channel) error {
 	if format := c.band().Format; !format.Float && format.Depth <= 16 {
 		o.narrow = &scan.Segment{Low: scan.KeyOfInt32(format.Min()), High: scan.KeyOfInt32(format.Max())}
 	}
-	if s.pixels && (reading.masks() || !o.axis.unscaled() || c.operand.declared.Any() && !s.isKeptAlpha(c)) {
+	if table := c.table(); table != nil {
+		o = output{name: name, axis: axis{Domain: scan.Float32, Scale: 1, Whole: table.IsWhole()}}
+	}
+	if c.table() != nil || s.pixels && (reading.masks() || !o.axis.unscaled() || c.operand.declared.Any() && !s.isKeptAlpha(c)) {
 		var err error
 		if value.Program, err = g.bind(c).Program(); err != nil {
 			return invalid("%v", err)

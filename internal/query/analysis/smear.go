@@ -60,7 +60,9 @@ type smearSample struct {
 // planSmears lists the samples to take for the smears that are not yet known.
 func (s *Query) planSmears(g *group) error {
 	for _, c := range g.channels {
-		planned := func(have smearSample) bool { return have.operand == c.operand && have.smearKey() == c.smearKey() }
+		planned := func(have smearSample) bool {
+			return have.operand.File == c.operand.File && have.smearKey() == c.smearKey()
+		}
 		if _, known := c.smear(); known || !c.mayBeSmeared() || slices.ContainsFunc(s.smears, planned) {
 			continue
 		}

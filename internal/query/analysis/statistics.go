@@ -30,6 +30,7 @@ type Zone struct {
 type Applied struct {
 	Options
 	LeftOut
+	Unit   string                    `json:"unit,omitempty"` // of the values with rescale=true, if the file names it
 	Images map[string]AppliedReading `json:"images,omitempty"`
 }
 
@@ -37,6 +38,7 @@ type Applied struct {
 type AppliedReading struct {
 	Reading
 	LeftOut
+	Unit string `json:"unit,omitempty"`
 }
 
 // Band holds the statistics of one band or expression. What is undefined, as with nothing to count, is null.

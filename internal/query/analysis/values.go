@@ -82,6 +82,17 @@ func mergeValues(a, b valueCounts) valueCounts {
 	if a == nil || b == nil {
 		return nil
 	}
+	if merged := unionOf(a, b); len(merged) <= maxPooledValues {
+		return merged
+	}
+	return nil
+}
+
+// unionOf is nil if both lists are.
+func unionOf(a, b valueCounts) valueCounts {
+	if len(a)+len(b) == 0 {
+		return nil
+	}
 	merged := make(valueCounts, 0, max(len(a), len(b)))
 	for i, j := 0, 0; i < len(a) || j < len(b); {
 		if j == len(b) || i < len(a) && a[i].key <= b[j].key {
@@ -89,9 +100,6 @@ func mergeValues(a, b valueCounts) valueCounts {
 		} else {
 			merged, j = merged.with(b[j].key, b.count(j)), j+1
 		}
-	}
-	if len(merged) > maxPooledValues {
-		return nil
 	}
 	return merged
 }

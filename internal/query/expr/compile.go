@@ -4,12 +4,15 @@ import (
 	"errors"
 	"math"
 	"sort"
+
+	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Binding tells what a name stands for: the stored value of an input, times Scale, plus Offset.
+// Binding tells what a name stands for: the stored value of an input, times Scale, plus Offset, and then through any Table.
 type Binding struct {
 	Input         int
 	Scale, Offset float64
+	Table         *raster.LUT
 	IntegerBits   int // of the stored values; 0 for floats
 }
 
@@ -18,6 +21,9 @@ func (b Binding) Program() (Program, error) {
 	step := Step{Op: Load, A: b.Input, Value: float32(b.Scale), Offset: float32(b.Offset)}
 	if !isFinite(step.Value) || !isFinite(step.Offset) || step.Value == 0 {
 		return nil, errors.New("the scale or offset is beyond float32, in which expressions and their pixels are computed")
+	}
+	if b.Table != nil {
+		return Program{step, {Op: Lookup, Table: b.Table}}, nil
 	}
 	return Program{step}, nil
 }
@@ -132,7 +138,16 @@ func (c *compiler) load(b Binding, dx, dy int) int {
 	if step.DX, step.DY = dx, dy; b.IntegerBits > 0 {
 		bound = (math.Ldexp(1, b.IntegerBits)-1)*boundOf(b.Scale) + boundOf(b.Offset)
 	}
-	return c.emit(step, bound)
+	loaded := c.emit(step, bound)
+	if b.Table == nil {
+		return loaded
+	}
+	bound = inexact
+	if b.Table.IsWhole() {
+		low, high := b.Table.Range()
+		bound = max(-low, high)
+	}
+	return c.emit(Step{Op: Lookup, A: loaded, Table: b.Table}, bound)
 }
 
 func (c *compiler) shift(n *term, dx, dy int) int {
@@ -196,7 +211,7 @@ func (c *compiler) comparison(n *term, dx, dy int) int {
 // as their scaled values do with v.
 func (b Binding) storedThreshold(v float64) (threshold float64, ok bool) {
 	const bits = 22 // float32 holds their halves
-	if b.IntegerBits == 0 || b.IntegerBits > bits {
+	if b.IntegerBits == 0 || b.IntegerBits > bits || b.Table != nil {
 		return 0, false
 	}
 	scaled := func(k int) float64 { return float64(float64(k)*math.Abs(b.Scale)) + b.Offset }

@@ -33,6 +33,12 @@ func (e *Evaluator) Run(program Program, n int, source Source) []float32 {
 			}
 		case Inside:
 			source.Inside(dst, step.DX, step.DY)
+		case Lookup:
+			for x, v := range row(step.A) {
+				if dst[x] = v; isFinite(v) {
+					dst[x] = finiteOrNaN(step.Table.At(float64(v)))
+				}
+			}
 		default:
 			compute(step.Op, dst, row(step.A), row(step.B), row(step.C))
 		}

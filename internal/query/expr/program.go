@@ -1,6 +1,8 @@
 // Package expr parses band maths, and compiles it to a flat program that either backend can run.
 package expr
 
+import "github.com/subband-dev/subband/internal/raster"
+
 // Op is what a Step computes. Values are float32, and truth is 1 or 0; any value but 0 is true.
 //
 // A step also has a validity. It is invalid if an operand that it uses is, or if its value would not be
@@ -13,6 +15,7 @@ const (
 	Constant Op = iota // Value
 	Load               // input A at the position less (DX, DY), times Value, plus Offset; invalid where the input is masked or not finite
 	Inside             // whether the position less (DX, DY) lies within the image
+	Lookup             // the entry of Table at A, or the nearest one
 
 	Negate
 	Not
@@ -42,6 +45,7 @@ type Step struct {
 	A, B, C       int
 	Value, Offset float32
 	DX, DY        int
+	Table         *raster.LUT
 }
 
 // Program's result is its last step. A shift has become offsets in Loads, under a Where on Inside, so a

@@ -20,16 +20,21 @@ func (c Choice) Apply(img *raster.Image) *raster.Image {
 		colors = colors[:len(colors)-1]
 	}
 	w := Declared(&img.Meaning)
+	isLab := c.Auto && img.Lab != nil
 	if !c.Auto {
-		w = w.Between(c.Low, c.High)
-	} else if !w.HasRange() {
+		w = Window{Low: c.Low, High: c.High, Inverted: w.Inverted}
+	} else if !w.HasRange() && !isLab {
 		// A flat picture takes its format's range, so that white stays white.
 		w = w.Between(extent(colors)).For(colors[0].Format)
 	}
 	shaded := &raster.Image{Meaning: img.Meaning}
-	shaded.Window, shaded.Inverted = nil, false
+	shaded.Shading = raster.Shading{}
 	for i := range colors {
-		shaded.Bands = append(shaded.Bands, w.Apply(&colors[i]))
+		shaded.Bands = append(shaded.Bands, w.OfBand(i).Apply(&colors[i]))
+	}
+	if isLab {
+		LabToRGB(shaded.Bands, img.Lab)
+		shaded.Space, shaded.ICC = raster.RGB, nil
 	}
 	if img.Alpha {
 		shaded.Bands = append(shaded.Bands, Window{}.Apply(&img.Bands[len(colors)]))

@@ -15,11 +15,18 @@ var EightBits = raster.Format{Depth: 8}
 type Window struct {
 	Low, High float64
 	Inverted  bool // Low is white
+
+	// As in raster.Shading.
+	LUT   *raster.LUT
+	Curve []float32
+
+	wrapsChroma bool // as raster.Lab's Wraps
+	wraps       bool // that holds of the present band
 }
 
 // Declared returns the window that a file asks for. It has no range if the file gives none.
 func Declared(m *raster.Meaning) Window {
-	w := Window{Inverted: m.Inverted}
+	w := Window{Inverted: m.Inverted, LUT: m.LUT, Curve: m.Curve, wrapsChroma: m.Lab != nil && m.Lab.Wraps}
 	if m.Window != nil {
 		w.Low, w.High = m.Window[0], m.Window[1]
 	}
@@ -29,9 +36,15 @@ func Declared(m *raster.Meaning) Window {
 // HasRange reports whether Low and High are set.
 func (w Window) HasRange() bool { return w.Low < w.High }
 
-// Between returns the window with another range.
+// Between returns a straight window over another range, which is inverted if w is.
 func (w Window) Between(low, high float64) Window {
-	return Window{Low: low, High: high, Inverted: w.Inverted}
+	return Window{Low: low, High: high, Inverted: w.Inverted, wrapsChroma: w.wrapsChroma, wraps: w.wraps}
+}
+
+// OfBand returns the window for one of a picture's colour bands, counted from 0.
+func (w Window) OfBand(index int) Window {
+	w.wraps = w.wrapsChroma && index > 0
+	return w
 }
 
 // For gives a window without a range that of the format.
@@ -45,7 +58,7 @@ func (w Window) For(f raster.Format) Window {
 // Rows passes the shades of each row of a band to use, from the top down. They last until use returns.
 func (w Window) Rows(band *raster.Band, use func(shades []byte)) {
 	w = w.For(band.Format)
-	if band.Format == EightBits && w.Low == 0 && w.High == 255 && !w.Inverted {
+	if band.Format == EightBits && w.Low == 0 && w.High == 255 && !w.Inverted && w.LUT == nil && w.Curve == nil && !w.wraps {
 		for y := range band.Height {
 			use(band.Bytes(0, y, band.Width))
 		}
@@ -70,11 +83,19 @@ func (w Window) shade(shades []byte, values []float64) {
 	if w.Inverted {
 		black = 255
 	}
+	if w.wraps {
+		black ^= 0x80
+	}
 	low, span := w.Low/2, w.High/2-w.Low/2 // halves, since the span of float64 samples can overflow
 	for x, v := range values {
+		if w.LUT != nil && !math.IsNaN(v) {
+			v = float64(w.LUT.At(v))
+		}
 		switch {
 		case math.IsNaN(v):
 			shades[x] = 0
+		case w.Curve != nil:
+			shades[x] = w.curveAt((v/2-low)/span) ^ black
 		case v >= w.High:
 			shades[x] = 255 ^ black
 		case v <= w.Low:
@@ -83,6 +104,15 @@ func (w Window) shade(shades []byte, values []float64) {
 			shades[x] = byte(float64((v/2-low)/span*255)+0.5) ^ black // The conversion rules out a fused add.
 		}
 	}
+}
+
+// curveAt interpolates the curve, whose ends are at 0 and 1.
+func (w Window) curveAt(position float64) byte {
+	last := len(w.Curve) - 1
+	at := min(max(position, 0), 1) * float64(last)
+	i := min(int(at), last-1)
+	left, right := float64(w.Curve[i]), float64(w.Curve[i+1])
+	return byte(float64(255*(left+(right-left)*(at-float64(i)))) + 0.5)
 }
 
 // Apply returns the shades of a band.
