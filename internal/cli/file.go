@@ -15,7 +15,8 @@ import (
 // file is an input's bytes.
 type file struct {
 	*source.Source
-	closer io.Closer // or nil
+	closer io.Closer    // or nil
+	link   *intake.Link // of a file that is read from a server
 }
 
 const (
@@ -32,7 +33,7 @@ func openFile(name string) (*file, error) {
 	}
 	info, err := opened.Stat()
 	if err == nil && info.Size() > wholeBytes {
-		return &file{source.FromReaderAt(opened, info.Size()), opened}, nil
+		return &file{Source: source.FromReaderAt(opened, info.Size()), closer: opened}, nil
 	}
 	defer func() { _ = opened.Close() }()
 	if err != nil {
@@ -64,15 +65,7 @@ func spool(stream io.Reader) (*file, error) {
 	if err != nil {
 		return nil, errors.Join(err, temporary.Close())
 	}
-	return &file{source.FromReaderAt(temporary, size), temporary}, nil
-}
-
-func (f *file) ReadAt(p []byte, offset int64) (int, error) {
-	data, err := f.View(source.Range{Offset: min(offset, f.Size()), Length: max(min(int64(len(p)), f.Size()-offset), 0)}, nil)
-	if err == nil && len(data) < len(p) {
-		err = io.EOF
-	}
-	return copy(p, data), err
+	return &file{Source: source.FromReaderAt(temporary, size), closer: temporary}, nil
 }
 
 // close takes a nil file too.
@@ -88,8 +81,11 @@ func (f *file) archiveFormat() intake.Format {
 	return intake.Recognise(head)
 }
 
-// id is the one that the server would give the file.
+// id is the one that the server would give the file: for a URL, if it were linked, which spares reading all of it.
 func (f *file) id() (string, error) {
+	if f.link != nil {
+		return f.link.ID(), nil
+	}
 	digest := sha256.New()
 	if _, err := io.Copy(digest, io.NewSectionReader(f, 0, f.Size())); err != nil {
 		return "", err

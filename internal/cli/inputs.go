@@ -13,34 +13,57 @@ import (
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/remote"
 )
 
 // An inputPath is a file that the arguments name, directly or through a folder. It may be an archive.
 type inputPath struct {
 	name     string
-	relative string      // to the folder that was named, for the names of outputs
-	info     fs.FileInfo // nil for standard input
+	relative string // to the folder that was named, for the names of outputs
+	inFolder bool
+	info     fs.FileInfo // nil for standard input and URLs
+	remote   *remoteFile // set for a URL
 	err      error       // why it cannot be read
 
 	// A pipe can be read only once, so what came through it is kept until the command ends.
+	// A download is kept until its turn.
 	piped *file
 }
 
 const standardInput = "-"
 
 // listPaths expands folders, in order of name. Listing them first means that no output of a command becomes its input.
-func listPaths(args []string) (paths []*inputPath) {
+func listPaths(ctx context.Context, args []string, getenv func(string) string) (paths []*inputPath) {
+	fetched := remote.NewCache(fetchedBytes)
 	for _, arg := range args {
-		if arg == standardInput {
+		switch {
+		case arg == standardInput:
 			paths = append(paths, &inputPath{name: arg, relative: "stdin"})
-		} else if p := statPath(arg, filepath.Base(arg)); p.err == nil && p.info.IsDir() {
-			paths = append(paths, listFolder(arg)...)
-		} else {
-			paths = append(paths, p)
+		case intake.IsURL(arg):
+			paths = append(paths, listURL(ctx, arg, getenv, fetched)...)
+		default:
+			paths = append(paths, listPath(arg)...)
 		}
 	}
 	return paths
 }
+
+func listPath(name string) []*inputPath {
+	p := statPath(name, filepath.Base(name))
+	if p.err != nil || !p.info.IsDir() {
+		return []*inputPath{p}
+	}
+	paths := listFolder(name)
+	if paths == nil {
+		return []*inputPath{{name: name, err: errEmptyFolder}}
+	}
+	for _, p := range paths {
+		p.inFolder = true
+	}
+	return paths
+}
+
+var errEmptyFolder = fault.New(fault.NotFound, "the folder holds no file, other than hidden ones")
 
 func statPath(name, relative string) *inputPath {
 	info, err := os.Stat(name)
@@ -66,9 +89,6 @@ func listFolder(folder string) (paths []*inputPath) {
 		}
 		return nil
 	})
-	if paths == nil {
-		return []*inputPath{{name: folder, err: fault.New(fault.NotFound, "the folder holds no file, other than hidden ones")}}
-	}
 	return paths
 }
 
@@ -102,9 +122,13 @@ func (s *session) inputs(ctx context.Context) iter.Seq[input] {
 			if p.name == standardInput {
 				in.name = cmp.Or(s.options.Name, p.name)
 			}
+			openAhead(s.paths, i)
 			var format intake.Format
 			if in.file, in.err = p.open(s.stdin); in.err == nil {
 				format = in.archiveFormat()
+			}
+			if p.remote != nil && p.piped != nil {
+				in.file, p.piped = p.piped, nil
 			}
 			if format == "" && !yield(in) || format != "" && !entries(ctx, in, format, yield) {
 				return
@@ -117,6 +141,8 @@ func (p *inputPath) open(stdin io.Reader) (_ *file, err error) {
 	switch {
 	case p.err != nil:
 		return nil, p.err
+	case p.remote != nil:
+		return p.openRemote()
 	case p.info != nil && p.info.Mode().IsRegular():
 		opened, err := openFile(p.name)
 		return opened, unreadable(err)
@@ -176,7 +202,7 @@ func withoutExtension(name string) string {
 
 // isOneFile reports whether the arguments name a single file that is no archive.
 func (s *session) isOneFile(args []string) bool {
-	if len(args) != 1 || len(s.paths) != 1 || s.paths[0].name != args[0] {
+	if len(args) != 1 || len(s.paths) != 1 || s.paths[0].inFolder {
 		return false
 	}
 	opened, err := s.paths[0].open(s.stdin)

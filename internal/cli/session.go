@@ -45,10 +45,10 @@ func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *f
 	c.settings.engineFlags(engineFlags)
 	cmd.Flags().AddGoFlagSet(engineFlags)
 	cmd.Flags().SortFlags = false
-	cmd.Long += "\n\nAn INPUT is a file, a folder, a zip or tar archive, or - for standard input. A bad one fails alone, and makes the exit status 1."
+	cmd.Long += "\n\nAn INPUT is a file, a folder, a zip or tar archive, an s3://, http:// or https:// URL, or - for standard input. A bad one fails alone, and makes the exit status 1."
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return fmt.Errorf("%s needs an input: a file, a folder, an archive, or - for standard input", cmd.Name())
+			return fmt.Errorf("%s needs an input: a file, a folder, an archive, a URL, or - for standard input", cmd.Name())
 		}
 		return nil
 	}
@@ -79,7 +79,7 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	config.shareMemory()
 	config.GPU.HostCacheBytes, config.GPU.Logger = config.Engine.HostCacheBytes, slog.New(slog.NewTextHandler(c.env.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
-	s := &session{environment: c.env, options: set, paths: listPaths(args), engine: engine.New(config.Engine), warned: map[string]bool{}}
+	s := &session{environment: c.env, options: set, paths: listPaths(c.Context(), args, c.env.getenv), engine: engine.New(config.Engine), warned: map[string]bool{}}
 	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, ResultBytes: config.PixelMemory, Batches: batchesAtOnce, TempFolder: c.tempFolder})
 	s.progress = newProgress(s.stderr, len(s.paths))
 	return s, nil

@@ -28,7 +28,7 @@ type Bucket struct {
 func (l *Location) Open() (*Bucket, error) {
 	secure := l.endpoint.Scheme == "https"
 	client, err := minio.New(l.endpoint.Host,
-		&minio.Options{Creds: l.credentials, Secure: secure, Region: l.region, Transport: remote.NewTransport(), MaxRetries: remote.Attempts})
+		&minio.Options{Creds: l.credentials, Secure: secure, Region: l.region, Transport: remote.Transport, MaxRetries: remote.Attempts})
 	if err != nil {
 		return nil, err
 	}

@@ -66,3 +66,10 @@ func chooseCredentials(source string, user *url.Userinfo, getenv func(string) st
 
 // URL names the location, with no secret, and ends in a slash.
 func (l *Location) URL() string { return fmt.Sprintf("s3://%s/%s", l.name, l.prefix) }
+
+// Split returns the whole bucket, and the prefix as the key of a file or folder in it.
+func (l *Location) Split() (whole *Location, key string) {
+	whole = new(*l)
+	whole.prefix = ""
+	return whole, strings.TrimSuffix(l.prefix, "/")
+}

@@ -192,10 +192,12 @@ func forbidden(format string, args ...any) error {
 	return fault.WithRemedy(fault.New(fault.Forbidden, format, args...), fault.ImportRoot)
 }
 
-var secretsOfURL = regexp.MustCompile(`(?s)(://)[^?#]*@|[?#].*`)
+var secretsOfURL = regexp.MustCompile(`(?s)(://)[^?]*@|[?#].*`)
 
-// quotePath leaves out the user and the query of a path that may be a URL, even one that does not parse.
-func quotePath(path string) string { return options.Quote(secretsOfURL.ReplaceAllString(path, "$1")) }
+// WithoutSecrets leaves out the user and the query of text that may be a URL, even one that does not parse.
+func WithoutSecrets(text string) string { return secretsOfURL.ReplaceAllString(text, "$1") }
+
+func quotePath(path string) string { return options.Quote(WithoutSecrets(path)) }
 
 // serverFault words the failure of another server. The text of err must hold no secret.
 func serverFault(err error) error {

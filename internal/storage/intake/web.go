@@ -31,7 +31,7 @@ type web struct {
 
 // newWebClient follows only the redirects that are allowed.
 func newWebClient(allowed func(*url.URL) bool) *http.Client {
-	return &http.Client{Transport: remote.NewTransport(), CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+	return &http.Client{Transport: remote.Transport, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		next.Header.Del("Referer") // It would hold the query.
 		switch from := public(earlier[0].URL); {
 		case len(earlier) > mostRedirects:
@@ -53,7 +53,7 @@ func public(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: host, Path: cmp.Or(u.Path, "/"), RawPath: u.RawPath}).String()
 }
 
-func (w *webRoot) close() { w.client.CloseIdleConnections() }
+func (w *webRoot) close() {}
 
 func (w *webRoot) holds(place string) bool {
 	u, err := url.Parse(place)

@@ -79,15 +79,13 @@ const (
 	stallLimit = 20 * time.Second
 )
 
-// NewTransport returns a transport whose connections fail when they stall.
-func NewTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         dial,
-		MaxIdleConnsPerHost: 128,
-		IdleConnTimeout:     stallLimit / 2,
-		DisableCompression:  true, // Ranges count the bytes as they are stored.
-	}
+// Transport's connections fail when they stall. All clients share them.
+var Transport = &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         dial,
+	MaxIdleConnsPerHost: 128,
+	IdleConnTimeout:     stallLimit / 2,
+	DisableCompression:  true, // Ranges count the bytes as they are stored.
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
