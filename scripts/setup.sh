@@ -88,6 +88,7 @@ need_oracles() {
   have curl || install_package curl curl || lacking curl
   have jq || install_package jq jq || lacking jq
   have tiffinfo || install_package libtiff-tools libtiff || lacking libtiff
+  have gdalinfo || install_package gdal-bin gdal || lacking gdalinfo
   have djpeg || install_package libjpeg-turbo-progs jpeg-turbo || lacking libjpeg-turbo
   python3 -c 'import numpy' 2>/dev/null || /usr/bin/python3 -c 'import numpy' 2>/dev/null ||
     install_package python3-numpy numpy || lacking numpy
