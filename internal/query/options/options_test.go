@@ -41,7 +41,7 @@ func TestEveryExampleIsTakenAlikeFromAQueryAndFromJSON(t *testing.T) {
 		if err := fromJSON.ApplyJSON(map[string]json.RawMessage{o.Name: []byte(value)}, o.Scope); err != nil {
 			t.Error(err)
 		}
-		if !reflect.DeepEqual(fromQuery, fromJSON) || reflect.ValueOf(fromQuery).IsZero() && o.Example != "0" || o.Meaning == "" {
+		if !reflect.DeepEqual(fromQuery, fromJSON) || reflect.ValueOf(fromQuery).IsZero() && o.Example != "0" && o.Example != "false" || o.Meaning == "" {
 			t.Errorf("%s: a query gives %+v, and JSON %+v", o.Name, fromQuery, fromJSON)
 		}
 	}
