@@ -30,6 +30,9 @@ func (w *worker) dispatch(subtasks []*subtask) {
 	errs := make([]error, len(subtasks))
 	for i, sub := range subtasks {
 		errs[i] = cmp.Or(batchErr, sub.blockError())
+		if errs[i] == nil && sub.section != nil {
+			sub.section.keep()
+		}
 	}
 	w.release(subtasks...)
 	for range subtasks {

@@ -21,16 +21,15 @@ import (
 // hostSamples is what a section needs of an image whose cells the host decompresses.
 // The bands go to the device one after the other, as an array that lasts as long as its loan.
 type hostSamples struct {
-	image  *scan.Operand
-	needed plan.Area
-	bands  []source.Range // in that array
-	index  int            // of the array among the section's ranges
+	*decoded
+	bands []source.Range // in that array
+	index int            // of the array among the section's ranges
 }
 
 // placeOnHost gives an image's bands their places in the arena.
 func (s *section) placeOnHost(index int, needed plan.Area) {
-	h := hostSamples{image: &s.Images[index], needed: needed, index: len(s.ranges)}
-	bands, size := h.image.Selection.Bands, int64(0)
+	h := hostSamples{decoded: &decoded{image: index, needed: needed, fixed: true}, index: len(s.ranges)}
+	bands, size := s.Images[index].Selection.Bands, int64(0)
 	for _, band := range bands {
 		length := scan.Area(needed.Rect) * int64(band.SampleBytes())
 		h.bands, size = append(h.bands, source.Range{Offset: size, Length: length}), size+(length+15)&^15
@@ -38,11 +37,13 @@ func (s *section) placeOnHost(index int, needed plan.Area) {
 	for i, input := range s.Inputs {
 		if input.Image == index {
 			s.samples[i] = pack.Samples{Rect: needed.Rect, Band: array.BandOf(bands[input.Band].Format, needed.Rect)}
-			s.samples[i].Offset += 4*int64(s.arenaWords) + h.bands[input.Band].Offset
+			s.samples[i].Offset += 4*int64(s.arrayWords) + h.bands[input.Band].Offset
 		}
 	}
-	s.onHost, s.ranges = append(s.onHost, h), append(s.ranges, arrayRange{bytes: source.Range{Length: size}, to: s.arenaWords})
-	s.arenaWords += int(size / 4)
+	s.onHost, s.ranges = append(s.onHost, h), append(s.ranges, arrayRange{bytes: source.Range{Length: size}, to: s.arrayWords})
+	h.at, h.words, h.form.rect = s.arrayWords, int(size/4), needed.Rect
+	s.decoded = append(s.decoded, h.decoded)
+	s.arrayWords += h.words
 }
 
 // decompressAll gives the subtasks without an error their samples from the host, on all cores.
@@ -59,14 +60,20 @@ func (w *worker) decompressAll(subtasks []*subtask, errs []error) {
 	defer w.device.Stopwatch.Add(backend.Planning, time.Now())
 	parallel.For(len(waiting), func(k int) {
 		sub := subtasks[waiting[k]]
-		errs[waiting[k]] = parallel.Guard(func() error { return sub.section.decompress(sub.op.ctx) })
+		if err := parallel.Guard(func() error { return sub.section.decompress(sub.op.ctx) }); err != nil {
+			errs[waiting[k]] = err
+			sub.section.returnLoans()
+		}
 	})
 }
 
 func (s *section) decompress(ctx context.Context) error {
 	for _, h := range s.onHost {
-		r, rect := &s.ranges[h.index], h.needed.Rect
-		selection, data := h.image.Selection, make([]byte, r.bytes.Length)
+		if h.read {
+			continue
+		}
+		r, rect, image := &s.ranges[h.index], h.needed.Rect, &s.Images[h.image]
+		selection, data := image.Selection, make([]byte, r.bytes.Length)
 		canvas := plan.Canvas{Origin: rect.Min}
 		for i, place := range h.bands {
 			band := raster.Band{Format: selection.Bands[i].Format, Width: rect.Dx(), Height: rect.Dy(), Data: data[place.Offset:place.End()]}
@@ -76,7 +83,7 @@ func (s *section) decompress(ctx context.Context) error {
 		errs, warnings := make([]error, len(parts)), make([][]fault.Warning, len(parts))
 		parallel.For(len(parts), func(i int) {
 			if errs[i] = ctx.Err(); errs[i] == nil {
-				warnings[i], errs[i] = selection.ReadPart(h.image.Source, parts[i], canvas)
+				warnings[i], errs[i] = selection.ReadPart(image.Source, parts[i], canvas)
 			}
 		})
 		if err := cmp.Or(errs...); err != nil {

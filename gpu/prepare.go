@@ -101,6 +101,10 @@ func (w *worker) prepare(subtasks []*subtask) []error {
 	now := time.Now()
 	for i, sub := range subtasks {
 		errs[i] = sub.skipReason(now)
+		if errs[i] == nil && sub.section != nil {
+			sub.section.borrowKept(w.pool.slots(), session)
+			sub.units = sub.section.unitsToDecode()
+		}
 	}
 	w.decompressAll(subtasks, errs)
 	w.buildAll(session, w.lease(subtasks, errs))
@@ -160,7 +164,7 @@ func (w *worker) attach(sub *subtask, session *logical.Session) error {
 	if sub.section == nil {
 		return sub.size.Check(w.device.Shares)
 	}
-	sub.section.lay()
+	sub.section.lay(sub.units)
 	sub.size = sub.size.Plus(sub.section.Size())
 	if err := sub.size.Check(w.device.Shares); err != nil {
 		return err

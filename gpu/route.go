@@ -38,10 +38,19 @@ func (sub *subtask) home(slots *shard.Manager) *logical.Device {
 	switch {
 	case sub.floats != nil:
 		return slots.Home(sub.floats.array, sub.floats.bytes)
-	case len(sub.units) == 0 && len(sub.section.ranges) > 0:
-		return slots.Home(sub.section.ranges[0].array, sub.section.ranges[0].bytes)
+	case sub.section == nil:
+		return nil
 	}
-	return nil
+	s := sub.section
+	if len(s.decoded) > 0 {
+		if kept := s.findKept(s.decoded[0]); kept != nil {
+			return slots.Home(kept.array, kept.array.Data)
+		}
+	}
+	if len(s.planes) > 0 || len(s.ranges) == 0 {
+		return nil
+	}
+	return slots.Home(s.ranges[0].array, s.ranges[0].bytes)
 }
 
 // choose adds the subtask to the load of the worker that it returns.
@@ -59,7 +68,10 @@ func (p *Pool) choose(workers []*worker, sub *subtask) *worker {
 	defer c.mu.Unlock()
 	best := slices.MinFunc(workers, func(a, b *worker) int { return cmp.Compare(a.load.Load(), b.load.Load()) })
 	if i := slices.IndexFunc(workers, func(w *worker) bool {
-		return w.device == resident || wanted.id != "" && (w == c.routed[wanted] || w.cache.Has(wanted))
+		if resident != nil {
+			return w.device == resident
+		}
+		return wanted.id != "" && (w == c.routed[wanted] || w.cache.Has(wanted))
 	}); i >= 0 {
 		best = workers[i]
 	}

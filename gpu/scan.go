@@ -73,5 +73,5 @@ func (op *operation) gather(s *section) {
 			scan.AddCounts(*total, counts)
 		}
 	}
-	s.Tallies, s.Counts, s.Layout, s.units = nil, nil, nil, nil
+	s.Tallies, s.Counts, s.Layout, s.planes, s.decoded = nil, nil, nil, nil, nil
 }

@@ -47,7 +47,15 @@ func (m *Manager) Borrow(s *logical.Session, a Array, want source.Range) (*Loan,
 
 // Reserve makes room for all of a new array without a source, for commands to write. Unless Written
 // is called, the room is freed when the loan ends. Its errors are Borrow's.
+// It gives mem.ErrBusy when such arrays would take over half of the heap: a pass over more would
+// evict each of them just before its turn.
 func (m *Manager) Reserve(s *logical.Session, a Array) (*Loan, error) {
+	m.mu.Lock()
+	written := m.holdings[s.Owner].written
+	m.mu.Unlock()
+	if written+a.Data.Length > s.Owner.Shares.Heap/2 {
+		return nil, mem.ErrBusy
+	}
 	return m.lend(s, a, a.Data, true)
 }
 
@@ -184,7 +192,7 @@ func (m *Manager) allocate(s *logical.Session, p place) (*replica, error) {
 	r := &replica{shard: sh, session: s, holding: m.holdings[s.Owner], at: at, pins: 1}
 	sh.replicas = append(sh.replicas, r)
 	r.holding.replicas[r] = true
-	r.holding.usage.ResidentBytes += at.Size
+	r.count(at.Size)
 	return r, nil
 }
 

@@ -45,6 +45,7 @@ type holding struct {
 	free     list.List  // of replicas, least recently used first
 	replicas map[*replica]bool
 	usage    Usage
+	written  int64 // the part of the resident bytes that has no source
 }
 
 // Usage is one device's part in the slots. Counters run from the start.

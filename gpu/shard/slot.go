@@ -144,6 +144,13 @@ func (m *Manager) discard(r *replica) {
 	r.unpin()
 }
 
+func (r *replica) count(bytes int64) {
+	r.holding.usage.ResidentBytes += bytes
+	if r.shard.slot.written {
+		r.holding.written += bytes
+	}
+}
+
 func (r *replica) pin() {
 	if r.place != nil {
 		r.holding.free.Remove(r.place)
@@ -158,7 +165,7 @@ func (r *replica) unpin() {
 	}
 	if r.discarded {
 		r.session.Heap.Free(r.at)
-		r.holding.usage.ResidentBytes -= r.at.Size
+		r.count(-r.at.Size)
 	} else {
 		r.place = r.holding.free.PushBack(r)
 	}

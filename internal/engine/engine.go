@@ -60,7 +60,7 @@ func New(config Config) *Engine {
 		config:    config,
 		indexes:   cache.NewMemo[indexKey, *container.File](2 * quarter),
 		gpu:       gpu,
-		cpu:       cpu.New(cpu.Config{CacheBytes: quarter}),
+		cpu:       cpu.New(cpu.Config{CacheBytes: quarter, KeptBytes: config.HostCacheBytes}),
 		forecasts: forecast.New(config.GPUOpening),
 		hasHardware: sync.OnceValue(func() bool {
 			return slices.ContainsFunc(gpu.Devices(), func(d Device) bool { return d.Kind == "gpu" })

@@ -15,6 +15,7 @@ type evaluation struct {
 	*analysis.Evaluation
 	query  *analysis.Query
 	result *Result
+	kept   *scan.Kept // from the first scan that others may follow
 }
 
 // The scans that run together count into at most this many bins, which the host has to hold.
@@ -27,7 +28,7 @@ func (c *call) evaluate(on backend.Backend, chosen []int) {
 		for k := first; k < end; k++ {
 			w, r := c.work[chosen[k]], &c.results[chosen[k]]
 			r.Err, r.Samples = nil, w.query.Samples()
-			open[k] = &evaluation{w.query.Begin(w.request.Pass, maxBins), w.query, r}
+			open[k] = &evaluation{Evaluation: w.query.Begin(w.request.Pass, maxBins), query: w.query, result: r}
 			open[k].conclude()
 		}
 	})
@@ -37,7 +38,7 @@ func (c *call) evaluate(on backend.Backend, chosen []int) {
 		}
 		var scans []*scan.Scan
 		for room := binsAtOnce; room > 0 && len(scans) < len(open); {
-			s := open[len(scans)].Next()
+			s := open[len(scans)].nextScan()
 			for _, target := range s.Targets {
 				room -= target.Bins()
 			}
@@ -46,11 +47,23 @@ func (c *call) evaluate(on backend.Backend, chosen []int) {
 		results := on.ScanAll(c.ctx, scans)
 		parallel.For(len(scans), func(k int) {
 			open[k].result.Err = parallel.Guard(func() error { return open[k].take(results[k]) })
+			if open[k].ended() {
+				open[k].kept.Free()
+			}
 		})
 	}
 }
 
 func (e *evaluation) ended() bool { return e.result.Err != nil || e.Next() == nil }
+
+func (e *evaluation) nextScan() *scan.Scan {
+	s := e.Next()
+	if e.kept == nil && e.query.MayRevisit(s) {
+		e.kept = new(scan.Kept)
+	}
+	s.Kept = e.kept
+	return s
+}
 
 func (e *evaluation) take(from backend.Result) error {
 	if from.Err != nil {

@@ -192,7 +192,7 @@ func (s *schedule) recordInputs(commands *device.Commands, b buffers) {
 	clearSparse(commands, b.arena, s.Members)
 	for _, scan := range s.Scans {
 		for _, c := range scan.Copies {
-			commands.Copy(words(b.arena, scan.arena+c.To, 0), c.From)
+			commands.Copy(words(b.arena, scan.arena+c.Arena, 0), c.Heap)
 		}
 	}
 }
@@ -220,6 +220,9 @@ func (s *schedule) recordOutputs(commands *device.Commands, b buffers, download 
 		}
 	}
 	for _, scan := range s.Scans {
+		for _, c := range scan.Keeps {
+			commands.Copy(c.Heap, words(b.arena, scan.arena+c.Arena, int(c.Heap.Size/4)))
+		}
 		if pixels := scan.Layout.PixelWords; pixels > 0 {
 			commands.Copy(words(download, scan.download, 0), words(b.arena, scan.arena+int(scan.Layout.Outputs[0]), pixels))
 		}

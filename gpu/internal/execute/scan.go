@@ -9,14 +9,15 @@ import (
 	"github.com/subband-dev/subband/internal/query/scan"
 )
 
-// Scan is a window of a scan in a batch. Its samples are in its arena by the time that it runs:
+// Scan is a section of a scan in a batch. Its samples are in its arena by the time that it runs:
 // members decode them into it, and those of arrays are copied there.
 type Scan struct {
 	*scan.Scan
 	Window  *scan.Section
 	Layout  *pack.ScanLayout
 	Kernels []*device.Spec // by value, from ScanKernels
-	Copies  []Copy
+	Copies  []Copy         // into its arena, before the batch
+	Keeps   []Copy         // out of it, afterwards
 
 	// Run sets one of these, by the window's pieces, or stores pixels.
 	Tallies []scan.Tally
@@ -26,10 +27,10 @@ type Scan struct {
 	descriptors              int64 // in bytes from the start of the tables
 }
 
-// Copy brings resident bytes to a word of a scan's arena.
+// Copy pairs a range of the heap with a word of a scan's arena.
 type Copy struct {
-	From device.Range
-	To   int
+	Heap  device.Range
+	Arena int
 }
 
 // Planes is where a member's bands go: a plane each, one after the other, in a scan's arena. All of it counts words.

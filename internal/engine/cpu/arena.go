@@ -44,18 +44,33 @@ func (p *arenaPool) get(ctx context.Context, words int) ([]int32, error) {
 		return nil, fault.New(fault.TooLarge, "a part of the image needs %d MiB of working memory, and the limit is %d MiB; "+
 			"ask for fewer bands at a time", words>>18, largestArena>>18)
 	}
-	// Rounding up by at most an eighth lets the like parts of a file take each other's arenas.
-	grain := 1 << max(bits.Len(uint(words))-4, 10)
-	size := (words/grain + 1) * grain
-	if err := p.room.Acquire(ctx, p.weight(size)); err != nil {
+	if err := p.room.Acquire(ctx, p.weight(rounded(words))); err != nil {
 		return nil, err
 	}
-	if arena := p.reuseOrReserve(size); arena != nil {
-		return arena[:words], nil
+	return p.lend(words), nil
+}
+
+// tryGet is get for an arena that can be done without. It returns nil unless there is room within the budget now.
+func (p *arenaPool) tryGet(words int) []int32 {
+	if !p.room.TryAcquire(int64(rounded(words))) {
+		return nil
 	}
-	arena := make([]int32, size)
-	preferHugePages(arena)
-	return arena[:words], nil
+	return p.lend(words)
+}
+
+// rounded adds at most an eighth, which lets the like parts of a file take each other's arenas.
+func rounded(words int) int {
+	grain := 1 << max(bits.Len(uint(words))-4, 10)
+	return (words/grain + 1) * grain
+}
+
+func (p *arenaPool) lend(words int) []int32 {
+	arena := p.reuseOrReserve(rounded(words))
+	if arena == nil {
+		arena = make([]int32, rounded(words))
+		preferHugePages(arena)
+	}
+	return arena[:words]
 }
 
 func (p *arenaPool) reuseOrReserve(size int) []int32 {

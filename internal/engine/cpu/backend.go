@@ -17,10 +17,11 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Config's zero value gives the default working memory, and keeps no plans.
+// Config's zero value gives the default working memory, and keeps neither plans nor samples.
 type Config struct {
 	WorkingBytes int64 // for coefficients and for the samples that scans read
 	CacheBytes   int64 // for plans
+	KeptBytes    int64 // for the samples that requests keep between their scans
 }
 
 const defaultWorkingBytes = 1152 << 20
@@ -30,6 +31,7 @@ type Backend struct {
 	name                    string
 	interactive, background *lane
 	plans                   *cache.Memo[planKey, *plan.Unit]
+	kept                    *arenaPool
 	stopwatch               backend.Stopwatch
 }
 
@@ -45,6 +47,7 @@ func New(config Config) *Backend {
 		name:        fmt.Sprintf("%s CPU, %d threads", runtime.GOARCH, coreCount),
 		interactive: newLane(2 * third),
 		background:  newLane(third),
+		kept:        newArenaPool(int(config.KeptBytes / 4)),
 		plans:       cache.NewMemo[planKey, *plan.Unit](config.CacheBytes),
 	}
 }

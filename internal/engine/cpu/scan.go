@@ -56,6 +56,7 @@ type section struct {
 	*scan.Section
 	planes   []plane // by input
 	warnings []fault.Warning
+	keeping  []*keptBands
 }
 
 // A fetch brings some of a section's samples into that many bytes of memory.
@@ -65,6 +66,7 @@ type fetch struct {
 }
 
 func (w *section) run(ctx context.Context) error {
+	defer w.freeUnfilled()
 	var fetches []fetch
 	for i := range w.Images {
 		if needed := w.Needs(i, w.Section.Area); w.Images[i].Selection.InPlace() {
@@ -82,7 +84,7 @@ func (w *section) run(ctx context.Context) error {
 		return err
 	}
 	defer w.lane.sections.put(words)
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), bytes)
+	memory := bytesOf(words)
 	for _, f := range fetches {
 		if err := f.do(ctx, memory[:f.bytes:f.bytes]); err != nil {
 			return err
@@ -100,9 +102,17 @@ func (w *section) run(ctx context.Context) error {
 	})
 }
 
-// decode runs the parts that cover a section into bands of just its size.
+func bytesOf(words []int32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
+}
+
+// decode runs the parts that cover a section into bands of just its size, unless an earlier scan has kept them.
 func (w *section) decode(index int, needed plan.Area) fetch {
 	im, rect := &w.Images[index], needed.Rect
+	if kept, ok := w.Kept.Find(im, needed).(*keptBands); ok {
+		w.setPlanes(index, kept.pixels, kept.rect)
+		return fetch{do: func(context.Context, []byte) error { return nil }}
+	}
 	view := *im.Selection
 	view.Bands = slices.Clone(view.Bands)
 	var bytes int64
@@ -110,23 +120,40 @@ func (w *section) decode(index int, needed plan.Area) fetch {
 		view.Bands[i].Rect = rect
 		bytes += scan.Area(rect) * int64(view.Bands[i].SampleBytes())
 	}
-	return fetch{bytes, func(ctx context.Context, memory []byte) error {
-		pixels := new(raster.Image)
+	pixels := new(raster.Image)
+	decode := func(ctx context.Context, memory []byte) error {
 		for _, b := range view.Bands {
 			size := scan.Area(rect) * int64(b.SampleBytes())
 			pixels.Bands = append(pixels.Bands, raster.Band{Format: b.Format, Width: rect.Dx(), Height: rect.Dy(), Data: memory[:size]})
 			memory = memory[size:]
 		}
-		for i, input := range w.Inputs {
-			if input.Image == index {
-				w.planes[i] = plane{Band: array.BandOf(view.Bands[input.Band].Format, rect), data: pixels.Bands[input.Band].Data, rect: rect}
-			}
-		}
+		w.setPlanes(index, pixels, rect)
 		task := backend.Task{Source: im.Source, Selection: &view, Pixels: pixels}
 		result := w.lane.decode(ctx, task, im.Selection.Cover(needed), w.planner.of(im.ID, im.Source, im.Selection))
 		w.warnings = fault.AddWarnings(w.warnings, result.Warnings...)
 		return result.Err
+	}
+	kept := w.roomToKeep(rect, bytes)
+	if kept == nil {
+		return fetch{bytes, decode}
+	}
+	return fetch{do: func(ctx context.Context, _ []byte) error {
+		err := decode(ctx, bytesOf(kept.words))
+		if err == nil {
+			kept.pixels = pixels
+			w.Kept.Add(im, needed.Frame, kept)
+		}
+		return err
 	}}
+}
+
+func (w *section) setPlanes(index int, pixels *raster.Image, rect image.Rectangle) {
+	for i, input := range w.Inputs {
+		if input.Image == index {
+			band := &pixels.Bands[input.Band]
+			w.planes[i] = plane{Band: array.BandOf(band.Format, rect), data: band.Data, rect: rect}
+		}
+	}
 }
 
 // reads views the bytes of an array's inputs, once where bands are interleaved.

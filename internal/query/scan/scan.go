@@ -28,6 +28,9 @@ type Scan struct {
 	// otherwise it has the input's format, and the input's masks are not applied.
 	Pixels *raster.Image
 	Origin image.Point
+
+	// Kept, if set, is shared by scans of the same images that run one after another on one backend.
+	Kept *Kept
 }
 
 // Operand is a selection of one file, coded or an array. Its bands all have one Rect, which is not empty.
