@@ -1,5 +1,5 @@
-// What every kernel binds. Bindings 4 and 6 are both the arena, and a kernel declares them itself,
-// in the widths that it moves.
+// What every kernel binds. Binding 4 is the arena, which a kernel declares itself, as words or as vectors.
+// WebGPU forbids binding it twice. Drivers join accesses to arena[N * i] and the N - 1 words after it into one.
 
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> tasks: array<Task>;

@@ -1,7 +1,6 @@
 // Stores samples for a scan as fused makes them.
 
 @group(0) @binding(4) var<storage, read_write> arena: array<u32>;
-@group(0) @binding(6) var<storage, read_write> pairs: array<vec2<u32>>;
 
 var<private> destination: Destination;
 
@@ -25,7 +24,9 @@ fn store_band(level: Level, place: vec2<i32>, corner: vec2<u32>, band: u32, samp
         store_if(left > 2, at + 2u, samples.z);
         store_if(left > 3, at + 3u, samples.w);
     } else if at % 4u == 0u && left > 2 {
-        pairs[at / 4u] = words;
+        let pair = at / 4u;
+        arena[2u * pair] = words.x;
+        arena[2u * pair + 1u] = words.y;
     } else {
         arena[at / 2u] = words.x;
         store_if(left > 2, at / 2u + 1u, words.y);

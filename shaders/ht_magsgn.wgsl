@@ -3,7 +3,6 @@
 // With REFINES, it merges what ht_refine found. It stores dequantised coefficients.
 
 @group(0) @binding(4) var<storage, read_write> arena: array<u32>;
-@group(0) @binding(6) var<storage, read_write> wide_arena: array<vec2<u32>>;
 
 // The stream with its stuffing removed, so that lanes can address bits. One step takes at most
 // 32 x 4 x 31 bits and one refill adds at most 32 x 128, so both fit.
@@ -148,12 +147,17 @@ fn coefficients(task: Task, block: Block, quad: vec2<u32>, rho: vec4<u32>, v: ve
     return dequantize(block, mu, undecoded, signs);
 }
 
+fn store_pair(pair: u32, words: vec2<u32>) {
+    arena[2u * pair] = words.x;
+    arena[2u * pair + 1u] = words.y;
+}
+
 fn store_quad(task: Task, block: Block, quad: vec2<u32>, values: vec4<u32>) {
     let at = task.arena + block.offset + 2u * (quad.y * block.stride + quad.x);
     let has_right = 2u * quad.x + 1u < block.width;
     if has_right && 2u * quad.y + 1u < block.height && ((at | block.stride) & 1u) == 0u {
-        wide_arena[at / 2u] = values.xz;
-        wide_arena[(at + block.stride) / 2u] = values.yw;
+        store_pair(at / 2u, values.xz);
+        store_pair((at + block.stride) / 2u, values.yw);
         return;
     }
     arena[at] = values.x;

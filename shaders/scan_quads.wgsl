@@ -1,14 +1,16 @@
 // Goes over a rectangle of a decoded band four samples at a time, which memory serves far faster.
 // The band's rows are whole quads apart.
 
-@group(0) @binding(6) var<storage, read_write> pairs: array<vec2<u32>>;
+fn pair_at(index: u32) -> vec2<u32> {
+    return vec2(arena[2u * index], arena[2u * index + 1u]);
+}
 
 fn quad_at(index: u32) -> vec4<u32> {
     if input_0.spare_bits == 0u {
-        return vec4(pairs[2u * index], pairs[2u * index + 1u]);
+        return vec4(pair_at(2u * index), pair_at(2u * index + 1u));
     }
     let sign = vec4(select(0u, 0x8000u, input_0.number == SIGNED));
-    return (((pairs[index].xxyy >> vec4(0u, 16u, 0u, 16u)) & vec4(0xFFFFu)) ^ sign) - sign;
+    return (((pair_at(index).xxyy >> vec4(0u, 16u, 0u, 16u)) & vec4(0xFFFFu)) ^ sign) - sign;
 }
 
 fn take_decoded(task: Task, piece: Piece, rect: Rect, at: vec2<u32>, word: u32) {

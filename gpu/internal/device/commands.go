@@ -165,9 +165,27 @@ func (d *Device) encode(encoder *wgpu.CommandEncoder, c *command) error {
 	}
 }
 
+// writesTwice reports what WebGPU forbids and our release of wgpu lets pass: a compiler may take it that
+// two bindings never overlap.
+func (c *command) writesTwice() bool {
+	access := &c.kernel.layout.signature
+	for i, a := range c.ranges {
+		for k, b := range c.ranges[:i] {
+			overlap := a.Buffer == b.Buffer && a.Offset < b.Offset+b.Size && b.Offset < a.Offset+a.Size
+			if overlap && access[i] == ReadWrite && access[k] == ReadWrite {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (d *Device) dispatch(encoder *wgpu.CommandEncoder, c *command) error {
 	if skip := d.options.Faults.SkipDispatch; skip != nil && skip(c.kernel.name) {
 		return nil
+	}
+	if c.writesTwice() {
+		return errors.New("a dispatch binds the same bytes writable twice")
 	}
 	key := bindKey{layout: c.kernel.layout, ranges: c.ranges}
 	var offsets []uint32

@@ -115,6 +115,21 @@ func TestAKernelIsBuiltOnceAndGeneratedOnesAreBounded(t *testing.T) {
 	}
 }
 
+func TestNoBytesAreBoundWritableTwice(t *testing.T) {
+	d, spec := devicetest.Open(t, device.Faults{}), adder("two")
+	spec.Bindings = []device.Access{device.ReadWrite, device.ReadWrite}
+	kernel, err := d.Kernel(spec)
+	must(t, err)
+	buffer := newBuffer(t, d, device.Storage, 1024).Whole()
+	for first, refused := range map[int64]bool{256: false, 260: true} {
+		var commands device.Commands
+		commands.Dispatch(kernel, 1, buffer.Slice(0, first), buffer.Slice(256, 256))
+		if err := d.Submit(&commands); (err != nil) != refused {
+			t.Errorf("%d bytes beside those from 256 gave %v", first, err)
+		}
+	}
+}
+
 func TestADispatchFoldsIntoRows(t *testing.T) {
 	d := devicetest.Open(t, device.Faults{})
 	kernel, err := d.Kernel(adder("add"))

@@ -208,7 +208,7 @@ func (w *Workspace) recordDispatch(commands *device.Commands, d *dispatch, b buf
 	if d.slab != nil {
 		descriptors = d.slab.Whole()
 	}
-	commands.Dispatch(kernel, workgroups, parameters, b.tables, descriptors, b.lookup, b.arena, b.results, b.arena)
+	commands.Dispatch(kernel, workgroups, parameters, b.tables, descriptors, b.lookup, b.arena, b.results)
 	return nil
 }
 

@@ -102,7 +102,7 @@ func spec(name, switches, files string) *device.Spec {
 		text.Write(source)
 	}
 	return &device.Spec{Name: name, WGSL: text.String(), Entry: "main", Bindings: []device.Access{
-		device.Parameters, device.ReadOnly, device.ReadOnly, device.ReadOnly, device.ReadWrite, device.ReadWrite, device.ReadWrite,
+		device.Parameters, device.ReadOnly, device.ReadOnly, device.ReadOnly, device.ReadWrite, device.ReadWrite,
 	}}
 }
 
