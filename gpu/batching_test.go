@@ -170,7 +170,7 @@ func TestWhatCannotBeKeptBypassesTheCache(t *testing.T) {
 }
 
 func TestTheDeviceTellsWhatItHoldsAndDid(t *testing.T) {
-	pool, small, large := newPool(t, Config{}), taskOf(t, fixture.HTTiled), taskOf(t, fixture.HTLossless)
+	pool, small, large := newPool(t, Config{Profile: true}), taskOf(t, fixture.HTTiled), taskOf(t, fixture.HTLossless)
 	for _, want := range []cache.Outcome{cache.Miss, cache.Hit} {
 		for _, outcome := range runExact(t, pool, small, large) {
 			if outcome.Cache != want {
@@ -186,6 +186,10 @@ func TestTheDeviceTellsWhatItHoldsAndDid(t *testing.T) {
 	if len(d.Largest) != 2 || held != (backend.Cached{Entries: int(d.Cache.Entries), HostBytes: d.Cache.HostBytes, DeviceBytes: d.Cache.DeviceBytes}) ||
 		d.Health != "ok" || len(d.Stages) != 3 || d.BindGroupHits == 0 || int64(d.BindGroups) != d.BindGroupMisses {
 		t.Errorf("got %+v", d)
+	}
+	timed := slices.ContainsFunc(d.Kernels, func(k backend.StageTime) bool { return k.Name == "ht_vlc" && k.Seconds > 0 })
+	if timed != pool.workers()[0].device.Adapter.CountsNanoseconds() {
+		t.Errorf("its time by kernel is %v", d.Kernels)
 	}
 	pool.Forget(func(id string) bool { return id == small.ID })
 	if got := pool.Devices()[0].Largest; len(got) != 1 || got[0].Image != large.ID {

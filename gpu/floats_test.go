@@ -91,8 +91,8 @@ func reduceFast(t testing.TB, pool *Pool, s *scan.Scan) backend.Result {
 		t.Fatal(err)
 	}
 	for _, w := range pool.workers() {
-		if _, general := w.device.Status().KernelTimes["scan_moments"]; general {
-			t.Fatal("the general kernel ran")
+		if w.device.Status().Kernels > 1 {
+			t.Fatal("the general kernel was built")
 		}
 	}
 	return result

@@ -30,7 +30,7 @@ type Config struct {
 	HostCacheBytes    int64 // for the host's side of prepared executions, over all devices
 	SpillBytes        int64 // of host memory for arrays that were evicted from the devices
 	DevicesPerAdapter int
-	Profile           bool // time kernels also on adapters whose clock may not count nanoseconds
+	Profile           bool // time the kernels, where the adapter's clock allows. That adds about 70 µs to a batch
 	WarmUp            bool // open the GPUs and build their kernels and buffers at once, in the background
 	Logger            *slog.Logger
 
@@ -82,7 +82,7 @@ func (p *Pool) newWorkers(config Config) (workers []*worker) {
 	for _, adapter := range adapters {
 		options := device.Options{
 			Timeout: timeout(adapter), SubmissionTime: config.submissionTime,
-			Timestamps: config.Profile || adapter.CountsNanoseconds(), Faults: config.faults,
+			Timestamps: config.Profile && adapter.CountsNanoseconds(), Faults: config.faults,
 		}
 		hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
 		for range copies {
