@@ -28,8 +28,14 @@ func (w *worker) dispatch(subtasks []*subtask) {
 	w.device.Stopwatch.Add(backend.Executing, start)
 
 	errs := make([]error, len(subtasks))
+	for i := 0; i < len(subtasks) && batchErr == nil; i++ {
+		// Sections may share their bins, so if one has to be retried, all have.
+		if errs[i] = subtasks[i].blockError(); fault.CodeOf(errs[i]) == fault.GPURuntimeError {
+			batchErr = deviceError{errs[i]}
+		}
+	}
 	for i, sub := range subtasks {
-		errs[i] = cmp.Or(batchErr, sub.blockError())
+		errs[i] = cmp.Or(batchErr, errs[i])
 		if errs[i] == nil && sub.section != nil {
 			sub.section.keep()
 		}
@@ -69,9 +75,7 @@ func (w *worker) run(session *logical.Session, subtasks []*subtask) error {
 
 func (sub *subtask) blockError() error {
 	for i := range sub.units {
-		if err := sub.units[i].member.Err; err != nil && fault.CodeOf(err) == fault.GPURuntimeError {
-			return deviceError{err}
-		} else if err != nil {
+		if err := sub.units[i].member.Err; err != nil {
 			return err
 		}
 	}

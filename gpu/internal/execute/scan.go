@@ -2,6 +2,7 @@ package execute
 
 import (
 	"image"
+	"slices"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/pack"
@@ -19,11 +20,13 @@ type Scan struct {
 	Copies  []Copy         // into its arena, before the batch
 	Keeps   []Copy         // out of it, afterwards
 
-	// Run sets one of these, by the window's pieces, or stores pixels.
+	// Run sets one of these, by the section's pieces, or stores pixels. Sections of one scan with the same targets
+	// count into one set of bins, which the first of them gets.
 	Tallies []scan.Tally
 	Counts  [][]int64
 
 	arena, results, download int
+	countsElsewhere          bool  // in the bins of an earlier section of its scan
 	descriptors              int64 // in bytes from the start of the tables
 }
 
@@ -51,9 +54,18 @@ func (s *Scan) Size() Size {
 	}
 }
 
+// countsLike reports whether two sections' bins mean the same. No arena holds enough pixels to overflow a bin.
+func (s *Scan) countsLike(other *Scan) bool {
+	return s.Ask == scan.AskCounts && s.Scan == other.Scan &&
+		slices.EqualFunc(s.Window.Pieces, other.Window.Pieces, func(a, b scan.Piece) bool { return a.Target == b.Target })
+}
+
 func (s *Scan) collect(download []uint32) {
 	results, outputs := download[s.results:][:s.Layout.ResultWords], s.Layout.Outputs
 	s.Tallies, s.Counts = nil, nil
+	if s.countsElsewhere {
+		return
+	}
 	for i, piece := range s.Window.Pieces {
 		if s.Ask == scan.AskPixels {
 			s.storePixels(piece, download[s.download+int(outputs[i]-outputs[0]):])

@@ -109,9 +109,15 @@ func (s *schedule) place() {
 		s.resultWords += m.resultWords
 		s.workgroups += m.workgroups
 	}
-	for _, scan := range s.Scans {
-		scan.arena, scan.results = s.arenaWords, s.resultWords
+	for i, scan := range s.Scans {
+		scan.arena = s.arenaWords
 		s.arenaWords += scan.Layout.ArenaWords
+		scan.countsElsewhere = i > 0 && scan.countsLike(s.Scans[i-1])
+		if scan.countsElsewhere {
+			scan.results = s.Scans[i-1].results
+			continue
+		}
+		scan.results = s.resultWords
 		s.resultWords += scan.Layout.ResultWords
 	}
 	s.downloadWords = s.resultWords
