@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"bytes"
 	"image"
+	"image/png"
 	"testing"
 
 	"github.com/subband-dev/subband/gpu"
@@ -54,5 +56,24 @@ func TestTheMedianOfAnExpressionDecodesOnceIfItsSamplesFit(t *testing.T) {
 		if d := c.asker.engine.Devices()[0]; c.asker.engine != sharedEngine() && d.Memory.Slots != 0 {
 			t.Errorf("%s still holds %d bytes of samples", c.name, d.Memory.Slots)
 		}
+	}
+}
+
+func TestSamplesThatTheHostDecompressesAreUploadedOnceForAMedian(t *testing.T) {
+	picture, file := image.NewGray(image.Rect(0, 0, 301, 200)), new(bytes.Buffer)
+	for i := range picture.Pix {
+		picture.Pix[i] = byte(i * i >> 5)
+	}
+	if err := png.Encode(file, picture); err != nil {
+		t.Fatal(err)
+	}
+	a := onGPU(t)
+	median := engine.Request{Input: inputOf(file.Bytes()), Analysis: questionOf(t, `{"expression":"b1 / 3.1 + 0.01","percentiles":[50]}`)}
+	before := a.engine.Devices()[0]
+	_, got := a.decodes(median)
+	_, want := onCPU(t).decodes(median)
+	after := a.engine.Devices()[0]
+	if got != want || after.UploadedBytes-before.UploadedBytes > 301*200+16 || after.Batches-before.Batches < 2 {
+		t.Errorf("got %s, want %s; the device went from %+v to %+v", got, want, before, after)
 	}
 }
