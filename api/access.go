@@ -71,7 +71,7 @@ func (s *server) refuseOtherSites(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		s.serve(func(http.ResponseWriter, *http.Request) error { return refusal })(w, r)
+		s.serve(probing, func(http.ResponseWriter, *http.Request) error { return refusal }).ServeHTTP(w, r)
 	})
 }
 

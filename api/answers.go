@@ -15,6 +15,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
+	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
 func (s *server) postStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
@@ -31,39 +32,50 @@ func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind *ask.Kin
 		return err
 	}
 	defer upload.discard()
-	return s.Catalog.AskUpload(r.Context(), kind, upload.file, o, replyTo(w))
+	return s.answer(w, func(reply catalog.Reply) error { return s.Catalog.AskUpload(r.Context(), kind, upload.file, o, reply) })
 }
 
 func (s *server) getStats(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.Catalog.AskImage(r.Context(), ask.Stats, pathID(r), o, replyTo(w))
+	return s.answer(w, func(reply catalog.Reply) error {
+		return s.Catalog.AskImage(r.Context(), ask.Stats, pathID(r), o, reply)
+	})
 }
 
 func (s *server) getPixels(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	return s.Catalog.AskImage(r.Context(), ask.Decode, pathID(r), o, replyTo(w))
+	return s.answer(w, func(reply catalog.Reply) error {
+		return s.Catalog.AskImage(r.Context(), ask.Decode, pathID(r), o, reply)
+	})
 }
 
-func replyTo(w http.ResponseWriter) catalog.Reply {
-	return func(result *report.Result, pixels func(io.Writer) error) error {
-		if result.Job != nil {
-			w.Header().Set("Subband-Job", *result.Job)
+// answer sends the reply to a request. An output goes at once. A JSON result goes after the request has given its memory back.
+func (s *server) answer(w http.ResponseWriter, request func(catalog.Reply) error) error {
+	var body *blob.Staged
+	err := request(func(result *report.Result, output func(io.Writer) error) error {
+		if output != nil {
+			return writePixels(w, result, output)
 		}
-		if result.Pixels == nil {
-			return writeResult(w, result)
+		nameJob(w, result)
+		text, err := result.JSON()
+		if err == nil {
+			body, err = s.spoolText(text)
 		}
-		return writePixels(w, result, pixels)
-	}
-}
-
-func writeResult(w http.ResponseWriter, result *report.Result) error {
-	text, err := result.JSON()
-	if err != nil {
+		return err
+	})
+	if body == nil {
 		return err
 	}
-	return writeText(w, http.StatusOK, "application/json", text)
+	return sendSpooled(w, http.StatusOK, body)
+}
+
+func nameJob(w http.ResponseWriter, result *report.Result) {
+	if result.Job != nil {
+		w.Header().Set("Subband-Job", *result.Job)
+	}
 }
 
 // writePixels puts the result in headers, since the body is the pixels alone.
 func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Writer) error) error {
+	nameJob(w, result)
 	warnings, err := json.Marshal(result.Warnings)
 	if err != nil {
 		return err
@@ -78,6 +90,7 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 		"Subband-Reduce":      strconv.Itoa(result.Reduce),
 		"Subband-Level":       strconv.Itoa(result.Level),
 		"Subband-Frame":       strconv.Itoa(result.Frame),
+		"Subband-Frames":      strconv.Itoa(result.Frames),
 		"Subband-Backend":     result.Backend.Kind,
 		"Subband-Device":      result.Backend.Device,
 		"Subband-Cache":       result.Backend.Cache,

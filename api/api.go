@@ -15,6 +15,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
@@ -30,6 +31,7 @@ type Config struct {
 	Catalog *catalog.Catalog
 	Runner  *jobs.Runner
 	Engine  *engine.Engine
+	Memory  *memory.Pools
 	Metrics *metrics.Metrics
 	History *history.Recorder
 	Logger  *slog.Logger
@@ -46,36 +48,34 @@ type Config struct {
 
 type server struct {
 	Config
-	uploads, reads *lane
 }
 
 // Handler serves the API, the probes and the dashboard.
 func Handler(config Config) http.Handler {
 	s := &server{Config: config}
-	s.openLanes()
 	return s.withoutPrefix(s.router())
 }
 
 func (s *server) router() chi.Router {
 	router := chi.NewRouter()
 	router.Use(s.observe, s.allowOrigins, s.refuseOtherSites, withoutLastSlash, middleware.GetHead)
-	router.Get("/healthz", s.serve(s.healthz))
-	router.Get("/readyz", s.serve(s.readyz))
-	router.Get("/metrics", s.serve(s.scrape))
+	router.Method("GET", "/healthz", s.serve(probing, s.healthz))
+	router.Method("GET", "/readyz", s.serve(probing, s.readyz))
+	router.Method("GET", "/metrics", s.serve(probing, s.scrape))
 	for _, route := range routes {
 		if !s.ProbesOnly || route.pattern == "/v1/devices" {
-			router.Method(route.method, route.pattern, s.serve(s.withOptions(route)))
+			router.Method(route.method, route.pattern, s.serve(route.lane, s.withOptions(route)))
 		}
 	}
-	router.MethodNotAllowed(s.serve(methodNotAllowed(router)))
+	router.MethodNotAllowed(s.serve(probing, methodNotAllowed(router)).ServeHTTP)
 	if s.ProbesOnly {
-		router.NotFound(s.serve(notOnAWorker))
+		router.NotFound(s.serve(probing, notOnAWorker).ServeHTTP)
 		return router
 	}
 	s.mountSignIn(router)
 	s.mountIIIF(router)
 	s.mountDashboard(router)
-	router.NotFound(s.serve(notFound))
+	router.NotFound(s.serve(probing, notFound).ServeHTTP)
 	return router
 }
 
@@ -148,13 +148,20 @@ func writeJSON(w http.ResponseWriter, status int, body any) error {
 }
 
 func writeBody(w http.ResponseWriter, status int, mediaType string, body any) error {
+	text, err := marshal(body)
+	if err != nil {
+		return err
+	}
+	return writeText(w, status, mediaType, text)
+}
+
+// marshal ends in a newline.
+func marshal(body any) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false) // People read these in terminals, and nosniff keeps them out of pages.
-	if err := encoder.Encode(body); err != nil {
-		return err
-	}
-	return writeText(w, status, mediaType, text.Bytes())
+	err := encoder.Encode(body)
+	return text.Bytes(), err
 }
 
 func writeText(w http.ResponseWriter, status int, mediaType string, text []byte) error {
@@ -163,22 +170,6 @@ func writeText(w http.ResponseWriter, status int, mediaType string, text []byte)
 	w.WriteHeader(status)
 	_, err := w.Write(text)
 	return err
-}
-
-// writePage answers with {name: entries, "next": cursor}, and links to the next page.
-func writePage[T, Body any](w http.ResponseWriter, r *http.Request, name string, entries []T, next string, body func(T) Body) error {
-	bodies := make([]Body, len(entries))
-	for i, entry := range entries {
-		bodies[i] = body(entry)
-	}
-	page := map[string]any{name: bodies, "next": nil}
-	if next != "" {
-		query := r.URL.Query()
-		query.Set("cursor", next)
-		page["next"] = next
-		w.Header().Set("Link", "<"+exchangeOf(w).prefix+r.URL.EscapedPath()+"?"+query.Encode()+`>; rel="next"`)
-	}
-	return writeJSON(w, http.StatusOK, page)
 }
 
 // pathID is the id in the route. Both kinds are hexadecimal, which tools print in either case.

@@ -15,9 +15,15 @@ import (
 )
 
 func (s *server) mountDashboard(router chi.Router) {
-	router.Get("/openapi.json", s.serve(s.getReference))
+	router.Method("GET", "/openapi.json", s.serve(probing, s.getReference))
 	for _, route := range s.site().Routes() {
-		router.Get(route.Pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
+		lane := listing
+		if route.Streams {
+			lane = waiting
+		} else if route.Public {
+			lane = probing
+		}
+		router.Method("GET", route.Pattern, s.serve(lane, func(w http.ResponseWriter, r *http.Request) error {
 			if route.Public {
 				return route.Handle(w, r)
 			}

@@ -52,7 +52,7 @@ func (d *delivery) hold(file *blob.Staged) error {
 	case !d.claimMore(bytes):
 		return file.Flush()
 	case d.held+bytes > heldBytes:
-		d.flushing.Go(func() error { defer d.giveBack(d.uploads, bytes); return file.Flush() })
+		d.flushing.Go(func() error { defer d.Memory.Uploads.Release(bytes); return file.Flush() })
 	default:
 		d.held += bytes
 	}
@@ -70,5 +70,5 @@ func (d *delivery) discard() {
 	for _, f := range d.files {
 		f.discard()
 	}
-	d.giveBack(d.uploads, d.held)
+	d.Memory.Uploads.Release(d.held)
 }

@@ -2,9 +2,11 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
-	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/subband-dev/subband/internal/query/options"
@@ -30,9 +32,9 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, _ options.
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	events := eventStream{w: w}
+	events := eventStream{server: s, w: w}
 	for {
-		if err := events.send(job); err != nil || job.Settled() || s.Draining.Err() != nil {
+		if err := events.send(r.Context(), job); err != nil || job.Settled() || s.Draining.Err() != nil {
 			return err
 		}
 		patience, cancel := context.WithTimeout(s.Draining, eventInterval)
@@ -45,20 +47,20 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, _ options.
 }
 
 type eventStream struct {
+	*server
 	w    http.ResponseWriter
-	last string
+	last [sha256.Size]byte // of the job as it was read
 	sent time.Time
 }
 
-func (e *eventStream) send(job store.Job) error {
-	data, err := json.Marshal(newJobBody(job))
-	switch {
+func (e *eventStream) send(ctx context.Context, job store.Job) error {
+	read, err := json.Marshal([]any{newJobBody(job), job.UnreadPooledBytes})
+	switch digest := sha256.Sum256(read); {
 	case err != nil:
-	case string(data) != e.last:
-		e.last = string(data)
-		_, err = fmt.Fprintf(e.w, "data: %s\n\n", data)
+	case digest != e.last:
+		e.last, err = digest, e.sendData(ctx, job)
 	case time.Since(e.sent) > quietLimit:
-		_, err = fmt.Fprint(e.w, ": no change\n\n")
+		_, err = io.WriteString(e.w, ": no change\n\n")
 	default:
 		return nil
 	}
@@ -66,4 +68,14 @@ func (e *eventStream) send(job store.Job) error {
 		return err
 	}
 	return http.NewResponseController(e.w).Flush()
+}
+
+func (e *eventStream) sendData(ctx context.Context, job store.Job) error {
+	line, err := e.spoolJob(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer line.Discard()
+	_, err = io.Copy(e.w, io.MultiReader(strings.NewReader("data: "), readStaged(line), strings.NewReader("\n")))
+	return err
 }

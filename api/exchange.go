@@ -26,6 +26,8 @@ type exchange struct {
 	timeout time.Duration
 	end     time.Time // of the whole request, if it has a limit
 
+	waits bool // the request is in the waiting lane
+
 	waited   time.Duration // for the bytes in progress
 	progress int
 

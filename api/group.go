@@ -207,5 +207,5 @@ func (g *grouper) discardGroup(files group) {
 	for _, f := range files.files {
 		f.discard()
 	}
-	g.giveBack(g.uploads, files.claimed)
+	g.Memory.Uploads.Release(files.claimed)
 }

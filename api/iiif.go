@@ -51,7 +51,7 @@ func (s *server) mountIIIF(router chi.Router) {
 		"{id}/view.json":                         getIIIFView,
 		"{id}/{region}/{size}/{rotation}/{file}": s.getIIIFImage,
 	} {
-		router.Get(iiifPrefix+pattern, s.serve(func(w http.ResponseWriter, r *http.Request) error {
+		router.Method("GET", iiifPrefix+pattern, s.serve(reading, func(w http.ResponseWriter, r *http.Request) error {
 			if err := s.authorize(w, r); err != nil {
 				return err
 			}

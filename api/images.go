@@ -86,11 +86,9 @@ func storedStatus(anyNew bool) int {
 }
 
 func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	images, next, err := s.Catalog.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
-	if err != nil {
-		return err
-	}
-	return writePage(w, r, "images", images, next, func(i store.Image) imageBody { return imageBody(i) })
+	return sendPage(s, w, r, "images", func(i store.Image) imageBody { return imageBody(i) }, func() ([]store.Image, string, error) {
+		return s.Catalog.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
+	})
 }
 
 func (s *server) getImage(w http.ResponseWriter, r *http.Request, _ options.Set) error {

@@ -1,11 +1,14 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 
@@ -15,6 +18,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -44,65 +48,127 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 		return err
 	}
 	if o.Format == "" || o.Format == "json" {
-		items, next, err := s.Store.ItemPage(r.Context(), job.ID, o.State, o.Cursor, cmp.Or(o.Limit, itemPage))
-		if err != nil {
-			return err
-		}
-		return writePage(w, r, "items", items, next, newItemBody)
+		return s.sendItemPage(w, r, job, o)
 	}
 	if o.Cursor != "" || o.Limit != 0 {
 		return invalid("format=%s streams every item: leave out cursor and limit, or use format=json", o.Format)
 	}
 	if o.Format == "csv" {
-		return s.writeCSV(r.Context(), w, job, o.State)
+		return s.streamCSV(r.Context(), w, job, o)
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	lines := json.NewEncoder(w)
-	return s.eachItem(r.Context(), job, o.State, func(item store.Item) error { return lines.Encode(newItemBody(item)) })
+	return s.streamItems(r.Context(), w, job, o, func(w io.Writer, item store.Item) error { return writeItem(w, item, "\n") })
 }
 
-// writeCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
-func (s *server) writeCSV(ctx context.Context, w http.ResponseWriter, job store.Job, state string) error {
-	table, rows := ask.NewTable(ask.KindNamed(job.Kind), ask.ForSpreadsheets), csv.NewWriter(w)
+const (
+	// pageBytes of rows end a page early: a result with zones can take many megabytes.
+	pageBytes = 4 << 20
+	// A row is held by the database's driver, by us, and in part decoded for CSV.
+	rowCopies = 4
+)
+
+// spoolItems writes a page of items aside, so that their memory is not held while a client reads.
+func (s *server) spoolItems(ctx context.Context, page store.ItemPage, write func(w io.Writer, items []store.Item, next string) error) (*blob.Staged, error) {
+	for page.Bytes = pageBytes; ; {
+		release, err := s.Memory.For(rowCopies*page.Bytes).ClaimUpTo(ctx, rowCopies*page.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		var body *blob.Staged
+		items, next, needed, err := s.Store.ReadItems(ctx, page)
+		if err == nil && needed == 0 {
+			body, err = s.Store.Blobs().StageScratch(func(w io.Writer) error { return write(w, items, next) })
+		}
+		if release(); err != nil || needed == 0 {
+			return body, err
+		}
+		page.Bytes = needed
+	}
+}
+
+func (s *server) sendItemPage(w http.ResponseWriter, r *http.Request, job store.Job, o options.Set) error {
+	page := store.ItemPage{Job: job.ID, State: o.State, Cursor: o.Cursor, Limit: cmp.Or(o.Limit, itemPage)}
+	body, err := s.spoolItems(r.Context(), page, func(body io.Writer, items []store.Item, next string) error {
+		_, err := io.WriteString(body, `{"items":[`)
+		for i := 0; i < len(items) && err == nil; i++ {
+			separator := ","
+			if i == len(items)-1 {
+				separator = ""
+			}
+			err = writeItem(body, items[i], separator)
+		}
+		cursor, _ := json.Marshal(linkNext(w, r, next)) // It is a string or nil.
+		_, endErr := fmt.Fprintf(body, `],"next":%s}`+"\n", cursor)
+		return cmp.Or(err, endErr)
+	})
+	if err != nil {
+		return err
+	}
+	return sendSpooled(w, http.StatusOK, body)
+}
+
+// writeItem copies the result as it is stored, where an encoder would check and copy it again.
+func writeItem(w io.Writer, item store.Item, after string) error {
+	body := newItemBody(item)
+	body.Result = nil
+	text, err := marshal(body)
+	if err != nil {
+		return err
+	}
+	pieces := net.Buffers{bytes.TrimSuffix(text, []byte("}\n"))}
+	if item.Result != nil {
+		pieces = append(pieces, []byte(`,"result":`), bytes.TrimSpace(item.Result))
+	}
+	pieces = append(pieces, []byte("}"+after))
+	_, err = pieces.WriteTo(w)
+	return err
+}
+
+// streamItems goes by pages, so that a slow client holds neither memory nor a database connection.
+func (s *server) streamItems(ctx context.Context, w io.Writer, job store.Job, o options.Set, write func(io.Writer, store.Item) error) error {
+	for page := (store.ItemPage{Job: job.ID, State: o.State, Cursor: "0", Limit: itemPage}); page.Cursor != ""; {
+		body, err := s.spoolItems(ctx, page, func(w io.Writer, items []store.Item, next string) (err error) {
+			page.Cursor = next
+			for i := 0; i < len(items) && err == nil; i++ {
+				err = write(w, items[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := copySpooled(w, body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// streamCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
+func (s *server) streamCSV(ctx context.Context, w http.ResponseWriter, job store.Job, o options.Set) error {
+	table := ask.NewTable(ask.KindNamed(job.Kind), ask.ForSpreadsheets)
 	if err := s.Store.EachOptions(ctx, job.ID, table.Widen); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="`+job.ID+`.csv"`)
-	if err := rows.WriteAll([][]string{table.Header()}); err != nil {
+	if err := csv.NewWriter(w).WriteAll([][]string{table.Header()}); err != nil {
 		return err
 	}
-	return s.eachItem(ctx, job, state, func(stored store.Item) error {
+	return s.streamItems(ctx, w, job, o, func(w io.Writer, stored store.Item) error {
 		item := ask.Item{Index: stored.Index, Image: stored.Image, Name: stored.Name, State: stored.State}
 		if stored.Error != nil {
 			item.Error = &fault.Error{Code: stored.Error.Code, Detail: problemOf(stored.Error).Detail}
 		}
-		if stored.Result != nil {
-			if err := json.Unmarshal(stored.Result, &item.Result); err != nil {
-				return err
-			}
+		rows := csv.NewWriter(w)
+		if stored.Result == nil {
+			return rows.WriteAll(table.Rows(item))
 		}
-		return rows.WriteAll(table.Rows(item))
+		return report.InPieces(stored.Result, func(piece *report.Result) error {
+			item.Result = piece
+			return rows.WriteAll(table.Rows(item))
+		})
 	})
-}
-
-// eachItem visits the items in a state, or all for "". It reads by pages, so that a slow client holds no database connection.
-func (s *server) eachItem(ctx context.Context, job store.Job, state string, visit func(store.Item) error) error {
-	for cursor := "0"; cursor != ""; {
-		items, next, err := s.Store.ItemPage(ctx, job.ID, "", cursor, itemPage)
-		if cursor = next; err != nil {
-			return err
-		}
-		for _, item := range items {
-			if state != "" && item.State != state {
-				continue
-			}
-			if err := visit(item); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options.Set) error {
@@ -114,7 +180,7 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 		// POST /v1/decode keeps its options and its file, which together are as good as the output.
 		return s.Catalog.AskImage(r.Context(), ask.KindNamed(job.Kind), item.Image, item.Options, func(result *report.Result, pixels func(io.Writer) error) error {
 			result.Job = &job.ID
-			return replyTo(w)(result, pixels)
+			return writePixels(w, result, pixels)
 		})
 	}
 	var result report.Result
@@ -124,7 +190,7 @@ func (s *server) getItemPixels(w http.ResponseWriter, r *http.Request, _ options
 	output := s.Store.OpenOutput(r.Context(), item)
 	defer output.Release()
 	w.Header().Set("Content-Length", strconv.FormatInt(item.OutputBytes, 10))
-	return replyTo(w)(&result, func(w io.Writer) error {
+	return writePixels(w, &result, func(w io.Writer) error {
 		_, err := io.CopyN(w, io.NewSectionReader(output, 0, item.OutputBytes), item.OutputBytes)
 		return err
 	})

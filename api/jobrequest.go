@@ -20,10 +20,14 @@ import (
 
 const (
 	longestJobBody = 256 << 20
-	jobExample     = `{"kind": "stats", "inputs": [{"image": "ID"}]}`
+	// longestValue bounds the options, and each input, which are held in memory one at a time.
+	longestValue = options.LongestZones + options.LongestValue
+	// A value is held as text, split into its members, and as parsed zones.
+	valueCopies = 6
+	jobExample  = `{"kind": "stats", "inputs": [{"image": "ID"}]}`
 )
 
-type object = map[string]json.RawMessage
+type object = options.Members
 
 func invalid(format string, args ...any) error {
 	return fault.New(fault.InvalidRequest, format, args...)
@@ -46,16 +50,21 @@ func (s *server) stageJob(r *http.Request) (*blob.Staged, error) {
 // jobText is a job's body. Its members may come in any order, so the inputs wait for a second reading.
 type jobText struct {
 	body        *io.SectionReader
-	members     object // but for the inputs
-	inputsAt    int64  // just past the list's opening bracket
+	ahead       *io.LimitedReader // what the value in hand may still take of the body
+	members     object            // but for the inputs
+	inputsAt    int64             // just past the list's opening bracket
 	count, most int
 }
 
 func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err error) {
 	text := jobText{body: body, members: object{}, most: mostInputs}
-	decoder := json.NewDecoder(bufio.NewReaderSize(body, 64<<10))
-	if err := text.survey(decoder); fault.CodeOf(err) != "" {
+	text.ahead = &io.LimitedReader{R: bufio.NewReaderSize(body, 64<<10), N: longestValue}
+	decoder := json.NewDecoder(text.ahead)
+	if err := text.readOutline(decoder); fault.CodeOf(err) != "" {
 		return request, err
+	} else if err != nil && text.ahead.N == 0 {
+		return request, fault.New(fault.TooLarge, "the value at byte %d is longer than the %d bytes that the options, or one input, may have: "+
+			"split the job, or its zones", decoder.InputOffset(), longestValue)
 	} else if err != nil {
 		return request, text.explain(decoder.InputOffset(), err)
 	}
@@ -65,8 +74,10 @@ func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err
 		return request, invalid(`kind must be one of %s, as in %s`, strings.Join(kindNames(), ", "), jobExample)
 	}
 	var members object
-	if given := text.members["options"]; given != nil && json.Unmarshal(given, &members) != nil {
-		return request, invalid(`options must be an object, such as {"reduce": 1}`)
+	if given := text.members["options"]; given != nil {
+		if err := json.Unmarshal(given, &members); err != nil {
+			return request, fmt.Errorf("options: %w", err)
+		}
 	}
 	shared, err := options.NewShared(members, kind.Scope)
 	if err != nil {
@@ -89,7 +100,7 @@ func kindNames() (names []string) {
 
 var errNoList = invalid("inputs must be a list, as in %s", jobExample)
 
-func (t *jobText) survey(decoder *json.Decoder) error {
+func (t *jobText) readOutline(decoder *json.Decoder) error {
 	if open, err := decoder.Token(); err != nil {
 		return err
 	} else if open != json.Delim('{') {
@@ -101,7 +112,7 @@ func (t *jobText) survey(decoder *json.Decoder) error {
 			return err
 		}
 		name, _ := key.(string)
-		if err := t.surveyMember(decoder, name); err != nil {
+		if err := t.readMember(decoder, name); err != nil {
 			return err
 		}
 	}
@@ -114,7 +125,7 @@ func (t *jobText) survey(decoder *json.Decoder) error {
 	return nil
 }
 
-func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
+func (t *jobText) readMember(decoder *json.Decoder, name string) error {
 	known := []string{"kind", "inputs", "options"}
 	var value json.RawMessage
 	switch {
@@ -125,6 +136,7 @@ func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
 	case t.members[name] != nil || name == "inputs" && t.inputsAt > 0:
 		return invalid("%s is given more than once: give it once", name)
 	case name != "inputs":
+		t.ahead.N = longestValue
 		err := decoder.Decode(&value)
 		t.members[name] = value
 		return err
@@ -138,6 +150,7 @@ func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
 		if t.count == t.most {
 			return fault.New(fault.TooLarge, "the job has more inputs than the %d that --max-items allows: split it", t.most)
 		}
+		t.ahead.N = longestValue
 		if err := decoder.Decode(&value); err != nil {
 			return err
 		}
@@ -146,18 +159,32 @@ func (t *jobText) surveyMember(decoder *json.Decoder, name string) error {
 	return err
 }
 
-// explain places a syntax error near offset, which a Decoder that has given out tokens cannot do.
+// explain places a syntax error in the value at offset. A Decoder that has given out tokens cannot do so itself.
 func (t *jobText) explain(offset int64, cause error) error {
-	text, err := io.ReadAll(io.NewSectionReader(t.body, 0, offset+options.LongestZones))
-	if err != nil {
+	rest := bufio.NewReader(io.NewSectionReader(t.body, offset, longestValue))
+	for next, err := rest.Peek(1); err == nil && strings.IndexByte(",: \t\r\n", next[0]) >= 0; next, err = rest.Peek(1) {
+		offset++
+		_, _ = rest.Discard(1) // It has been peeked at.
+	}
+	var value json.RawMessage
+	err := json.NewDecoder(rest).Decode(&value)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset, cause = offset+syntax.Offset, syntax
+	} else if err != nil {
+		offset, cause = t.body.Size(), errors.New("unexpected end of JSON input")
+	}
+	line := lineCounter(1)
+	if _, err := io.Copy(&line, io.NewSectionReader(t.body, 0, offset)); err != nil {
 		return err
 	}
-	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{}))
-	if !ok {
-		return cause
-	}
-	line := 1 + bytes.Count(text[:min(syntax.Offset, int64(len(text)))], []byte("\n"))
-	return invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, syntax.Offset, syntax, jobExample)
+	return invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, offset, cause, jobExample)
+}
+
+type lineCounter int
+
+func (c *lineCounter) Write(p []byte) (int, error) {
+	*c += lineCounter(bytes.Count(p, []byte("\n")))
+	return len(p), nil
 }
 
 func (t *jobText) inputs(shared *options.Shared, yield func(store.Input, error) bool) {
@@ -169,7 +196,7 @@ func (t *jobText) inputs(shared *options.Shared, yield func(store.Input, error) 
 			input, err = readInput(decoder, shared)
 		}
 		if err != nil {
-			yield(input, fmt.Errorf("inputs[%d]: %w", index, err))
+			yield(input, fmt.Errorf("inputs[%d]: %w (before byte %d)", index, err, t.inputsAt-1+decoder.InputOffset()))
 			return
 		}
 		if !yield(input, nil) {
@@ -180,10 +207,7 @@ func (t *jobText) inputs(shared *options.Shared, yield func(store.Input, error) 
 
 func readInput(decoder *json.Decoder, shared *options.Shared) (input store.Input, err error) {
 	var own object
-	err = decoder.Decode(&own)
-	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
-		return input, invalid(`an input must be an object, such as {"image": "ID"}`)
-	} else if err != nil {
+	if err := decoder.Decode(&own); err != nil {
 		return input, err
 	}
 	input.Image, input.Options, err = shared.Input(own)

@@ -9,6 +9,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -45,6 +46,30 @@ func newJobBody(j store.Job) jobBody {
 	return body
 }
 
+// spoolJob writes a job aside, with the pooled statistics that were too large to be read with it.
+func (s *server) spoolJob(ctx context.Context, job store.Job) (*blob.Staged, error) {
+	if job.UnreadPooledBytes == 0 {
+		return s.spoolJSON(newJobBody(job))
+	}
+	release, err := s.Memory.For(rowCopies*job.UnreadPooledBytes).ClaimUpTo(ctx, rowCopies*job.UnreadPooledBytes)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if job, err = s.Store.WholeJob(ctx, job.ID); err != nil {
+		return nil, err
+	}
+	return s.spoolJSON(newJobBody(job))
+}
+
+func (s *server) sendJob(ctx context.Context, w http.ResponseWriter, status int, job store.Job) error {
+	body, err := s.spoolJob(ctx, job)
+	if err != nil {
+		return err
+	}
+	return sendSpooled(w, status, body)
+}
+
 func inUTC(t *time.Time) *time.Time {
 	if t == nil {
 		return nil
@@ -58,25 +83,33 @@ func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) 
 		return err
 	}
 	defer body.Discard()
-	request, err := readJob(readStaged(body), s.MaxItems)
-	if err != nil {
-		return err
-	}
-	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
-	job, err := s.Runner.Submit(r.Context(), request)
+	job, err := s.submit(r, body)
 	if err != nil {
 		return err
 	}
 	w.Header().Set("Location", s.Prefix+"/v1/jobs/"+job.ID)
-	return writeJSON(w, http.StatusAccepted, newJobBody(job))
+	return s.sendJob(r.Context(), w, http.StatusAccepted, job)
+}
+
+func (s *server) submit(r *http.Request, body *blob.Staged) (store.Job, error) {
+	claim := valueCopies * min(body.Size, longestValue)
+	release, err := s.Memory.For(claim).ClaimUpTo(r.Context(), claim)
+	if err != nil {
+		return store.Job{}, err
+	}
+	defer release()
+	request, err := readJob(readStaged(body), s.MaxItems)
+	if err != nil {
+		return store.Job{}, err
+	}
+	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
+	return s.Runner.Submit(r.Context(), request)
 }
 
 func (s *server) listJobs(w http.ResponseWriter, r *http.Request, o options.Set) error {
-	list, next, err := s.Store.Jobs(r.Context(), store.JobFilter{Kind: o.Kind, State: o.State}, o.Cursor, cmp.Or(o.Limit, listPage))
-	if err != nil {
-		return err
-	}
-	return writePage(w, r, "jobs", list, next, newJobBody)
+	return sendPage(s, w, r, "jobs", newJobBody, func() ([]store.Job, string, error) {
+		return s.Store.Jobs(r.Context(), store.JobFilter{Kind: o.Kind, State: o.State}, o.Cursor, cmp.Or(o.Limit, listPage))
+	})
 }
 
 func (s *server) getJob(w http.ResponseWriter, r *http.Request, o options.Set) error {
@@ -86,7 +119,7 @@ func (s *server) getJob(w http.ResponseWriter, r *http.Request, o options.Set) e
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, newJobBody(job))
+	return s.sendJob(r.Context(), w, http.StatusOK, job)
 }
 
 func (s *server) cancelJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {
@@ -94,7 +127,7 @@ func (s *server) cancelJob(w http.ResponseWriter, r *http.Request, _ options.Set
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, newJobBody(job))
+	return s.sendJob(r.Context(), w, http.StatusOK, job)
 }
 
 func (s *server) deleteJob(w http.ResponseWriter, r *http.Request, _ options.Set) error {

@@ -3,12 +3,10 @@ package api
 import (
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/blob"
 )
 
@@ -18,86 +16,71 @@ type Limits struct {
 	MaxItems       int // of one job
 	MaxRequestTime time.Duration
 	ClientTimeout  time.Duration
-	RequestMemory  int64 // that the requests in progress may claim, pixels apart
 }
 
+// A lane tells which pool admits a route's requests, and what they claim. Each claims more for anything large.
+type lane uint8
+
 const (
-	// requestBytes covers a request's buffers, stack, index and plan.
+	_         lane = iota // Every route must name one.
+	probing               // answers at once, from memory, however busy the server is
+	uploading             // takes a body
+	reading               // works on a stored image
+	listing               // reads or changes rows
+	waiting               // stays open, idle, for as long as the client likes
+)
+
+const (
+	// requestBytes covers a request's buffers and stack, and waitingBytes an idle one's.
 	requestBytes = 256 << 10
+	waitingBytes = 64 << 10
 	// admissionWait lets a burst through that a moment will clear.
 	admissionWait = time.Second
 )
 
-// A lane is a share of RequestMemory.
-type lane struct {
-	*semaphore.Weighted
-	bytes int64
-}
-
-// openLanes keeps a share for questions about stored images, so that viewers work through a flood of uploads.
-func (s *server) openLanes() {
-	open := func(bytes int64) *lane { return &lane{semaphore.NewWeighted(bytes), bytes} }
-	reads := max(s.RequestMemory/4, 1)
-	s.uploads, s.reads = open(max(s.RequestMemory-reads, 1)), open(reads)
-}
-
-// waits reports whether a route's requests stay open, idle, for as long as the client likes.
-func waits(route string) bool {
-	return route == "GET /v1/jobs/{id}" || strings.HasSuffix(route, "/events") || strings.HasPrefix(route, "GET /live")
-}
-
-// claimOf is the memory that a request may come to hold. Those with no lane are light.
-func (s *server) claimOf(r *http.Request, route string) (*lane, int64) {
-	switch {
-	case route == "POST /v1/stats", route == "POST /v1/decode", route == "POST /v1/images", route == "POST /v1/jobs":
-		return s.uploads, requestBytes + blob.StagingMemory(r.ContentLength) // Several files claim more as they come.
-	case strings.HasSuffix(route, "/stats"), strings.HasSuffix(route, "/pixels"), strings.HasSuffix(route, "/file"), strings.HasPrefix(route, "GET /iiif/"):
-		return s.reads, requestBytes
+func (s *server) claimOf(r *http.Request, l lane) (*memory.Pool, int64) {
+	switch l {
+	case uploading:
+		return s.Memory.Uploads, requestBytes + blob.StagingMemory(r.ContentLength) // Several files claim more as they come.
+	case reading:
+		return s.Memory.Reads, requestBytes
+	case listing:
+		return s.Memory.Listings, requestBytes
+	case waiting:
+		return s.Memory.Listings, waitingBytes
+	default:
+		return nil, 0
 	}
-	return nil, 0
 }
 
-func (s *server) admit(w http.ResponseWriter, r *http.Request, route string) (release func(), err error) {
-	lane, bytes := s.claimOf(r, route)
-	if lane == nil || s.credentialsOf(w, r).err != nil { // A stranger is refused next, and takes nobody's room.
+func (s *server) admit(w http.ResponseWriter, r *http.Request, l lane) (release func(), err error) {
+	pool, bytes := s.claimOf(r, l)
+	if pool == nil || s.credentialsOf(w, r).err != nil { // A stranger is refused next, and takes nobody's room.
 		return func() {}, nil
 	}
-	if bytes = min(bytes, lane.bytes); !lane.TryAcquire(bytes) {
-		patience, cancel := context.WithTimeout(r.Context(), admissionWait)
-		defer cancel()
-		if lane.Acquire(patience, bytes) != nil {
-			return nil, fault.New(fault.QueueFull, "the requests in progress take all of --request-memory (%d bytes): try again shortly, with fewer at once", s.RequestMemory)
-		}
+	if bytes = min(bytes, pool.Size()); !pool.TryClaim(r.Context(), bytes, admissionWait) {
+		return nil, fault.New(fault.QueueFull, "requests of this kind take all of their share of --request-memory (%d bytes): "+
+			"try again shortly, with fewer at once", pool.Size())
 	}
-	s.Metrics.RequestMemory.Add(float64(bytes))
-	return func() { s.giveBack(lane, bytes) }, nil
+	return func() { pool.Release(bytes) }, nil
 }
 
 // claimMore adds to the claim of an upload that has been admitted, if there is room now.
 func (s *server) claimMore(bytes int64) bool {
-	if !s.uploads.TryAcquire(bytes) {
-		return false
-	}
-	s.Metrics.RequestMemory.Add(float64(bytes))
-	return true
-}
-
-func (s *server) giveBack(lane *lane, bytes int64) {
-	s.Metrics.RequestMemory.Sub(float64(bytes))
-	lane.Release(bytes)
+	return s.Memory.Uploads.TryClaim(context.Background(), bytes, 0)
 }
 
 // withinLimits runs a handler once there is room, and for as long as it may and the database answers.
-func (s *server) withinLimits(w http.ResponseWriter, r *http.Request, handle func(http.ResponseWriter, *http.Request) error) error {
-	x, route := exchangeOf(w), routeOf(r)
+func (s *server) withinLimits(w http.ResponseWriter, r *http.Request, l lane, handle func(http.ResponseWriter, *http.Request) error) error {
+	x := exchangeOf(w)
 	ctx, stop := s.Runner.WhileDatabaseAnswers(r.Context())
 	defer stop()
-	release, err := s.admit(w, r.WithContext(ctx), route)
+	release, err := s.admit(w, r.WithContext(ctx), l)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if !waits(route) {
+	if x.waits = l == waiting; !x.waits {
 		x.end = time.Now().Add(s.MaxRequestTime)
 		ctx, stop = context.WithDeadline(ctx, x.end)
 		defer stop()

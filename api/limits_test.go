@@ -55,10 +55,10 @@ func (c client) awaitMetric(line string) {
 }
 
 func TestAdmissionGoesByMemoryAndALeavingClientFreesIt(t *testing.T) {
-	c := startAdjusted(t, func(c *server.Config) { c.RequestMemory = 4000 })
+	c := startAdjusted(t, func(c *server.Config) { c.Memory.Requests = 4000 })
 	id := c.upload(fixture.Checkerboard)
 	holder := c.stall()
-	c.awaitMetric("subband_request_memory_bytes 3000\n")
+	c.awaitMetric("subband_request_memory_bytes 2000\n")
 	r := c.post("/v1/stats", fixture.Read(t, fixture.Checkerboard))
 	r.refused(429, "queue_full", "--request-memory")
 	equal(t, "Retry-After", r.Header.Get("Retry-After"), "1")
@@ -71,7 +71,7 @@ func TestAdmissionGoesByMemoryAndALeavingClientFreesIt(t *testing.T) {
 }
 
 func TestManyFilesAreStoredInLittleMemory(t *testing.T) {
-	c := startAdjusted(t, func(c *server.Config) { c.RequestMemory = 1 << 20 })
+	c := startAdjusted(t, func(c *server.Config) { c.Memory.Requests = 1 << 20 })
 	var archive bytes.Buffer
 	files, entries := tar.NewWriter(&archive), make([]part, 8)
 	for i := range entries {

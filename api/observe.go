@@ -52,7 +52,7 @@ func (s *server) report(x *exchange, r *http.Request, id string, elapsed time.Du
 		status = statusClientLeft
 	}
 	s.Metrics.CountRequest(route, status)
-	if !waits(route) {
+	if !x.waits {
 		s.Metrics.TimeRequest(route, elapsed)
 	}
 	fields := []slog.Attr{slog.String("request", id), slog.String("method", r.Method), slog.String("path", r.URL.Path[:min(len(r.URL.Path), 256)]),

@@ -78,7 +78,8 @@ func files(description string, formats ...export.Format) openapi.Response {
 
 func pixelsResponse() responses {
 	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", export.NPY, export.Raw, export.PNG, export.TIFF, export.JPEG), map[string]string{
-		"Subband-Dtype": "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
+		"Subband-Frames": "How many frames were read.",
+		"Subband-Dtype":  "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
 		"Subband-Region": "x, y, width and height, as cropped.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
 		"Subband-Frame": "The frame.", "Subband-Backend": "`gpu` or `cpu`.", "Subband-Device": "The device's name.",
 		"Subband-Cache": "`hit`, `miss` or `bypass`.", "Subband-Image": "The image's id.", "Subband-Job": "The job, if one was kept.",

@@ -52,7 +52,6 @@ func TestReferenceAndItsExamplesAreValid(t *testing.T) {
 
 func TestReferenceHasEveryRoute(t *testing.T) {
 	document, s := loadReference(t), &server{}
-	s.openLanes()
 	notAPI := []string{"/signin", "/signout", iiifPrefix + "{id}/"} // The last is the base URI again.
 	for _, page := range s.site().Routes() {
 		notAPI = append(notAPI, page.Pattern)

@@ -85,23 +85,31 @@ func advise(remedy fault.Remedy) string {
 	}
 }
 
-// serve holds a handler to the limits, and turns its error into a problem.
-func (s *server) serve(handle func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		x := exchangeOf(w)
-		if x.failure = catchingPanics(func() error { return s.withinLimits(w, r, handle) }); x.failure == nil {
-			return
-		}
-		x.problem = problemOf(x.failure)
-		x.left = r.Context().Err() != nil && !x.stalled
-		if x.status != 0 {
-			panic(http.ErrAbortHandler) // Only a broken connection can now say that the body is not whole.
-		}
-		if x.problem.Code == fault.Unavailable || x.problem.Code == fault.QueueFull {
-			w.Header().Set("Retry-After", "1")
-		}
-		x.refuse(r)
+// endpoint holds a handler to the limits of its lane, and turns its error into a problem.
+type endpoint struct {
+	server *server
+	lane   lane
+	handle func(http.ResponseWriter, *http.Request) error
+}
+
+func (s *server) serve(l lane, handle func(http.ResponseWriter, *http.Request) error) endpoint {
+	return endpoint{s, l, handle}
+}
+
+func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := exchangeOf(w)
+	if x.failure = catchingPanics(func() error { return e.server.withinLimits(w, r, e.lane, e.handle) }); x.failure == nil {
+		return
 	}
+	x.problem = problemOf(x.failure)
+	x.left = r.Context().Err() != nil && !x.stalled
+	if x.status != 0 {
+		panic(http.ErrAbortHandler) // Only a broken connection can now say that the body is not whole.
+	}
+	if x.problem.Code == fault.Unavailable || x.problem.Code == fault.QueueFull {
+		w.Header().Set("Retry-After", "1")
+	}
+	x.refuse(r)
 }
 
 func catchingPanics(handle func() error) (err error) {

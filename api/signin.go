@@ -25,9 +25,12 @@ const (
 )
 
 func (s *server) mountSignIn(router chi.Router) {
-	router.Get("/signin", func(w http.ResponseWriter, r *http.Request) { s.goTo(w, r, "/") })
-	router.Post("/signin", s.serve(s.signIn))
-	router.Post("/signout", s.serve(s.signOut))
+	router.Method("GET", "/signin", s.serve(listing, func(w http.ResponseWriter, r *http.Request) error {
+		s.goTo(w, r, "/")
+		return nil
+	}))
+	router.Method("POST", "/signin", s.serve(listing, s.signIn))
+	router.Method("POST", "/signout", s.serve(listing, s.signOut))
 }
 
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {

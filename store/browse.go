@@ -35,9 +35,7 @@ func (s *Store) SearchImages(ctx context.Context, search, cursor string, limit i
 	matches, args := searchCondition(search, []any{before, limit + 1})
 	rows, _ := s.pool.Query(ctx, "SELECT "+imageColumns+" FROM (SELECT * FROM images WHERE position < $1 AND "+matches+
 		" ORDER BY position DESC LIMIT $2) AS images ORDER BY position DESC", append([]any{unplanned}, args...)...)
-	images, err = pgx.CollectRows(rows, scanImage)
-	images, next = page(images, limit, func(i Image) string { return strconv.FormatInt(i.position, 10) })
-	return images, next, err
+	return collectPage(rows, limit, func(i Image) string { return strconv.FormatInt(i.position, 10) }, scanImage)
 }
 
 // searchCondition returns SQL about a row of images, and args with the parameters that it adds.
@@ -85,12 +83,10 @@ func (s *Store) JobsInState(ctx context.Context, state, cursor string, limit int
 	rows, _ := s.pool.Query(ctx, `SELECT id, kind, state, total, done, failed, created_at, started_at, finished_at,
 			coalesce((SELECT `+itemName+` FROM items WHERE job = jobs.id AND index = 0), '')
 		FROM jobs WHERE id < $1 AND ($2 = '' OR state = $2) ORDER BY id DESC LIMIT $3`, unplanned, cursor, label.Name(state), limit+1)
-	jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (j JobSummary, err error) {
+	return collectPage(rows, limit, func(j JobSummary) string { return j.ID }, func(row pgx.CollectableRow) (j JobSummary, err error) {
 		err = row.Scan(&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Created, &j.Started, &j.Finished, &j.FirstName)
 		return j, err
 	})
-	jobs, next = page(jobs, limit, func(j JobSummary) string { return j.ID })
-	return jobs, next, err
 }
 
 const itemName = "coalesce(options->>'name', (SELECT name FROM images WHERE images.id = image), '')"
@@ -101,7 +97,7 @@ type ItemSummary struct {
 	Image, Name, State string
 	Stored             bool // whether the image is
 	Error              *fault.Error
-	Result             json.RawMessage // without its zones
+	Result             json.RawMessage // without its zones, or any other large member
 }
 
 // pastFailures begins the cursors of the pages that follow the failed items.
@@ -137,7 +133,7 @@ func (s *Store) ItemsFailedFirst(ctx context.Context, job Job, cursor string, li
 
 func (s *Store) itemSummaries(ctx context.Context, job, condition string, from uint64, limit int) ([]ItemSummary, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT index, image, `+itemName+`, state, EXISTS (SELECT FROM images WHERE id = image), error,
-			(SELECT json_object_agg(key, value) FROM json_each(result) WHERE key <> 'zones')
+			(SELECT json_object_agg(key, value) FROM json_each(result) WHERE key <> 'zones' AND octet_length(value::text) <= 262144)
 		FROM (SELECT * FROM items WHERE job = $1 AND index >= $2 AND `+condition+` ORDER BY index LIMIT $3) AS page ORDER BY index`, job, from, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ItemSummary])
 }

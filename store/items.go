@@ -34,19 +34,19 @@ type Item struct {
 
 // Items returns the items of a job whose index is at least from and below to, in order.
 func (s *Store) Items(ctx context.Context, job string, from, to int) ([]Item, error) {
-	return s.items(ctx, job, "", from, to)
-}
-
-func (s *Store) items(ctx context.Context, job, state string, from, to int) ([]Item, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, state, result, error,
-			coalesce(name, ''), coalesce(output_key, ''), coalesce(output_bytes, 0), output_checksums IS NOT NULL, lone_runs
-		FROM items LEFT JOIN LATERAL (SELECT name FROM images WHERE id = image LIMIT 1) AS stored ON true
-		WHERE job = $1 AND index >= $2::bigint AND index < $3::bigint AND ($4 = '' OR state = $4) ORDER BY index`, unplanned, job, from, to, state)
+	rows, _ := s.pool.Query(ctx, "SELECT "+itemColumns+" FROM items WHERE job = $1 AND index >= $2::bigint AND index < $3::bigint ORDER BY index",
+		unplanned, job, from, to)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
-		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.State, (*[]byte)(&i.Result), &i.Error, &i.Name, &i.OutputKey, &i.OutputBytes, &i.outputChecked, &i.LoneRuns)
-		i.Name = cmp.Or(i.Options.Name, i.Name)
+		err = row.Scan(i.fields()...)
 		return i, err
 	})
+}
+
+const itemColumns = "index, image, options, state, result, error, " + itemName +
+	", coalesce(output_key, ''), coalesce(output_bytes, 0), output_checksums IS NOT NULL, lone_runs"
+
+func (i *Item) fields() []any {
+	return []any{&i.Index, &i.Image, &i.Options, &i.State, (*[]byte)(&i.Result), &i.Error, &i.Name, &i.OutputKey, &i.OutputBytes, &i.outputChecked, &i.LoneRuns}
 }
 
 // QueuedItems is Items for those that have no outcome yet, with only what it takes to run them.
@@ -60,39 +60,50 @@ func (s *Store) QueuedItems(ctx context.Context, job string, from, to int) ([]It
 	})
 }
 
-// pageBytes of rows, as Postgres has compressed them, end a page early: a result with zones can take megabytes.
-const pageBytes = 4 << 20
+// ItemPage names a page of a job's items. A State other than "" picks those that are in it.
+type ItemPage struct {
+	Job, State, Cursor string
+	Limit              int
+	Bytes              int64 // the most of options and results to read
+}
 
-// ItemPage lists a page of a job's items, in order. A state other than "" picks those that are in it.
-func (s *Store) ItemPage(ctx context.Context, job, state, cursor string, limit int) (items []Item, next string, err error) {
-	var from uint64
-	if cursor != "" {
-		if from, err = strconv.ParseUint(cursor, 10, 31); err != nil {
-			return nil, "", badCursor(cursor)
-		}
+// ReadItems lists a page's items in order. If even the first is larger than the page's Bytes, it gives only the size that is needed.
+func (s *Store) ReadItems(ctx context.Context, page ItemPage) (items []Item, next string, needed int64, err error) {
+	from, err := strconv.ParseUint(cmp.Or(page.Cursor, "0"), 10, 31)
+	if err != nil {
+		return nil, "", 0, badCursor(page.Cursor)
 	}
 	// The bound keeps the plan to this page's rows, however stale the table's statistics are.
-	last := int(from) + limit
-	if state != "" {
+	last := int(from) + page.Limit
+	if page.State != "" {
 		last = math.MaxInt32
 	}
-	var beyond *int
-	err = s.pool.QueryRow(ctx, `SELECT min(index) FILTER (WHERE place > $5 OR bytes >= $6) FROM (
-			SELECT index, row_number() OVER earlier AS place, sum(pg_column_size(options) + coalesce(pg_column_size(result), 0)) OVER earlier AS bytes
-			FROM items WHERE job = $1 AND index BETWEEN $2::bigint AND $3::bigint AND ($4 = '' OR state = $4)
-			WINDOW earlier AS (ORDER BY index ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) ORDER BY index LIMIT $5 + 1
-		) AS sizes`, unplanned, job, from, last, state, limit, pageBytes).Scan(&beyond)
-	if err != nil {
-		return nil, "", err
+	// One statement weighs and reads, since items may finish at any time. The first row that does not fit comes without its bulk.
+	rows, _ := s.pool.Query(ctx, `SELECT fits, bytes, `+itemColumns+` FROM (
+			SELECT fits, bytes, index, image, state, error, output_key, output_bytes, output_checksums, lone_runs,
+				CASE WHEN fits THEN options ELSE '{}' END AS options, CASE WHEN fits THEN result END AS result
+			FROM (SELECT *, sum(bytes) OVER so_far <= $6 AND row_number() OVER so_far <= $5 AS fits, sum(bytes) OVER so_far - bytes AS before
+				FROM items WHERE job = $1 AND index BETWEEN $2::bigint AND $3::bigint AND ($4 = '' OR state = $4)
+				WINDOW so_far AS (ORDER BY index ROWS UNBOUNDED PRECEDING) ORDER BY index LIMIT $5 + 1) AS weighed
+			WHERE before <= $6
+		) AS items ORDER BY index`, unplanned, page.Job, from, last, page.State, page.Limit, page.Bytes)
+	defer rows.Close()
+	for rows.Next() {
+		var item Item
+		var fits bool
+		if err := rows.Scan(append([]any{&fits, &needed}, item.fields()...)...); err != nil {
+			return nil, "", 0, err
+		}
+		switch {
+		case fits:
+			items = append(items, item)
+		case items == nil:
+			return nil, "", needed, nil
+		default:
+			return items, strconv.Itoa(item.Index), 0, nil
+		}
 	}
-	if beyond != nil {
-		last, next = *beyond, strconv.Itoa(*beyond)
-	}
-	items, err = s.items(ctx, job, state, int(from), last)
-	if len(items) > limit { // More have reached the state meanwhile.
-		items, next = items[:limit], strconv.Itoa(items[limit].Index)
-	}
-	return items, next, err
+	return items, "", 0, rows.Err()
 }
 
 // EachOptions visits the options of a job's items, those that several share at least once.

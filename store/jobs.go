@@ -25,7 +25,9 @@ type Job struct {
 	Total, Done, Failed int
 	Options             options.Set // without their zones
 	Pooled              Pooled
-	Passing             bool // a further pass is under way, for the pooled distributions
+	// UnreadPooledBytes is the size of pooled statistics that are so large that Pooled only sums them up. WholeJob reads them.
+	UnreadPooledBytes int64
+	Passing           bool // a further pass is under way, for the pooled distributions
 
 	Created           time.Time
 	Started, Finished *time.Time // Finished is set in every final state
@@ -51,7 +53,13 @@ func (i Input) Images() []string {
 	return ids
 }
 
-const jobColumns = "id, kind, state, total, done, failed, options, coalesce(pooled, '{}'), pass_waiting IS NOT NULL, created_at, started_at, finished_at"
+// A job is read often, so only small pooled statistics come with it. A list has their summary, which lacks histograms.
+const (
+	jobFacts         = "id, kind, state, total, done, failed, options, pass_waiting IS NOT NULL, created_at, started_at, finished_at, "
+	jobColumns       = jobFacts + "coalesce(CASE WHEN pooled_bytes > 262144 THEN pooled_summary ELSE pooled END, '{}'), CASE WHEN pooled_bytes > 262144 THEN pooled_bytes ELSE 0 END"
+	wholeJobColumns  = jobFacts + "coalesce(pooled, '{}'), 0"
+	listedJobColumns = jobFacts + "coalesce(pooled_summary, '{}'), 0"
+)
 
 // finishJob gives job $1 its final state, if its last item has just been settled.
 const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN 'failed' ELSE 'succeeded' END,
@@ -59,7 +67,8 @@ const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN
 	WHERE id = $1 AND finished_at IS NULL AND done + failed = total`
 
 func (j *Job) fields() []any {
-	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Pooled, &j.Passing, &j.Created, &j.Started, &j.Finished}
+	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Passing, &j.Created, &j.Started, &j.Finished,
+		&j.Pooled, &j.UnreadPooledBytes}
 }
 
 // NewJobID returns an id that sorts after the earlier ones.
@@ -178,11 +187,20 @@ func (s *Store) Zones(ctx context.Context, job string) (zones json.RawMessage, e
 }
 
 // Job returns one job, or not_found.
-func (s *Store) Job(ctx context.Context, id string) (job Job, err error) {
+func (s *Store) Job(ctx context.Context, id string) (Job, error) {
+	return s.readJob(ctx, id, jobColumns)
+}
+
+// WholeJob is Job with pooled statistics of any size.
+func (s *Store) WholeJob(ctx context.Context, id string) (Job, error) {
+	return s.readJob(ctx, id, wholeJobColumns)
+}
+
+func (s *Store) readJob(ctx context.Context, id, columns string) (job Job, err error) {
 	if !isJobID(id) {
 		return Job{}, unknownJob(id)
 	}
-	err = s.pool.QueryRow(ctx, "SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
+	err = s.pool.QueryRow(ctx, "SELECT "+columns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = unknownJob(id)
 	}
@@ -199,14 +217,12 @@ func (s *Store) Jobs(ctx context.Context, filter JobFilter, cursor string, limit
 	} else if !isJobID(cursor) {
 		return nil, "", badCursor(cursor)
 	}
-	rows, _ := s.pool.Query(ctx, "SELECT "+jobColumns+` FROM jobs WHERE id < $1 AND ($3 = '' OR kind = $3) AND ($4 = '' OR state = $4)
+	rows, _ := s.pool.Query(ctx, "SELECT "+listedJobColumns+` FROM jobs WHERE id < $1 AND ($3 = '' OR kind = $3) AND ($4 = '' OR state = $4)
 		ORDER BY id DESC LIMIT $2`, unplanned, cursor, limit+1, filter.Kind, filter.State)
-	jobs, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (j Job, err error) {
+	return collectPage(rows, limit, func(j Job) string { return j.ID }, func(row pgx.CollectableRow) (j Job, err error) {
 		err = row.Scan(j.fields()...)
 		return j, err
 	})
-	jobs, next = page(jobs, limit, func(j Job) string { return j.ID })
-	return jobs, next, err
 }
 
 // StartJob marks a queued job as running, and returns the job in any state.

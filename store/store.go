@@ -145,14 +145,6 @@ func (s *Store) Ping(ctx context.Context) error {
 	return nil
 }
 
-// page cuts rows that were fetched with one to spare, and returns the next page's cursor, if there is one.
-func page[T any](rows []T, limit int, cursor func(T) string) ([]T, string) {
-	if len(rows) <= limit {
-		return rows, ""
-	}
-	return rows[:limit], cursor(rows[limit-1])
-}
-
 func badCursor(cursor string) error {
 	return fault.New(fault.InvalidRequest, "cursor is %s, but must be the `next` of an earlier page of this list", options.Quote(cursor))
 }

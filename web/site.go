@@ -46,24 +46,25 @@ type Site struct {
 type Route struct {
 	Pattern string
 	Public  bool // needs no sign-in
+	Streams bool // stays open, for live updates
 	Handle  func(http.ResponseWriter, *http.Request) error
 }
 
 // Routes lists the pages, their parts and the assets.
 func (s *Site) Routes() []Route {
 	routes := []Route{
-		{"/assets/*", true, serveAsset},
-		{"/docs", true, s.showReference},
-		{"/upload", false, s.page(loadUpload, false)},
-		{"/images", false, s.page(s.loadGallery, false)},
-		{"/images/{id}", false, s.page(s.loadImage, false)},
-		{"/images/{id}/statistics", false, s.part(s.loadStatistics)},
-		{"/images/{id}/heatmap", false, s.part(s.loadHeatMap)},
-		{"/images/{id}/file", false, s.Download},
-		{livePath + connectionPath, false, s.stream(nil)},
+		{Pattern: "/assets/*", Public: true, Handle: serveAsset},
+		{Pattern: "/docs", Public: true, Handle: s.showReference},
+		{Pattern: "/upload", Handle: s.page(loadUpload, false)},
+		{Pattern: "/images", Handle: s.page(s.loadGallery, false)},
+		{Pattern: "/images/{id}", Handle: s.page(s.loadImage, false)},
+		{Pattern: "/images/{id}/statistics", Handle: s.part(s.loadStatistics)},
+		{Pattern: "/images/{id}/heatmap", Handle: s.part(s.loadHeatMap)},
+		{Pattern: "/images/{id}/file", Handle: s.Download},
+		{Pattern: livePath + connectionPath, Streams: true, Handle: s.stream(nil)},
 	}
 	for pattern, load := range map[string]loader{"/": s.loadOverview, "/devices": s.loadDevices, "/jobs": s.loadJobs, "/jobs/{id}": s.loadJob} {
-		routes = append(routes, Route{pattern, false, s.page(load, true)}, Route{livePath + pattern, false, s.stream(load)})
+		routes = append(routes, Route{Pattern: pattern, Handle: s.page(load, true)}, Route{Pattern: livePath + pattern, Streams: true, Handle: s.stream(load)})
 	}
 	return routes
 }

@@ -41,7 +41,7 @@ func (s *settings) engineFlags(f *flag.FlagSet) {
 	f.Var(amountOf(&file.Components), "max-components", "the most `components` in an image")
 	f.Var(amountOf(&file.Tiles), "max-tiles", "the most `tiles` in an image")
 	f.Var(amountOf(&file.Packets), "max-packets", "the most `packets` in an image")
-	f.Var(amountOf(&s.Engine.MaxPixelBytes), "max-output-bytes", "the most `bytes` of pixels from one decode (default: a third of --memory, up to 4Gi)")
+	f.Var(amountOf(&s.Engine.MaxPixelBytes), "max-output-bytes", "the most `bytes` of pixels from one decode (default: 4Gi)")
 	f.Var(amountOf(&s.memory), "memory", "the `bytes` of host memory to keep within (default: the machine's or the container's)")
 	f.Var(amountOf(&s.GPU.DeviceMemory), "device-memory", "the `bytes` to use on each device, such as 8GiB (default: from the device)")
 }
@@ -64,7 +64,7 @@ func (s *settings) limitFlags(f *flag.FlagSet) {
 }
 
 func (s *settings) memoryFlags(f *flag.FlagSet) {
-	f.Var(amountOf(&s.Engine.HostCacheBytes), "cache-memory", "the `bytes` for indexes and prepared executions (default: an eighth of --memory, up to 1Gi)")
-	f.Var(amountOf(&s.RequestMemory), "request-memory", "the `bytes` for requests in progress; more get a 429 (default: an eighth of --memory, up to 1Gi)")
-	f.Var(amountOf(&s.PixelMemory), "pixel-memory", "the `bytes` for decoded pixels, grids and zones; further ones wait (default: a quarter of --memory, up to 2Gi)")
+	f.Var(amountOf(&s.Memory.Caches), "cache-memory", "the `bytes` for indexes and prepared executions (default: an eighth of --memory, up to 1Gi)")
+	f.Var(amountOf(&s.Memory.Requests), "request-memory", "the `bytes` for requests in progress; more get a 429 (default: an eighth of --memory, up to 1Gi)")
+	f.Var(amountOf(&s.Memory.Results), "pixel-memory", "the `bytes` for decoded pixels, zones and other large results (default: a quarter of --memory, up to 2Gi)")
 }

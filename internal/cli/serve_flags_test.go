@@ -39,7 +39,7 @@ func TestFlagsWinOverTheirTwins(t *testing.T) {
 
 func TestBudgetsFollowMemory(t *testing.T) {
 	s, err := parse("--data x --memory 2GiB --pixel-memory 1MiB --keep-images 1.5d", nil)
-	if err != nil || s.RequestMemory != 256<<20 || s.PixelMemory != 1<<20 || s.Keep.Images != 36*time.Hour {
+	if err != nil || s.Memory.Requests != 256<<20 || s.Memory.Results != 1<<20 || s.Keep.Images != 36*time.Hour {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }

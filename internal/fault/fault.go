@@ -47,6 +47,9 @@ type Remedy string
 const (
 	MaxOutputBytes Remedy = "max-output-bytes"
 	MaxUploadBytes Remedy = "max-upload-bytes"
+	Memory         Remedy = "memory"
+	RequestMemory  Remedy = "request-memory"
+	PixelMemory    Remedy = "pixel-memory"
 	DeviceMemory   Remedy = "device-memory"
 	// ImportRoot is for a path that is not below one of the places that may be read.
 	ImportRoot Remedy = "import-root"

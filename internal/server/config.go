@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"crypto/tls"
 	"log/slog"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/subband-dev/subband/api"
 	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/bucket"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/jobs"
@@ -43,6 +43,7 @@ type Config struct {
 	api.Access
 	api.Limits
 	MaxQueuedItems int64
+	Memory         memory.Budget
 	PixelMemory    int64
 	Keep           jobs.Retention
 	Engine         engine.Config
@@ -62,11 +63,8 @@ func Defaults() Config {
 	}}
 }
 
-// Share sets the budgets that are not set, from the memory that the process may take. The rest
-// is for the CPU backend's arenas and the garbage collector.
-func (c *Config) Share(memory int64) {
-	c.RequestMemory = cmp.Or(c.RequestMemory, min(memory/8, 1<<30))
-	c.PixelMemory = cmp.Or(c.PixelMemory, min(memory/4, 2<<30))
-	c.Engine.HostCacheBytes = cmp.Or(c.Engine.HostCacheBytes, min(memory/8, engine.DefaultHostCacheBytes))
-	c.Engine.MaxPixelBytes = cmp.Or(c.Engine.MaxPixelBytes, min(memory/3, engine.DefaultMaxPixelBytes))
+// Share divides the memory that the process may take between the budgets that are not set.
+func (c *Config) Share(total int64) {
+	c.Memory.Divide(total)
+	c.Engine.HostCacheBytes, c.PixelMemory = c.Memory.Caches, c.Memory.Results
 }

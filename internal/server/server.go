@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/metrics"
@@ -75,7 +76,8 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, roots *int
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()
-	measures := metrics.New(e, s, c.Version)
+	pools := memory.NewPools(c.Memory)
+	measures := metrics.New(e, s, pools, c.Version)
 	service := ask.New(e, ask.Config{Backend: c.Backend, ResultBytes: c.PixelMemory})
 	images := catalog.New(s, roots, e, service)
 	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, LeaveJobs: c.Role == API,
@@ -84,7 +86,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, roots *int
 	if err != nil {
 		return err
 	}
-	err = serve(ctx, listener, c, api.Handler(api.Config{Store: s, Catalog: images, Runner: runner, Engine: e, Metrics: measures, History: recorder, Logger: c.Logger,
+	err = serve(ctx, listener, c, api.Handler(api.Config{Store: s, Catalog: images, Runner: runner, Engine: e, Memory: pools, Metrics: measures, History: recorder, Logger: c.Logger,
 		Backend: c.Backend, ImportRoots: roots, ProbesOnly: c.Role == Worker, Access: c.Access, Limits: c.Limits, Draining: ctx}))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainLimit/2)
 	defer cancel()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -20,22 +21,25 @@ import (
 type Metrics struct {
 	http.Handler
 
-	// RequestMemory is the bytes that admitted requests have claimed.
-	RequestMemory prometheus.Gauge
-
 	requests, errors *prometheus.CounterVec
 	durations        *prometheus.HistogramVec
 }
 
 // New reads the engine and the store at each scrape.
-func New(e *engine.Engine, s *store.Store, version string) *Metrics {
+func New(e *engine.Engine, s *store.Store, pools *memory.Pools, version string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), state{e, s, version})
 	with := promauto.With(registry)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "subband_request_memory_bytes", Help: "Memory claimed to admit the requests in progress."},
+		func() float64 {
+			return float64(pools.Uploads.Claimed() + pools.Reads.Claimed() + pools.Listings.Claimed())
+		})
+	for name, pool := range pools.ByName() {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "subband_memory_claimed_bytes", Help: "Memory claimed from each pool of the budget.",
+			ConstLabels: prometheus.Labels{"pool": name}}, func() float64 { return float64(pool.Claimed()) })
+	}
 	return &Metrics{
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		RequestMemory: with.NewGauge(prometheus.GaugeOpts{Name: "subband_request_memory_bytes",
-			Help: "Memory claimed by the requests in progress."}),
 		requests: with.NewCounterVec(prometheus.CounterOpts{Name: "subband_http_requests_total",
 			Help: "Requests answered. Status 499 stands for a client that left."}, []string{"route", "status"}),
 		errors: with.NewCounterVec(prometheus.CounterOpts{Name: "subband_errors_total",

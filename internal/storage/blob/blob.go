@@ -113,5 +113,8 @@ func (s *Store) Register(ctx context.Context, database string) ([]string, error)
 	return s.medium.register(ctx, database)
 }
 
+// ScratchFolder is on this machine's disk, and is emptied after the process.
+func (s *Store) ScratchFolder() string { return s.staging.Name() }
+
 // SweepStaging removes the unfinished files of processes that have died.
 func (s *Store) SweepStaging() error { return s.staging.sweep() }

@@ -51,8 +51,8 @@ func (c Config) service(t testing.TB) server.Config {
 	s.Backend = cmp.Or(engine.Backend(c.Backend), s.Backend)
 	s.Token, s.CORSOrigins, s.Prefix = c.Token, c.CORSOrigins, c.Prefix
 	s.MaxUploadBytes = cmp.Or(c.MaxUploadBytes, s.MaxUploadBytes)
-	s.GPU.DeviceMemory = c.DeviceMemory
-	s.Engine = engine.Config{HostCacheBytes: c.CacheMemory, MaxPixelBytes: c.MaxOutputBytes}
+	s.GPU.DeviceMemory, s.Memory.Caches = c.DeviceMemory, c.CacheMemory
+	s.Engine = engine.Config{MaxPixelBytes: c.MaxOutputBytes}
 	s.Engine.Limits.Samples = c.MaxSamples
 	s.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if c.Adjust != nil {

@@ -1,0 +1,65 @@
+// Package memory divides the host's memory between its uses, and lends it out. Every large allocation is claimed
+// from one share of the budget before it is made.
+package memory
+
+import (
+	"cmp"
+
+	"github.com/subband-dev/subband/internal/fault"
+)
+
+// Budget is the bytes of each share. Together they are at most three quarters of the memory that was divided;
+// the rest is for garbage and for the GPU's driver.
+type Budget struct {
+	Requests int64 // the buffers of the requests in progress
+	Results  int64 // decoded pixels, and whatever else is too large for Small
+	Small    int64 // tiles, pages of rows and small results, which must not queue behind large ones
+	Working  int64 // the CPU backend's coefficients, and the samples that its scans read
+	Caches   int64 // indexes and prepared executions
+}
+
+// Divide sets the shares that are not yet set, from the memory that the process may take.
+// Each has a ceiling beyond which more does not help.
+func (b *Budget) Divide(total int64) {
+	b.Requests = cmp.Or(b.Requests, min(total/8, 1<<30))
+	b.Results = cmp.Or(b.Results, min(total/4, 2<<30))
+	b.Small = cmp.Or(b.Small, min(total/16, 1<<30))
+	b.Working = cmp.Or(b.Working, min(total/16*3, 1152<<20))
+	b.Caches = cmp.Or(b.Caches, min(total/8, 1<<30))
+}
+
+// Pools lend the shares that requests claim from. The CPU backend and the caches keep within theirs by themselves.
+//
+// To rule out deadlock, whoever holds a claim on Small or Large waits for no other on either.
+type Pools struct {
+	// These admit requests. Each kind has its own, so that viewers work through a flood of uploads.
+	Uploads, Reads, Listings *Pool
+	// Pixels are held for as long as a client takes to read them, and so are kept apart. What finds no room here is spilled.
+	Pixels       *Pool
+	Small, Large *Pool
+}
+
+// NewPools returns empty pools for a budget that has been divided.
+func NewPools(b Budget) *Pools {
+	return &Pools{
+		Uploads:  NewPool(b.Requests/2, fault.RequestMemory),
+		Reads:    NewPool(b.Requests/4, fault.RequestMemory),
+		Listings: NewPool(b.Requests/4, fault.RequestMemory),
+		Pixels:   NewPool(b.Results/4, fault.PixelMemory),
+		Large:    NewPool(b.Results/4*3, fault.PixelMemory),
+		Small:    NewPool(b.Small, fault.Memory),
+	}
+}
+
+// For is the pool that a waiting client's claim of this size goes to.
+func (p *Pools) For(bytes int64) *Pool {
+	if bytes <= p.Small.Size()/4 {
+		return p.Small
+	}
+	return p.Large
+}
+
+// ByName lists the pools.
+func (p *Pools) ByName() map[string]*Pool {
+	return map[string]*Pool{"uploads": p.Uploads, "reads": p.Reads, "listings": p.Listings, "pixels": p.Pixels, "small": p.Small, "large": p.Large}
+}

@@ -1,0 +1,101 @@
+package memory
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Spill is zeroed room for samples in a temporary file, for those that no pool has memory for. The file is mapped,
+// so decoders and writers use it as any other slice, and the system keeps only what is being touched in memory.
+type Spill struct {
+	mapping []byte
+	used    atomic.Int64
+	stop    chan struct{}
+	evictor sync.WaitGroup
+}
+
+// evictInterval bounds the resident part of a spill to what the process can touch in that time.
+const evictInterval = 25 * time.Millisecond
+
+// NewSpill takes the disk space at once, since a mapping cannot report that the disk is full.
+// The file has no name, and so cannot be left behind.
+func NewSpill(folder string, bytes int64) (*Spill, error) {
+	file, err := os.CreateTemp(folder, ".subband-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // The mapping keeps it.
+	if err := cmp.Or(os.Remove(file.Name()), reserve(file, bytes)); err != nil {
+		return nil, err
+	}
+	s := &Spill{stop: make(chan struct{})}
+	if s.mapping, err = unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return nil, err
+	}
+	s.evictor.Go(s.evict)
+	return s, nil
+}
+
+// evict hands the pages that have been touched back to the system's file cache.
+func (s *Spill) evict() {
+	ticker := time.NewTicker(evictInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = unix.Madvise(s.mapping, unix.MADV_DONTNEED) // It is only advice.
+		case <-s.stop:
+			return
+		}
+	}
+}
+
+// Allocate gives the next bytes. Together they must stay within the size of the spill.
+func (s *Spill) Allocate(bytes int) []byte {
+	end := s.used.Add(Aligned(int64(bytes)))
+	return s.mapping[end-Aligned(int64(bytes)):][:bytes:bytes]
+}
+
+// Aligned is the room that Allocate takes for so many bytes. It suits every sample type.
+func Aligned(bytes int64) int64 { return (bytes + 7) &^ 7 }
+
+// Close ends the life of all that Allocate gave.
+func (s *Spill) Close() {
+	close(s.stop)
+	s.evictor.Wait()
+	_ = unix.Munmap(s.mapping) // It fails only for what is no mapping.
+}
+
+// Copying keeps a writer from seeing a spill's bytes themselves. An HTTP/2 stream that is reset may still
+// read what it was given after Write has returned.
+func Copying(w io.Writer) io.Writer { return &copier{w, make([]byte, 256<<10)} }
+
+type copier struct {
+	to     io.Writer
+	buffer []byte
+}
+
+func (c *copier) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		var n int
+		n, err = c.to.Write(c.buffer[:copy(c.buffer, p[written:])])
+		written += n
+	}
+	return written, err
+}
+
+func writeZeros(file *os.File, bytes int64) error {
+	zeros := make([]byte, 1<<20)
+	for ; bytes > 0; bytes -= int64(len(zeros)) {
+		if _, err := file.Write(zeros[:min(bytes, int64(len(zeros)))]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
