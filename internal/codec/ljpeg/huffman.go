@@ -102,7 +102,7 @@ func (b *bitReader) longCode(h *huffman) (length, category int) {
 func (b *bitReader) check() error {
 	switch {
 	case b.filler > b.count:
-		return ErrShort
+		return errShort
 	case b.invalid:
 		return errors.New("the JPEG data has a code that is not in its Huffman table")
 	}

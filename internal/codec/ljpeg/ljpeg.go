@@ -22,26 +22,14 @@ const (
 	eoi  = 0xD9
 	sos  = 0xDA
 	dri  = 0xDD
-	sofL = 0xF7 // JPEG-LS (T.87)
 )
 
-// ErrShort stands for data that ends too soon.
-var ErrShort = errors.New("the JPEG data ends too soon")
-
-// Process is a way of coding a JPEG frame.
-type Process uint8
-
-// The processes that callers tell apart.
-const (
-	Other    Process = iota // hierarchical, or with arithmetic coding
-	DCT                     // baseline, extended or progressive
-	Lossless                // the one that Decode reads
-	LS                      // JPEG-LS
-)
+// errShort stands for data that ends too soon.
+var errShort = errors.New("the JPEG data ends too soon")
 
 // Frame is what a frame header says (B.2.2).
 type Frame struct {
-	Process    Process
+	Lossless   bool // it is the kind that Decode reads
 	Precision  int
 	Size       image.Point
 	Components int
@@ -65,7 +53,7 @@ func Decode(dst []byte, sampleBytes int, size image.Point, components int, data 
 		return err
 	}
 	switch f := &d.frame; {
-	case f.Process != Lossless:
+	case !f.Lossless:
 		return errors.New("the frame is not lossless JPEG with Huffman coding")
 	case f.Size != size || f.Components != components || f.Precision > 8*sampleBytes:
 		return fmt.Errorf("the JPEG frame is %dx%d with %d components of %d bits, where %dx%d with %d of up to %d should be",
@@ -100,7 +88,7 @@ func (d *decoder) readUntil(done func() bool) error {
 		case marker == soi:
 			continue
 		case marker == eoi || len(d.data) < 2 || len(d.data) < be16(d.data):
-			return ErrShort
+			return errShort
 		case be16(d.data) < 2:
 			return errors.New("a JPEG marker segment has an impossible length")
 		}
@@ -118,7 +106,7 @@ func (d *decoder) nextMarker() (byte, error) {
 	at := slices.IndexFunc(d.data, func(b byte) bool { return b != 0xFF })
 	switch {
 	case at < 0:
-		return 0, ErrShort
+		return 0, errShort
 	case at == 0 || d.data[at] == 0:
 		return 0, errors.New("the JPEG data has no marker where one should be")
 	}
@@ -135,7 +123,7 @@ func (d *decoder) readSegment(marker byte, body []byte) error {
 		d.interval = be16(body)
 	case marker == sos:
 		return d.readScan(body)
-	case marker >= sof0 && marker <= sofN && marker != dac || marker == sofL:
+	case marker >= sof0 && marker <= sofN && marker != dac:
 		return d.readFrame(marker, body)
 	}
 	return nil
@@ -145,15 +133,7 @@ func (d *decoder) readFrame(marker byte, body []byte) error {
 	if d.frame.Components > 0 || len(body) < 9 || len(body) != 6+3*int(body[5]) || body[0] < 2 || body[0] > 16 {
 		return errors.New("the JPEG frame header makes no sense")
 	}
-	f := Frame{Precision: int(body[0]), Size: image.Pt(be16(body[3:]), be16(body[1:])), Components: int(body[5])}
-	switch {
-	case marker < sof3:
-		f.Process = DCT
-	case marker == sof3:
-		f.Process = Lossless
-	case marker == sofL:
-		f.Process = LS
-	}
+	f := Frame{Lossless: marker == sof3, Precision: int(body[0]), Size: image.Pt(be16(body[3:]), be16(body[1:])), Components: int(body[5])}
 	for component := range slices.Chunk(body[6:], 3) {
 		f.ids, f.subsampled = append(f.ids, component[0]), f.subsampled || f.Components > 1 && component[1] != 0x11
 	}

@@ -51,7 +51,7 @@ func TestScansAndRestarts(t *testing.T) {
 func TestDamageIsRefused(t *testing.T) {
 	decode := func(data []byte) error { return Decode(make([]byte, 4), 1, image.Pt(2, 2), 1, data) }
 	for n := range len(plain) - 2 {
-		if err := decode(plain[:n]); !errors.Is(err, ErrShort) {
+		if err := decode(plain[:n]); !errors.Is(err, errShort) {
 			t.Errorf("cut to %d bytes: %v", n, err)
 		}
 	}

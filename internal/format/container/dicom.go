@@ -4,29 +4,60 @@ import (
 	"cmp"
 	"image"
 	"math"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// readDICOM reads a DICOM file (PS3.10) whose frames are JPEG 2000 codestreams.
+// readDICOM reads a DICOM file (PS3.10).
 func (f *File) readDICOM(src *source.Source) error {
 	r, a := &elementReader{Cursor: source.Cursor{Source: src, Reach: 4 << 10}}, new(attributes)
 	offset, err := a.readMeta(r)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	var deflated *deflatedSet
+	if a.syntax == deflatedSyntax {
+		deflated = &deflatedSet{source.Range{Offset: offset, Length: src.Size() - offset}}
+		r, err = deflated.readAttributes(src, a)
+	} else {
 		err = a.read(r, offset)
 	}
 	if err != nil {
 		return err
 	}
-	if !r.pixels.undefined {
-		return codestream.Malformed(r.pixels.offset, "the pixel data is not encapsulated, as its transfer syntax demands")
-	}
 	f.kind, f.encoding.TransferSyntax, f.spacing = "dicom", a.syntax, a.shared.spacing
 	if len(a.perFrame) > 0 {
 		f.spacing = a.perFrame[0].over(&a.shared).spacing
+	}
+	if err := f.readPixelData(r, a, deflated); err != nil {
+		return err
+	}
+	if err := f.declareDICOM(r, a); err != nil {
+		return err
+	}
+	f.warn(a.warnings...)
+	l := &f.Levels[0]
+	format := l.declared.Channels[0].Format
+	if f.hasPalette {
+		format = l.stored.Channels[0].Format
+	}
+	f.declarePadding(a, format)
+	return f.describeFrames(r, a, format)
+}
+
+// readPixelData goes by what the pixel data is, as far as that can be told, and not by the transfer syntax.
+func (f *File) readPixelData(r *elementReader, a *attributes, deflated *deflatedSet) error {
+	declared := readSyntaxes[strings.TrimPrefix(a.syntax, standardSyntaxes)]
+	switch encapsulated := r.pixels.undefined; {
+	case !encapsulated && declared.signature != "" || encapsulated && deflated != nil:
+		return codestream.Malformed(r.pixels.offset, "the pixel data is not encoded as its transfer syntax demands")
+	case !encapsulated:
+		return f.readNative(r, a, deflated)
 	}
 	places, err := f.findFrames(r, a)
 	if err != nil {
@@ -35,8 +66,28 @@ func (f *File) readDICOM(src *source.Source) error {
 	if err := f.countFrames(a, len(places), r.pixels.offset); err != nil {
 		return err
 	}
+	signature, err := newItemReader(r.Source).signatureAt(places[0].Offset)
+	if err != nil {
+		return err
+	}
+	if signature == boxSignature {
+		signature = codestreamSignature
+	}
+	if signature != "" && a.syntax != "" && signature != declared.signature {
+		a.depart(r.pixels.offset, "header_mismatch", "the frames are not coded as the transfer syntax says; they were followed")
+	}
+	a.lossy = a.lossy || declared.lossy
+	if signature = cmp.Or(signature, declared.signature); signature == rleSignature || signature == jfif.Signature {
+		return f.readCompressed(r, a, signature, places)
+	}
+	return f.readCodestreams(r.Source, a, places)
+}
+
+// readCodestreams reads frames of JPEG 2000, each of which is a run of items.
+func (f *File) readCodestreams(src *source.Source, a *attributes, places []source.Range) (err error) {
 	l := &f.Levels[0]
-	if l.Frames = len(places); a.isSlide() {
+	l.Frames = len(places)
+	if a.isSlide() {
 		if places, err = f.laySlide(a, places); err != nil {
 			return err
 		}
@@ -48,25 +99,13 @@ func (f *File) readDICOM(src *source.Source) error {
 		l.setSingle(l.Model.Stream.Image)
 		l.Frames = len(places)
 	}
-	if err := l.checkGrid(); err != nil {
-		return err
-	}
-	if err := f.declareDICOM(r, a); err != nil {
-		return err
-	}
-	f.warn(a.warnings...)
-	format := l.declared.Channels[0].Format
-	if f.hasPalette {
-		format = l.stored.Channels[0].Format
-	}
-	f.declarePadding(a, format)
-	return f.describeFrames(r, a, format)
+	return l.checkGrid()
 }
 
 func (f *File) countFrames(a *attributes, found int, offset int64) error {
 	switch {
 	case found < a.frames && f.Cut == nil:
-		return codestream.Malformed(offset, "the DICOM header says %d frames, and the pixel data has %d codestreams", a.frames, found)
+		return codestream.Malformed(offset, "the DICOM header says %d frames, and the pixel data has %d", a.frames, found)
 	case found > max(a.frames, 1):
 		f.warn(codestream.Departure(offset, "header_mismatch",
 			"the DICOM header says %d frames, and the pixel data, which was followed, has %d", max(a.frames, 1), found))
@@ -146,7 +185,13 @@ func unsupportedLayout(what string) error {
 
 // declarePadding follows PS3.3 C.7.5.1.1.2. Writers confuse US and SS, so the samples' own format tells the sign.
 func (f *File) declarePadding(a *attributes, format raster.Format) {
+	f.Empty.Lossy = a.lossy
 	if !a.padding.present || a.samples > 1 {
+		return
+	}
+	limit := cmp.Or(a.paddingLimit, a.padding).value
+	if value := a.padding.value; format.Float {
+		f.Empty.Nodata = Everywhere(Values{Low: raster.DecimalOf(min(value, limit)), High: raster.DecimalOf(max(value, limit)), Value: raster.DecimalOf(value)})
 		return
 	}
 	stored := func(word float64) int {
@@ -161,18 +206,21 @@ func (f *File) declarePadding(a *attributes, format raster.Format) {
 	}
 	// Under the syntaxes that allow lossy coding, a codestream of the reversible wavelet may have been cut to a rate.
 	f.Empty.Lossy = a.lossy || a.syntax == "1.2.840.10008.1.2.4.91" || a.syntax == "1.2.840.10008.1.2.4.203"
-	f.Empty.Nodata = Everywhere(Between(stored(a.padding.value), stored(cmp.Or(a.paddingLimit, a.padding).value)))
+	f.Empty.Nodata = Everywhere(Between(stored(a.padding.value), stored(limit)))
 }
 
 // declareDICOM gives the channels. The header is the authority on their meaning, even over a JP2 header in a frame.
 func (f *File) declareDICOM(r *elementReader, a *attributes) error {
 	l := &f.Levels[0]
-	s := l.Model.Stream
-	if !f.tiled && s.Image.Size() != a.size || len(s.Components) != a.samples {
-		f.warn(codestream.Departure(a.offset, "header_mismatch", "the DICOM header says %dx%d with %d samples, and the codestream, "+
+	s := l.size
+	if !l.OnHost() {
+		s = &l.Model.Stream.Size
+	}
+	if !f.tiled && s.Image.Size() != a.size || len(s.Components) != max(a.samples, 1) {
+		f.warn(codestream.Departure(a.offset, "header_mismatch", "the DICOM header says %dx%d with %d samples, and the first frame, "+
 			"which was followed, %dx%d with %d", a.size.X, a.size.Y, a.samples, s.Image.Dx(), s.Image.Dy(), len(s.Components)))
 	}
-	h := header{offset: a.offset, color: f.dicomColors(a)}
+	h := header{offset: a.offset, color: f.dicomColors(a, s)}
 	if a.photometric == "PALETTE COLOR" {
 		columns, err := a.readPalette(r, s.Components[0].Format)
 		if err != nil {
@@ -189,28 +237,30 @@ func (f *File) declareDICOM(r *elementReader, a *attributes) error {
 	h.color.attach(profile)
 	f.declare(l, &h)
 	l.declared.Meaning.Inverted = a.photometric == "MONOCHROME1"
-	if h.palette == nil {
+	if h.palette == nil && !l.OnHost() {
 		l.declared.applySign(a.representation == 1, a.bitsStored, a.offset)
 	}
 	return nil
 }
 
 // dicomColors follows PS3.5 8.2.4, and warns where a file breaks it.
-func (f *File) dicomColors(a *attributes) colorSpace {
-	s := f.Levels[0].Model.Stream
+func (f *File) dicomColors(a *attributes, s *codestream.Size) colorSpace {
+	model := f.Levels[0].Model.Stream
+	transformed := model != nil && model.Coding.MCT
 	c := colorSpace{name: a.photometric, space: raster.RGB}
 	switch a.photometric {
 	case "MONOCHROME1", "MONOCHROME2":
 		c.space = raster.Gray
 	case "RGB", "PALETTE COLOR":
 	case "YBR_FULL", "YBR_FULL_422":
-		if c.ycc = true; s.Coding.MCT {
+		c.ycc = true
+		if transformed {
 			f.warn(codestream.Departure(a.offset, "photometric_mismatch",
 				"the DICOM header says %s, which allows the codestream no colour transform; the header was followed, "+
-					"so if the colours look wrong, use color=raw", c.name))
+					"so if the colours look wrong, use color=rgb", c.name))
 		}
 	case "YBR_RCT", "YBR_ICT":
-		if !s.Coding.MCT && len(s.Components) >= 3 {
+		if !transformed && len(s.Components) >= 3 {
 			c.ycc = s.Components[1].Step != s.Components[0].Step
 			taken := map[bool]string{false: "RGB", true: "YCbCr, since it is subsampled"}[c.ycc]
 			f.warn(codestream.Departure(a.offset, "photometric_mismatch",
@@ -220,6 +270,11 @@ func (f *File) dicomColors(a *attributes) colorSpace {
 		c.space = raster.Unknown
 	default:
 		return colorSpace{name: "unknown"}
+	}
+	if j := a.jpeg; j != nil && j.Components == 3 && c.space == raster.RGB && (c.ycc && j.RGB || !c.ycc && j.YCbCr) {
+		c.ycc = j.YCbCr
+		f.warn(codestream.Departure(a.offset, "photometric_mismatch", "the DICOM header says %s, and the JPEG frames say otherwise; "+
+			"they were followed, so if the colours look wrong, use color=rgb or color=ycbcr", c.name))
 	}
 	f.encoding.Photometric = c.name
 	return c

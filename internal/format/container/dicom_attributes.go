@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -18,6 +19,7 @@ type attributes struct {
 	modality, petUnits                string
 	size, matrix                      image.Point // of a frame, and of a whole slide
 	frames, samples, bitsStored       int
+	bitsAllocated, highBit, planar    int
 	representation                    int // 1 is signed
 	concatenated, lossy               bool
 	padding, paddingLimit             optional // words without their sign, or floats
@@ -29,6 +31,7 @@ type attributes struct {
 	shared   frameAttributes
 	perFrame []frameAttributes
 	warnings []fault.Warning
+	jpeg     *jfif.Header // of the first frame, if that has the DCT
 }
 
 // frameAttributes are those that may differ from frame to frame.
@@ -105,6 +108,8 @@ func (a *attributes) take(r *elementReader, e element) (err error) {
 	case 0x0028_0004:
 		a.offset = e.offset
 		a.photometric, err = r.text(e)
+	case 0x0028_0006:
+		a.planar, err = r.integer(e)
 	case 0x0028_0008:
 		text, err = r.text(e)
 		a.frames, _ = strconv.Atoi(text) // without a number, the frames are counted
@@ -112,8 +117,12 @@ func (a *attributes) take(r *elementReader, e element) (err error) {
 		a.size.Y, err = r.integer(e)
 	case 0x0028_0011:
 		a.size.X, err = r.integer(e)
+	case 0x0028_0100:
+		a.bitsAllocated, err = r.integer(e)
 	case 0x0028_0101:
 		a.bitsStored, err = r.integer(e)
+	case 0x0028_0102:
+		a.highBit, err = r.integer(e)
 	case 0x0028_0103:
 		a.representation, err = r.integer(e)
 	case 0x0028_0120:

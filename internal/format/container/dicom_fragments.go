@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -47,12 +48,24 @@ func (r *itemReader) signature(value source.Range) (string, error) {
 			return "", err
 		}
 	}
-	for _, signature := range [...]string{codestreamSignature, boxSignature} {
+	for _, signature := range [...]string{codestreamSignature, boxSignature, jfif.Signature} {
 		if bytes.HasPrefix(head, []byte(signature)) {
 			return signature, nil
 		}
 	}
+	if isRLEHeader(head) {
+		return rleSignature, nil
+	}
 	return "", nil
+}
+
+// signatureAt is signature for the item at an offset.
+func (r *itemReader) signatureAt(offset int64) (string, error) {
+	value, _, err := r.item(offset)
+	if err != nil {
+		return "", err
+	}
+	return r.signature(value)
 }
 
 // frameFinder divides the fragments among the frames.
@@ -114,7 +127,7 @@ func (r *frameFinder) readTable(entries []byte, entryBytes int) []int64 {
 	return starts
 }
 
-// followTable takes an offset table's word if its probed entries lead to codestreams.
+// followTable takes an offset table's word if its probed entries lead to frames.
 // A slide has too many to probe them all; a wrong one fails when its frame is opened.
 func (r *frameFinder) followTable(listed []int64, frames int) bool {
 	if r.starts = listed; len(listed) != frames {
@@ -144,7 +157,7 @@ func (r *frameFinder) findEnd() bool {
 	return ok
 }
 
-// walk finds the frames by the signatures of their codestreams.
+// walk finds the frames by their signatures.
 func (r *frameFinder) walk(frames int) error {
 	r.starts = nil
 	err := r.walkFrom(r.first)
@@ -160,17 +173,29 @@ func (r *frameFinder) walk(frames int) error {
 	return r.file.tolerate(codestream.Truncated("it ends at byte %d, within or after frame %d of %d", r.Source.Size(), len(r.starts)-1, max(frames, 1)))
 }
 
-// checkLast lets the last codestream tell whether a file that ends with a fragment is whole.
+// checkLast lets the last frame tell whether a file that ends with a fragment is whole.
 func (r *frameFinder) checkLast() error {
-	c, start := Codestream{name: fmt.Sprint("frame ", len(r.starts)-1)}, r.starts[len(r.starts)-1]
+	err := r.checkFrame(len(r.starts) - 1)
+	if err == nil {
+		r.file.warn(codestream.Departure(r.end, "missing_delimiter", "the pixel data lacks the delimiter after its last fragment"))
+	}
+	return r.file.tolerate(err)
+}
+
+func (r *frameFinder) checkFrame(last int) error {
+	start := r.starts[last]
+	switch signature, err := r.signatureAt(start); {
+	case err != nil || signature == rleSignature || signature == jfif.Signature && r.followsEOC(r.end): // EOI has the same code.
+		return err
+	case signature == jfif.Signature:
+		return codestream.Truncated("it ends at byte %d, within frame %d", r.end, last)
+	}
+	c := Codestream{name: fmt.Sprint("frame ", last)}
 	extent, err := c.joinItems(r.Source, source.Range{Offset: start, Length: r.end - start})
 	if err == nil {
 		err = c.open(c.Source(r.Source), extent, r.file, new(boxes))
 	}
-	if err = cmp.Or(c.Locate(err), c.Cut); err == nil {
-		r.file.warn(codestream.Departure(r.end, "missing_delimiter", "the pixel data lacks the delimiter after its last fragment"))
-	}
-	return r.file.tolerate(err)
+	return cmp.Or(c.Locate(err), c.Cut)
 }
 
 func (r *frameFinder) walkFrom(offset int64) error {

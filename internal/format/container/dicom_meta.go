@@ -3,6 +3,7 @@ package container
 import (
 	"strings"
 
+	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -86,14 +87,25 @@ func (a *attributes) readMeta(r *elementReader) (offset int64, err error) {
 	return offset, checkSyntax(a.syntax)
 }
 
-const standardSyntaxes = "1.2.840.10008.1.2"
+const (
+	standardSyntaxes = "1.2.840.10008.1.2"
+	deflatedSyntax   = standardSyntaxes + ".1.99"
+)
 
-// refusedSyntaxes follows PS3.6 table A-1. Each key comes after standardSyntaxes.
+// readSyntaxes follows PS3.6 table A-1. Each key comes after standardSyntaxes.
+var readSyntaxes = map[string]struct {
+	signature string // that its frames start with, if they are encapsulated
+	lossy     bool   // they may be, whatever their own header says
+}{
+	"": {}, ".1": {}, ".1.99": {}, ".2": {}, ".5": {signature: rleSignature},
+	".4.50": {signature: jfif.Signature}, ".4.51": {signature: jfif.Signature}, ".4.55": {signature: jfif.Signature},
+	".4.57": {signature: jfif.Signature}, ".4.70": {signature: jfif.Signature},
+	".4.90": {signature: codestreamSignature}, ".4.201": {signature: codestreamSignature}, ".4.202": {signature: codestreamSignature},
+	".4.91": {signature: codestreamSignature, lossy: true}, ".4.203": {signature: codestreamSignature, lossy: true},
+}
+
 var refusedSyntaxes = map[string]string{
-	"": "Implicit VR Little Endian, uncompressed", ".1": "Explicit VR Little Endian, uncompressed",
-	".1.98": "Encapsulated Uncompressed Explicit VR Little Endian", ".1.99": "Deflated Explicit VR Little Endian",
-	".2": "Explicit VR Big Endian, uncompressed", ".5": "RLE Lossless",
-	".4.50": "JPEG Baseline", ".4.51": "JPEG Extended", ".4.57": "JPEG Lossless", ".4.70": "JPEG Lossless, first-order prediction",
+	".1.98": "Encapsulated Uncompressed Explicit VR Little Endian",
 	".4.80": "JPEG-LS Lossless", ".4.81": "JPEG-LS Near-Lossless",
 	".4.92": "JPEG 2000 Part 2 Multi-component, lossless", ".4.93": "JPEG 2000 Part 2 Multi-component",
 	".4.94": "JPIP Referenced", ".4.95": "JPIP Referenced Deflate", ".4.204": "JPIP HTJ2K Referenced", ".4.205": "JPIP HTJ2K Referenced Deflate",
@@ -102,13 +114,17 @@ var refusedSyntaxes = map[string]string{
 }
 
 func checkSyntax(uid string) error {
-	const wayOut = "; transcode it to JPEG 2000 or HTJ2K (1.2.840.10008.1.2.4.90, .91, .201, .202 or .203), as gdcmconv --j2k does"
 	suffix, standard := strings.CutPrefix(uid, standardSyntaxes)
-	switch name := refusedSyntaxes[suffix]; {
-	case standard && name != "":
-		uid += " (" + name + ")"
-	case standard && (suffix == ".4.90" || suffix == ".4.91" || suffix == ".4.201" || suffix == ".4.202" || suffix == ".4.203"):
+	if _, read := readSyntaxes[suffix]; standard && read {
 		return nil
 	}
-	return fault.New(fault.UnsupportedFormat, "the DICOM file has the transfer syntax %s"+wayOut, uid)
+	if name := refusedSyntaxes[suffix]; standard && name != "" {
+		uid += " (" + name + ")"
+	}
+	return refuseSyntax(uid)
+}
+
+func refuseSyntax(name string) error {
+	return fault.New(fault.UnsupportedFormat, "the DICOM file has the transfer syntax %s; "+
+		"decompress it, as gdcmconv --raw does, or transcode it to JPEG 2000, as gdcmconv --j2k does", name)
 }

@@ -294,10 +294,11 @@ func TestDICOMTransferSyntaxes(t *testing.T) {
 			t.Errorf("got %s, want %s", got, syntax)
 		}
 	}
+	for _, syntax := range []string{"1.2.840.10008.1.2.1", "1.2.840.10008.1.2.4.50"} {
+		check(t, with(syntax), plan.Options{}, pictures[0].Bands, "header_mismatch")
+	}
 	for syntax, name := range map[string]string{
-		"1.2.840.10008.1.2":      "1.2.840.10008.1.2 (Implicit VR Little Endian",
-		"1.2.840.10008.1.2.1":    "1.2.840.10008.1.2.1 (Explicit VR Little Endian",
-		"1.2.840.10008.1.2.4.50": "1.2.840.10008.1.2.4.50 (JPEG Baseline)",
+		"1.2.840.10008.1.2.4.80": "1.2.840.10008.1.2.4.80 (JPEG-LS Lossless)",
 		"1.2.840.10008.1.2.4.92": "Part 2",
 		"1.2.840.113619.5.2":     "1.2.840.113619.5.2;",
 	} {

@@ -89,6 +89,18 @@ func (h *hostCells) decompressed(page *hostPage, at Cell, cell *codedCell, mostO
 	return err
 }
 
+// shared gives the bytes that all the cells are cut from. If keep is set, they stay in the cache.
+func (h *hostCells) shared(size int64, keep bool, load func() ([]byte, error)) ([]byte, error) {
+	data, _, err := largeCells.Get(largeCellKey{h.id, Cell{Frame: -1}}, keep, func() ([]byte, int64, error) {
+		if keep {
+			h.forgetWithFile.Do(func() { runtime.AddCleanup(h, forgetLargeCells, h.id) })
+		}
+		data, err := load()
+		return data, size, err
+	})
+	return data, err
+}
+
 func forgetLargeCells(id uint64) { largeCells.Forget(func(k largeCellKey) bool { return k.id == id }) }
 
 // fill decompresses a cell, and gives a library's error a code.
