@@ -59,3 +59,17 @@ func TestNoRowHoldsThePatient(t *testing.T) {
 		t.Errorf("the rows should describe the image, and not the patient: %s", rows)
 	}
 }
+
+// A lower exponent in QCD leaves the block three passes too many, and halves its coefficients.
+func TestAFileWithSurplusPassesIsAnsweredAndKeptWithPartial(t *testing.T) {
+	c := start(t, servertest.Config{})
+	file := fixture.OpenJPEG(t, fixture.Paint(fixture.Spec{Width: 8, Height: 8}, func(_, _, _ int) int32 { return 168 }), "-n", "1")
+	file[bytes.Index(file, []byte("\xFF\x5C\x00\x04"))+5] -= 1 << 3
+	c.post("/v1/stats", file).refused(422, "malformed", "partial=true")
+	got := as[struct {
+		Image string
+		Bands []spread
+	}](c.post("/v1/stats?partial=true", file), http.StatusOK)
+	equal(t, "the mean", fmt.Sprint(got.Bands[0].Mean), "148")
+	c.get("/v1/images/" + got.Image + "/stats?partial=true").status(http.StatusOK)
+}

@@ -44,5 +44,5 @@ func (s *Service) DescribeAnswered(t *Task) (container.Info, error) {
 	if sawAll := t.Options.Whole() && len(t.Result.Warnings) == 0 && t.Result.Frames == info.Frames && len(info.Pyramid) <= 1; sawAll {
 		return info, nil
 	}
-	return s.engine.Verify(input)
+	return s.Describe(t.Inputs[0], t.Options)
 }

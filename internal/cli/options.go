@@ -39,7 +39,7 @@ func (f *optionFlag) Type() string {
 	switch {
 	case f.Option.Type == "boolean":
 		return "bool"
-	case f.Option.Type == "":
+	case isJSON(f.Example):
 		return "FILE"
 	case f.Choices != nil:
 		return strings.Join(f.Choices, "|")
@@ -106,12 +106,14 @@ func (f *optionFlag) text() (string, error) {
 		return strings.Join(f.values, ";"), nil
 	case len(slices.Compact(f.values)) > 1:
 		return "", fmt.Errorf("--%s is given more than once: give it once, and a list with commas", f.Name)
-	case f.Option.Type == "" && strings.IndexAny(strings.TrimSpace(first), "{[") != 0:
+	case isJSON(f.Example) && !isJSON(first):
 		return f.read(first)
 	default:
 		return first, nil
 	}
 }
+
+func isJSON(text string) bool { return strings.IndexAny(strings.TrimSpace(text), "{[") == 0 }
 
 func (f *optionFlag) read(path string) (string, error) {
 	file, err := os.Open(path)
