@@ -2,8 +2,11 @@
 // one before, so this kernel does nothing else: it leaves bit masks, and classic_store makes coefficients.
 // A dispatch runs the passes from params.first_pass to params.end_pass, and the next one resumes.
 //
-// All threads repeat one round: read a byte if there is room, move on if the patch is done, and take a
-// few turns. No thread waits for another's patch or pass, so a warp takes as long as its longest block.
+// All threads repeat one round: take four turns, read a byte if there is room, and move on if the patch is
+// done. No thread waits for another's patch or pass, so a warp takes as long as its longest block.
+
+// The rounds between two looks for the end of a pass.
+const ROUNDS = 16u;
 
 struct Pass {
     number: u32,
@@ -26,10 +29,9 @@ fn begin_pass(block: Block) {
     start_walk(current.number);
 }
 
-// Three bytes are enough after any decision.
 fn catch_up() {
     while !can_decide() {
-        byte_in(false);
+        byte_in(-1, false);
     }
 }
 
@@ -37,7 +39,7 @@ fn segmentation_symbol() -> u32 {
     var value = 0u;
     catch_up();
     for (var i = 0u; i < 4u; i++) {
-        value = 2u * value + decide(LOW_ROW_CONTEXT);
+        value = 2u * value + u32(decide(LOW_ROW_CONTEXT, false));
         catch_up();
     }
     return value;
@@ -63,60 +65,64 @@ fn end_pass(block: Block) -> bool {
     return true;
 }
 
-// Returns false if a pass was damaged. A round either moves on, decides or adds to the coder's count,
-// so the block's size and passes bound their number.
+fn code_rounds(read_ahead: i32) {
+    for (var round = 0u; round < ROUNDS; round++) {
+        take_turn();
+        take_turn();
+        take_turn();
+        take_turn();
+        byte_in(read_ahead, current.raw);
+        if (here.todo == 0u) & !walk_is_over() {
+            store_patch(current.kind);
+            enter_next_patch(current.kind);
+        }
+        // Inside the branch, or at the top of the round, compilers make the warp wait for this at once.
+        walk.ahead = load_ahead();
+    }
+}
+
+// Returns false if a pass was damaged. Each round of a pass decides, moves on, or reads one of the
+// at most three bytes that a decision needs. So the block's size and passes bound their number.
 fn code_passes(block: Block, end: u32) -> bool {
     // ran_dry needs a coder that has read no further than the standard's.
     let read_ahead = select(8, -1, (block.style & SEGMENTATION_SYMBOLS) != 0u);
     var sound = true;
     begin_pass(block);
-    loop {
-        if coder.count <= read_ahead {
-            byte_in(current.raw);
-        }
-        if here.todo == 0u {
-            store_patch(current.kind);
-            if at_last_patch() {
-                sound = end_pass(block);
-                if !sound || current.number == end {
-                    break;
-                }
+    while sound && current.number < end {
+        code_rounds(read_ahead);
+        if walk_is_over() {
+            sound = end_pass(block);
+            if current.number < end {
                 begin_pass(block);
-            } else {
-                enter_next_patch(current.kind);
             }
         }
-        try_turn();
-        try_turn();
-        try_turn();
-        try_turn();
     }
     return sound;
 }
 
+// The header has the contexts, and then the coder.
 fn suspend(header: u32) {
-    arena[header] = vec2(coder.a, coder.c);
-    arena[header + 1u] = vec2(bitcast<u32>(coder.count), coder.last_byte);
-    arena[header + 2u] = vec2(coder.next, coder.end);
-    arena[header + 3u] = vec2(coder.word, current.segment);
     for (var context = 0u; context < ADAPTIVE_CONTEXTS; context++) {
-        arena[header + 4u + context / 2u][context % 2u] = contexts[context * WARP + own_lane];
+        arena[header + context] = contexts[context][own_lane];
+    }
+    var words = array(coder.a, coder.c, bitcast<u32>(coder.count), coder.last_byte, coder.next, coder.end, coder.word, current.segment);
+    for (var i = 0u; i < 8u; i++) {
+        arena[header + ADAPTIVE_CONTEXTS + i] = words[i];
     }
 }
 
 fn resume(header: u32) {
-    let first = vec4(arena[header], arena[header + 1u]);
-    let second = vec4(arena[header + 2u], arena[header + 3u]);
-    coder = Coder(first.x, first.y, bitcast<i32>(first.z), first.w, second.x, second.y, second.z);
-    current.segment = second.w;
     for (var context = 0u; context < ADAPTIVE_CONTEXTS; context++) {
-        contexts[context * WARP + own_lane] = arena[header + 4u + context / 2u][context % 2u];
+        contexts[context][own_lane] = arena[header + context];
     }
+    let at = header + ADAPTIVE_CONTEXTS;
+    coder = Coder(arena[at], arena[at + 1u], bitcast<i32>(arena[at + 2u]), arena[at + 3u], arena[at + 4u], arena[at + 5u], arena[at + 6u]);
+    current.segment = arena[at + 7u];
 }
 
 fn decode_block(task: Task, block: Block) -> u32 {
-    let header = (task.arena + block.scratch) / 2u;
-    open_walk(block, header + CLASSIC_HEADER / 2u);
+    let header = task.arena + block.scratch;
+    open_walk(block, header + CLASSIC_HEADER);
     reset_contexts();
     current.number = params.first_pass;
     if params.first_pass == 0u {

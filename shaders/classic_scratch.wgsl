@@ -1,6 +1,6 @@
-// What classic leaves in a block's scratch for classic_store, in words:
+// What classic leaves in a block's scratch for classic_store. After the header come layers of a word a patch:
 //
-//   | coder and contexts: CLASSIC_HEADER | states: two a patch | a word a patch for each refinement pass |
+//   | coder and contexts: CLASSIC_HEADER | states | marks | a layer for each refinement pass |
 //
 // A patch is 4x4 samples. A mask of them has a byte for each column, so ascending bits are the scan order:
 //
@@ -9,8 +9,11 @@
 //   2  10  18  26
 //   3  11  19  27
 //
-// A word holds two masks, the second four bits higher. A state is (significant, negative) and (coded in
-// this bit-plane, refined before). A refinement pass's word is (refined, the new bits).
+// A word holds two masks, the second four bits higher. A state is (significant, negative), marks are
+// (coded in this bit-plane, refined before), and a refinement pass leaves (refined, the new bits).
+
+const MARKS_LAYER = 1u;
+const FIRST_REFINEMENT_LAYER = 2u;
 
 const TOP_ROW = 0x01010101u;
 const PATCH = 0x0F0F0F0Fu;

@@ -10,21 +10,21 @@ fn column_bits(mask: u32, x: u32) -> vec4<u32> {
 
 fn store_column(task: Task, block: Block, x: u32, stripe: u32) {
     let grid = grid_size(block);
-    let number = stripe * grid.x + x / 4u;
-    let states = task.arena + block.scratch + CLASSIC_HEADER;
-    let state = vec2(arena[states + 2u * number], arena[states + 2u * number + 1u]);
+    let layer = grid.x * grid.y;
+    let state_at = task.arena + block.scratch + CLASSIC_HEADER + stripe * grid.x + x / 4u;
+    let state = arena[state_at];
 
     // A magnitude's leading 1 is implied where it is first refined.
     var mu = vec4(0u);
     for (var plane = 0u; plane < block.passes / 3u; plane++) {
-        let word = arena[states + (2u + plane) * grid.x * grid.y + number];
+        let word = arena[state_at + (FIRST_REFINEMENT_LAYER + plane) * layer];
         mu = 2u * max(mu, column_bits(word, x)) + column_bits(word >> 4u, x);
     }
-    mu = max(mu, column_bits(state.x, x));
+    mu = max(mu, column_bits(state, x));
     // After a last pass of significance propagation, the samples that it did not code lack its plane.
-    let lacking = column_bits(select(0u, ~state.y, block.passes % 3u == 2u), x);
+    let lacking = column_bits(select(0u, ~arena[state_at + MARKS_LAYER * layer], block.passes % 3u == 2u), x);
     let planes = 1u + (block.passes + 1u) / 3u;
-    let values = dequantize(block, mu, block.planes - block.skipped - planes + lacking, column_bits(state.x >> 4u, x));
+    let values = dequantize(block, mu, block.planes - block.skipped - planes + lacking, column_bits(state >> 4u, x));
 
     let at = task.arena + block.offset + 4u * stripe * block.stride + x;
     for (var row = 0u; row < min(4u, block.height - 4u * stripe); row++) {

@@ -4,11 +4,13 @@
 // A thread's `step` is the kind of its next decision, named by the lowest context of that kind.
 
 // By folded neighbourhood, fields of five bits: the zero-coding context for each orientation, the sign's
-// and the first refinement's. A field is 2 x context, plus 1 if the decision is inverted.
+// and the first refinement's. A field is the context, plus 16 if the decision is inverted.
 var<workgroup> neighbourhoods: array<u32, 512>;
 
-// By step, for a decision of 0 and of 1: 16 x the next step, plus the rows of the column that are now
-// done, counted from the sample's.
+// By step, for a decision of 0 and of 1. The rows are counted from the sample's.
+//
+//              31             8          4 3                   0
+//   | the sign or new bit, if 1 | next step | the rows now done |
 var<workgroup> outcomes: array<vec2<u32>, 32>;
 
 // What sets a pass's turns apart.
@@ -44,36 +46,30 @@ fn set_rules(kind: u32, orientation: u32, raw: bool) {
     }
 }
 
-// Significance and signs around the sample at bit `at`.
-fn windows(at: u32) -> vec2<u32> {
-    let own = vec2(here.significant, here.negative);
-    return select((own << vec2(8u)) | here.left, (own >> vec2(8u)) | here.right, at >= 16u) >> vec2(at & 15u);
+// Significance and signs around a sample.
+fn windows(sample: u32) -> vec2<u32> {
+    return select(leftwards(), rightwards(), sample > 0xFFFFu) >> vec2(firstLeadingBit(sample) & 15u);
 }
 
 fn take_turn() {
-    let sample = here.todo & (0u - here.todo);
-    let around = windows(firstLeadingBit(sample));
+    let first = here.todo & (0u - here.todo);
+    let idle = (here.todo == 0u) | !can_decide();
+    let around = windows(first);
     let signing = step == SIGN_CONTEXT;
-    let neighbours = select(around.x & NEIGHBOURS, (around.x & NEAREST) | ((around.y & NEAREST) << 1u), signing);
+    let neighbours = select(around.x & NEIGHBOURS, (around.x & NEAREST) + 2u * (around.y & NEAREST), signing);
     let field = neighbourhoods[(neighbours * FOLD) >> 23u] >> select(rules.sample_field, rules.sign_field, signing);
-    let special = ((here.special & ~here.coded & sample) != 0u) & ((around.x & rules.special_unless) == 0u);
+    let special = ((here.special & ~here.coded & first) != 0u) & ((around.x & rules.special_unless) == 0u);
     let taken = select(step, rules.special_step, special);
     let possible = outcomes[taken];
 
-    let one = ((decide(max((field >> 1u) & 15u, max(taken, rules.lowest_context))) ^ field) & 1u) != 0u;
+    let one = decide(max(field & 15u, max(taken, rules.lowest_context)), idle) != ((field & 16u) != 0u);
 
+    let sample = select(first, 0u, idle);
     let outcome = select(possible.x, possible.y, one);
     let now_significant = select(0u, sample, signing);
-    let gives_bit = taken - SIGN_CONTEXT <= REFINED_CONTEXT - SIGN_CONTEXT;
-    step = outcome >> 4u;
+    step = select((outcome >> 4u) & 31u, step, idle);
     here.coded |= sample;
     here.significant += 2u * now_significant;
-    here.negative += select(0u, 2u * sample, one & gives_bit);
+    here.negative += (outcome >> 30u) * sample;
     here.todo = (here.todo - (outcome & 15u) * sample) | ((LATER_NEIGHBOURS * now_significant) & here.may_join);
-}
-
-fn try_turn() {
-    if (here.todo != 0u) & can_decide() {
-        take_turn();
-    }
 }

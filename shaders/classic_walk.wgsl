@@ -1,6 +1,6 @@
 // Moves a pass through a block's patches, and finds the samples that it codes in each (T.800 D.3).
 
-@group(0) @binding(4) var<storage, read_write> arena: array<vec2<u32>>;
+@group(0) @binding(4) var<storage, read_write> arena: array<u32>;
 
 const CLEANUP = 0u;
 const PROPAGATION = 1u;
@@ -10,8 +10,7 @@ const REFINEMENT = 2u;
 struct Patch {
     significant: u32, // framed
     negative: u32, // framed; in a refinement pass, the new bits
-    left: vec2<u32>, // of those two, the column before the patch in the low byte
-    right: vec2<u32>, // and the column after it in the high byte
+    beside: vec2<u32>, // of those two: the column before the patch in the high byte, the one after in the low
     inside: u32,
     coded: u32,
     refined: u32,
@@ -20,25 +19,27 @@ struct Patch {
     special: u32, // the samples that were refined before, or that may start a run
 }
 
-// A patch's state and the first words of those above and below it, as they are loaded.
-struct Stack {
-    own: vec2<u32>,
+// What the next move needs, as it is loaded: the marks of the next patch, and the states of the one
+// after it and of those above and below that.
+struct Ahead {
+    marks: u32,
+    own: u32,
     above: u32,
     below: u32,
 }
 
 struct Walk {
     size: vec2<i32>, // in samples
-    states: u32, // in vec2s
+    states: u32,
     across: u32,
     patches: u32,
     see_below: u32, // the patches before this one are the neighbours of those above them
-    refinements: u32, // in words: where this pass's go
+    output: u32, // the states, or a refinement pass's layer
 
     index: u32, // of the patch being coded
     remaining: vec2<i32>, // samples from its corner to the block's far edges
-    next: vec4<u32>, // the patch after it: framed significance and signs, and the state's two words
-    ahead: Stack, // the one after that, loaded early to hide its latency
+    next: vec2<u32>, // the patch after it: framed significance and signs
+    ahead: Ahead,
     uncoded: u32, // not zero if this bit-plane may have samples left for its cleanup pass
 }
 
@@ -55,9 +56,10 @@ fn open_walk(block: Block, states: u32) {
     walk.uncoded = PATCH;
 }
 
+// The word before the states stays empty, and stands for the patches outside the block.
 fn clear_states() {
-    for (var i = 0u; i < walk.patches; i++) {
-        arena[walk.states + i] = vec2(0u);
+    for (var i = 0u; i <= FIRST_REFINEMENT_LAYER * walk.patches; i++) {
+        arena[walk.states - 1u + i] = 0u;
     }
 }
 
@@ -70,49 +72,42 @@ fn stripe_end() -> i32 {
 fn start_walk(number: u32) {
     walk.index = 0u - 3u;
     walk.remaining = vec2(stripe_end() + 12, walk.size.y + 4);
-    walk.refinements = 2u * walk.states + (2u + number / 3u) * walk.patches;
-    here.inside = 0u;
+    walk.output = walk.states + select(0u, FIRST_REFINEMENT_LAYER + number / 3u, number % 3u == REFINEMENT) * walk.patches;
     if number % 3u == PROPAGATION {
         walk.uncoded = 0u;
     } else if number % 3u == CLEANUP && walk.uncoded == 0u {
-        walk.index = walk.patches - 1u;
+        walk.index = walk.patches;
     }
 }
 
-fn at_last_patch() -> bool {
-    return walk.index + 1u == walk.patches;
+fn walk_is_over() -> bool {
+    return walk.index == walk.patches;
 }
 
 fn store_patch(kind: u32) {
-    if here.inside == 0u {
-        return;
+    let at = walk.output + walk.index;
+    if here.inside != 0u {
+        arena[at] = paired(select(here.significant >> 1u, here.coded, kind == REFINEMENT), here.negative >> 1u);
+        if kind != REFINEMENT {
+            arena[at + MARKS_LAYER * walk.patches] = paired(here.coded, here.refined);
+        }
     }
-    if kind == REFINEMENT {
-        let at = walk.refinements + walk.index;
-        arena[at / 2u][at % 2u] = paired(here.coded, here.negative >> 1u);
-    } else {
-        arena[walk.states + walk.index] = vec2(paired(here.significant >> 1u, here.negative >> 1u), paired(here.coded, here.refined));
-        walk.uncoded |= here.inside & ~here.coded & ~(here.significant >> 1u);
-    }
+    walk.uncoded |= here.may_join & ~here.coded;
 }
 
-// Beyond the block's last patch it loads other scratch, which nothing uses.
-fn load_stack(index: u32) -> Stack {
+// Beyond the block's first and last patches it loads other scratch, which nothing uses.
+fn load_ahead() -> Ahead {
+    let index = walk.index + 2u;
     let at = walk.states + index;
-    var stack = Stack(arena[at], 0u, 0u);
-    if index >= walk.across {
-        stack.above = arena[at - walk.across].x;
-    }
-    if index + walk.across < walk.see_below {
-        stack.below = arena[at + walk.across].x;
-    }
-    return stack;
+    let above = select(walk.states - 1u, at - walk.across, index >= walk.across);
+    let below = select(walk.states - 1u, at + walk.across, index + walk.across < walk.see_below);
+    return Ahead(arena[at - 1u + MARKS_LAYER * walk.patches], arena[at], arena[above], arena[below]);
 }
 
-fn framed(stack: Stack) -> vec2<u32> {
-    let own = vec2(stack.own.x << 1u, stack.own.x >> 3u) & vec2(PATCH << 1u);
-    let above = vec2(stack.above >> 3u, stack.above >> 7u) & vec2(TOP_ROW);
-    let below = vec2(stack.below << 5u, stack.below << 1u) & vec2(TOP_ROW << 5u);
+fn framed(ahead: Ahead) -> vec2<u32> {
+    let own = vec2(ahead.own << 1u, ahead.own >> 3u) & vec2(PATCH << 1u);
+    let above = vec2(ahead.above >> 3u, ahead.above >> 7u) & vec2(TOP_ROW);
+    let below = vec2(ahead.below << 5u, ahead.below << 1u) & vec2(TOP_ROW << 5u);
     return own | above | below;
 }
 
@@ -122,36 +117,42 @@ fn samples_inside() -> u32 {
     return select(0u, rows >> u32(missing_columns), walk.index < walk.patches);
 }
 
+// Significance and signs of the column to the left of each sample.
+fn leftwards() -> vec2<u32> {
+    return (vec2(here.significant, here.negative) << vec2(8u)) | (here.beside >> vec2(24u));
+}
+
+fn rightwards() -> vec2<u32> {
+    return (vec2(here.significant, here.negative) >> vec2(8u)) | (here.beside << vec2(24u));
+}
+
 // The samples with a significant one among their eight neighbours.
 fn near_significant() -> u32 {
-    let beside = (here.significant << 8u) | here.left.x | (here.significant >> 8u) | here.right.x;
-    let columns = beside | here.significant;
-    return columns | (beside >> 1u) | (columns >> 2u);
+    let sideways = leftwards().x | rightwards().x;
+    let columns = sideways | here.significant;
+    return columns | (sideways >> 1u) | (columns >> 2u);
 }
 
 fn enter_next_patch(kind: u32) {
     let entered = walk.next;
-    walk.next = vec4(framed(walk.ahead), walk.ahead.own);
+    let marks = walk.ahead.marks;
+    walk.next = framed(walk.ahead);
     walk.index++;
-    walk.ahead = load_stack(walk.index + 2u);
+    let new_stripe = walk.remaining.x - 4 == stripe_end();
+    walk.remaining = select(walk.remaining - vec2(4, 0), vec2(walk.size.x, walk.remaining.y - 4), new_stripe);
 
-    here.left = vec2(here.significant, here.negative) >> vec2(24u);
-    walk.remaining.x -= 4;
-    if walk.remaining.x == stripe_end() {
-        walk.remaining = vec2(walk.size.x, walk.remaining.y - 4);
-        here.left = vec2(0u);
-    }
-    here.right = select(vec2(0u), walk.next.xy << vec2(24u), walk.remaining.x > 4);
+    let left = vec2(here.significant, here.negative) & vec2(select(0xFF000000u, 0u, new_stripe));
+    here.beside = left | (walk.next & vec2(select(0u, 0xFFu, walk.remaining.x > 4)));
     here.significant = entered.x;
     here.negative = select(entered.y, 0u, kind == REFINEMENT);
     here.inside = samples_inside();
 
-    let insignificant = here.inside & ~entered.z;
-    let significant_earlier = here.inside & entered.z & ~entered.w;
+    let insignificant = here.inside & ~(entered.x >> 1u);
+    let significant_earlier = here.inside & (entered.x >> 1u) & ~marks;
     here.may_join = select(0u, insignificant, kind == PROPAGATION);
-    here.coded = select(0u, entered.w, kind == CLEANUP);
-    here.refined = select(entered.w >> 4u, significant_earlier, kind == PROPAGATION);
+    here.coded = select(0u, marks, kind == CLEANUP);
+    here.refined = select(marks >> 4u, significant_earlier, kind == PROPAGATION);
     here.special = select((here.inside >> 3u) & TOP_ROW, here.refined, kind == REFINEMENT);
-    let wanted = select(~entered.w, near_significant(), kind == PROPAGATION);
+    let wanted = select(~marks, near_significant(), kind == PROPAGATION);
     here.todo = select(insignificant & wanted, significant_earlier, kind == REFINEMENT);
 }

@@ -8,13 +8,12 @@ const CONTEXTS = RAW_CONTEXT + 1u;
 
 // By 2 x state + MPS. A context holds its whole entry, which spares a dependent load.
 //
-//   31   16 14            8 7            1   0
-//   |  Qe  | entry after LPS | entry after MPS | MPS |
+//   31   16  15  14             8   6              0
+//   |  Qe  | MPS | entry after LPS | entry after MPS |
 var<workgroup> mq_states: array<u32, 128>;
 
-// Context c of lane l is at c x WARP + l, so the lanes never share a bank.
-const CONTEXT_SLOTS = CONTEXTS * WARP;
-var<workgroup> contexts: array<u32, CONTEXT_SLOTS>;
+// By context and lane, so the lanes never share a bank.
+var<workgroup> contexts: array<array<u32, WARP>, CONTEXTS>;
 
 struct Coder {
     a: u32, // in the high half, level with Chigh
@@ -23,7 +22,7 @@ struct Coder {
     last_byte: u32,
     next: u32, // the segment's unread bytes lie from here to `end`
     end: u32,
-    word: u32, // holds the byte at `next`, and is loaded early to hide its latency
+    word: u32, // holds the byte at `next`, and is loaded a round early to hide its latency
 }
 
 var<private> coder: Coder;
@@ -31,13 +30,13 @@ var<private> own_lane: u32;
 
 fn reset_contexts() {
     for (var context = 0u; context < ADAPTIVE_CONTEXTS; context++) {
-        contexts[context * WARP + own_lane] = mq_states[0];
+        contexts[context][own_lane] = mq_states[0];
     }
-    contexts[own_lane] = mq_states[2 * 4];
-    contexts[RUN_CONTEXT * WARP + own_lane] = mq_states[2 * 3];
-    contexts[HIGH_ROW_CONTEXT * WARP + own_lane] = mq_states[2 * 46];
-    contexts[LOW_ROW_CONTEXT * WARP + own_lane] = mq_states[2 * 46];
-    contexts[RAW_CONTEXT * WARP + own_lane] = mq_states[RAW_STATE];
+    contexts[ZERO_CONTEXT][own_lane] = mq_states[2 * 4];
+    contexts[RUN_CONTEXT][own_lane] = mq_states[2 * 3];
+    contexts[HIGH_ROW_CONTEXT][own_lane] = mq_states[2 * 46];
+    contexts[LOW_ROW_CONTEXT][own_lane] = mq_states[2 * 46];
+    contexts[RAW_CONTEXT][own_lane] = mq_states[RAW_STATE];
 }
 
 fn open_segment(start: u32, length: u32) {
@@ -48,45 +47,43 @@ fn can_decide() -> bool {
     return coder.count >= 0;
 }
 
-// BYTEIN (figure C.19), for a coder whose count is at most 8.
-fn byte_in(raw: bool) {
-    var ended = coder.next == coder.end;
-    var byte = select((coder.word >> (8u * (coder.next & 3u))) & 0xFFu, 0xFFu, ended);
+// BYTEIN (figure C.19), if the count is at most `up_to`, which is at most 8.
+fn byte_in(up_to: i32, raw: bool) {
+    var wanted = coder.count <= up_to;
+    var available = coder.next != coder.end;
+    var byte = select(0xFFu, (coder.word >> (8u * (coder.next & 3u))) & 0xFFu, available);
     var bits = byte;
-    if coder.last_byte == 0xFFu && !ended {
-        if raw {
-            bits &= 0x7Fu;
-        } else if byte > 0x8Fu { // a marker
-            ended = true;
-            byte = 0xFFu;
-            bits = 0xFFu;
-        } else if byte > 0x7Fu && can_decide() {
-            return; // a carry must not reach Chigh sooner than the standard's decoder would add it
-        }
-        coder.count -= i32(!ended);
+    if wanted & available & (coder.last_byte == 0xFFu) {
+        let marker = byte > 0x8Fu && !raw;
+        // A carry must not reach Chigh sooner than the standard's decoder would add it.
+        wanted = raw || byte < 0x80u || !can_decide();
+        available = !marker;
+        byte = select(byte, 0xFFu, marker);
+        bits = select(byte, byte & 0x7Fu, raw);
+        coder.count -= i32(wanted && available);
     }
-    coder.last_byte = byte;
-    coder.count += 8;
-    coder.c += bits << u32(16 - coder.count);
-    coder.next += u32(!ended);
+    coder.last_byte = select(coder.last_byte, byte, wanted);
+    coder.count += select(0, 8, wanted);
+    coder.c += select(0u, bits, wanted) << u32(16 - coder.count);
+    coder.next += u32(wanted & available);
     if (coder.next & 3u) == 0u {
         coder.word = prepared[coder.next >> 2u];
     }
 }
 
-fn decide(context: u32) -> u32 {
-    let slot = context * WARP + own_lane;
-    let state = contexts[slot];
-    let qe = state & 0xFFFF0000u;
+// An idle thread takes Qe as zero, which changes nothing.
+fn decide(context: u32, idle: bool) -> bool {
+    let state = contexts[context][own_lane];
+    let qe = state & select(0xFFFF0000u, 0u, idle);
     let rest = coder.a - qe;
     let in_qe = coder.c < qe;
     let lps = in_qe != (rest < qe);
     let a = select(rest, qe, in_qe);
-    let shift = 31u - firstLeadingBit(a);
-    let adapted = mq_states[(state >> select(1u, 8u, lps)) & 127u];
-    contexts[slot] = select(state, adapted, a < 0x80000000u);
+    let shift = countLeadingZeros(a);
+    let adapted = mq_states[select(state, state >> 8u, lps) & 127u];
+    contexts[context][own_lane] = select(state, adapted, shift != 0u);
     coder.a = a << shift;
-    coder.c = select(coder.c - qe, coder.c, in_qe) << shift;
+    coder.c = min(coder.c - qe, coder.c) << shift;
     coder.count -= i32(shift);
-    return (state & 1u) ^ u32(lps);
+    return lps != ((state & 0x8000u) != 0u);
 }

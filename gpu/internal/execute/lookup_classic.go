@@ -40,7 +40,7 @@ func classicConstants() string {
 }
 
 func fillMQStates(table []uint32) {
-	entry := func(qe, afterLPS, afterMPS, mps uint32) uint32 { return qe<<16 | afterLPS<<8 | afterMPS<<1 | mps }
+	entry := func(qe, afterLPS, afterMPS, mps uint32) uint32 { return qe<<16 | mps<<15 | afterLPS<<8 | afterMPS }
 	for i, state := range block.MQStates() {
 		for mps := range uint32(2) {
 			afterLPS := 2*uint32(state.NextLPS) + mps
@@ -55,18 +55,18 @@ func fillMQStates(table []uint32) {
 
 // fillOutcomes writes the state machine of the three passes (T.800 figure D.3).
 func fillOutcomes(table []uint32) {
-	type outcome struct{ rowsDone, next uint32 }
+	type outcome struct{ rowsDone, next, bit uint32 }
 	for step, outcomes := range map[int][2]outcome{
-		zeroContext:       {{0b1, zeroContext}, {0, signContext}},
-		signContext:       {{0b1, zeroContext}, {0b1, zeroContext}},
-		refinementContext: {{0b1, refinementContext}, {0b1, refinementContext}},
-		refinedContext:    {{0b1, refinementContext}, {0b1, refinementContext}},
-		runContext:        {{0b1111, zeroContext}, {0, highRowContext}},
-		highRowContext:    {{0, lowRowContext}, {0b11, lowRowContext}},
-		lowRowContext:     {{0, signContext}, {0b1, signContext}},
+		zeroContext:       {{0b1, zeroContext, 0}, {0, signContext, 0}},
+		signContext:       {{0b1, zeroContext, 0}, {0b1, zeroContext, 1}},
+		refinementContext: {{0b1, refinementContext, 0}, {0b1, refinementContext, 1}},
+		refinedContext:    {{0b1, refinementContext, 0}, {0b1, refinementContext, 1}},
+		runContext:        {{0b1111, zeroContext, 0}, {0, highRowContext, 0}},
+		highRowContext:    {{0, lowRowContext, 0}, {0b11, lowRowContext, 0}},
+		lowRowContext:     {{0, signContext, 0}, {0b1, signContext, 0}},
 	} {
 		for decision, o := range outcomes {
-			table[2*step+decision] = o.next<<4 | o.rowsDone
+			table[2*step+decision] = o.bit<<31 | o.next<<4 | o.rowsDone
 		}
 	}
 }
@@ -81,9 +81,9 @@ func fillNeighbourhoods(table []uint32) {
 	for i := range uint32(len(table)) {
 		count := func(mask uint32) int { return bits.OnesCount32(i & mask) }
 		for o := block.LL; o <= block.HH; o++ {
-			table[i] |= 2 * uint32(block.ZeroCodingContext(o, count(west|east), count(north|south), count(diagonals))) << (5 * o)
+			table[i] |= uint32(block.ZeroCodingContext(o, count(west|east), count(north|south), count(diagonals))) << (5 * o)
 		}
-		table[i] |= signEntry(i)<<signField | 2*(refinementContext+min(i, 1))<<refinementField
+		table[i] |= signEntry(i)<<signField | (refinementContext+min(i, 1))<<refinementField
 	}
 }
 
@@ -95,7 +95,7 @@ func signEntry(nearest uint32) uint32 {
 	}
 	context, flip := block.SignContext(contribution(west|east), contribution(north|south))
 	if flip {
-		return 2*uint32(context) + 1
+		return uint32(context) + 16
 	}
-	return 2 * uint32(context)
+	return uint32(context)
 }
