@@ -12,7 +12,7 @@ import (
 	"github.com/subband-dev/subband/internal/engine/plan"
 )
 
-// A trial puts one question to each of some files.
+// A trial makes one request for each of some files.
 type trial struct {
 	engine   *engine.Engine
 	requests []engine.Request

@@ -24,13 +24,18 @@ type recipe struct {
 	encoder                                 []string
 }
 
-var htLossless = []string{"ojph_compress", "-reversible", "true"}
+var (
+	htLossless   = []string{"ojph_compress", "-reversible", "true"}
+	classicLossy = []string{"opj_compress", "-I", "-r", "10"}
+)
 
 var recipes = map[string]recipe{
-	"ht-tiles":      {2048, 256, 256, 3, 8, 1, 1.5, htLossless},
-	"ht-frames":     {16, 3840, 2160, 3, 12, 16, 12, htLossless},
-	"ht-lossy":      {16, 3840, 2160, 3, 12, 16, 12, []string{"ojph_compress", "-qstep", "0.012"}},
-	"classic-tiles": {2048, 256, 256, 3, 8, 1, 1.5, []string{"opj_compress", "-I", "-r", "10"}},
+	"ht-tiles":       {2048, 256, 256, 3, 8, 1, 1.5, htLossless},
+	"ht-frames":      {16, 3840, 2160, 3, 12, 16, 12, htLossless},
+	"ht-lossy":       {16, 3840, 2160, 3, 12, 16, 12, []string{"ojph_compress", "-qstep", "0.012"}},
+	"classic-tiles":  {2048, 256, 256, 3, 8, 1, 1.5, classicLossy},
+	"classic-frames": {16, 3840, 2160, 3, 8, 1, 1.5, classicLossy},
+	"classic-slices": {1024, 512, 512, 1, 12, 8, 6, []string{"opj_compress"}},
 	"classic-scene": {1, 10980, 10980, 1, 15, 24, 20,
 		[]string{"opj_compress", "-t", "1024,1024", "-n", "5", "-c", "[256,256]", "-PLT", "-threads", "ALL_CPUS"}},
 }

@@ -1,4 +1,4 @@
-// Command bench times Subband beside OpenJPH and OpenJPEG, on the same files in the same run.
+// Command bench times Subband beside nvJPEG2000, OpenJPH and OpenJPEG, on the same files in the same run.
 // docs/performance.md defines the workloads and the timings.
 package main
 
@@ -62,13 +62,9 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	for _, w := range workloads {
-		if !s.wants(w.name) {
-			continue
-		}
-		if err := timeWorkload(ctx, s, w, out); err != nil {
-			return fmt.Errorf("%s: %w", w.name, err)
-		}
+	printHost(out)
+	if err := timeEngine(ctx, s, out); err != nil {
+		return err
 	}
 	if !s.wants("service") {
 		return nil

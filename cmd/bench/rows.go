@@ -18,16 +18,31 @@ import (
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
-// workloadBench prints one workload's rows, each as soon as it is measured.
-type workloadBench struct {
-	*fileSet
-	peerTiming
-	rounds int
-	out    io.Writer
+// timeEngine prints each workload's rows as soon as they are measured, and then the table of them all.
+func timeEngine(ctx context.Context, s settings, out io.Writer) error {
+	b := workloadBench{rounds: s.rounds, out: out}
+	for _, w := range workloads {
+		if !s.wants(w.name) {
+			continue
+		}
+		if err := b.timeWorkload(ctx, s, w); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+	}
+	return printEngineTable(out, b.table)
 }
 
-func timeWorkload(ctx context.Context, s settings, w workload, out io.Writer) (err error) {
-	b := workloadBench{rounds: s.rounds, out: out}
+type workloadBench struct {
+	rounds int
+	out    io.Writer
+	table  []engineRow
+
+	// Of the workload in hand.
+	*fileSet
+	peerTiming
+}
+
+func (b *workloadBench) timeWorkload(ctx context.Context, s settings, w workload) (err error) {
 	if b.fileSet, err = load(s.folder, w); err != nil {
 		return err
 	}
@@ -61,11 +76,13 @@ func (b *workloadBench) timeBackend(ctx context.Context, backend engine.Backend)
 	if err := b.checkSum(whole.sum, b.sum, whole.samples); err != nil {
 		return err
 	}
-	want := map[engine.Backend]targets{engine.GPU: b.targets, engine.CPU: {cold: b.targets.cpu}}[backend]
 	b.printf("  %s: %s\n", backend, whole.device)
-	b.speedRow("cold", whole.cold, whole.samples, want.cold)
-	b.speedRow("warm", whole.warm, whole.samples, want.warm)
+	b.speedRow("cold", whole.cold, whole.samples)
+	b.speedRow("warm", whole.warm, whole.samples)
 	if err := b.scaling(ctx, t, whole); err != nil || backend != engine.GPU {
+		return err
+	}
+	if err := b.besideNVIDIA(ctx, whole); err != nil {
 		return err
 	}
 	switch b.name {
@@ -73,7 +90,45 @@ func (b *workloadBench) timeBackend(ctx context.Context, backend engine.Backend)
 		return b.analytics(ctx, t, whole)
 	case "classic-scene":
 		return b.smallRegion(ctx, t)
+	case "classic-slices":
+		return b.loneFile(ctx, t)
 	}
+	return nil
+}
+
+// nvidia times nvJPEG2000 on the files that gave ours, and compares the sums. Without CUDA its times are zero.
+func (b *workloadBench) nvidia(ctx context.Context, paths []string, ours timing) (nvidiaTiming, error) {
+	if !hasNVIDIA() {
+		return nvidiaTiming{}, nil
+	}
+	theirs, err := timeNVIDIA(ctx, paths)
+	if err != nil {
+		return nvidiaTiming{}, err
+	}
+	return theirs, b.checkSumOf("nvJPEG2000", ours.sum, theirs.sum, ours.samples)
+}
+
+func (b *workloadBench) besideNVIDIA(ctx context.Context, ours timing) error {
+	theirs, err := b.nvidia(ctx, b.paths, ours)
+	if err != nil {
+		return err
+	}
+	cpuPeer := time.Duration(float64(ours.samples) / b.rate * float64(time.Microsecond))
+	b.table = append(b.table, engineRow{name: b.name, ours: ours.cold, nvidia: theirs.all, cpuPeer: cpuPeer, target: b.target})
+	return nil
+}
+
+func (b *workloadBench) loneFile(ctx context.Context, t trial) error {
+	t.requests = t.requests[:1]
+	ours, err := t.time(ctx)
+	if err != nil {
+		return err
+	}
+	theirs, err := b.nvidia(ctx, b.paths[:1], ours)
+	if err != nil {
+		return err
+	}
+	b.table = append(b.table, engineRow{name: "one of them alone", ours: ours.cold, nvidia: theirs.firstAlone, target: loneTarget})
 	return nil
 }
 
@@ -84,13 +139,9 @@ func verdict(met bool) string {
 	return "MISSED"
 }
 
-func (b *workloadBench) speedRow(name string, took time.Duration, samples int64, target float64) {
+func (b *workloadBench) speedRow(name string, took time.Duration, samples int64) {
 	rate := float64(samples) / took.Seconds() / 1e6
-	b.printf("    %s %8.1f ms %7.0f MS/s %6.2f times", name, milliseconds(took), rate, rate/b.rate)
-	if target > 0 {
-		b.printf("; target %g, %s", target, verdict(rate/b.rate >= target))
-	}
-	b.printf("\n")
+	b.printf("    %s %8.1f ms %7.0f MS/s %6.2f times\n", name, milliseconds(took), rate, rate/b.rate)
 }
 
 // scaling compares the workload with a tenth of its files, or of its one file's area.
@@ -114,8 +165,8 @@ func (b *workloadBench) scaling(ctx context.Context, t trial, whole timing) erro
 }
 
 func (b *workloadBench) analytics(ctx context.Context, t trial, plain timing) error {
-	question := &analysis.Options{Reading: analysis.Reading{Nodata: "0"}, Bins: 256, Percentiles: []float64{2, 50, 98}}
-	asked, err := t.with(func(r *engine.Request) { r.Analysis = question }).time(ctx)
+	options := &analysis.Options{Reading: analysis.Reading{Nodata: "0"}, Bins: 256, Percentiles: []float64{2, 50, 98}}
+	asked, err := t.with(func(r *engine.Request) { r.Analysis = options }).time(ctx)
 	if err != nil {
 		return err
 	}

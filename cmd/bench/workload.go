@@ -13,21 +13,23 @@ import (
 
 type workload struct {
 	name     string
-	peer     string
+	peer     string // on the CPU
 	lossless bool
-	targets  targets
+	target   float64 // for the GPU when cold, as a multiple of nvJPEG2000's speed
 }
-
-// targets are multiples of the peer's speed. 0 is none.
-type targets struct{ cold, warm, cpu float64 }
 
 var workloads = []workload{
-	{"ht-tiles", "openjph", true, targets{10, 25, 1}},
-	{"ht-frames", "openjph", true, targets{10, 25, 1}},
-	{"ht-lossy", "openjph", false, targets{10, 25, 1}},
-	{"classic-tiles", "openjpeg", false, targets{12, 0, 1.2}},
-	{"classic-scene", "openjpeg", true, targets{30, 0, 1.2}},
+	{"classic-frames", "openjpeg", false, 2.5},
+	{"classic-scene", "openjpeg", true, 7},
+	{"classic-slices", "openjpeg", true, 12},
+	{"classic-tiles", "openjpeg", false, 14},
+	{"ht-lossy", "openjph", false, 2.2},
+	{"ht-frames", "openjph", true, 4.3},
+	{"ht-tiles", "openjph", true, 9},
 }
+
+// The target for the first file of classic-slices alone.
+const loneTarget = 1.2
 
 // fileSet is a workload's codestreams in memory, with their ids known.
 type fileSet struct {
@@ -53,14 +55,18 @@ func load(folder string, w workload) (*fileSet, error) {
 	return set, nil
 }
 
-// checkSum accepts the peer's sum exactly when lossless, and within 0.05 a sample otherwise.
+// checkSum accepts the CPU peer's sum exactly when lossless, and within 0.05 a sample otherwise.
 func (w workload) checkSum(sum, peerSum, samples int64) error {
+	return w.checkSumOf(w.peer, sum, peerSum, samples)
+}
+
+func (w workload) checkSumOf(peer string, sum, peerSum, samples int64) error {
 	allowed := samples / 20
 	if w.lossless {
 		allowed = 0
 	}
 	if max(sum-peerSum, peerSum-sum) > allowed {
-		return fmt.Errorf("the samples sum to %d, and %s's to %d", sum, w.peer, peerSum)
+		return fmt.Errorf("the samples sum to %d, and %s's to %d", sum, peer, peerSum)
 	}
 	return nil
 }
