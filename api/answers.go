@@ -99,6 +99,9 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 		"Server-Timing": fmt.Sprintf("queue;dur=%.3f, prepare;dur=%.3f, execute;dur=%.3f",
 			result.Timings.Queue, result.Timings.Prepare, result.Timings.Execute),
 	}
+	if where := result.Backend.Decompressed; where != "" {
+		headers["Subband-Decompressed"] = where
+	}
 	for name, value := range headers {
 		w.Header().Set(name, printable(value))
 	}

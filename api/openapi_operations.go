@@ -82,7 +82,8 @@ func pixelsResponse() responses {
 		"Subband-Dtype":  "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
 		"Subband-Region": "x, y, width and height, as cropped.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
 		"Subband-Frame": "The frame.", "Subband-Backend": "`gpu` or `cpu`.", "Subband-Device": "The device's name.",
-		"Subband-Cache": "`hit`, `miss` or `bypass`.", "Subband-Image": "The image's id.", "Subband-Job": "The job, if one was kept.",
+		"Subband-Decompressed": "`host`, for an image that is not JPEG 2000.",
+		"Subband-Cache":        "`hit`, `miss` or `bypass`.", "Subband-Image": "The image's id.", "Subband-Job": "The job, if one was kept.",
 		"Subband-Warnings": "A JSON list of warnings.", "Server-Timing": "The time taken to queue, prepare and execute.",
 	})}
 }

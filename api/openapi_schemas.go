@@ -65,9 +65,9 @@ func defineImages(r *openapi.Registry) {
 		"id": "The file's SHA-256. For a linked file, a hash of its place and version.", "name": "The latest that it was given.",
 		"names": "All that it was given, the latest last.", "link": "Where a linked file lies.",
 		"more_names": "Set where `names` has only the latest 20. `GET /v1/images/{id}` has them all.",
-		"coder":      "`classic`, `ht` or `mixed`; `none` for an array.",
+		"coder":      "`classic`, `ht` or `mixed`; `none` for what is not JPEG 2000.",
 		"components": "As they are stored.", "bands": "How many there are with `color=auto`.", "levels": "The highest `reduce`.",
-		"transform": "From pixels to the `crs`, in GDAL's order.", "pyramid": "A slide's levels."})
+		"transform": "From pixels to the `crs`, in GDAL's order.", "pyramid": "The levels of a slide or a TIFF file."})
 	openapi.Define[refusedFile](r, "RefusedFile", "One of several files, which was not stored.", nil)
 }
 

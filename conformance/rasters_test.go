@@ -100,7 +100,7 @@ func (p *peerRaster) checkStatistics(t *testing.T, file stored, backend string) 
 	if len(result.Bands) != len(p.Means) || p.Within > 0 { // it has a palette, or may be YCbCr
 		requestJSON(t, http.MethodGet, file.url+"/stats?backend="+backend, nil, &result)
 	}
-	if result.Backend.Kind != backend || len(result.Bands) != len(p.Means) || len(result.Warnings) > 0 {
+	if result.Backend.Kind != backend || result.Backend.Decompressed != "host" || len(result.Bands) != len(p.Means) || len(result.Warnings) > 0 {
 		t.Fatalf("got %+v", result)
 	}
 	for i, b := range result.Bands {
@@ -171,6 +171,8 @@ for band, scale in [(1, 0.5), (2, 2)]:
     image.GetRasterBand(band).SetScale(scale)
     image.GetRasterBand(band).SetOffset(-100 * band)
 save("scaled", image, "GTiff")
+image.GetRasterBand(1).SetNoDataValue(0)
+save("scaled_nodata", image, "GTiff")
 `
 
 func TestGeoTIFFsMeanWhatGDALDeclares(t *testing.T) {
@@ -186,6 +188,11 @@ func TestGeoTIFFsMeanWhatGDALDeclares(t *testing.T) {
 			})
 		}
 		file("zeros_sparse").wantBands(t, backend, "", 2*half, mean/2)
+		file("scaled").wantBands(t, backend, "rescale=true", 2*half, mean/4-100, 2*half, mean-200)
+		file("scaled").wantBands(t, backend, "rescale=true&expression=b2-4*b1", 2*half, 200)
+		_, scaled := request(t, http.MethodGet, file("scaled_nodata").url+"/pixels?format=tif&rescale=true&backend="+backend, nil)
+		upload(t, server.url, scaled).wantBands(t, backend, "", half, mean/2-100, half, 2*mean-200)
+		file("mask").wantBands(t, backend, "level=1&expression=b1>100", half/4, 1)
 		for _, name := range []string{"nodata", "nan", "lowest"} { // omitted tiles hold the no-data value
 			query := "backend=" + backend
 			wantSamples(t, name, file(name+"_sparse").rawPixels(t, query), file(name).rawPixels(t, query), 0)
@@ -201,5 +208,39 @@ func TestGeoTIFFsMeanWhatGDALDeclares(t *testing.T) {
 	_, view := request(t, http.MethodGet, server.url+"/iiif/3/"+file("cog").ID+"/full/64,/0/default.png", nil)
 	if shown := upload(t, server.url, view); shown.Components[0].Height != 32 || !bytes.Contains(shown.rawPixels(t, ""), []byte{0, 0, 0}) {
 		t.Errorf("the view is %+v", shown)
+	}
+}
+
+// flatPage is a page of 40x20 pixels in two tiles, with one value for each component.
+func flatPage(encode func(*fixture.Picture) []byte, fields map[int][]int, values ...int32) fixture.Page {
+	size, tile := image.Pt(40, 20), image.Pt(32, 32)
+	p := fixture.Paint(fixture.Spec{Width: size.X, Height: size.Y, Components: len(values)}, func(c, _, _ int) int32 { return values[c] })
+	return fixture.Page{Size: size, TileSize: tile, Tiles: fixture.Tiles(p, tile, encode), Fields: fields}
+}
+
+func TestTIFFPagesChannelsAndColours(t *testing.T) {
+	server := startServer(t)
+	store := func(pages ...fixture.Page) stored { return upload(t, server.url, fixture.TIFF{Pages: pages}.Bytes()) }
+	coded := func(p *fixture.Picture) []byte { return fixture.OpenJPEG(t, p, "-n", "3", "-mct", "0") }
+	plain := func(p *fixture.Picture) []byte { return p.Bands[0].Data }
+	unmarked := store(flatPage(coded, map[int][]int{259: {33003}}, 98, 90, 201))
+	server.onEachBackend(t, func(t *testing.T, backend string) {
+		for _, encode := range []func(*fixture.Picture) []byte{coded, plain} {
+			first, second := flatPage(encode, nil, 10), flatPage(encode, nil, 30)
+			store(first, second).wantBands(t, backend, "", 1600, 20)
+			store(first, second).wantBands(t, backend, "frame=1", 800, 30)
+			first.Texts = map[int]string{270: `<OME><Image><Pixels DimensionOrder="XYCZT" SizeC="2" SizeZ="1" SizeT="1"><TiffData/></Pixels></Image></OME>`}
+			store(first, second).wantBands(t, backend, "", 800, 10, 800, 30)
+			store(first, second).wantBands(t, backend, "expression=b2-b1&region=0,0,16,8&reduce=1", 32, 20)
+			wantSamples(t, "channels", store(first, second).rawPixels(t, "region=31,0,2,1&backend="+backend), []byte{10, 10, 30, 30}, 0)
+		}
+		if !unmarked.wantBands(t, backend, "", 800, 200, 800, 59, 800, 31).warns("color_guessed") ||
+			unmarked.wantBands(t, backend, "color=rgb", 800, 98, 800, 90, 800, 201).warns("color_guessed") {
+			t.Error("a guess of the colour should warn, and only a guess")
+		}
+	})
+	for look, want := range map[string][]byte{"": {200, 59, 31}} {
+		_, view := request(t, http.MethodGet, server.url+"/iiif/3/"+unmarked.ID+look+"/0,0,1,1/max/0/default.png", nil)
+		wantSamples(t, "the view"+look, upload(t, server.url, view).rawPixels(t, ""), want, 0)
 	}
 }

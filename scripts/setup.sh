@@ -94,6 +94,8 @@ need_oracles() {
     install_package python3-numpy numpy || lacking numpy
   python3 -c 'import osgeo' 2>/dev/null || /usr/bin/python3 -c 'import osgeo' 2>/dev/null ||
     install_package python3-gdal gdal || lacking GDAL
+  python3 -c 'import tifffile' 2>/dev/null || /usr/bin/python3 -c 'import tifffile' 2>/dev/null ||
+    apt_install python3-tifffile || lacking tifffile
 }
 
 need_s3() { have weed || conda_install seaweedfs weed || install_package seaweedfs seaweedfs || lacking SeaweedFS; }

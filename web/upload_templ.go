@@ -32,7 +32,7 @@ func uploadPage() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"heading\"><div><h1>Upload</h1><p class=\"muted\">One file opens at once. Several start a job that gives their statistics, each and pooled.</p></div></div><div id=\"drop\" class=\"empty drop\"><h2>Drop files or a folder here</h2><p>JPEG 2000 and HTJ2K, plain or inside DICOM and TIFF; NumPy arrays; zip and tar archives of them.</p><div class=\"row\"><label class=\"button primary\">Choose files<input id=\"files\" class=\"unseen\" type=\"file\" multiple></label> <label class=\"button\">Choose a folder<input id=\"folder\" class=\"unseen\" type=\"file\" webkitdirectory></label>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"heading\"><div><h1>Upload</h1><p class=\"muted\">One file opens at once. Several start a job that gives their statistics, each and pooled.</p></div></div><div id=\"drop\" class=\"empty drop\"><h2>Drop files or a folder here</h2><p>JPEG 2000 and HTJ2K; DICOM, TIFF, PNG and JPEG; NumPy arrays; zip and tar archives of them.</p><div class=\"row\"><label class=\"button primary\">Choose files<input id=\"files\" class=\"unseen\" type=\"file\" multiple></label> <label class=\"button\">Choose a folder<input id=\"folder\" class=\"unseen\" type=\"file\" webkitdirectory></label>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -105,13 +105,16 @@ func (s *Service) offerPartial(t *Task, err error) error {
 
 // newResult has what statistics and pixels both report.
 func (t *Task) newResult(from *engine.Result) *report.Result {
-	s := from.Selection
+	s, ran := from.Selection, report.Backend{Kind: string(from.Backend), Device: from.Device, Cache: from.Cache.String()}
+	if from.OnHost {
+		ran.Decompressed = "host"
+	}
 	return &report.Result{
 		Image: t.Image, Images: t.Options.ImageIDs(),
 		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
 		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: len(s.Frames),
 		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
-		Backend:  report.Backend{Kind: string(from.Backend), Device: from.Device, Cache: from.Cache.String()},
+		Backend:  ran,
 		Warnings: append([]fault.Warning{}, from.Warnings...),
 		Timings: report.Timings{Queue: report.Milliseconds(t.Waited + from.Queue),
 			Prepare: report.Milliseconds(from.Prepare), Execute: report.Milliseconds(from.Execute)},

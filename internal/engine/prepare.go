@@ -24,6 +24,7 @@ type Work struct {
 	request  Request
 	query    *analysis.Query // nil if decoding alone gives the answer
 	copyOnly bool            // the answer is samples that the host reads, so a GPU has nothing to compute
+	onHost   bool            // an image is neither JPEG 2000 nor an array
 	warnings []fault.Warning
 	took     time.Duration
 }
@@ -54,6 +55,7 @@ func (e *Engine) prepare(w *Work) error {
 	if err != nil {
 		return err
 	}
+	w.onHost = slices.ContainsFunc(images, func(im analysis.Input) bool { return im.File.Levels[0].OnHost() && !im.File.IsArray() })
 	decodeOnly := request.Images == nil && request.Pass == nil
 	if decodeOnly {
 		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {

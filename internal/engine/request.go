@@ -73,6 +73,7 @@ type Result struct {
 	Pixels     *raster.Image
 
 	Backend Backend // GPU or CPU
+	OnHost  bool    // the host decompressed one of the images, whichever backend computed
 	backend.Trace
 	Samples, CodedBytes int64 // of all the request's images
 }

@@ -48,7 +48,7 @@ func (c *call) begin(i int) error {
 	if w.Err != nil {
 		return w.Err
 	}
-	r.Selection, r.Warnings = w.Selection, w.warnings
+	r.Selection, r.Warnings, r.OnHost = w.Selection, w.warnings, w.onHost
 	switch {
 	case w.query != nil:
 		if err := w.query.PlaceZones(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -15,9 +16,10 @@ import (
 type Look struct {
 	Bands      []int // one, or red, green and blue
 	Frame      int
-	Window     []float64 // low and high, or nil
-	AutoWindow bool      // stretch the values, whatever the file says
-	Rescale    bool      // windows are in the file's units, not in stored values
+	Color      container.Color // what three components hold, whatever the file says
+	Window     []float64       // low and high, or nil
+	AutoWindow bool            // stretch the values, whatever the file says
+	Rescale    bool            // windows are in the file's units, not in stored values
 	Partial    bool
 }
 
@@ -92,6 +94,20 @@ func (m *Renderer) applyLook() error {
 		m.meaning.Space, m.meaning.Alpha, m.meaning.Premultiplied = raster.Gray, false, false
 	default:
 		m.meaning.Space, m.meaning.Alpha, m.meaning.Premultiplied = raster.RGB, false, false
+	}
+	return m.takeBandUnits(corner.Rescales)
+}
+
+// takeBandUnits is for a file whose bands have units of their own. One window serves all that are shown, so those must agree.
+func (m *Renderer) takeBandUnits(rescales []plan.Linear) error {
+	if !m.look.Rescale || rescales == nil {
+		return nil
+	}
+	m.units = rescales[m.bands[0]-1]
+	for i, band := range m.bands {
+		if rescales[band-1] != m.units && !m.isAlpha(i) {
+			return fault.New(fault.InvalidRequest, "the bands that are shown have different scales or offsets; leave rescale out, or show one band")
+		}
 	}
 	return nil
 }

@@ -56,12 +56,16 @@ type resolution struct {
 
 // resolutions lists them from the coarsest on. Of two alike, a slide's own level has fewer tiles to read.
 func (m *Renderer) resolutions() (list []resolution) {
+	reductions := m.info.Levels
+	if m.info.Coder == "none" { // picked samples would alias, and take as long to decompress as all
+		reductions = 0
+	}
 	for level := range max(len(m.info.Pyramid), 1) {
 		octaves := 0.0
 		if level > 0 {
 			octaves = math.Log2(m.info.Pyramid[level].Downsample[0])
 		}
-		for reduce := range m.info.Levels + 1 {
+		for reduce := range reductions + 1 {
 			list = append(list, resolution{level, reduce, rankOf(octaves + float64(reduce))})
 		}
 	}
@@ -72,7 +76,8 @@ func (m *Renderer) resolutions() (list []resolution) {
 func (v crop) resolution() resolution { return resolution{level: v.Level, reduce: v.Reduce} }
 
 func (m *Renderer) options(region image.Rectangle, at resolution) plan.Options {
-	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Frame: &m.look.Frame, Partial: m.look.Partial}
+	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Color: m.look.Color,
+		Frame: &m.look.Frame, Partial: m.look.Partial}
 }
 
 func (m *Renderer) selectCrop(region image.Rectangle, at resolution) (crop, error) {

@@ -44,7 +44,7 @@ func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 
 // spread is the stretch of an overview, which is decoded once.
 func (m *Renderer) spread(ctx context.Context) (window.Window, error) {
-	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame)
+	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame, m.look.Color)
 	w, _, err := m.service.windows.Get(key, m.input.ID != "", func() (window.Window, int64, error) {
 		values, err := m.overviewValues(context.WithoutCancel(ctx)) // Other requests wait for the answer.
 		return window.Declared(&m.meaning).Between(stretch(values)), 1, err

@@ -62,6 +62,8 @@ type Backend struct {
 	Kind   string `json:"kind"`
 	Device string `json:"device"`
 	Cache  string `json:"cache"`
+	// Decompressed is "host" for an image that is not JPEG 2000, which the host decompresses for either backend.
+	Decompressed string `json:"decompressed,omitempty"`
 }
 
 // Timings are in milliseconds.

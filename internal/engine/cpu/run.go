@@ -26,6 +26,7 @@ func (l *lane) decode(ctx context.Context, task backend.Task, parts []plan.Part,
 	if task.Pixels == nil && !task.Selection.OnHost() {
 		r.moments = make([]moments.Moments, len(task.Selection.Bands))
 	}
+	task.Selection.Prefetch(task.Source, parts)
 	warnings := make([][]fault.Warning, len(parts))
 	err := inParallel(ctx, len(parts), l.partsAtOnce(parts), func(i int) (err error) {
 		warnings[i], err = r.runPart(ctx, parts[i])

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
-	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/format/container"
 )
 
@@ -13,7 +12,7 @@ import (
 func (s *Selection) OnHost() bool { return s.level.OnHost() }
 
 // InPlace reports whether the bands lie in the file as they are, where their Array says. Scans then need no parts.
-func (s *Selection) InPlace() bool { return s.inPlace }
+func (s *Selection) InPlace() bool { return s.Bands[0].Array != nil }
 
 // HostSectionSamples is a size for Windows that suits a core's caches, and yet cuts no compressed cell.
 func (s *Selection) HostSectionSamples() int64 {
@@ -61,12 +60,12 @@ func (s *Selection) placeHostBands() error {
 		return invalid("reduce is %d; for this file it must be from 0 to %d", s.Reduce, most)
 	}
 	layout, inPlace := s.level.InPlace()
-	s.inPlace = inPlace && s.pick == 0 &&
+	inPlace = inPlace && s.pick == 0 &&
 		!slices.ContainsFunc(s.Bands, func(b Band) bool { return b.channel.Conversion != container.AsStored })
 	for i := range s.Bands {
 		b := &s.Bands[i]
-		b.Rect, b.Array = s.picked(s.area), &array.Band{Type: array.TypeOf(b.Format)}
-		if s.inPlace {
+		b.Rect = s.picked(s.area)
+		if inPlace {
 			b.Array = new(layout.Component(b.channel.Components()[0]))
 		}
 	}

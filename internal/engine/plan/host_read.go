@@ -60,6 +60,18 @@ func (s *Selection) ReadPart(src *source.Source, p Part, to Canvas) ([]fault.War
 	})
 }
 
+// Prefetch lets a remote source fetch the cells of parts together, before they are read one by one.
+func (s *Selection) Prefetch(src *source.Source, parts []Part) {
+	if !src.Remote() || !s.OnHost() || s.subject == Coverage {
+		return
+	}
+	var ranges []source.Range
+	for _, p := range parts {
+		ranges = append(ranges, s.level.BytesOf(s.cellOf(p), p.Window))
+	}
+	src.Prefetch(slices.DeleteFunc(ranges, func(r source.Range) bool { return r.Length == 0 || r.End() > src.Size() })...)
+}
+
 // CheckPart decompresses a part, and keeps nothing of it.
 func (s *Selection) CheckPart(src *source.Source, p Part) error {
 	if absence, _ := s.level.Absence(src, s.cellOf(p)); absence != container.Present {

@@ -61,7 +61,6 @@ type Selection struct {
 	components []int              // those that are reconstructed, going by the main header
 	planes     []int              // those of the bands
 	partial    bool
-	inPlace    bool
 	pick       int // how much of Reduce is by picking; the wavelet or an overview gives the rest
 	subject    Subject
 }

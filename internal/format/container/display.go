@@ -18,12 +18,13 @@ func (l *Linear) usable() bool {
 	return l.Scale != 0 && !math.IsNaN(sum) && !math.IsInf(sum, 0)
 }
 
-// Units tells how stored values become the quantity that they measure: by Rescale, by Table, or not at all.
+// Units tells how stored values become the quantity that they measure: by one of the first three, or not at all.
 type Units struct {
-	Rescale *Linear
-	Table   *raster.LUT
-	Mapped  *[2]float64 // the stored values that have such a quantity; nil is all
-	Unit    string      // such as "HU", if the file says
+	Rescale  *Linear
+	Rescales []Linear // one for each of the file's bands, where they differ
+	Table    *raster.LUT
+	Mapped   *[2]float64 // the stored values that have such a quantity; nil is all
+	Unit     string      // such as "HU", if the file says
 
 	Unreadable bool // the file has units, but they make no sense
 }
@@ -32,7 +33,8 @@ type Units struct {
 func (u *Units) Equal(other *Units) bool {
 	sameTable := u.Table == other.Table ||
 		u.Table != nil && other.Table != nil && u.Table.First == other.Table.First && slices.Equal(u.Table.Values, other.Table.Values)
-	return sameTable && sameValue(u.Rescale, other.Rescale) && sameValue(u.Mapped, other.Mapped) && u.Unit == other.Unit
+	return sameTable && sameValue(u.Rescale, other.Rescale) && slices.Equal(u.Rescales, other.Rescales) &&
+		sameValue(u.Mapped, other.Mapped) && u.Unit == other.Unit
 }
 
 func sameValue[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }

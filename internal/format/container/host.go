@@ -148,6 +148,17 @@ func (l *Level) Absence(src *source.Source, c Cell) (Absence, []fault.Warning) {
 	return Present, nil
 }
 
+// BytesOf is the range of the file that is worth fetching ahead for a window of a cell. That is not
+// so for a narrow window of a large uncompressed cell, of which ReadCell fetches just the rows' pieces.
+func (l *Level) BytesOf(c Cell, window image.Rectangle) source.Range {
+	const smallBytes = 1 << 20
+	page, place := l.page(c.Frame, c.Plane), l.place(c)
+	if page.decompress != nil || place.Length <= smallBytes && 4*window.Dx() >= page.cellSize.X {
+		return place
+	}
+	return source.Range{}
+}
+
 // ReadCell gives use the samples of a window of a cell that is Present, in blocks that last until it returns.
 // They have at least the listed components, which count from the plane's first.
 func (l *Level) ReadCell(src *source.Source, c Cell, window image.Rectangle, components []int, use func(*array.Block)) error {

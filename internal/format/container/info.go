@@ -46,8 +46,9 @@ type Info struct {
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
 	EmptyInfo
-	Rescale *Linear `json:"rescale,omitempty"` // of the first frame
-	Unit    string  `json:"unit,omitempty"`    // of its values with rescale=true
+	Rescale  *Linear  `json:"rescale,omitempty"`  // of the first frame
+	Rescales []Linear `json:"rescales,omitempty"` // in its place, by band, where they differ
+	Unit     string   `json:"unit,omitempty"`     // of its values with rescale=true
 
 	Warnings []fault.Warning `json:"warnings"`
 }
@@ -90,6 +91,7 @@ func (f *File) Info() Info {
 		Alpha: l.declared.Meaning.Alpha, ICCBytes: f.profileBytes,
 		Warnings: fault.AddWarnings(fault.AddWarnings([]fault.Warning{}, f.warnings...), l.declared.Warnings...),
 	}
+	info.Rescales = f.Display(0).Rescales
 	for _, c := range l.stored.Channels {
 		size := codestream.Scale(l.Image, c.Step, 0).Size()
 		info.Components = append(info.Components, ComponentInfo{

@@ -112,6 +112,9 @@ func (r *tiffReader) codestreamColors(l *Level, p *page, tagged colorSpace) colo
 	switch {
 	case p.compression == aperioRGB:
 		return asRGB
+	case p.compression == lossyJPEG2000 && isColor && len(s.Components) == 3 && s.Coding.MCT && boxed.name == "" && r.writer.software == "":
+		// libvips converts three bands to YCbCr, and then asks for the colour transform too. So here that tells nothing.
+		return guessedYCC(p)
 	case p.compression == plainJPEG2000 && !tagged.ycc && (!boxed.ycc || !isColor):
 		return tagged
 	case !isColor && (p.compression != aperioYCC || !r.writer.isAperio() && p.Has(tiff.Photometric)):
@@ -127,10 +130,16 @@ func (r *tiffReader) codestreamColors(l *Level, p *page, tagged colorSpace) colo
 	case boxed.space == raster.RGB:
 		return asRGB
 	case !r.writer.isAperio() && !tagged.ycc:
-		asYCC.guess = fmt.Sprintf("nothing tells whether compression %d holds RGB or YCbCr in this file, and it was taken for YCbCr; "+
-			"if the colours look wrong, use color=rgb", p.compression)
+		return guessedYCC(p)
 	}
 	return asYCC
+}
+
+func guessedYCC(p *page) colorSpace {
+	color := photometrics[yCbCr]
+	color.guess = fmt.Sprintf("nothing tells whether compression %d holds RGB or YCbCr in this file, and it was taken for YCbCr; "+
+		"if the colours look wrong, use color=rgb", p.compression)
+	return color
 }
 
 // jpegColors is for JPEG tiles that are tagged as RGB. Some writers leave that tag on YCbCr, which the streams then show.

@@ -53,7 +53,9 @@ func TestTIFFColorsGoByTheCodestreamAndThenTheWriter(t *testing.T) {
 		want         []raster.Band
 		warnings     []string
 	}{
-		{transformed, []int{33003, 33004, 33005, 34712}, yCbCr, aperio, stored.Bands, nil},
+		{transformed, []int{33003, 33005, 34712}, yCbCr, aperio, stored.Bands, nil},
+		{transformed, []int{33004}, rgb, map[int]string{tagSoftware: "tifffile.py"}, stored.Bands, nil},
+		{transformed, []int{33004}, rgb, nil, converted, []string{"color_guessed"}}, // as libvips writes it
 		{subsampled, []int{33003, 33004}, rgb, bioFormats, converted, nil},
 		{boxed(fixture.Colr(fixture.SRGB)), []int{33003, 33004}, rgb, aperio, stored.Bands, nil},
 		{boxed(fixture.Colr(fixture.SYCC)), []int{33003, 33004, 34712}, rgb, bioFormats, converted, nil},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/tiff"
@@ -112,29 +113,24 @@ func (r *tiffReader) readGDALTags(full *tiffLevel) error {
 	r.Geo = place
 	r.warn(warnings...)
 	var nodata ValueTable
-	var displays []Display
-	for i := 0; i < len(full.pages); i += full.channels {
-		p := full.pages[i]
+	for frame := range slices.Chunk(full.pages, full.channels) {
+		p := frame[0]
 		values, err := r.readNodata(p)
 		if err != nil {
 			return err
 		}
-		if i > 0 && !p.Has(tiff.GDALNodata) {
+		if nodata != nil && !p.Has(tiff.GDALNodata) { // a writer may say it only once
 			values = nodata[0][0]
 		}
-		if nodata = append(nodata, []Values{values}); values != (Values{}) {
-			r.Empty.Nodata = ValueTable{}
-		}
-		display, err := r.readRescales(p)
+		display, err := r.readRescales(p, len(r.Levels[0].declared.Channels))
 		if err != nil {
 			return err
 		}
-		displays = append(displays, display)
+		nodata, r.displays = append(nodata, []Values{values}), append(r.displays, display)
 	}
-	if r.Empty.Nodata != nil {
+	if slices.ContainsFunc(nodata, func(frame []Values) bool { return frame[0] != Values{} }) {
 		r.Empty.Nodata = nodata
 	}
-	r.displays = displays
 	return nil
 }
 
@@ -152,10 +148,13 @@ func (r *tiffReader) readNodata(p *page) (Values, error) {
 }
 
 // readRescales reads the scale and offset of each band from GDAL_METADATA.
-func (r *tiffReader) readRescales(p *page) (display Display, err error) {
+func (r *tiffReader) readRescales(p *page, bands int) (display Display, err error) {
 	text, err := p.Bytes(tiff.GDALMetadata)
-	if text == nil {
+	if !bytes.Contains(text, []byte(`role="scale"`)) && !bytes.Contains(text, []byte(`role="offset"`)) {
 		return display, err
+	}
+	if int64(bands) != p.samples { // they are about a palette's indices, or about one channel
+		return display, nil
 	}
 	var metadata struct {
 		Item []struct {
@@ -167,11 +166,11 @@ func (r *tiffReader) readRescales(p *page) (display Display, err error) {
 	usable := xml.Unmarshal(bytes.ToValidUTF8(text, nil), &metadata) == nil
 	var rescales []Linear
 	for _, item := range metadata.Item {
-		if item.Role != "scale" && item.Role != "offset" || item.Sample < 0 || int64(item.Sample) >= p.samples {
+		if item.Role != "scale" && item.Role != "offset" || item.Sample < 0 || item.Sample >= bands {
 			continue
 		}
 		if rescales == nil {
-			rescales = slices.Repeat([]Linear{{Scale: 1}}, int(p.samples))
+			rescales = slices.Repeat([]Linear{{Scale: 1}}, bands)
 		}
 		value, err := strconv.ParseFloat(strings.TrimSpace(item.Value), 64)
 		usable = usable && err == nil && math.Abs(value) <= math.MaxFloat32 && (value != 0 || item.Role == "offset")
@@ -181,12 +180,14 @@ func (r *tiffReader) readRescales(p *page) (display Display, err error) {
 			rescales[item.Sample].Offset = value
 		}
 	}
-	if !usable {
-		r.warn(fault.Warning{Code: "rescale_ignored", Offset: p.Offset, Detail: "GDAL_METADATA is damaged, so the bands' scales and offsets are not known"})
-	} else if rescales != nil {
-		if len(slices.Compact(slices.Clone(rescales))) == 1 {
-			display.Rescale = &rescales[0]
-		}
+	switch {
+	case !usable:
+		display.Unreadable = true
+	case len(slices.Compact(slices.Clone(rescales))) == 1:
+		display.Rescale = &rescales[0]
+	default:
+		display.Rescales = rescales
+		r.tableBytes += len(rescales) * int(unsafe.Sizeof(Linear{}))
 	}
 	return display, nil
 }

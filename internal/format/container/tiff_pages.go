@@ -13,9 +13,10 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// The compressions that mean JPEG 2000. Bio-Formats and libvips also use 33004, which lies between Aperio's.
+// The compressions that mean JPEG 2000.
 const (
 	aperioYCC     = 33003
+	lossyJPEG2000 = 33004 // by Bio-Formats' name; libvips uses it for lossless tiles too
 	aperioRGB     = 33005
 	plainJPEG2000 = 34712
 )

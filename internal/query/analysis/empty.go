@@ -208,7 +208,8 @@ var guardKinds = [...]string{alphaGuard: "alpha", maskGuard: "mask", coverageGua
 
 // echo tells how an operand was read. It names the no-data value only if all the bands that were read share it.
 func (s *Query) echo(u *operand) AppliedReading {
-	echo := AppliedReading{Reading: u.reading, Unit: u.reading.units(u.selection).Unit}
+	units := u.reading.units(u.selection)
+	echo := AppliedReading{Reading: u.reading, Rescales: units.Rescales, Unit: units.Unit}
 	var nodata []container.Values
 	for _, g := range s.groups {
 		for _, c := range g.channels {

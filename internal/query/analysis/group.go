@@ -34,7 +34,7 @@ func (g *group) input(c channel) int {
 }
 
 func (g *group) bind(c channel) expr.Binding {
-	a := c.operand.reading.axis(c.domain())
+	a := c.axis()
 	b := expr.Binding{Input: g.input(c), Scale: a.Scale, Offset: a.Offset, Table: c.table()}
 	if format := c.band().Format; !format.Float {
 		b.IntegerBits = format.Depth

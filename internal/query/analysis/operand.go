@@ -73,6 +73,9 @@ func (s *Query) open(u *operand) (err error) {
 		return err
 	}
 	reading := u.Reading.over(s.options.Reading)
+	if s.pixels && reading.Rescale && u.selection.Rescales != nil && s.options.keepsDeclaredNodata(&reading) {
+		reading.Nodata = u.selection.Meaning.Nodata // it would differ from band to band, which no output can declare, so it becomes NaN
+	}
 	u.declared = s.options.declarations(&reading, u.selection.Declared, s.pixels)
 	if u.selection.Reduce > 0 && s.options.picks(&reading, u.declared) {
 		u.Options.Pick = true

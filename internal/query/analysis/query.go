@@ -153,14 +153,15 @@ func (s *Query) addOutputs(f formulas) error {
 
 func (s *Query) addBand(g *group, name string, c channel) error {
 	value, reading := scan.Value{Input: g.input(c)}, &c.operand.reading
-	o := output{name: name, axis: reading.axis(c.domain())}
+	o := output{name: name, axis: c.axis()}
 	if format := c.band().Format; !format.Float && format.Depth <= 16 {
 		o.narrow = &scan.Segment{Low: scan.KeyOfInt32(format.Min()), High: scan.KeyOfInt32(format.Max())}
 	}
 	if table := c.table(); table != nil {
 		o = output{name: name, axis: axis{Domain: scan.Float32, Scale: 1, Whole: table.IsWhole()}}
 	}
-	if c.table() != nil || s.pixels && (reading.masks() || !o.axis.unscaled() || c.operand.declared.Any() && !s.isKeptAlpha(c)) {
+	if c.table() != nil || s.pixels && (reading.masks() || !o.axis.unscaled() || reading.units(c.selection).Rescales != nil ||
+		c.operand.declared.Any() && !s.isKeptAlpha(c)) {
 		var err error
 		if value.Program, err = g.bind(c).Program(); err != nil {
 			return invalid("%v", err)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/subband-dev/subband/internal/engine/plan"
 )
 
 // Statistics is the answer to a Analysis, ready for JSON.
@@ -38,7 +40,8 @@ type Applied struct {
 type AppliedReading struct {
 	Reading
 	LeftOut
-	Unit string `json:"unit,omitempty"`
+	Rescales []plan.Linear `json:"rescales,omitempty"` // by the file's band, in place of one scale and offset
+	Unit     string        `json:"unit,omitempty"`
 }
 
 // Band holds the statistics of one band or expression. What is undefined, as with nothing to count, is null.

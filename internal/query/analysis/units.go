@@ -28,7 +28,7 @@ func (r *Reading) units(s *plan.Selection) container.Units {
 
 // scalesMoments reports whether the plain moments of the stored values tell those in the reading's units.
 func (r *Reading) scalesMoments(s *plan.Selection) bool {
-	return !r.Rescale || !s.RescaleVaries && s.Table == nil && s.Mapped == nil
+	return !r.Rescale || !s.RescaleVaries && s.Rescales == nil && s.Table == nil && s.Mapped == nil
 }
 
 // Suits checks a reading against the selected file, and warns of options that the file makes idle.
@@ -37,10 +37,18 @@ func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
 	case !r.Rescale:
 	case s.Unreadable:
 		return nil, invalid("the file's rescale or lookup table makes no sense, so rescale=true cannot be applied; give scale and offset instead")
-	case s.Rescale == nil && s.Table == nil && !s.RescaleVaries:
+	case s.Rescale == nil && s.Rescales == nil && s.Table == nil && !s.RescaleVaries:
 		return []fault.Warning{warning("no_rescale", "the file declares no scale or offset, so rescale=true left its values as stored")}, nil
 	}
 	return nil, nil
+}
+
+// axis is that of the channel's values, in the reading's units.
+func (c channel) axis() axis {
+	if own := c.operand.reading.units(c.selection).Rescales; c.number <= len(own) {
+		return newAxis(c.domain(), own[c.number-1].Scale, own[c.number-1].Offset)
+	}
+	return c.operand.reading.axis(c.domain())
 }
 
 // table is the lookup table that the channel's stored values go through, or nil.

@@ -58,6 +58,9 @@ type Set struct {
 func (s Set) Plan() plan.Options {
 	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
 		Frame: s.Frame, Level: s.Level, Partial: s.Partial, Blend: s.Blend}
+	if color := container.Color(s.Color); color == container.RGB || color == container.YCbCr {
+		o.Color = color
+	}
 	if r := s.Region; r != nil {
 		o.Region = &image.Rectangle{Min: image.Pt(r[0], r[1]), Max: image.Pt(r[0]+r[2], r[1]+r[3])} // image.Rect would turn a negative size round
 	}

@@ -16,6 +16,7 @@ func Identifier(id string, l view.Look) string {
 	}
 	add("bands", l.Bands, l.Bands != nil)
 	add("frame", l.Frame, l.Frame != 0)
+	add("color", l.Color, l.Color != "")
 	add("window", l.Window, l.Window != nil)
 	add("window", "auto", l.AutoWindow)
 	add("rescale", true, l.Rescale)
