@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -120,10 +119,8 @@ func readDeclared(content io.Reader, size int64) ([]byte, error) {
 	if _, err := io.ReadFull(content, data); err != nil {
 		return nil, err
 	}
-	if _, err := content.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return data, nil
+	_, err := io.Copy(io.Discard, content)
+	return data, err
 }
 
 // addEntry ends the group early when its files would take too much memory.

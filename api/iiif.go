@@ -19,6 +19,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
 	"github.com/subband-dev/subband/store"
@@ -59,11 +60,7 @@ func (s *server) mountIIIF(router chi.Router) {
 			if err != nil {
 				return err
 			}
-			id, byName, err := s.resolve(r.Context(), named)
-			if err != nil {
-				return err
-			}
-			opened, err := s.Catalog.Open(r.Context(), id)
+			opened, id, byName, err := s.openIdentified(r.Context(), named)
 			if err != nil {
 				return err
 			}
@@ -90,15 +87,17 @@ func (s *server) mountIIIF(router chi.Router) {
 
 var startsWithID = regexp.MustCompile(`^[[:xdigit:]]{64}(;|$)`)
 
-// resolve finds the image that has an id, or else the one that was last given that text as its name.
-func (s *server) resolve(ctx context.Context, named string) (id string, byName bool, err error) {
+// openIdentified opens the image that has an id, or else the one that was last given that text as its name.
+func (s *server) openIdentified(ctx context.Context, named string) (opened *catalog.Opened, id string, byName bool, err error) {
 	if id = strings.ToLower(named); startsWithID.MatchString(id) {
-		if missing, err := s.Store.Missing(ctx, []string{id}); err != nil || len(missing) == 0 {
-			return id, false, err
+		if opened, err = s.Catalog.Open(ctx, id); err != nil || opened.Has(id) {
+			return opened, id, false, err
 		}
 	}
-	id, err = s.Store.ImageNamed(ctx, named)
-	return id, true, err
+	if id, err = s.Store.ImageNamed(ctx, named); err == nil {
+		opened, err = s.Catalog.Open(ctx, id)
+	}
+	return opened, id, true, err
 }
 
 // identifierFields splits the identifier at its semicolons. One that is escaped is part of a name,

@@ -18,7 +18,7 @@ const idLength = 2 * sha256.Size
 
 var errDeleted = &fault.Error{Code: fault.NotFound, Detail: "the image was deleted, and its results with it: upload it and ask again"}
 
-var errSweepPostponed = fault.New(fault.Unavailable, "the deletion is recorded, but storage is in trouble: the bytes will be removed as soon as that is over")
+var errSweepPostponed = fault.New(fault.Unavailable, "the deletion is recorded, but the blob storage is failing: the bytes will be removed once it works")
 
 // readsImage picks the items that read image $1.
 const readsImage = "(image = $1 OR other_images IS NOT NULL AND other_images @> ARRAY[$1::text])"

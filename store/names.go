@@ -52,7 +52,7 @@ func (s *Store) AllNames(ctx context.Context, id string) ([]string, error) {
 // ImageNamed returns the id of the image that was last given a name, or not_found.
 func (s *Store) ImageNamed(ctx context.Context, name string) (id string, err error) {
 	name = label.Clean(name)
-	// macOS spells an accent in a file's name apart from its letter, and most else does not.
+	// macOS decomposes the accents in files' names, and manifests mostly have them composed.
 	spellings := []string{name, norm.NFC.String(name), norm.NFD.String(name)}
 	err = s.pool.QueryRow(ctx, "SELECT image FROM unnest($1::text[]) AS spelling, LATERAL ("+lastGiven("image, position", "spelling")+
 		") AS given ORDER BY position DESC LIMIT 1", spellings).Scan(&id)

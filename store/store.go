@@ -127,7 +127,7 @@ func (s *Store) Pool() *pgxpool.Pool { return s.pool }
 // Blobs is where files are staged and read.
 func (s *Store) Blobs() *blob.Store { return s.blobs }
 
-// Ping tells which of the database and the blob storage is in trouble, if either.
+// Ping tells which of the database and the blob storage is failing, if either.
 func (s *Store) Ping(ctx context.Context) error {
 	// A full disk comes first, since it may be why the database is down.
 	if err := s.blobs.Ping(ctx); errors.Is(err, syscall.ENOSPC) {

@@ -81,7 +81,7 @@ func TestOnlyOurOldOrphansAreSwept(t *testing.T) {
 	h := open(t)
 	const day = 24 * time.Hour
 	h.exec("UPDATE installation SET created_at = now() - interval '10 days'")
-	h.must(os.RemoveAll(filepath.Join(h.root, "databases"))) // It was signed under its real age.
+	h.must(os.RemoveAll(filepath.Join(h.root, "databases"))) // It was registered under its real age.
 	age := func(id string, age time.Duration) string {
 		path := filepath.Join(h.root, "images", id[:2], id)
 		h.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600), os.Chtimes(path, time.Time{}, time.Now().Add(-age))))

@@ -118,6 +118,16 @@ func roles(t *testing.T, s3 *buckettest.Server, flags []string) {
 		t.Error("the worker's output differs from the other node's pixels")
 	}
 
+	linked := front.want(http.StatusCreated, "POST /v1/images", []byte(`{"path": "s3://test/scenes/2024", "link": true}`)).Images[0].ID
+	wantBand(t, "the job of a linked file", front.finish(front.submit("stats", linked), 1, 0).Pooled.Bands, want)
+	changed := append(file[:len(file)-1:len(file)-1], 0)
+	must(t, scenes.Put(t.Context(), "2024/a.j2c", io.NewSectionReader(bytes.NewReader(changed), 0, int64(len(changed)))))
+	front.want(http.StatusConflict, "GET /v1/images/"+linked+"/stats", nil)
+	front.want(http.StatusNoContent, "DELETE /v1/images/"+linked, nil)
+	if _, err := scenes.Size(t.Context(), "2024/a.j2c"); err != nil {
+		t.Errorf("deleting a linked image touched its object: %v", err)
+	}
+
 	s3.Cut()
 	front.awaitReason("blob storage")
 	front.want(http.StatusServiceUnavailable, "POST /v1/images", fixture.Read(t, fixture.HTTiled))

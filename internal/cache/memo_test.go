@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -112,5 +113,21 @@ func TestACrowdKeepsAMemoWithinItsBudget(t *testing.T) {
 	m.Forget(func(int) bool { return true })
 	if s := m.Stats(); s.Entries != 0 || s.HostBytes != 0 || s.Hits+s.Misses+s.Bypasses != 8000 {
 		t.Errorf("emptied: %+v", s)
+	}
+}
+
+func TestAWaiterBuildsForItselfWhenTheBuilderIsCancelled(t *testing.T) {
+	m, building := NewMemo[int, int](100), make(chan struct{})
+	go func() {
+		_, _, _ = m.Get(1, true, func() (int, int64, error) {
+			for close(building); m.clock.Load() < 2; { // until the waiter has found the entry
+				runtime.Gosched()
+			}
+			return 0, 0, context.Canceled
+		})
+	}()
+	<-building
+	if value, _, err := m.Get(1, true, func() (int, int64, error) { return 7, 1, nil }); value != 7 || err != nil {
+		t.Errorf("the waiter got %d, %v", value, err)
 	}
 }

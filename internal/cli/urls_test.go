@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -64,6 +66,9 @@ func TestURLs(t *testing.T) {
 			}
 			w.(http.Flusher).Flush() // so that not even the length is told
 			_, _ = w.Write(file)
+		case r.URL.Path == "/by-query":
+			value := float32(len(r.URL.RawQuery))
+			http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(binary.LittleEndian.AppendUint32(nil, math.Float32bits(value))))
 		case r.URL.Path == "/a.jph" && r.URL.RawQuery == "sig=SECRET":
 			http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(file))
 		default:
@@ -80,6 +85,9 @@ func TestURLs(t *testing.T) {
 	if call(t, 0, "decode", server.URL+"/no-ranges.jph", "-o", "a.npy"); downloads.Load() != 2 {
 		t.Errorf("two commands made %d downloads", downloads.Load())
 	}
+
+	alike := call(t, 0, "stats", "--dtype", "float32", "--format", "ndjson", server.URL+"/by-query?a", server.URL+"/by-query?bb").stdout
+	wantPhrases(t, alike, `"sum":1,`, `"sum":2,`)
 
 	withPassword := strings.Replace(server.URL, "://", "://user:SECRET@", 1)
 	out := call(t, 1, "info", "--format", "json", withPassword+"/a.jph?sig=SECRET", withPassword+"/absent?sig=SECRET", "s3://key:SECRET@bucket/a", "ftp://user:SECRET@host/a")

@@ -27,7 +27,7 @@ func New(s *store.Store, roots *intake.Roots, e *engine.Engine, service *ask.Ser
 
 // Delete removes an image with its bytes, results, outputs and cache entries.
 func (c *Catalog) Delete(ctx context.Context, id string) error {
-	defer c.engine.Forget(id) // also after an error, which may have come after the commit
+	defer c.Forget(id) // also after an error, which may have come after the commit
 	return c.store.DeleteImage(ctx, id)
 }
 
@@ -35,6 +35,7 @@ func (c *Catalog) Delete(ctx context.Context, id string) error {
 func (c *Catalog) Forget(id string) {
 	c.engine.Forget(id)
 	c.store.ForgetImage(id)
+	c.roots.Forget(id)
 }
 
 // ForgetAll empties the engine's caches, when deletions may have gone unseen.

@@ -64,6 +64,9 @@ func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
 	return o, links.Wait()
 }
 
+// Has reports whether an image is stored.
+func (o *Opened) Has(id string) bool { return o.files[id] != nil }
+
 // Input fails for an image that is not stored, and for a linked one that has changed.
 func (o *Opened) Input(id string) (engine.Input, error) {
 	f := o.files[id]

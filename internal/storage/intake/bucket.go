@@ -23,7 +23,8 @@ const longestKey = 1024
 // bucketRoot is a root on an S3 server, whose folders are the prefixes that end in a slash.
 type bucketRoot struct {
 	*bucket.Bucket
-	cache *remote.Cache
+	cache   *remote.Cache
+	variant string // see linkRemote
 }
 
 func (b bucketRoot) close() {}
@@ -82,7 +83,7 @@ func (b bucketRoot) file(ctx context.Context, key string) Entry {
 func (b bucketRoot) link(ctx context.Context, place string) (Linked, error) {
 	key := strings.TrimPrefix(place, b.URL())
 	get := b.Ranges(key)
-	return linkRemote(ctx, b.cache, place, func(ctx context.Context, p []byte, offset int64) (remote.Version, error) {
+	return linkRemote(ctx, b.cache, place, b.variant, func(ctx context.Context, p []byte, offset int64) (remote.Version, error) {
 		version, err := get(ctx, p, offset)
 		return version, refusal(key, err)
 	})

@@ -55,13 +55,18 @@ func changed(place string, err error) error {
 }
 
 // linkRemote opens a file on a server. The errors of get must be fit to show.
-func linkRemote(ctx context.Context, cache *remote.Cache, place string, get remote.Getter) (Linked, error) {
-	src, version, err := cache.Open(ctx, place, get, func(err error) error { return changed(place, err) })
-	linked := Linked{src, Link{Place: place}}
-	if version.Tag != "" {
-		linked.Version = fmt.Sprintf("%d %+q", version.Size, version.Tag)
+// Requests for one place that may give different files, such as by their queries, need different variants.
+func linkRemote(ctx context.Context, cache *remote.Cache, place, variant string, get remote.Getter) (Linked, error) {
+	linkTo := func(version remote.Version) Link {
+		if version.Tag == "" {
+			return Link{Place: place}
+		}
+		return Link{place, fmt.Sprintf("%d %+q", version.Size, version.Tag)}
 	}
-	return linked, err
+	src, version, err := cache.Open(ctx, get,
+		func(version remote.Version) string { return linkTo(version).ID() + variant },
+		func(err error) error { return changed(place, err) })
+	return Linked{src, linkTo(version)}, err
 }
 
 // Hidden reports whether a path leads through a dot file or the resource forks that macOS adds to archives.

@@ -69,15 +69,16 @@ type root interface {
 	close()
 }
 
-// Roots is all the places that a server may read. The zero value has none.
+// Roots is all the places that a server may read.
 type Roots struct {
 	roots     []root
 	locations []Location
+	cache     *remote.Cache
 }
 
 // OpenRoots makes no request yet. The cache holds what is read in place from servers. Close must follow.
 func OpenRoots(locations []Location, cache *remote.Cache) (*Roots, error) {
-	r := &Roots{locations: locations}
+	r := &Roots{locations: locations, cache: cache}
 	client := newWebClient(func(u *url.URL) bool { return r.holder(u.String()) != nil })
 	for _, l := range locations {
 		var next root
@@ -183,6 +184,9 @@ func (r *Roots) Open(ctx context.Context, link Link) (Linked, error) {
 	}
 	return now, nil
 }
+
+// Forget drops what is cached of the linked file that has this ID.
+func (r *Roots) Forget(id string) { r.cache.Forget(id) }
 
 func outside(path string) error {
 	return forbidden("%s leads outside the import roots: give a path that stays below one", quotePath(path))

@@ -1,8 +1,10 @@
 package intake
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/remote"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 const mostRedirects = 10
@@ -100,16 +103,25 @@ func (w *webRoot) withSecrets(u *url.URL) *url.URL {
 // linkWithout links a file that was named with a user or query of its own. Those are not kept,
 // so the root's must lead to the same file.
 func (w *webRoot) linkWithout(ctx context.Context, withOwn, withRoots *url.URL) (Linked, error) {
-	named, err := w.linkURL(ctx, withOwn)
-	if err != nil || withOwn.String() == withRoots.String() {
-		return named, err
+	if withOwn.String() == withRoots.String() {
+		return w.linkURL(ctx, withRoots, "")
 	}
-	kept, err := w.linkURL(ctx, withRoots)
-	if err != nil || kept.Link != named.Link {
+	named, err := w.linkURL(ctx, withOwn, rand.Text())
+	if err != nil {
+		return Linked{}, err
+	}
+	kept, err := w.linkURL(ctx, withRoots, "")
+	if err != nil || kept.Link != named.Link || !bytes.Equal(kept.head(), named.head()) {
 		return Linked{}, fault.New(fault.InvalidRequest, "%s needs its query or password, and a link keeps neither: "+
 			"make them part of the import root, or copy the file, without link=true", named.Place)
 	}
 	return kept, nil
+}
+
+// head is the start of a file that has just been opened, and so is in the cache.
+func (l Linked) head() []byte {
+	head, _ := l.View(source.Range{Length: min(l.Size(), HeadBytes)}, nil)
+	return head
 }
 
 func (w *webRoot) link(ctx context.Context, place string) (Linked, error) {
@@ -117,11 +129,11 @@ func (w *webRoot) link(ctx context.Context, place string) (Linked, error) {
 	if err != nil {
 		return Linked{}, err
 	}
-	return w.linkURL(ctx, w.withSecrets(u))
+	return w.linkURL(ctx, w.withSecrets(u), "")
 }
 
-func (w web) linkURL(ctx context.Context, u *url.URL) (Linked, error) {
-	return linkRemote(ctx, w.cache, public(u), func(ctx context.Context, p []byte, offset int64) (remote.Version, error) {
+func (w web) linkURL(ctx context.Context, u *url.URL, variant string) (Linked, error) {
+	return linkRemote(ctx, w.cache, public(u), variant, func(ctx context.Context, p []byte, offset int64) (remote.Version, error) {
 		version, err := remote.Retry(ctx, func() (remote.Version, error) {
 			response, err := w.get(ctx, u, fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1))
 			if err != nil {

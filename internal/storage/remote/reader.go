@@ -3,7 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -25,14 +24,15 @@ func (c *Cache) Source(ctx context.Context, key string, size int64, fetch Fetche
 }
 
 // Open reads the start of a file, which tells its present version, and returns a source of that version.
-// Once the file has another, or none, reads fail with the error that changed gives.
-func (c *Cache) Open(ctx context.Context, place string, get Getter, changed func(error) error) (*source.Source, Version, error) {
+// keyOf names its content in the cache. Once the file has another version, or none, reads fail with the
+// error that changed gives.
+func (c *Cache) Open(ctx context.Context, get Getter, keyOf func(Version) string, changed func(error) error) (*source.Source, Version, error) {
 	head := make([]byte, pageBytes)
 	version, err := get(ctx, head, 0)
 	if err != nil {
 		return nil, Version{}, err
 	}
-	key := fmt.Sprint(place, "\n", version)
+	key := keyOf(version)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.files[key][0] == nil {
