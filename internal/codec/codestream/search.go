@@ -27,6 +27,9 @@ type tileSearch struct {
 	stream *Stream
 	layout *layout
 
+	// Neighbouring tiles are asked for at once, and one probe mostly serves them all.
+	probing sync.Mutex
+
 	lock   sync.Mutex
 	starts []int64 // of each tile, and then of EOC; 0 where not yet known
 }
@@ -61,10 +64,11 @@ func (t *tileSearch) find(w *readAhead, number int) error {
 			return errWrongLayout
 		}
 		if number-before.tile > mostHops && probes < mostProbes {
-			if err := t.probe(w, number, before, after, probes); err != nil {
+			if probed, err := t.probeInTurn(w, number, before, after, probes); err != nil {
 				return err
+			} else if probed {
+				probes++
 			}
-			probes++
 			continue
 		}
 		data, err := w.From(before.offset, sotBytes, after.offset)
@@ -126,6 +130,16 @@ func (t *tileSearch) add(data []byte, offset int64, from, to anchor) bool {
 
 func (t *tileSearch) fits(number int, offset int64) bool {
 	return t.starts[number] == 0 || t.starts[number] == offset
+}
+
+// probeInTurn waits for the probes of others, and then does nothing if they have moved the anchors.
+func (t *tileSearch) probeInTurn(w *readAhead, number int, before, after anchor, attempt int) (probed bool, err error) {
+	t.probing.Lock()
+	defer t.probing.Unlock()
+	if nowBefore, nowAfter := t.neighbours(number); nowBefore != before || nowAfter != after {
+		return false, nil
+	}
+	return true, t.probe(w, number, before, after, attempt)
 }
 
 // probe reads about where a tile should begin, and adds the tiles that do begin there.
