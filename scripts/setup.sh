@@ -94,6 +94,9 @@ need_oracles() {
     install_package python3-numpy numpy || lacking numpy
   python3 -c 'import osgeo' 2>/dev/null || /usr/bin/python3 -c 'import osgeo' 2>/dev/null ||
     install_package python3-gdal gdal || lacking GDAL
+  have dcmconv || install_package dcmtk dcmtk || lacking DCMTK
+  python3 -c 'import pydicom, PIL' 2>/dev/null || /usr/bin/python3 -c 'import pydicom, PIL' 2>/dev/null ||
+    apt_install python3-pydicom python3-pil || lacking "pydicom and Pillow"
   python3 -c 'import tifffile' 2>/dev/null || /usr/bin/python3 -c 'import tifffile' 2>/dev/null ||
     apt_install python3-tifffile || lacking tifffile
 }

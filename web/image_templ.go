@@ -435,7 +435,7 @@ func questionForm(p picture) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if p.info.Rescale != nil {
+		if p.info.HasUnits() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<label class=\"check\"><input id=\"rescale\" name=\"rescale\" type=\"checkbox\" value=\"true\">In the file’s units</label> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -113,6 +113,12 @@ func (p picture) parameters() []fact {
 	if i.Rescale != nil {
 		list = append(list, fact{"Rescale", fmt.Sprintf("× %g %+g", i.Rescale.Scale, i.Rescale.Offset)})
 	}
+	if i.Unit != "" {
+		list = append(list, fact{"Unit", i.Unit})
+	}
+	if s := i.PixelSpacing; s != nil {
+		list = append(list, fact{"Pixel spacing", fmt.Sprintf("%g × %g mm", s[0], s[1])})
+	}
 	if i.NodataRange != nil {
 		list = append(list, fact{"No-data values", string(i.NodataRange[0] + " to " + i.NodataRange[1])})
 	} else if i.Nodata != "" {

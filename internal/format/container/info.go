@@ -46,9 +46,10 @@ type Info struct {
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
 	EmptyInfo
-	Rescale  *Linear  `json:"rescale,omitempty"`  // of the first frame
-	Rescales []Linear `json:"rescales,omitempty"` // in its place, by band, where they differ
-	Unit     string   `json:"unit,omitempty"`     // of its values with rescale=true
+	Rescale      *Linear  `json:"rescale,omitempty"`       // of the first frame
+	Rescales     []Linear `json:"rescales,omitempty"`      // in its place, by band, where they differ
+	RescaleTable bool     `json:"rescale_table,omitempty"` // a lookup table takes its place
+	Unit         string   `json:"unit,omitempty"`          // of its values with rescale=true
 
 	Warnings []fault.Warning `json:"warnings"`
 }
@@ -84,7 +85,8 @@ type ComponentInfo struct {
 func (f *File) Info() Info {
 	l := &f.Levels[0]
 	info := Info{
-		Container: f.kind, Coder: "none", Encoding: f.encoding, EmptyInfo: f.emptyInfo(), Rescale: f.Display(0).Rescale, Unit: f.Display(0).Unit,
+		Container: f.kind, Coder: "none", Encoding: f.encoding, EmptyInfo: f.emptyInfo(),
+		Rescale: f.Display(0).Rescale, RescaleTable: f.Display(0).Table != nil, Unit: f.Display(0).Unit,
 		Width: l.Image.Dx(), Height: l.Image.Dy(), Frames: l.Frames, Offset: pair(l.Image.Min),
 		TileSize: pair(l.Image.Size()), Tiles: 1, BlockModes: []string{}, PrecinctSizes: [][2]int{},
 		Bands: len(l.declared.Channels), ColorSpace: f.colorSpace, Palette: f.hasPalette,
@@ -131,6 +133,11 @@ func microns(perMetre float64) float64 {
 	size := 1e6 / perMetre
 	scale := math.Pow10(digits - int(math.Ceil(math.Log10(size))))
 	return math.Round(size*scale) / scale
+}
+
+// HasUnits reports whether rescale=true changes the first frame's values.
+func (info *Info) HasUnits() bool {
+	return info.Rescale != nil || info.Rescales != nil || info.RescaleTable
 }
 
 func pair(p image.Point) [2]int { return [2]int{p.X, p.Y} }
