@@ -57,7 +57,7 @@ func (s *server) answer(w http.ResponseWriter, request func(catalog.Reply) error
 		nameJob(w, result)
 		text, err := result.JSON()
 		if err == nil {
-			body, err = s.spoolText(text)
+			body, err = s.spoolBytes(text)
 		}
 		return err
 	})

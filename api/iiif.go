@@ -44,7 +44,7 @@ type iiifImage struct {
 
 // mountIIIF serves the IIIF Image API 3. Its requests go straight to the engine, and share no queue with jobs.
 func (s *server) mountIIIF(router chi.Router) {
-	service := view.New(s.Engine, s.Backend)
+	service := view.New(s.Engine, s.Backend, s.Memory)
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request, iiifImage) error{
 		"{id}":                                   redirectToInfo,
 		"{id}/":                                  redirectToInfo,
@@ -210,15 +210,18 @@ func (s *server) getIIIFImage(w http.ResponseWriter, r *http.Request, image iiif
 	if err != nil {
 		return err
 	}
+	body, err := s.spoolBytes(picture.File)
+	if err != nil {
+		return err
+	}
 	w.Header().Set("Subband-Backend", strings.Join(picture.Backends, ", "))
 	w.Header().Set("Subband-Warnings", printable(string(warnings)))
 	s.allowCaching(w, image, tag)
 	w.Header().Add("Link", profileLink)
 	w.Header().Add("Link", "<"+image.uri+"/"+strings.ReplaceAll(request.Canonical(), "^", "%5E")+`>;rel="canonical"`)
 	w.Header().Set("Content-Type", request.Format.MediaType())
-	w.Header().Set("Content-Length", strconv.Itoa(len(picture.File)))
-	_, err = w.Write(picture.File)
-	return err
+	w.Header().Set("Content-Length", strconv.FormatInt(body.Size, 10))
+	return copySpooled(w, body)
 }
 
 // segment is a part of the path, unescaped.

@@ -12,7 +12,7 @@ import (
 // A large body is written aside, to disk, while its memory is claimed, and is sent afterwards.
 // So a client that reads slowly holds up nobody else.
 
-func (s *server) spoolText(text []byte) (*blob.Staged, error) {
+func (s *server) spoolBytes(text []byte) (*blob.Staged, error) {
 	return s.Store.Blobs().StageScratch(func(w io.Writer) error {
 		_, err := w.Write(text)
 		return err
@@ -24,7 +24,7 @@ func (s *server) spoolJSON(body any) (*blob.Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.spoolText(text)
+	return s.spoolBytes(text)
 }
 
 // copySpooled sends a body, and discards it.

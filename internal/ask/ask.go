@@ -6,12 +6,11 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/options"
 )
@@ -19,8 +18,7 @@ import (
 // Config holds a Service's settings.
 type Config struct {
 	Backend engine.Backend // of tasks that name none
-	// ResultBytes bounds the pixels and the zones' statistics in memory. A larger result runs alone.
-	ResultBytes int64
+	Memory  *memory.Pools
 	// Batches is how many batches of one call of Each run at once. 0 means 1.
 	Batches int
 	// TempFolder takes the outputs that are too large for memory. If it is empty, the system's does.
@@ -31,12 +29,11 @@ type Config struct {
 type Service struct {
 	engine *engine.Engine
 	config Config
-	memory *semaphore.Weighted
 }
 
 // New returns a Service that works on e.
 func New(e *engine.Engine, config Config) *Service {
-	return &Service{engine: e, config: config, memory: semaphore.NewWeighted(config.ResultBytes)}
+	return &Service{engine: e, config: config}
 }
 
 // BackendOf is the backend that options ask for, or else the service's default.
@@ -51,7 +48,7 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 	}
 	batch := []*Task{t}
 	kind.prepare(s, batch)
-	release, err := s.claim(ctx, batch)
+	release, err := s.claim(ctx, batch, onePatience)
 	if err != nil {
 		return err
 	}
@@ -74,8 +71,9 @@ func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], d
 	close(delivered)
 	for batch := range s.batches(kind, tasks) {
 		// Memory is claimed in order, so a batch never waits for one that is to be delivered after it.
-		release, err := s.claim(ctx, batch)
+		release, err := s.claim(ctx, batch, eachPatience)
 		if err != nil {
+			stop(err)
 			break
 		}
 		turn, done := delivered, make(chan struct{})
@@ -98,37 +96,4 @@ func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], d
 	}
 	_ = running.Wait() // A batch's error is the context's cause.
 	return context.Cause(ctx)
-}
-
-// claim waits for the memory that a prepared batch's results will take. Releasing it ends their outputs.
-func (s *Service) claim(ctx context.Context, batch []*Task) (release func(), err error) {
-	var bytes int64
-	for _, t := range batch {
-		bytes += t.hostBytes
-	}
-	start := time.Now()
-	giveBack, err := s.claimBytes(ctx, bytes)
-	waited := time.Since(start)
-	for _, t := range batch {
-		t.Waited += waited
-	}
-	return func() {
-		for _, t := range batch {
-			if t.closeOutput != nil {
-				t.closeOutput()
-			}
-		}
-		giveBack()
-	}, err
-}
-
-func (s *Service) claimBytes(ctx context.Context, bytes int64) (release func(), err error) {
-	if bytes == 0 { // Even an empty claim would queue behind those that wait for memory.
-		return func() {}, ctx.Err()
-	}
-	bytes = min(bytes, s.config.ResultBytes)
-	if err := s.memory.Acquire(ctx, bytes); err != nil {
-		return nil, err
-	}
-	return func() { s.memory.Release(bytes) }, nil
 }

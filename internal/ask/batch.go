@@ -12,9 +12,6 @@ const (
 	batchTasks = 512
 	// It also ends at batchTime of forecast work, so that results come as a steady stream on a slow backend.
 	batchTime = 250 * time.Millisecond
-
-	// distributionBytes is what one task's aggregates may hold: a count of each 16-bit value.
-	distributionBytes = 1 << 20
 )
 
 // batches prepares tasks, and groups those that go to the engine in one call.
@@ -65,9 +62,7 @@ func (t *Task) fileBytes() (bytes int64) {
 // shareOfBatch is the task's bytes or its time, whichever fills more of a batch, as so many of batchBytes.
 func (s *Service) shareOfBatch(t *Task) int64 {
 	bytes := t.fileBytes() + t.hostBytes
-	if t.Options.Histograms() || t.Options.Percentiles != nil {
-		bytes += distributionBytes
-	}
+	bytes += int64(float64(t.pixelBytes) * max(1, 2*batchBytes/float64(s.config.Memory.Pixels.Size()))) // so that two batches' pixels fit
 	if t.Err != nil || t.work == nil {
 		return bytes
 	}

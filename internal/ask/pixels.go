@@ -9,6 +9,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
@@ -19,22 +20,32 @@ func (s *Service) preparePixels(tasks []*Task) {
 		if t.work.Err != nil {
 			continue
 		}
-		if t.Err = export.Check(t.work.Shapes, t.Options.Encoding()); t.Err != nil {
-			t.hostBytes = 0
+		encoding := t.Options.Encoding()
+		if t.Err = export.Check(t.work.Shapes, encoding); t.Err != nil {
+			continue
+		}
+		for _, frame := range t.work.Shapes {
+			t.pixelBytes += frame.Bytes() + export.ScratchBytes(frame, encoding) + memory.Padding(2*len(frame.Bands)+1)
 		}
 	}
 }
 
 func (s *Service) runPixels(ctx context.Context, tasks []*Task) {
 	s.runWork(ctx, tasks, func(t *Task, from *engine.Result) {
-		pixels, encoding := from.Pixels, t.Options.Encoding()
+		pixels, encoding := from.Frames, t.Options.Encoding()
+		encoding.Allocator = t.work.Allocator
 		dtype, shape := export.Describe(pixels, encoding)
 		t.Result = t.newResult(from)
 		t.Result.Pixels = &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
 		if asked := t.Options.Asked(); asked != nil {
 			t.Result.Applied = &analysis.Applied{Options: *asked}
 		}
-		t.Output = func(w io.Writer) error { return export.Write(w, pixels, encoding) }
+		t.Output = func(w io.Writer) error {
+			if encoding.Allocator != nil {
+				w = memory.Copying(w)
+			}
+			return export.WriteFrames(w, pixels, encoding)
+		}
 	})
 }
 

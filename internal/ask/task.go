@@ -34,7 +34,8 @@ type Task struct {
 	Output func(io.Writer) error // writes the file of a kind that has one; valid until the delivery returns
 
 	work        *engine.Work
-	hostBytes   int64  // that its result takes
+	hostBytes   int64  // that its result and its index take
+	pixelBytes  int64  // that its pixels take, with the copies that writing them needs
 	closeOutput func() // or nil
 }
 
@@ -68,7 +69,8 @@ func (s *Service) prepareWork(tasks []*Task, pixels bool) {
 		requests[i].Pixels = pixels
 	}
 	for i, work := range s.engine.Prepare(requests...) {
-		tasks[i].work, tasks[i].hostBytes = work, work.HostBytes
+		t := tasks[i]
+		t.work, t.hostBytes, t.Err = work, work.HostBytes+work.IndexBytes, s.config.Memory.Large.Check(work.HostBytes)
 	}
 }
 
@@ -77,11 +79,12 @@ func (s *Service) runWork(ctx context.Context, tasks []*Task, take func(*Task, *
 	tasks = unfailed(tasks)
 	work := make([]*engine.Work, len(tasks))
 	for i, t := range tasks {
-		work[i], t.work = t.work, nil
+		work[i] = t.work
 	}
 	results := s.engine.Run(ctx, work)
 	parallel.For(len(tasks), func(i int) {
 		t, from := tasks[i], &results[i]
+		defer func() { t.work = nil }() // It holds the file's index.
 		if from.Err != nil {
 			t.Err = s.offerPartial(t, from.Err)
 			return
@@ -112,7 +115,7 @@ func (t *Task) newResult(from *engine.Result) *report.Result {
 	return &report.Result{
 		Image: t.Image, Images: t.Options.ImageIDs(),
 		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
-		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: len(s.Frames),
+		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: max(len(s.Frames), len(from.Frames)),
 		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
 		Backend:  ran,
 		Warnings: append([]fault.Warning{}, from.Warnings...),

@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 )
 
@@ -75,12 +76,12 @@ func (c *fileCommand) start(args []string) (*session, error) {
 		return nil, err
 	}
 	config := &c.settings
-	config.Engine.HostCacheBytes = min(cacheBytes, config.totalMemory()/8)
+	config.Memory.Caches = min(cacheBytes, config.totalMemory()/8)
 	config.shareMemory()
 	config.GPU.HostCacheBytes, config.GPU.Logger = config.Engine.HostCacheBytes, slog.New(slog.NewTextHandler(c.env.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
 	s := &session{environment: c.env, options: set, paths: listPaths(c.Context(), args, c.env.getenv), engine: engine.New(config.Engine), warned: map[string]bool{}}
-	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, ResultBytes: config.PixelMemory, Batches: batchesAtOnce, TempFolder: c.tempFolder})
+	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, Memory: memory.NewPools(config.Memory), Batches: batchesAtOnce, TempFolder: c.tempFolder})
 	s.progress = newProgress(s.stderr, len(s.paths))
 	return s, nil
 }

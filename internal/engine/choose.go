@@ -54,7 +54,9 @@ func (e *Engine) Forecast(w *Work) time.Duration {
 		return 0
 	}
 	var effort forecast.Effort
-	w.addTo(&effort)
+	for _, frame := range splitFrames([]*Work{w}) {
+		frame.addTo(&effort)
+	}
 	if asked := w.request.Backend; asked == GPU && e.hasHardware() || asked != CPU && e.autoMayUseGPU(forecast.Effort{}) {
 		return effort.OnGPU()
 	}

@@ -30,6 +30,7 @@ type Config struct {
 	GPUOpening time.Duration
 
 	HostCacheBytes int64 // half for files' indexes, and a quarter for each backend's plans
+	WorkingBytes   int64 // of the CPU backend
 	MaxPixelBytes  int64 // the largest decoded output
 	Limits         container.Limits
 
@@ -60,7 +61,7 @@ func New(config Config) *Engine {
 		config:    config,
 		indexes:   cache.NewMemo[indexKey, *container.File](2 * quarter),
 		gpu:       gpu,
-		cpu:       cpu.New(cpu.Config{CacheBytes: quarter, KeptBytes: config.HostCacheBytes}),
+		cpu:       cpu.New(cpu.Config{CacheBytes: quarter, WorkingBytes: config.WorkingBytes}),
 		forecasts: forecast.New(config.GPUOpening),
 		hasHardware: sync.OnceValue(func() bool {
 			return slices.ContainsFunc(gpu.Devices(), func(d Device) bool { return d.Kind == "gpu" })

@@ -17,22 +17,27 @@ import (
 type Work struct {
 	Err error // why the request cannot be answered; the rest is then empty
 
-	Selection *plan.Selection // the region, bands and reduction that apply; of the largest of several images
-	Shapes    *raster.Image   // of a request for pixels: the result's bands, without their Data
-	HostBytes int64           // the memory that the result takes: its pixels, or its zones' statistics
+	Selection  *plan.Selection // the region, bands and reduction that apply; of the largest of several images
+	Shapes     []*raster.Image // of a request for pixels: each frame's bands, without their Data
+	HostBytes  int64           // the memory that the result takes besides pixels
+	IndexBytes int64           // the most that the files' indexes come to take, unless the cache holds them
 
-	request  Request
-	query    *analysis.Query // nil if decoding alone gives the answer
-	copyOnly bool            // the answer is samples that the host reads, so a GPU has nothing to compute
-	onHost   bool            // an image is neither JPEG 2000 nor an array
-	warnings []fault.Warning
-	took     time.Duration
+	// Allocator, if the caller sets it, gives the pixels their Data.
+	Allocator raster.Allocator
+
+	request     Request
+	query       *analysis.Query // nil if decoding alone gives the answer
+	copyOnly    bool            // the answer is samples that the host reads, so a GPU has nothing to compute
+	onHost      bool            // an image is neither JPEG 2000 nor an array
+	warnings    []fault.Warning
+	took        time.Duration
+	laterFrames []*Work
 }
 
 // A core takes this many requests at a time, in steps that are short for each.
 const requestsAtOnce = 128
 
-// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates none of HostBytes.
+// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large.
 func (e *Engine) Prepare(requests ...Request) []*Work {
 	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
 	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
@@ -56,27 +61,23 @@ func (e *Engine) prepare(w *Work) error {
 		return err
 	}
 	w.onHost = slices.ContainsFunc(images, func(im analysis.Input) bool { return im.File.Levels[0].OnHost() && !im.File.IsArray() })
-	decodeOnly := request.Images == nil && request.Pass == nil
-	if decodeOnly {
-		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {
-			return err
+	for _, image := range images {
+		if bytes := image.File.HostBytes(); image.ID == "" || bytes > e.config.HostCacheBytes/2 {
+			w.IndexBytes += bytes
 		}
-		decodeOnly = !request.Analysis.NeedsScan(w.Selection, request.Pixels)
 	}
-	w.copyOnly = decodeOnly && request.Pixels && w.Selection.OnHost() && request.Backend != GPU
-	if w.copyOnly || decodeOnly && !w.Selection.OnHost() {
-		err = w.checkSelection()
-	} else {
-		err = w.bindQuery(images)
-	}
-	if err != nil || !request.Pixels {
+	if err := w.bind(images); err != nil || !request.Pixels {
 		return err
 	}
-	if w.HostBytes = w.Shapes.Bytes(); w.HostBytes > e.config.MaxPixelBytes {
-		return fault.OverLimit(fault.MaxOutputBytes, "the pixels take %d bytes, and the limit is %d; ask for a region, fewer bands or a reduce",
-			w.HostBytes, e.config.MaxPixelBytes)
+	frames := framesOf(images)
+	if bytes := float64(w.Shapes[0].Bytes()) * float64(frames); bytes > float64(e.config.MaxPixelBytes) {
+		return fault.OverLimit(fault.MaxOutputBytes, "the pixels take %.0f bytes, and the limit is %d; ask for a region, a frame, fewer bands or a reduce",
+			bytes, e.config.MaxPixelBytes)
 	}
-	return nil
+	if frames == 1 {
+		return nil
+	}
+	return w.prepareFrames(images, frames)
 }
 
 // openAll gives each of a request's images its file and its own options.
@@ -103,6 +104,25 @@ func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
 	return images, nil
 }
 
+// bind checks the request against its opened images, and chooses between decoding alone and scans.
+func (w *Work) bind(images []analysis.Input) (err error) {
+	request := &w.request
+	decodeOnly := request.Images == nil && request.Pass == nil
+	if decodeOnly {
+		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {
+			return err
+		}
+		decodeOnly = !request.Analysis.NeedsScan(w.Selection, request.Pixels)
+	}
+	w.copyOnly = decodeOnly && request.Pixels && w.Selection.OnHost() && request.Backend != GPU
+	if w.copyOnly || decodeOnly && !w.Selection.OnHost() {
+		err = w.checkSelection()
+	} else {
+		err = w.bindQuery(images)
+	}
+	return err
+}
+
 // checkSelection prepares the plain moments or the stored samples of a file.
 func (w *Work) checkSelection() error {
 	w.warnings = slices.Clip(w.Selection.Warnings)
@@ -114,7 +134,7 @@ func (w *Work) checkSelection() error {
 		w.warnings = fault.AddWarnings(w.warnings, warnings...)
 	}
 	if w.request.Pixels {
-		w.Shapes = w.Selection.Shapes()
+		w.Shapes = []*raster.Image{w.Selection.Shapes()}
 	}
 	return nil
 }
@@ -125,8 +145,8 @@ func (w *Work) bindQuery(images []analysis.Input) (err error) {
 		return err
 	}
 	if w.request.Pixels {
-		w.Shapes = w.query.Shapes()
+		w.Shapes = []*raster.Image{w.query.Shapes()}
 	}
-	w.Selection, w.HostBytes = w.query.Selection, w.query.ZonedBytes()
+	w.Selection, w.HostBytes = w.query.Selection, w.query.HostBytes()
 	return nil
 }

@@ -70,7 +70,8 @@ type Result struct {
 	Selection  *plan.Selection      // as in Work
 	Aggregates *analysis.Aggregates // for statistics
 	Counts     analysis.Counts      // for a Pass
-	Pixels     *raster.Image
+	Pixels     *raster.Image        // the first of Frames
+	Frames     []*raster.Image      // all of the file's, unless the request names one
 
 	Backend Backend // GPU or CPU
 	OnHost  bool    // the host decompressed one of the images, whichever backend computed

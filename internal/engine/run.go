@@ -22,8 +22,9 @@ type call struct {
 // Run does prepared work. Its blocks share dispatches with each other's and with those of concurrent calls,
 // and each request fails alone.
 func (e *Engine) Run(ctx context.Context, work []*Work) []Result {
-	c := &call{Engine: e, ctx: ctx, work: work, results: make([]Result, len(work))}
-	parallel.Spans(len(work), 1+len(work)/requestsAtOnce, func(first, end int) {
+	c := &call{Engine: e, ctx: ctx, work: splitFrames(work)}
+	c.results = make([]Result, len(c.work))
+	parallel.Spans(len(c.work), 1+len(c.work)/requestsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
 			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
 		}
@@ -35,6 +36,7 @@ func (e *Engine) Run(ctx context.Context, work []*Work) []Result {
 	}, onCPU, func() { c.runOn(CPU, onCPU) })
 	finished()
 
+	c.results = joinFrames(work, c.results)
 	parallel.Spans(len(work), requestsAtOnce, c.finish)
 	if c.config.Observe != nil {
 		c.config.Observe(c.results)
@@ -42,7 +44,7 @@ func (e *Engine) Run(ctx context.Context, work []*Work) []Result {
 	return c.results
 }
 
-// begin makes the allocations that Work.HostBytes announced.
+// begin makes the allocations that Prepare announced.
 func (c *call) begin(i int) error {
 	start, w, r := time.Now(), c.work[i], &c.results[i]
 	if w.Err != nil {
@@ -51,12 +53,13 @@ func (c *call) begin(i int) error {
 	r.Selection, r.Warnings, r.OnHost = w.Selection, w.warnings, w.onHost
 	switch {
 	case w.query != nil:
+		w.query.Allocator = w.Allocator
 		if err := w.query.PlaceZones(); err != nil {
 			return err
 		}
 		r.Warnings = slices.Clip(w.query.Warnings)
 	case w.request.Pixels:
-		r.Pixels = w.Selection.NewImage()
+		r.Pixels = w.Selection.Shapes().Allocate(w.Allocator)
 	}
 	r.Prepare = w.took + time.Since(start)
 	return nil

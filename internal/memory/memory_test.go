@@ -42,7 +42,7 @@ func TestAClaimWaitsOrIsRefused(t *testing.T) {
 func TestASpillKeepsItsBytesThroughEviction(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		folder := t.TempDir()
-		spill, err := NewSpill(folder, Aligned(3)+Aligned(1<<20))
+		spill, err := NewSpill(folder, 3+1<<20+Padding(2))
 		if err != nil {
 			t.Fatal(err)
 		}

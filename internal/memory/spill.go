@@ -56,14 +56,21 @@ func (s *Spill) evict() {
 	}
 }
 
-// Allocate gives the next bytes. Together they must stay within the size of the spill.
-func (s *Spill) Allocate(bytes int) []byte {
-	end := s.used.Add(Aligned(int64(bytes)))
-	return s.mapping[end-Aligned(int64(bytes)):][:bytes:bytes]
-}
+// alignment suits every sample type.
+const alignment = 8
 
-// Aligned is the room that Allocate takes for so many bytes. It suits every sample type.
-func Aligned(bytes int64) int64 { return (bytes + 7) &^ 7 }
+// Padding is the most that so many allocations waste.
+func Padding(allocations int) int64 { return alignment * int64(allocations) }
+
+// Allocate gives the next bytes. Work that is tried again allocates again, so what the spill has no room for comes from the heap.
+func (s *Spill) Allocate(bytes int) []byte {
+	size := int64(bytes+alignment-1) &^ (alignment - 1)
+	end := s.used.Add(size)
+	if end > int64(len(s.mapping)) {
+		return make([]byte, bytes)
+	}
+	return s.mapping[end-size:][:bytes:bytes]
+}
 
 // Close ends the life of all that Allocate gave.
 func (s *Spill) Close() {

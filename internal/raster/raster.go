@@ -22,10 +22,21 @@ func (img *Image) Bytes() int64 {
 	return int64(min(size, 1<<60))
 }
 
+// Allocator gives zeroed bytes. Nil takes them from the heap.
+type Allocator func(bytes int) []byte
+
+// Bytes calls the allocator.
+func (a Allocator) Bytes(bytes int) []byte {
+	if a == nil {
+		return make([]byte, bytes)
+	}
+	return a(bytes)
+}
+
 // Allocate gives each band zeroed samples, and returns img.
-func (img *Image) Allocate() *Image {
+func (img *Image) Allocate(from Allocator) *Image {
 	for i, b := range img.Bands {
-		img.Bands[i] = NewBand(b.Format, b.Width, b.Height)
+		img.Bands[i].Data = from.Bytes(b.Width * b.Height * b.SampleBytes())
 	}
 	return img
 }

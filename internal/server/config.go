@@ -44,7 +44,6 @@ type Config struct {
 	api.Limits
 	MaxQueuedItems int64
 	Memory         memory.Budget
-	PixelMemory    int64
 	Keep           jobs.Retention
 	Engine         engine.Config
 	GPU            optional.Config
@@ -66,5 +65,5 @@ func Defaults() Config {
 // Share divides the memory that the process may take between the budgets that are not set.
 func (c *Config) Share(total int64) {
 	c.Memory.Divide(total)
-	c.Engine.HostCacheBytes, c.PixelMemory = c.Memory.Caches, c.Memory.Results
+	c.Engine.HostCacheBytes, c.Engine.WorkingBytes = c.Memory.Caches, c.Memory.Working
 }

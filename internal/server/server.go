@@ -78,7 +78,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, roots *int
 	defer recorder.Start(s, e, c.Logger)()
 	pools := memory.NewPools(c.Memory)
 	measures := metrics.New(e, s, pools, c.Version)
-	service := ask.New(e, ask.Config{Backend: c.Backend, ResultBytes: c.PixelMemory})
+	service := ask.New(e, ask.Config{Backend: c.Backend, Memory: pools, TempFolder: s.Blobs().ScratchFolder(), Batches: 2})
 	images := catalog.New(s, roots, e, service)
 	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, LeaveJobs: c.Role == API,
 		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"image"
-	"runtime"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/cache"
@@ -15,6 +14,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
 )
@@ -25,8 +25,8 @@ const Revision = 2
 const (
 	// stripPixels is about how many pixels are decoded at once.
 	stripPixels = 4 << 20
-	// tilePixels separates tiles from large pictures, which have a queue of their own.
-	tilePixels  = 2 << 20
+	// maxSamples bounds what is decoded for one picture, which is much only where a file has no smaller resolution.
+	maxSamples  = 1 << 32
 	keptWindows = 4096
 )
 
@@ -36,16 +36,15 @@ type Service struct {
 	backend engine.Backend
 	windows *cache.Memo[string, window.Window]
 
-	// The requests in progress, which these bound and with them the memory.
-	tiles, pictures chan struct{}
-	stripPixels     int
+	memory      *memory.Pools
+	stripPixels int
 }
 
 // New returns a Service that decodes on the given backend.
-func New(e *engine.Engine, backend engine.Backend) *Service {
+func New(e *engine.Engine, backend engine.Backend, pools *memory.Pools) *Service {
 	return &Service{
 		engine: e, backend: backend, windows: cache.NewMemo[string, window.Window](keptWindows),
-		tiles: make(chan struct{}, max(4*runtime.GOMAXPROCS(0), 16)), pictures: make(chan struct{}, 2), stripPixels: stripPixels,
+		memory: pools, stripPixels: stripPixels,
 	}
 }
 
@@ -120,16 +119,16 @@ func (m *Renderer) Render(ctx context.Context, r Request) (Picture, error) {
 }
 
 func (m *Renderer) render(ctx context.Context, r Request, v crop) error {
-	queue := m.service.tiles
-	if max(area(r.Size), area(v.size())) > tilePixels {
-		queue = m.service.pictures
+	if v.Samples() > maxSamples {
+		return fault.New(fault.TooLarge, "this picture would take decoding %d samples, since the file has no smaller resolution, and the limit is %d; "+
+			"ask for a smaller region, or encode the file with more resolution levels", v.Samples(), maxSamples)
 	}
-	select {
-	case queue <- struct{}{}:
-		defer func() { <-queue }()
-	case <-ctx.Done():
-		return ctx.Err()
+	claim := m.bytesFor(v, r.Size)
+	release, err := m.service.memory.For(claim).Claim(ctx, claim)
+	if err != nil {
+		return err
 	}
+	defer release()
 	bands, err := m.scale(ctx, v, r.Size)
 	if err != nil {
 		return err
@@ -138,6 +137,17 @@ func (m *Renderer) render(ctx context.Context, r Request, v crop) error {
 	err = export.Write(&file, r.finish(&raster.Image{Bands: bands, Meaning: m.meaning}), export.Options{Format: r.Format})
 	m.picture.File = file.Bytes()
 	return err
+}
+
+// bytesFor is the memory that making a picture takes.
+func (m *Renderer) bytesFor(v crop, size image.Point) int64 {
+	const (
+		stripSample   = 4 // as float32, where values are masked or rescaled
+		pictureSample = 3 // resampled, turned, and in the file
+		jpegPixel     = 4
+	)
+	bands := len(v.Bands) + 1 // with any transparency
+	return int64(min(area(v.size()), m.service.stripPixels)*bands*stripSample + area(size)*(bands*pictureSample+jpegPixel))
 }
 
 func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }

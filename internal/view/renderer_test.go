@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 	"github.com/subband-dev/subband/internal/view"
@@ -32,7 +33,7 @@ func openAs(t testing.TB, file []byte, look view.Look) *view.Renderer {
 	t.Helper()
 	e := engine.New(engine.Config{})
 	t.Cleanup(e.Close)
-	m, err := view.New(e, engine.CPU).Open(engine.Input{ID: "id", Source: source.FromBytes(file)}, look)
+	m, err := view.New(e, engine.CPU, memory.NewPools(memory.Budget{Results: 1 << 30, Small: 1 << 26})).Open(engine.Input{ID: "id", Source: source.FromBytes(file)}, look)
 	must(t, err)
 	return m
 }

@@ -8,17 +8,21 @@ import (
 	"github.com/subband-dev/subband/internal/view/window"
 )
 
+// A strip lower than a code-block would decode the same blocks again and again.
+const blockRows = 64
+
 // scale decodes a crop into 8 bits at the given size. Memory goes by that size, however large the crop is.
 func (m *Renderer) scale(ctx context.Context, v crop, size image.Point) ([]raster.Band, error) {
 	w, err := m.window(ctx)
 	if err != nil {
 		return nil, err
 	}
-	slabs := (v.size().X + m.service.stripPixels - 1) / m.service.stripPixels
+	widest := min(m.service.stripPixels, stripPixels/min(max(v.size().Y, 1), blockRows))
+	slabs := (v.size().X + widest - 1) / widest
 	if slabs == 1 {
 		return m.scaleStrips(ctx, v, size, w)
 	}
-	// Even one row is too long for a strip, as in a 1-D array. Slabs shrink alone, side by side, and then together.
+	// The rows are too long for a strip, as in a 1-D array. Slabs shrink alone, side by side, and then together.
 	narrow, r := image.Pt((size.X+slabs-1)/slabs, size.Y), v.Region
 	joined := make([]raster.Band, len(v.Bands))
 	for b := range joined {

@@ -14,14 +14,12 @@ import (
 
 const (
 	arenaLinger = 10 * time.Second
-
-	// largestArena is in words. Whole blocks round a window of thousands of components can need
-	// any amount, and running out of memory would end the process.
-	largestArena = 512 << 20
+	// A section cannot be smaller than a compressed cell, so one that runs alone may exceed its pool by this factor.
+	overdraft = 3
 )
 
 // arenaPool lends arenas. Those lent and those idle together stay within a budget, except that
-// one somewhat larger than the whole budget is lent when no other is.
+// one within the overdraft is lent when no other is.
 type arenaPool struct {
 	budget int // in words, like all sizes here
 	room   *semaphore.Weighted
@@ -40,9 +38,9 @@ func (p *arenaPool) weight(size int) int64 { return int64(min(size, p.budget)) }
 
 // get waits for room, and returns an arena with arbitrary contents.
 func (p *arenaPool) get(ctx context.Context, words int) ([]int32, error) {
-	if words > largestArena {
-		return nil, fault.New(fault.TooLarge, "a part of the image needs %d MiB of working memory, and the limit is %d MiB; "+
-			"ask for fewer bands at a time", words>>18, largestArena>>18)
+	if words > overdraft*p.budget {
+		return nil, fault.OverLimit(fault.Memory, "the smallest part of this image needs %d MiB of working memory, and the budget has %d MiB for it; "+
+			"ask for a region or for fewer bands", words>>18, overdraft*p.budget>>18)
 	}
 	if err := p.room.Acquire(ctx, p.weight(rounded(words))); err != nil {
 		return nil, err

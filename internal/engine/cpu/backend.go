@@ -17,14 +17,13 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Config's zero value gives the default working memory, and keeps neither plans nor samples.
+// Config's zero value gives the default working memory, and keeps no plans.
 type Config struct {
-	WorkingBytes int64 // for coefficients and for the samples that scans read
+	WorkingBytes int64 // for coefficients, for the samples that scans read, and for those that requests keep between their scans
 	CacheBytes   int64 // for plans
-	KeptBytes    int64 // for the samples that requests keep between their scans
 }
 
-const defaultWorkingBytes = 1152 << 20
+const defaultWorkingBytes = 1536 << 20
 
 // Backend implements backend.Backend. Its prepared executions are plans: the coded bytes stay in the file.
 type Backend struct {
@@ -42,12 +41,12 @@ type planKey struct {
 
 // New returns a backend whose concurrent calls share the cores and a bound on memory.
 func New(config Config) *Backend {
-	third := cmp.Or(config.WorkingBytes, defaultWorkingBytes) / 3
+	quarter := cmp.Or(config.WorkingBytes, defaultWorkingBytes) / 4
 	return &Backend{
 		name:        fmt.Sprintf("%s CPU, %d threads", runtime.GOARCH, coreCount),
-		interactive: newLane(2 * third),
-		background:  newLane(third),
-		kept:        newArenaPool(int(config.KeptBytes / 4)),
+		interactive: newLane(2 * quarter),
+		background:  newLane(quarter),
+		kept:        newArenaPool(int(quarter / 4)),
 		plans:       cache.NewMemo[planKey, *plan.Unit](config.CacheBytes),
 	}
 }
@@ -66,7 +65,7 @@ func (b *Backend) Run(ctx context.Context, tasks []backend.Task) []backend.Resul
 		if task.Selection.OnHost() {
 			p.served = cache.Bypass
 		}
-		return b.laneOf(ctx).decode(ctx, task, task.Selection.Parts(partSamples), p.of(task.ID, task.Source, task.Selection))
+		return b.laneOf(ctx).decode(ctx, task, nil, p)
 	})
 }
 

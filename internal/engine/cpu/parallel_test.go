@@ -138,7 +138,7 @@ func TestArenasStayWithinTheBudget(t *testing.T) {
 			t.Error("the idle arena was not reused")
 		}
 		pool.put(again)
-		for _, words := range []int{90_000, 400_000, 10} {
+		for _, words := range []int{90_000, 290_000, 10} {
 			arena, err := get(words)
 			if err != nil || held() > max(pool.budget, cap(arena)) {
 				t.Fatalf("%d words: %v, with %d held", words, err, held())
@@ -147,7 +147,7 @@ func TestArenasStayWithinTheBudget(t *testing.T) {
 				t.Fatalf("%d words stay idle", held())
 			}
 		}
-		if _, err := get(largestArena + 1); fault.CodeOf(err) != fault.TooLarge {
+		if _, err := get(overdraft*pool.budget + 1); fault.CodeOf(err) != fault.TooLarge {
 			t.Errorf("more than the largest arena: %v", err)
 		}
 		time.Sleep(2 * arenaLinger) // on the bubble's clock

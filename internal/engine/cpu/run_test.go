@@ -45,7 +45,7 @@ func runOne(ctx context.Context, task backend.Task) (backend.Result, error) {
 
 // runParts is runOne in parts of the given size, planned from src and then changed.
 func runParts(ctx context.Context, task backend.Task, samples int64, src *source.Source, change func(*plan.Unit)) (backend.Result, error) {
-	result := shared.interactive.decode(ctx, task, task.Selection.Parts(samples), func(part plan.Part) (*plan.Unit, error) {
+	result := shared.interactive.runParts(ctx, task, task.Selection.Parts(samples), func(part plan.Part) (*plan.Unit, error) {
 		unit, err := task.Selection.Plan(src, part)
 		change(unit)
 		return unit, err
@@ -162,7 +162,7 @@ func TestTheFirstDamagedBlockIsReported(t *testing.T) {
 	data := fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Seed: 7, Width: 1024, Height: 512}), "-tile_size", "{512,512}")
 	task := newTask(t, source.FromBytes(data), plan.Options{})
 	var wants []error
-	for _, part := range task.Selection.Parts(partSamples) {
+	for _, part := range task.Selection.Parts(largestPart) {
 		unit, err := task.Selection.Plan(task.Source, part)
 		if err != nil {
 			t.Fatal(err)
@@ -189,7 +189,7 @@ func TestFailuresReleaseEverything(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		task := newTask(t, source.FromBytes(data), plan.Options{})
-		_, err := runParts(ctx, task, partSamples, task.Source, func(u *plan.Unit) { sabotage(u, cancel) })
+		_, err := runParts(ctx, task, largestPart, task.Source, func(u *plan.Unit) { sabotage(u, cancel) })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -203,7 +203,7 @@ func TestStorageErrorsAreNotTheFilesFault(t *testing.T) {
 	task := newTask(t, source.FromBytes(data), plan.Options{})
 	intact := task.Source
 	task.Source = source.FromReaderAt(bytes.NewReader(data[:len(data)/2]), int64(len(data)))
-	if _, err := runParts(t.Context(), task, partSamples, intact, unchanged); !errors.Is(err, io.EOF) || fault.CodeOf(err) != "" {
+	if _, err := runParts(t.Context(), task, largestPart, intact, unchanged); !errors.Is(err, io.EOF) || fault.CodeOf(err) != "" {
 		t.Errorf("got %v", err)
 	}
 }

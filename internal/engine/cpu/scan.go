@@ -24,7 +24,7 @@ func (l *lane) scan(ctx context.Context, s *scan.Scan, planner *planner) backend
 		if im.Selection.OnHost() {
 			samples += im.Selection.HostSectionSamples()
 		} else {
-			samples = max(samples, codedSectionSamples)
+			samples = max(samples, min(codedSectionSamples, int64(l.sections.budget/2)))
 		}
 	}
 	sections := s.Windows(samples)
@@ -113,23 +113,20 @@ func (w *section) decode(index int, needed plan.Area) fetch {
 		w.setPlanes(index, kept.pixels, kept.rect)
 		return fetch{do: func(context.Context, []byte) error { return nil }}
 	}
-	view := *im.Selection
-	view.Bands = slices.Clone(view.Bands)
 	var bytes int64
-	for i := range view.Bands {
-		view.Bands[i].Rect = rect
-		bytes += scan.Area(rect) * int64(view.Bands[i].SampleBytes())
+	for _, b := range im.Selection.Bands {
+		bytes += scan.Area(rect) * int64(b.SampleBytes())
 	}
 	pixels := new(raster.Image)
 	decode := func(ctx context.Context, memory []byte) error {
-		for _, b := range view.Bands {
+		for _, b := range im.Selection.Bands {
 			size := scan.Area(rect) * int64(b.SampleBytes())
 			pixels.Bands = append(pixels.Bands, raster.Band{Format: b.Format, Width: rect.Dx(), Height: rect.Dy(), Data: memory[:size]})
 			memory = memory[size:]
 		}
 		w.setPlanes(index, pixels, rect)
-		task := backend.Task{Source: im.Source, Selection: &view, Pixels: pixels}
-		result := w.lane.decode(ctx, task, im.Selection.Cover(needed), w.planner.of(im.ID, im.Source, im.Selection))
+		task := backend.Task{ID: im.ID, Source: im.Source, Selection: im.Selection, Pixels: pixels}
+		result := w.lane.decode(ctx, task, &needed, w.planner)
 		w.warnings = fault.AddWarnings(w.warnings, result.Warnings...)
 		return result.Err
 	}

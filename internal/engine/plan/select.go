@@ -324,4 +324,4 @@ func (s *Selection) Shapes() *raster.Image {
 }
 
 // NewImage allocates zeroed bands for one frame. Position (x, y) of an Output goes to (x, y) - Band.Rect.Min.
-func (s *Selection) NewImage() *raster.Image { return s.Shapes().Allocate() }
+func (s *Selection) NewImage() *raster.Image { return s.Shapes().Allocate(nil) }

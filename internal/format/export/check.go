@@ -14,11 +14,14 @@ func invalid(format string, args ...any) error {
 }
 
 // Check refuses what the format cannot hold, and names the way out. It needs no samples.
-func Check(img *raster.Image, o Options) error {
-	return cmp.Or(checkBands(shapesOf(img), o), checkMeaning(img.Meaning, o))
+func Check(frames []*raster.Image, o Options) error {
+	if len(frames) > 1 && !slices.Contains([]Format{"", NPY, Raw, TIFF}, o.Format) {
+		return invalid("%s holds one frame, and the file has %d; choose one with frame=0, or take all with format=npy or format=tiff", o.Format, len(frames))
+	}
+	return cmp.Or(checkBands(frames[0].Bands, o), checkMeaning(frames[0].Meaning, o))
 }
 
-func checkBands(bands []Shape, o Options) error {
+func checkBands(bands []raster.Band, o Options) error {
 	if o.Format != "" && !slices.Contains(Formats(), o.Format) {
 		return invalid("format %q is unknown; use npy, raw, png, tiff, jpeg, jph or j2c", o.Format)
 	}
@@ -48,7 +51,7 @@ func checkBands(bands []Shape, o Options) error {
 	return nil
 }
 
-func checkSizes(bands []Shape) error {
+func checkSizes(bands []raster.Band) error {
 	if len(bands) == 0 {
 		return invalid("there is no band to write; choose one with bands=")
 	}
@@ -65,7 +68,7 @@ func checkSizes(bands []Shape) error {
 }
 
 // checkPicture checks the limits of a format of unsigned, interleaved samples.
-func checkPicture(bands []Shape, o Options, maxDepth, maxSide int) error {
+func checkPicture(bands []raster.Band, o Options, maxDepth, maxSide int) error {
 	if o.ChannelsFirst && len(bands) > 1 {
 		return invalid("%s cannot hold layout=chw; leave layout out, or use format=npy, raw or tiff", o.Format)
 	}

@@ -56,70 +56,76 @@ func (f Format) Extension() string {
 // Options choose the form of the output.
 type Options struct {
 	Format        Format
-	Compression   Compression    // of a TIFF
-	ChannelsFirst bool           // band after band, instead of pixel after pixel
-	Window        *window.Choice // nil keeps the values
-}
-
-// Shape is a band without its samples.
-type Shape struct {
-	raster.Format
-	Width, Height int
-}
-
-func shapesOf(img *raster.Image) []Shape {
-	shapes := make([]Shape, len(img.Bands))
-	for i, b := range img.Bands {
-		shapes[i] = Shape{Format: b.Format, Width: b.Width, Height: b.Height}
-	}
-	return shapes
+	Compression   Compression      // of a TIFF
+	ChannelsFirst bool             // band after band, instead of pixel after pixel
+	Window        *window.Choice   // nil keeps the values
+	Allocator     raster.Allocator // of ScratchBytes
 }
 
 // Describe returns numpy's name for the type of the samples, and the shape of the array that npy and raw hold.
-// The bands must have passed Check.
-func Describe(img *raster.Image, o Options) (dtype string, shape []int) {
-	bands := shapesOf(img)
-	sample := commonType(bands)
+// Several frames lie along a leading axis. They must have passed Check.
+func Describe(frames []*raster.Image, o Options) (dtype string, shape []int) {
+	sample, bands := commonType(frames...), frames[0].Bands
 	if o.Window != nil {
 		sample = sampleType{bytes: 1}
+	}
+	if len(frames) > 1 {
+		shape = []int{len(frames)}
 	}
 	height, width := bands[0].Height, bands[0].Width
 	switch {
 	case len(bands) == 1:
-		return sample.name(), []int{height, width}
+		return sample.name(), append(shape, height, width)
 	case o.ChannelsFirst:
-		return sample.name(), []int{len(bands), height, width}
+		return sample.name(), append(shape, len(bands), height, width)
 	}
-	return sample.name(), []int{height, width, len(bands)}
+	return sample.name(), append(shape, height, width, len(bands))
 }
 
-// Write streams img to w. What fails Check fails before the first byte.
+// ScratchBytes is the size of the copies that writing a frame takes.
+func ScratchBytes(frame *raster.Image, o Options) int64 {
+	perPixel := 0
+	if o.Window != nil {
+		perPixel += len(frame.Bands)
+	}
+	if o.Format == JPEG && len(frame.Bands) > 1 {
+		perPixel += 4
+	}
+	return int64(perPixel) * int64(frame.Bands[0].Width) * int64(frame.Bands[0].Height)
+}
+
+// Write is WriteFrames for one.
 func Write(w io.Writer, img *raster.Image, o Options) error {
-	if err := Check(img, o); err != nil {
+	return WriteFrames(w, []*raster.Image{img}, o)
+}
+
+// WriteFrames streams frames of one size to w. What fails Check fails before the first byte.
+func WriteFrames(w io.Writer, frames []*raster.Image, o Options) error {
+	if err := Check(frames, o); err != nil {
 		return err
 	}
 	if o.Window != nil {
-		img = o.Window.Apply(img)
+		frames = o.Window.Apply(frames, o.Allocator)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	if err := write(buffered, img, o); err != nil {
+	if err := write(buffered, frames, o); err != nil {
 		return err
 	}
 	return buffered.Flush()
 }
 
-func write(w io.Writer, img *raster.Image, o Options) error {
+func write(w io.Writer, frames []*raster.Image, o Options) error {
 	switch o.Format {
 	case Raw:
-		return writeSamples(w, img, o.ChannelsFirst)
+		return writeSamples(w, frames, commonType(frames...), o.ChannelsFirst)
 	case PNG:
-		return writePNG(w, img)
+		return writePNG(w, frames[0])
 	case TIFF:
-		return writeTIFF(w, img, o, classicTIFFLimit)
+		return writeTIFF(w, frames, o, classicTIFFLimit)
 	case JPEG:
-		return writeJPEG(w, img)
+		return writeJPEG(w, frames[0], o.Allocator)
 	case JPH, J2C:
-		return writeHTJ2K(w, img, o.Format == JPH)
+		return writeHTJ2K(w, frames[0], o.Format == JPH)
 	}
-	return writeNPY(w, img, o)
+	return writeNPY(w, frames, o)
 }

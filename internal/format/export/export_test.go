@@ -120,7 +120,7 @@ for path in sys.argv[1:]:
 		for _, chw := range []bool{false, true} {
 			img, o := picture(7, 4, a.formats...), Options{Format: NPY, ChannelsFirst: chw}
 			npy := encoded(t, img, o)
-			dtype, shape := Describe(img, o)
+			dtype, shape := Describe([]*raster.Image{img}, o)
 			if dtype != a.dtype || (len(shape) == 2) != (len(img.Bands) == 1) {
 				t.Errorf("%v is described as %s %v, want %s", a.formats, dtype, shape, a.dtype)
 			}
@@ -199,7 +199,7 @@ func TestShapes(t *testing.T) {
 		"int16 [2 4 7]": {ChannelsFirst: true},
 		"uint8 [4 7 2]": {Window: &window.Choice{Auto: true}},
 	} {
-		if dtype, shape := Describe(img, o); fmt.Sprint(dtype, " ", shape) != want {
+		if dtype, shape := Describe([]*raster.Image{img}, o); fmt.Sprint(dtype, " ", shape) != want {
 			t.Errorf("got %s %v, want %s", dtype, shape, want)
 		}
 	}

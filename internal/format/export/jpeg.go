@@ -14,19 +14,19 @@ import (
 const jpegQuality = 90
 
 // writeJPEG puts our own head, with the resolution and the profile, in place of the encoder's SOI marker.
-func writeJPEG(w io.Writer, img *raster.Image) error {
+func writeJPEG(w io.Writer, img *raster.Image, scratch raster.Allocator) error {
 	if _, err := w.Write(jpegHead(img)); err != nil {
 		return err
 	}
-	return jpeg.Encode(&skipper{w: w, skip: 2}, jpegPicture(img.Bands), &jpeg.Options{Quality: jpegQuality})
+	return jpeg.Encode(&skipper{w: w, skip: 2}, jpegPicture(img.Bands, scratch), &jpeg.Options{Quality: jpegQuality})
 }
 
-func jpegPicture(bands []raster.Band) image.Image {
+func jpegPicture(bands []raster.Band, scratch raster.Allocator) image.Image {
 	bounds := image.Rect(0, 0, bands[0].Width, bands[0].Height)
 	if len(bands) == 1 {
 		return &image.Gray{Pix: bands[0].Data, Stride: bounds.Dx(), Rect: bounds}
 	}
-	picture := image.NewRGBA(bounds)
+	picture := &image.RGBA{Pix: scratch.Bytes(4 * len(bands[0].Data)), Stride: 4 * bounds.Dx(), Rect: bounds}
 	for i, red := range bands[0].Data {
 		pixel := picture.Pix[4*i:][:4]
 		pixel[0], pixel[1], pixel[2], pixel[3] = red, bands[1].Data[i], bands[2].Data[i], 0xFF

@@ -15,7 +15,7 @@ import (
 
 var be = binary.BigEndian
 
-func checkHTJ2K(bands []Shape, o Options) error {
+func checkHTJ2K(bands []raster.Band, o Options) error {
 	if len(bands) > lossless.MaxBands {
 		return invalid("%s holds at most %d bands, not %d; choose some, as in bands=1,2,3, or use format=npy", o.Format, lossless.MaxBands, len(bands))
 	}
@@ -125,6 +125,6 @@ func geoJP2Box(place *geo.Reference) []byte {
 	}
 	pixel := &raster.Image{Bands: []raster.Band{raster.NewBand(raster.Format{Depth: 8}, 1, 1)}, Meaning: raster.Meaning{Geo: place}}
 	var file bytes.Buffer
-	_ = writeTIFF(&file, pixel, Options{}, classicTIFFLimit) // A buffer takes it all.
+	_ = writeTIFF(&file, []*raster.Image{pixel}, Options{}, classicTIFFLimit) // A buffer takes it all.
 	return jph.Box("uuid", []byte(geo.GeoJP2UUID), file.Bytes())
 }

@@ -113,7 +113,7 @@ print(image.GetSpatialRef().GetAuthorityCode(None), *image.GetGeoTransform())`, 
 
 func TestHTJ2KRefusesFloatsAndWideSamples(t *testing.T) {
 	for says, f := range map[string]raster.Format{"floating-point": {Depth: 32, Signed: true, Float: true}, "at most 30 bits": {Depth: 31}} {
-		err := export.Check(&raster.Image{Bands: []raster.Band{raster.NewBand(f, 2, 2)}}, export.Options{Format: export.JPH})
+		err := export.Check([]*raster.Image{{Bands: []raster.Band{raster.NewBand(f, 2, 2)}}}, export.Options{Format: export.JPH})
 		if fault.CodeOf(err) != fault.InvalidRequest || !strings.Contains(err.Error(), says) || !strings.Contains(err.Error(), "format=tiff") {
 			t.Errorf("%+v: %v", f, err)
 		}

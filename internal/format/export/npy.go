@@ -10,14 +10,13 @@ import (
 )
 
 // writeNPY writes version 1.0 of numpy's format, whose data starts at a multiple of 64 bytes.
-func writeNPY(w io.Writer, img *raster.Image, o Options) error {
+func writeNPY(w io.Writer, frames []*raster.Image, o Options) error {
 	const magic, alignment = "\x93NUMPY\x01\x00", 64
-	bands := shapesOf(img)
-	sample, order := commonType(bands), '<'
+	sample, order := commonType(frames...), '<'
 	if sample.bytes == 1 {
 		order = '|'
 	}
-	_, shape := Describe(img, o)
+	_, shape := Describe(frames, o)
 	sides := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
 	text := fmt.Sprintf("{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }", order, sample.kind()[0], sample.bytes, sides)
 	text += strings.Repeat(" ", alignment-1-(len(magic)+2+len(text))%alignment) + "\n"
@@ -26,5 +25,5 @@ func writeNPY(w io.Writer, img *raster.Image, o Options) error {
 	if _, err := w.Write(header); err != nil {
 		return err
 	}
-	return writeSamples(w, img, o.ChannelsFirst)
+	return writeSamples(w, frames, sample, o.ChannelsFirst)
 }

@@ -146,7 +146,7 @@ func TestLibtiffReadsTIFF(t *testing.T) {
 				limit, magic = 100, "II+"
 			}
 			var file bytes.Buffer
-			must(t, writeTIFF(&file, img, Options{ChannelsFirst: planar}, limit))
+			must(t, writeTIFF(&file, []*raster.Image{img}, Options{ChannelsFirst: planar}, limit))
 			directory, data := dumpedStrips(t, output(t, tiffinfo, "-d", saved(t, file.Bytes())))
 			if !bytes.Equal(data, encoded(t, img, Options{Format: Raw, ChannelsFirst: planar})) ||
 				!bytes.HasPrefix(file.Bytes(), []byte(magic)) ||

@@ -16,7 +16,7 @@ import (
 // neither grey with alpha, nor opaque RGBA, nor iCCP and pHYs.
 func writePNG(w io.Writer, img *raster.Image) error {
 	const zlibHeader, lastBlock = "\x78\x01", "\x03\x00" // RFC 1950 section 2.2; an empty one, RFC 1951 section 3.2.6
-	sample, height := commonType(shapesOf(img)), img.Bands[0].Height
+	sample, height := commonType(img), img.Bands[0].Height
 	if _, err := w.Write(pngHead(img, sample.bytes)); err != nil {
 		return err
 	}

@@ -18,7 +18,11 @@ type sampleType struct {
 }
 
 // commonType is the smallest type that holds every band's range.
-func commonType(bands []Shape) sampleType {
+func commonType(frames ...*raster.Image) sampleType {
+	var bands []raster.Band
+	for _, frame := range frames {
+		bands = append(bands, frame.Bands...)
+	}
 	var common raster.Format
 	for _, b := range bands {
 		common.Signed, common.Float = common.Signed || b.Signed, common.Float || b.Float
@@ -55,14 +59,16 @@ func (s sampleType) kind() string {
 func (s sampleType) name() string { return fmt.Sprint(s.kind(), 8*s.bytes) }
 
 // writeSamples writes the bare array, little-endian.
-func writeSamples(w io.Writer, img *raster.Image, channelsFirst bool) error {
-	sample, together := commonType(shapesOf(img)), len(img.Bands)
+func writeSamples(w io.Writer, frames []*raster.Image, sample sampleType, channelsFirst bool) error {
+	together := len(frames[0].Bands)
 	if channelsFirst {
 		together = 1
 	}
-	for bands := range slices.Chunk(img.Bands, together) {
-		if err := writeInterleaved(w, bands, sample); err != nil {
-			return err
+	for _, frame := range frames {
+		for bands := range slices.Chunk(frame.Bands, together) {
+			if err := writeInterleaved(w, bands, sample); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

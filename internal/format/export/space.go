@@ -18,7 +18,7 @@ func spaceOf(img *raster.Image) raster.ColorSpace {
 	switch {
 	case img.Space == raster.CMYK && opaque >= 4:
 		return raster.CMYK
-	case img.Space == raster.RGB && opaque >= 3, img.Space == raster.Unknown && opaque == 3 && !commonType(shapesOf(img)).signed:
+	case img.Space == raster.RGB && opaque >= 3, img.Space == raster.Unknown && opaque == 3 && !commonType(img).signed:
 		return raster.RGB
 	}
 	return raster.Gray

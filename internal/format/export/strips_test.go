@@ -63,7 +63,7 @@ func TestLibtiffReadsCompressedTIFF(t *testing.T) {
 				t.Errorf("image %d, planar %v: libtiff finds other samples, or\n%s", i, planar, directory)
 			}
 			var again bytes.Buffer
-			must(t, newTIFFStrips(img, o, 0).write(&again))
+			must(t, newTIFFStrips(img, commonType(img), o, 0).write(&again))
 			if !bytes.HasSuffix(file, again.Bytes()) {
 				t.Errorf("image %d: %s gives other strips when none is kept", i, compression)
 			}
@@ -77,7 +77,7 @@ func TestCompressionShrinksASmoothTIFF(t *testing.T) {
 		if size := len(encoded(t, ramp, Options{Format: TIFF, Compression: compression})); size > 300*200*2/10 {
 			t.Errorf("%s leaves %d bytes", compression, size)
 		}
-		if err := Check(ramp, Options{Format: PNG, Compression: compression}); fault.CodeOf(err) != fault.InvalidRequest {
+		if err := Check([]*raster.Image{ramp}, Options{Format: PNG, Compression: compression}); fault.CodeOf(err) != fault.InvalidRequest {
 			t.Errorf("%s for a PNG gives %v", compression, err)
 		}
 	}

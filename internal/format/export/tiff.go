@@ -15,34 +15,48 @@ import (
 // classicTIFFLimit is the longest file that 32-bit offsets serve.
 const classicTIFFLimit = math.MaxUint32
 
-// writeTIFF writes the directory, and then the strips. A file longer than classicLimit becomes a BigTIFF.
-func writeTIFF(w io.Writer, img *raster.Image, o Options, classicLimit uint64) error {
-	strips := newTIFFStrips(img, o, keptBytes)
-	head, fileBytes := tiffHead(strips, tiff.Classic)
-	if fileBytes > classicLimit {
-		head, _ = tiffHead(strips, tiff.Big)
+// writeTIFF writes a page for each frame: its directory, and then its strips. A file longer than classicLimit becomes a BigTIFF.
+func writeTIFF(w io.Writer, frames []*raster.Image, o Options, classicLimit uint64) error {
+	pages, sample := make([]*tiffStrips, len(frames)), commonType(frames...)
+	dialect, end := tiff.Classic, uint64(len(tiff.Classic.Header))
+	for i, frame := range frames {
+		pages[i] = newTIFFStrips(frame, sample, o, keptBytes/int64(len(frames)))
+		if _, end = tiffDirectory(pages[i], tiff.Classic, end+end%2, false); end > classicLimit {
+			dialect = tiff.Big
+		}
 	}
-	if _, err := w.Write(head); err != nil {
-		return err
+	before, end := []byte(dialect.Header), uint64(len(dialect.Header))
+	for i, page := range pages {
+		var directory []byte
+		directory, end = tiffDirectory(page, dialect, end+end%2, i == len(pages)-1)
+		if _, err := w.Write(append(before, directory...)); err != nil {
+			return err
+		}
+		if err := page.write(w); err != nil {
+			return err
+		}
+		before = make([]byte, end%2) // TIFF 6.0 section 2: a directory begins on a word boundary.
 	}
-	return strips.write(w)
+	return nil
 }
 
-// tiffHead returns all that precedes the strips, and the length of the whole file.
-func tiffHead(strips *tiffStrips, dialect tiff.Dialect) (head []byte, fileBytes uint64) {
+// tiffDirectory returns the directory of a page that starts at an offset, and where the page's strips end.
+func tiffDirectory(strips *tiffStrips, dialect tiff.Dialect, start uint64, isLast bool) (directory []byte, end uint64) {
 	img, planar, sample, lengths := strips.img, strips.planar, strips.sample, strips.lengths
 	offsets := make([]uint64, len(lengths))
 	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo), strips.fields(), []tiff.Entry{
 		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
 		{Tag: tiff.StripByteCounts, Type: dialect.Offset, Values: lengths},
 	})
-	start := uint64(len(dialect.Header))
-	fileBytes = start + uint64(len(dialect.Directory(fields, start, 0)))
+	end = start + uint64(len(dialect.Directory(fields, start, 0)))
 	for i, length := range lengths {
-		offsets[i] = fileBytes
-		fileBytes += length
+		offsets[i] = end
+		end += length
 	}
-	return append([]byte(dialect.Header), dialect.Directory(fields, start, 0)...), fileBytes
+	if isLast {
+		return dialect.Directory(fields, start, 0), end
+	}
+	return dialect.Directory(fields, start, end+end%2), end
 }
 
 func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []tiff.Entry) {
@@ -55,7 +69,7 @@ func layoutFields(img *raster.Image, planar bool, sample sampleType) (fields []t
 		format = signed
 	}
 	nodata := img.Nodata
-	if slices.ContainsFunc(img.Bands, func(b raster.Band) bool { return b.Float }) {
+	if sample.float {
 		format, nodata = float, cmp.Or(nodata, raster.NaN)
 	}
 	if nodata != "" {

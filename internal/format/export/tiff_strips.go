@@ -29,8 +29,8 @@ type tiffStrips struct {
 }
 
 // newTIFFStrips keeps at most keep compressed bytes.
-func newTIFFStrips(img *raster.Image, o Options, keep int64) *tiffStrips {
-	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, sample: commonType(shapesOf(img)), together: len(img.Bands)}
+func newTIFFStrips(img *raster.Image, sample sampleType, o Options, keep int64) *tiffStrips {
+	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, sample: sample, together: len(img.Bands)}
 	if s.planar {
 		s.together = 1
 	}
@@ -118,7 +118,7 @@ func (s *tiffStrips) fields() []tiff.Entry {
 
 func (s *tiffStrips) write(w io.Writer) error {
 	if !s.compression.compresses() {
-		return writeSamples(w, s.img, s.planar)
+		return writeSamples(w, []*raster.Image{s.img}, s.sample, s.planar)
 	}
 	return writeStrips(&lengthChecker{w, s.lengths}, len(s.lengths), s.rows*s.rowBytes, func(i int, buffer []byte) []byte {
 		if s.kept[i] != nil {

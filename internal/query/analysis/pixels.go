@@ -23,7 +23,7 @@ func (s *Query) Shapes() *raster.Image {
 }
 
 func (n *Evaluation) beginPixels() {
-	n.Pixels = n.query.Shapes().Allocate()
+	n.Pixels = n.query.Shapes().Allocate(n.query.Allocator)
 	for _, g := range n.query.groups {
 		s := g.newScan(scan.AskPixels)
 		s.Pixels, s.Origin = &raster.Image{Bands: n.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min

@@ -9,6 +9,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -26,6 +27,7 @@ type Input struct {
 type Query struct {
 	Selection *plan.Selection // of the largest image, as its options ask
 	Warnings  []fault.Warning
+	Allocator raster.Allocator // of its pixels; the caller may set it before Begin
 
 	options  *Options
 	applied  *Applied
@@ -80,15 +82,32 @@ func (s *Query) bind(f formulas, images []Input) error {
 	return nil
 }
 
-// ZonedBytes estimates the memory that the query's zones and their statistics will take.
-func (s *Query) ZonedBytes() int64 {
-	if s.pixels || !s.options.zoned() {
+// HostBytes estimates the memory that the query's zones, counts and statistics will take.
+func (s *Query) HostBytes() int64 {
+	if s.pixels {
 		return 0
 	}
-	return s.options.ZonedBytes(s.Selection.Region.Size(), len(s.outputs))
+	q, bands := s.options, int64(len(s.outputs))
+	bytes := bands*targetBytes + min(bands*int64(q.bins()+len(q.Percentiles)), maxNumbers)*2*numberBytes // The pool has them too.
+	if q.zoned() {
+		bytes = q.ZonedBytes(s.Selection.Region.Size(), len(s.outputs))
+	}
+	if !q.distributes() {
+		return bytes
+	}
+	// A pass counts each value of a narrow band, or else into about a bin for each pixel.
+	const binBytes = 16
+	var bins int64
+	for _, o := range s.outputs {
+		if o.narrow == nil || q.zoned() {
+			return bytes + binBytes*min(max(s.Selection.Samples(), 1<<16), scan.MaxBins)
+		}
+		bins += int64(o.narrow.Bins())
+	}
+	return bytes + binBytes*min(bins, scan.MaxBins)
 }
 
-// PlaceZones finds the pixels of each zone, and so comes once ZonedBytes are claimed, and before Begin.
+// PlaceZones finds the pixels of each zone, and so comes once HostBytes are claimed, and before Begin.
 func (s *Query) PlaceZones() error {
 	if err := s.addZones(); err != nil {
 		return err

@@ -116,8 +116,8 @@ func (w Window) curveAt(position float64) byte {
 }
 
 // Apply returns the shades of a band.
-func (w Window) Apply(band *raster.Band) raster.Band {
-	shaded := raster.Band{Format: EightBits, Width: band.Width, Height: band.Height, Data: make([]byte, 0, band.Width*band.Height)}
+func (w Window) Apply(band *raster.Band, from raster.Allocator) raster.Band {
+	shaded := raster.Band{Format: EightBits, Width: band.Width, Height: band.Height, Data: from.Bytes(band.Width * band.Height)[:0]}
 	w.Rows(band, func(shades []byte) { shaded.Data = append(shaded.Data, shades...) })
 	return shaded
 }

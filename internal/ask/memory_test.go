@@ -1,0 +1,107 @@
+package ask
+
+import (
+	"bytes"
+	"runtime"
+	"runtime/metrics"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+)
+
+// heapGrowth is by how much the live heap grows, at its peak, while do runs.
+func heapGrowth(do func()) int64 {
+	live := func() int64 {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		runtime.GC()
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64())
+	}
+	live() // Pools of buffers take two collections to empty.
+	before, done, peak := live(), make(chan struct{}), make(chan int64)
+	go func() {
+		for most := before; ; most = max(most, live()) {
+			select {
+			case <-done:
+				peak <- most
+				return
+			case <-time.After(5 * time.Millisecond):
+			}
+		}
+	}()
+	do()
+	close(done)
+	return <-peak - before
+}
+
+func TestAResultTakesAboutWhatItClaims(t *testing.T) {
+	file := fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Width: 256, Height: 256, Components: 3}))
+	squares := "[" + strings.Repeat(`{"type":"Polygon","coordinates":[[[0,0],[0,9],[9,9],[9,0],[0,0]]]},`, 4000) + "[0,0,1,1]]"
+	for _, query := range []string{"grid=4,4", "grid=8,8&bins=64", "grid=8,8&percentiles=2,50,98", "grid=16,16&categorical=true", "bins=65536", "zones=" + squares} {
+		s, claimed := newService(t, 8<<30), int64(0)
+		task := newTask(t, Stats, file, query)
+		took := heapGrowth(func() {
+			err := s.One(t.Context(), Stats, task, func() error {
+				claimed = s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed()
+				_, err := task.Result.JSON()
+				time.Sleep(20 * time.Millisecond) // for a sample with the text
+				return err
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+		const working = 3 << 20 // of the CPU backend, which has a share of its own
+		if t.Logf("%.40s claims %d bytes, and takes %d", query, claimed, took); took > claimed+working || claimed > 10*took {
+			t.Error("that is too far apart")
+		}
+	}
+}
+
+func TestWorkIsCutToFitItsMemory(t *testing.T) {
+	const total = 256 << 20
+	for name, shape := range map[string][4]int{"many bands": {300, 300, 224, 5}, "very wide": {1 << 20, 64, 1, 0}} {
+		file, s := fixture.Blank(shape[0], shape[1], shape[2], shape[3]), newService(t, total)
+		for _, query := range []string{"", "nodata=0", "region=0,0,1000000,1"} {
+			var result *report.Result
+			if took := heapGrowth(func() { result, _ = mustAnswer(t, s, Stats, file, query) }); took > total/4 {
+				t.Errorf("%s, %q: the heap grew by %d MiB", name, query, took>>20)
+			}
+			last := result.Bands[len(result.Bands)-1]
+			if len(result.Bands) != shape[2] || last.Mean != "128" || last.Count != int64(result.Region[2]*result.Region[3]) {
+				t.Errorf("%s, %q: the last of %d bands is %+v", name, query, len(result.Bands), last)
+			}
+		}
+	}
+}
+
+func TestManyBandsKeepTheirOrder(t *testing.T) {
+	picture := fixture.Paint(fixture.Spec{Width: 9, Height: 7, Components: 40}, func(c, x, _ int) int32 { return int32(5*c + x) })
+	s, file := newService(t, 1<<30), fixture.OpenJPEG(t, picture, "-n", "2")
+	for _, query := range []string{"", "nodata=255"} {
+		result, _ := mustAnswer(t, s, Stats, file, query)
+		for c, band := range result.Bands {
+			if string(band.Mean) != strconv.Itoa(5*c+4) {
+				t.Errorf("%q: band %d has the mean %s", query, c+1, band.Mean)
+			}
+		}
+	}
+	_, samples := mustAnswer(t, s, Decode, file, "format=raw&layout=chw")
+	for c, band := range picture.Bands {
+		if !bytes.Equal(samples[63*c:][:63], band.Data) {
+			t.Errorf("band %d has other pixels", c+1)
+		}
+	}
+}
+
+func TestAResultBeyondTheBudgetIsRefused(t *testing.T) {
+	_, _, err := answer(t, newService(t, 256<<20), Stats, fixture.Blank(2048, 2048, 1, 0), "grid=7,7&bins=32")
+	if fault.CodeOf(err) != fault.TooLarge || fault.Flatten(err).Remedy != fault.PixelMemory {
+		t.Errorf("got %v", err)
+	}
+}
