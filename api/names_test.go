@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/subband-dev/subband/internal/testkit/fixture"
+	"github.com/subband-dev/subband/internal/testkit/postgrestest"
 	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
@@ -91,6 +93,10 @@ func TestAMistakenDTypeDoesNotStick(t *testing.T) {
 		equal(t, "the container after "+route, image.Container, "j2k")
 		equal(t, "the count after "+route, as[result](c.get("/v1/images/"+image.ID+"/stats"), http.StatusOK).Bands[0].Count, 4096)
 	}
+	postgrestest.Exec(t, c.DatabaseURL, "UPDATE images SET dtype = 'float32', outdated = true") // as the first release left it
+	stuck := fmt.Sprintf("/v1/images/%x/stats", sha256.Sum256(file))
+	equal(t, "the count of an earlier upload", as[result](c.get(stuck), http.StatusOK).Bands[0].Count, 4096)
+
 	lookalike := slices.Concat(file[:4], floats(99))
 	equal(t, "floats that begin as a codestream does", as[storedImage](c.post("/v1/images?dtype=float32", lookalike), http.StatusCreated).Container, "raw")
 }

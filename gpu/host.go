@@ -80,6 +80,7 @@ func (s *section) decompress(ctx context.Context) error {
 			canvas.Bands = append(canvas.Bands, band)
 		}
 		parts := selection.Cover(h.needed)
+		selection.Prefetch(image.Source, parts)
 		errs, warnings := make([]error, len(parts)), make([][]fault.Warning, len(parts))
 		parallel.For(len(parts), func(i int) {
 			if errs[i] = ctx.Err(); errs[i] == nil {
