@@ -37,6 +37,15 @@ func startCapped(t *testing.T, args ...string) *node {
 	return launch(t, capped).ready()
 }
 
+// peakMemory is the most that a process which has ended had resident.
+func (n *node) peakMemory() int64 {
+	peak := n.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "linux" {
+		return peak << 10
+	}
+	return peak
+}
+
 // tally counts answers by status, and keeps the slowest time.
 type tally struct {
 	mu       sync.Mutex
@@ -121,11 +130,7 @@ func TestMutatedFiles(t *testing.T) {
 	})
 	wantBand(t, "a sound file afterwards", n.want(http.StatusOK, lines[0], files[0]).Bands, firstBand(t, fixture.HTLossless))
 	n.stop(syscall.SIGTERM)
-	peak := n.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		peak <<= 10
-	}
-	t.Logf("%d files from %d originals: statuses %v, slowest %v, peak memory %d MiB", *mutants, len(files), answers.statuses, answers.slowest, peak>>20)
+	t.Logf("%d files from %d originals: statuses %v, slowest %v, peak memory %d MiB", *mutants, len(files), answers.statuses, answers.slowest, n.peakMemory()>>20)
 	if answers.statuses[http.StatusOK] == 0 || answers.statuses[http.StatusUnprocessableEntity] == 0 {
 		t.Error("the mutations should spare some files and spoil others")
 	}

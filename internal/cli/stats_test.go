@@ -127,7 +127,7 @@ func TestABadFileFailsAlone(t *testing.T) {
 	}
 	table := callWith(t, t.Context(), good, statusFailed, args...)
 	wantPhrases(t, table.stdout, "truncated: ", "--partial=true", "cpu")
-	for _, word := range []string{"curl"} {
+	for _, word := range []string{"curl", "upload", "send"} {
 		if strings.Contains(table.stdout, word) {
 			t.Errorf("a message speaks of %q:\n%s", word, table.stdout)
 		}

@@ -13,7 +13,7 @@ func DamagedAt(offset int64, format string, args ...any) error {
 
 // CutShort describes what a truncated file lacks.
 func CutShort(format string, args ...any) error {
-	return New(Truncated, "the file is cut short: %s; fetch or upload it again in full", fmt.Sprintf(format, args...))
+	return New(Truncated, "the file is cut short: %s; copy it again in full", fmt.Sprintf(format, args...))
 }
 
 // Cause is the message of an error from DamagedAt or CutShort, without the way out.

@@ -222,9 +222,9 @@ func (f *boxes) readFileType(r *boxReader, b box) error {
 		f.kind = "jph"
 	case f.compatible:
 	case brand == "mjp2" || brand == "mj2s":
-		return fault.New(fault.UnsupportedFormat, "the file looks like Motion JPEG 2000; send its frames as codestreams")
+		return fault.New(fault.UnsupportedFormat, "the file looks like Motion JPEG 2000; extract its frames as codestreams")
 	case brand == "jpm ":
-		return fault.New(fault.UnsupportedFormat, "the file looks like a JPM compound document; send its images as JP2 files")
+		return fault.New(fault.UnsupportedFormat, "the file looks like a JPM compound document; extract its images as JP2 files")
 	}
 	return nil
 }

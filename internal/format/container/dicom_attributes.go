@@ -87,7 +87,7 @@ func (a *attributes) read(r *elementReader, offset int64) error {
 	case err == nil && a.size == image.Point{} && r.lastTag >= pastImagePixelModule:
 		return fault.New(fault.UnsupportedFormat, "the DICOM file holds no image; it may be a report, a plan or a waveform")
 	case err == nil:
-		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, fetch or upload it again in full", r.Source.Size())
+		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, copy it again in full", r.Source.Size())
 	case errors.Is(err, errPixelData):
 		return nil
 	}

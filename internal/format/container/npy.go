@@ -138,14 +138,14 @@ func (f *File) readBare(src *source.Source, head []byte, dtype string) error {
 	a := arrayLayout{Band: array.Band{Type: array.Float32}, height: 1, width: src.Size() / 4, bands: 1}
 	switch {
 	case dtype != a.Type.String():
-		return fault.New(fault.InvalidRequest, "dtype is %q; it must be float32, so send any other type as an npy file", dtype)
+		return fault.New(fault.InvalidRequest, "dtype is %q; it must be float32, so save any other type as an npy file", dtype)
 	case len(head) == 0:
 		return Sniff(head)
 	case hasLongSignature(head):
 		return fault.New(fault.InvalidRequest, "dtype is for a file without a header, and this one has one; leave dtype out")
 	case src.Size()%4 != 0:
 		return fault.New(fault.Truncated, "the file has %d bytes, which is no multiple of the 4 of a float32; "+
-			"upload it again in full, or check its dtype", src.Size())
+			"copy it again in full, or check its dtype", src.Size())
 	}
 	f.kind = "raw"
 	return f.placeArray(a, src.Size())

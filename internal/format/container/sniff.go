@@ -104,7 +104,7 @@ func Sniff(head []byte) error {
 	if formatOfFile(head) != foreignFormat {
 		return nil
 	}
-	wayOut := "send JPEG 2000 or HTJ2K, TIFF, DICOM, PNG, JPEG, an npy array, or bare floats with dtype=float32"
+	wayOut := "use JPEG 2000 or HTJ2K, TIFF, DICOM, PNG, JPEG, an npy array, or bare floats with dtype=float32"
 	switch name := recognise(head); {
 	case strings.HasSuffix(name, compressed):
 		wayOut = "decompress it first, and " + wayOut
@@ -119,7 +119,7 @@ func SniffPlain(head []byte) error {
 	if formatOfFile(head) == plainFormat {
 		return nil
 	}
-	return refuse(head, "send JPEG 2000 or HTJ2K, as a JP2 or JPH file or a bare codestream")
+	return refuse(head, "use JPEG 2000 or HTJ2K, as a JP2 or JPH file or a bare codestream")
 }
 
 func refuse(head []byte, wayOut string) error {

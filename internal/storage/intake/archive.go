@@ -92,7 +92,7 @@ func (a Archive) Check(ctx context.Context, limits *Limits) error {
 			return fault.OverLimit(fault.MaxUploadBytes, "the archive expands to more than the limit of %d bytes: split it", limits.MostBytes)
 		}
 		if e.size > room {
-			return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: send its files without compression", expansion)
+			return fault.New(fault.TooLarge, "the archive expands to more than %d times its size: pack its files without compression", expansion)
 		}
 		limits.Bytes, room = limits.Bytes+int64(e.size), room-e.size
 		if e.skipped() {
@@ -254,9 +254,9 @@ func (a Archive) damaged(data *watched, err error) error {
 	case data.err != nil:
 		return data.err
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
-		return fault.New(fault.Truncated, "the %s archive is cut short: pack and send it again", a.Format)
+		return fault.New(fault.Truncated, "the %s archive is cut short: pack or copy it again", a.Format)
 	}
-	return fault.New(fault.Malformed, "the %s archive is damaged or cut short (%v): pack and send it again", a.Format, err)
+	return fault.New(fault.Malformed, "the %s archive is damaged or cut short (%v): pack or copy it again", a.Format, err)
 }
 
 func (a Archive) content(data *watched, from io.ReadCloser) io.ReadCloser {
