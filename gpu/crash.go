@@ -21,7 +21,7 @@ func watchCrashes(file string, log *slog.Logger) crash {
 	}
 	at, err := device.WatchCrashes(file)
 	if err != nil {
-		log.Warn("a crash in a GPU's driver would not be remembered", "cause", err)
+		log.Info("a crash in a GPU's driver would not be remembered", "cause", err)
 	}
 	c := crash{at, file}
 	if c.recent() {

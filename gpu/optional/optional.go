@@ -1,7 +1,11 @@
 // Package optional gives the GPU backend to programs that must also build without cgo.
 package optional
 
-import "log/slog"
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+)
 
 // Config's zero value gives the defaults.
 type Config struct {
@@ -12,4 +16,16 @@ type Config struct {
 	WarmUp            bool   // open the GPUs in the background, before work needs them
 	CrashFile         string // see gpu.Config
 	Logger            *slog.Logger
+}
+
+// CrashFileIn names the crash file of a data folder. Without one it is the user's, or none for a user with no home.
+func CrashFileIn(folder string) string {
+	if folder == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return ""
+		}
+		folder = filepath.Join(cache, "subband")
+	}
+	return filepath.Join(folder, "crash.txt")
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/api"
-	"github.com/subband-dev/subband/gpu/optional"
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
@@ -48,6 +47,8 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 		}
 		defer func() { _ = lock.Close() }()
 	}
+	c.Engine.GPU = c.startGPU()
+	defer c.Engine.GPU.Close() // The engine does too, if it starts.
 	blobs, err := c.openBlobs(ctx, fetched)
 	if err != nil {
 		return err
@@ -71,8 +72,7 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 
 func work(ctx context.Context, listener net.Listener, s *store.Store, roots *intake.Roots, c Config) error {
 	recorder := history.New()
-	c.GPU.HostCacheBytes, c.GPU.Logger = c.Engine.HostCacheBytes, c.Logger
-	c.Engine.GPU, c.Engine.Observe = optional.New(c.GPU), recorder.Observe
+	c.Engine.Observe = recorder.Observe
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()

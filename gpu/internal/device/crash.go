@@ -3,6 +3,7 @@ package device
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"runtime/debug"
 	"strings"
@@ -13,6 +14,9 @@ import (
 // WebGPU or a driver ended an earlier process, it returns when that was. wgpu aborts on a lost device, so
 // the report is the only trace of one. A process that is killed writes none.
 func WatchCrashes(path string) (last time.Time, err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return last, err
+	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return last, err

@@ -1,6 +1,8 @@
 package execute
 
 import (
+	"math/bits"
+
 	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 )
@@ -14,13 +16,14 @@ const (
 
 // Reserve makes the buffers for so many batches and uploads at once, which would otherwise grow as work comes.
 func (w *Workspace) Reserve(batches, uploads int, uploadBytes int64) error {
+	largest := int64(1) << bits.Len64(uint64(w.shares.Budget/reservedShare/2)) // buffers grow in powers of two
 	var err error
 	grow := func(r *mem.Reused, size int64) {
 		if err != nil {
 			return
 		}
 		var buffer *device.Buffer
-		buffer, err = r.Get(min(size, r.Limit, w.shares.Budget/reservedShare))
+		buffer, err = r.Get(min(size, r.Limit, largest))
 		if err == nil && r.Usage != device.Storage {
 			_, err = buffer.Map() // which zeroes it the first time
 		}
