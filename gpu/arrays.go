@@ -12,7 +12,7 @@ import (
 
 const defaultSpill = 1 << 30
 
-// newSlots comes after the workers, so that prepared executions give way before arrays do.
+// newSlots comes after the workers, so that prepared executions are evicted before arrays.
 func newSlots(workers []*worker, spillBytes int64) *shard.Manager {
 	devices := make([]*logical.Device, len(workers))
 	for i, w := range workers {

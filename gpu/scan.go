@@ -54,7 +54,7 @@ func (p *Pool) appendSections(subtasks []*subtask, op *operation, s *scan.Scan, 
 	}
 	kernels, sections := execute.ScanKernels(s), s.Windows(sectionSamples)
 	for i := range sections {
-		sub := &subtask{op: op, index: i, section: &section{Scan: execute.Scan{Scan: s, Window: &sections[i], Kernels: kernels}}}
+		sub := &subtask{op: op, index: i, section: &section{Scan: execute.Scan{Scan: s, Section: &sections[i], Kernels: kernels}}}
 		p.placeSamples(sub, tasks)
 		subtasks = append(subtasks, sub)
 	}
@@ -64,10 +64,10 @@ func (p *Pool) appendSections(subtasks []*subtask, op *operation, s *scan.Scan, 
 // gather adds a section's totals to its operation's.
 func (op *operation) gather(s *section) {
 	for i, tally := range s.Tallies {
-		op.result.Tallies[s.Window.Pieces[i].Target].Merge(tally)
+		op.result.Tallies[s.Section.Pieces[i].Target].Merge(tally)
 	}
 	for i, counts := range s.Counts {
-		if total := &op.result.Counts[s.Window.Pieces[i].Target]; *total == nil {
+		if total := &op.result.Counts[s.Section.Pieces[i].Target]; *total == nil {
 			*total = counts
 		} else {
 			scan.AddCounts(*total, counts)

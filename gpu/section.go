@@ -40,7 +40,7 @@ func (p *Pool) placeSamples(sub *subtask, tasks []backend.Task) {
 	s := sub.section
 	s.samples = make([]pack.Samples, len(s.Inputs))
 	for i := range tasks {
-		selection, needed := tasks[i].Selection, s.Needs(i, s.Window.Area)
+		selection, needed := tasks[i].Selection, s.Needs(i, s.Section.Area)
 		sub.samples += scan.Area(needed.Rect) * int64(len(selection.Bands))
 		switch {
 		case selection.InPlace():
@@ -82,7 +82,7 @@ func (s *section) lay(units []unit) {
 		s.placePlanes(p, words, units)
 		words += p.words
 	}
-	s.Layout = pack.LayScan(s.Scan.Scan, s.Window, s.samples, words)
+	s.Layout = pack.LayScan(s.Scan.Scan, s.Section, s.samples, words)
 }
 
 // borrow makes the section's ranges resident on the session's device, and lists its copies.

@@ -28,7 +28,7 @@ func (p *Pool) warmUp() {
 	all.Wait()
 }
 
-// How often a warm-up looks whether the requests that it gave way to have ended.
+// How often a paused warm-up checks whether the worker is idle again.
 const warmUpPoll = 5 * time.Millisecond
 
 // warmUp goes a step at a time, while the worker has no work: each step holds the device's lock.

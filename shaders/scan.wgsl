@@ -1,7 +1,7 @@
-// A pass over the pixels of a window. A workgroup takes a piece: some rectangles of one zone, for one value.
+// A pass over the pixels of a section. A workgroup takes a piece: some rectangles of one zone, for one value.
 // The host generates open_value and measure for that value. scan_walk or scan_quads goes over a rectangle, and
 // the other scan files provide begin, take and finish.
-// Here `prepared` is the batch's own descriptors, and positions count from the window's corner.
+// Here `prepared` is the batch's own descriptors, and positions count from the section's corner.
 
 @group(0) @binding(4) var<storage, read_write> arena: array<u32>;
 

@@ -1,4 +1,4 @@
-// Stores each pixel as a word or two, in a plane of the window's size.
+// Stores each pixel as a word or two, in a plane of the section's size.
 
 fn begin(task: Task, piece: Piece) {}
 

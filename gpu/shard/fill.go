@@ -91,7 +91,7 @@ func (m *Manager) fill(r *replica, a Array, part span) error {
 	defer m.mu.Unlock()
 	r.valid = r.valid.with(part)
 	if host != nil {
-		r.holding.usage.Reloads++
+		r.residency.usage.Reloads++
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func (m *Manager) send(r *replica, parts spans, read reader) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r.holding.usage.UploadedBytes += parts.size()
+	r.residency.usage.UploadedBytes += parts.size()
 	return nil
 }
 

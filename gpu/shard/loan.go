@@ -51,7 +51,7 @@ func (m *Manager) Borrow(s *logical.Session, a Array, want source.Range) (*Loan,
 // evict each of them just before its turn.
 func (m *Manager) Reserve(s *logical.Session, a Array) (*Loan, error) {
 	m.mu.Lock()
-	written := m.holdings[s.Owner].written
+	written := m.residencies[s.Owner].written
 	m.mu.Unlock()
 	if written+a.Data.Length > s.Owner.Shares.Heap/2 {
 		return nil, mem.ErrBusy
@@ -139,9 +139,9 @@ func (m *Manager) pin(s *logical.Session, places []place, allocate bool) ([]*rep
 	if !allocate {
 		return nil, ErrGone
 	}
-	h := m.holdings[s.Owner]
-	h.placing.Lock()
-	defer h.placing.Unlock()
+	on := m.residencies[s.Owner]
+	on.placing.Lock()
+	defer on.placing.Unlock()
 	replicas, _ = m.pinResident(s, places)
 	for i, p := range places {
 		if replicas[i] != nil {
@@ -189,9 +189,9 @@ func (m *Manager) allocate(s *logical.Session, p place) (*replica, error) {
 		sh = &shard{slot: p.slot, index: p.index, size: size}
 		p.slot.shards[p.index] = sh
 	}
-	r := &replica{shard: sh, session: s, holding: m.holdings[s.Owner], at: at, pins: 1}
+	r := &replica{shard: sh, session: s, residency: m.residencies[s.Owner], at: at, pins: 1}
 	sh.replicas = append(sh.replicas, r)
-	r.holding.replicas[r] = true
+	r.residency.replicas[r] = true
 	r.count(at.Size)
 	return r, nil
 }

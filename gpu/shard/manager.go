@@ -32,15 +32,15 @@ type Manager struct {
 	hostLimit  int64
 
 	// mu guards all slots. It may be taken under a device's lock, and is never held while waiting for a device.
-	mu       sync.Mutex
-	slots    map[key]*slot
-	holdings map[*logical.Device]*holding
-	spilled  list.List // the shards that have a host copy, least recently used first
-	hostUsed int64     // by those
+	mu          sync.Mutex
+	slots       map[key]*slot
+	residencies map[*logical.Device]*residency
+	spilled     list.List // the shards that have a host copy, least recently used first
+	hostUsed    int64     // by those
 }
 
-// holding is what the manager has on one device.
-type holding struct {
+// residency is what the manager has on one device.
+type residency struct {
 	placing  sync.Mutex // held while allocating, so that two loans do not each take half of the room
 	free     list.List  // of replicas, least recently used first
 	replicas map[*replica]bool
@@ -59,11 +59,11 @@ type Usage struct {
 func New(devices []*logical.Device, hostBytes int64) *Manager {
 	m := &Manager{
 		devices: devices, shardBytes: largestShard, hostLimit: hostBytes,
-		slots: map[key]*slot{}, holdings: map[*logical.Device]*holding{},
+		slots: map[key]*slot{}, residencies: map[*logical.Device]*residency{},
 	}
 	for _, d := range devices {
 		m.shardBytes = min(m.shardBytes, shardFor(d.Shares.Slab))
-		m.holdings[d] = &holding{replicas: map[*replica]bool{}}
+		m.residencies[d] = &residency{replicas: map[*replica]bool{}}
 		d.AddCache(logical.Cache{Evict: m.evictOldest, OverShare: m.overShare, Drop: m.dropSession})
 	}
 	return m
@@ -140,5 +140,5 @@ func (m *Manager) Drop(a Array) {
 func (m *Manager) Usage(d *logical.Device) Usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.holdings[d].usage
+	return m.residencies[d].usage
 }

@@ -54,21 +54,21 @@ type shard struct {
 	replicas    []*replica // at most one on each device
 
 	host      []byte // all of it, or nil
-	spilledBy *holding
+	spilledBy *residency
 	place     *list.Element // in Manager.spilled
 }
 
 // replica is a shard's memory on one device.
 type replica struct {
-	shard   *shard
-	session *logical.Session
-	holding *holding
-	at      device.Range
-	filling sync.Mutex
+	shard     *shard
+	session   *logical.Session
+	residency *residency
+	at        device.Range
+	filling   sync.Mutex
 
 	valid     spans
 	pins      int
-	place     *list.Element // in holding.free
+	place     *list.Element // in residency.free
 	discarded bool          // it is freed when its last pin goes
 }
 
@@ -139,21 +139,21 @@ func (m *Manager) prune(sh *shard) {
 func (m *Manager) discard(r *replica) {
 	r.pin()
 	r.discarded = true
-	delete(r.holding.replicas, r)
+	delete(r.residency.replicas, r)
 	r.shard.replicas = slices.DeleteFunc(r.shard.replicas, func(other *replica) bool { return other == r })
 	r.unpin()
 }
 
 func (r *replica) count(bytes int64) {
-	r.holding.usage.ResidentBytes += bytes
+	r.residency.usage.ResidentBytes += bytes
 	if r.shard.slot.written {
-		r.holding.written += bytes
+		r.residency.written += bytes
 	}
 }
 
 func (r *replica) pin() {
 	if r.place != nil {
-		r.holding.free.Remove(r.place)
+		r.residency.free.Remove(r.place)
 		r.place = nil
 	}
 	r.pins++
@@ -167,6 +167,6 @@ func (r *replica) unpin() {
 		r.session.Heap.Free(r.at)
 		r.count(-r.at.Size)
 	} else {
-		r.place = r.holding.free.PushBack(r)
+		r.place = r.residency.free.PushBack(r)
 	}
 }

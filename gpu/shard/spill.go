@@ -17,7 +17,7 @@ func (m *Manager) overShare(s *logical.Session) bool {
 func (m *Manager) evictOldest(s *logical.Session) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	oldest := m.holdings[s.Owner].free.Front()
+	oldest := m.residencies[s.Owner].free.Front()
 	if oldest == nil || s.Retired() {
 		return false
 	}
@@ -48,16 +48,16 @@ func (m *Manager) spill(r *replica) {
 		m.hostUsed -= sh.size
 		return
 	}
-	sh.host, sh.spilledBy, sh.place = data, r.holding, m.spilled.PushBack(sh)
-	r.holding.usage.Spills++
-	r.holding.usage.SpilledBytes += sh.size
+	sh.host, sh.spilledBy, sh.place = data, r.residency, m.spilled.PushBack(sh)
+	r.residency.usage.Spills++
+	r.residency.usage.SpilledBytes += sh.size
 }
 
 // dropSession lets go of a failed device's replicas.
 func (m *Manager) dropSession(s *logical.Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for r := range m.holdings[s.Owner].replicas {
+	for r := range m.residencies[s.Owner].replicas {
 		m.evict(r)
 	}
 }

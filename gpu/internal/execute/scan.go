@@ -14,7 +14,7 @@ import (
 // members decode them into it, and those of arrays are copied there.
 type Scan struct {
 	*scan.Scan
-	Window  *scan.Section
+	Section *scan.Section
 	Layout  *pack.ScanLayout
 	Kernels []*device.Spec // by value, from ScanKernels
 	Copies  []Copy         // into its arena, before the batch
@@ -57,7 +57,7 @@ func (s *Scan) Size() Size {
 // countsLike reports whether two sections' bins mean the same. No arena holds enough pixels to overflow a bin.
 func (s *Scan) countsLike(other *Scan) bool {
 	return s.Ask == scan.AskCounts && s.Scan == other.Scan &&
-		slices.EqualFunc(s.Window.Pieces, other.Window.Pieces, func(a, b scan.Piece) bool { return a.Target == b.Target })
+		slices.EqualFunc(s.Section.Pieces, other.Section.Pieces, func(a, b scan.Piece) bool { return a.Target == b.Target })
 }
 
 func (s *Scan) collect(download []uint32) {
@@ -66,7 +66,7 @@ func (s *Scan) collect(download []uint32) {
 	if s.countsElsewhere {
 		return
 	}
-	for i, piece := range s.Window.Pieces {
+	for i, piece := range s.Section.Pieces {
 		if s.Ask == scan.AskPixels {
 			s.storePixels(piece, download[s.download+int(outputs[i]-outputs[0]):])
 			continue
@@ -83,14 +83,14 @@ func (s *Scan) collect(download []uint32) {
 	}
 }
 
-// storePixels narrows the words of a window's plane to the band's type.
+// storePixels narrows the words of a section's plane to the band's type.
 func (s *Scan) storePixels(piece scan.Piece, plane []uint32) {
-	band, window := &s.Pixels.Bands[piece.Target], s.Window.Rect
+	band, section := &s.Pixels.Bands[piece.Target], s.Section.Rect
 	size := band.SampleBytes()
 	each := (size + 3) / 4
 	for _, rect := range piece.Rects {
 		eachRow(rect, func(y int) {
-			words := plane[each*((y-window.Min.Y)*window.Dx()+rect.Min.X-window.Min.X):][:each*rect.Dx()]
+			words := plane[each*((y-section.Min.Y)*section.Dx()+rect.Min.X-section.Min.X):][:each*rect.Dx()]
 			to := band.Bytes(rect.Min.X-s.Origin.X, y-s.Origin.Y, rect.Dx())
 			if size >= 4 {
 				copy(to, pack.View[byte](words))

@@ -10,7 +10,7 @@ import (
 )
 
 // Workspace is the device memory that batches run in. One set serves them all, because a device runs
-// its submissions in order and each takes its results away before it ends. It is safe for concurrent use.
+// its submissions in order and a batch's last one copies its results out. It is safe for concurrent use.
 type Workspace struct {
 	device *device.Device
 	shares mem.Shares

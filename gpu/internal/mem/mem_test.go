@@ -68,14 +68,14 @@ func TestHeapMatchesAMapOfItsUnits(t *testing.T) {
 		return true
 	}
 	for range 5000 {
-		size, reclaim := r.Int64N(units*Alignment+1)>>r.IntN(6), nothingIdle
+		size, evict := r.Int64N(units*Alignment+1)>>r.IntN(6), nothingIdle
 		switch r.IntN(5) {
 		case 0:
-			reclaim = freeOne
+			evict = freeOne
 		case 1, 2:
 			freeOne()
 		}
-		at, err := h.Allocate(size, "a test", reclaim)
+		at, err := h.Allocate(size, "a test", evict)
 		switch {
 		case errors.Is(err, ErrBusy):
 			refusals++

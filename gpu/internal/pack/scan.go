@@ -95,12 +95,12 @@ type Piece struct {
 	Descriptor, Result uint32 // in words from the start of the layout's descriptors, and of its results
 }
 
-// ScanLayout is one window of a scan. Its descriptors travel with each batch.
+// ScanLayout is one section of a scan. Its descriptors travel with each batch.
 type ScanLayout struct {
 	Descriptors []byte
 	Pieces      []Piece
 
-	// Outputs tells where each of the window's pieces ends up: in the results, or as a plane in the arena.
+	// Outputs tells where each of the section's pieces ends up: in the results, or as a plane in the arena.
 	Outputs                             []uint32
 	ArenaWords, ResultWords, PixelWords int
 }
@@ -109,18 +109,18 @@ type scanPacker struct {
 	ScanLayout
 	descriptors
 	scan    *scan.Scan
-	window  image.Rectangle
+	section image.Rectangle
 	samples []Samples
 	values  map[int]uint32
 	tables  map[*raster.LUT]uint32
 }
 
-// LayScan lays out a window whose inputs' samples take the first arenaWords of its arena.
-func LayScan(s *scan.Scan, w *scan.Section, samples []Samples, arenaWords int) *ScanLayout {
-	p := scanPacker{scan: s, window: w.Rect, samples: samples, values: map[int]uint32{}, tables: map[*raster.LUT]uint32{}}
-	for _, piece := range w.Pieces {
+// LayScan lays out a section whose inputs' samples take the first arenaWords of its arena.
+func LayScan(s *scan.Scan, section *scan.Section, samples []Samples, arenaWords int) *ScanLayout {
+	p := scanPacker{scan: s, section: section.Rect, samples: samples, values: map[int]uint32{}, tables: map[*raster.LUT]uint32{}}
+	for _, piece := range section.Pieces {
 		target := &s.Targets[piece.Target]
-		d := pieceDescriptor{Value: p.value(target.Value), Stride: uint32(w.Rect.Dx())}
+		d := pieceDescriptor{Value: p.value(target.Value), Stride: uint32(section.Rect.Dx())}
 		output := uint32(p.ResultWords)
 		switch s.Ask {
 		case scan.AskMoments:
@@ -131,7 +131,7 @@ func LayScan(s *scan.Scan, w *scan.Section, samples []Samples, arenaWords int) *
 		case scan.AskPixels:
 			output = uint32(arenaWords + p.PixelWords)
 			d.Pixels, d.PixelWords = output, uint32(s.Pixels.Bands[piece.Target].SampleBytes()+3)/4
-			p.PixelWords += w.Rect.Dx() * w.Rect.Dy() * int(d.PixelWords)
+			p.PixelWords += section.Rect.Dx() * section.Rect.Dy() * int(d.PixelWords)
 		}
 		p.pieces(d, target.Value, piece)
 		p.Outputs = append(p.Outputs, output)
@@ -170,7 +170,7 @@ func (p *scanPacker) pieces(d pieceDescriptor, value int, piece scan.Piece) {
 	for rects := range shares {
 		own, first := d, p.next()
 		for _, rect := range rects {
-			put(&p.descriptors, rectDescriptor{Corner: pair(rect.Min.Sub(p.window.Min)), Size: unsignedPair(rect.Size())})
+			put(&p.descriptors, rectDescriptor{Corner: pair(rect.Min.Sub(p.section.Min)), Size: unsignedPair(rect.Size())})
 		}
 		own.Value, own.Rects, own.Segments, own.RectCount = p.next()-d.Value, p.next()-first, p.next()-d.Segments, uint32(len(rects))
 		p.Pieces = append(p.Pieces, Piece{Value: value, Descriptor: put(&p.descriptors, own), Result: uint32(p.ResultWords)})
@@ -214,7 +214,7 @@ func (p *scanPacker) constants(step expr.Step) []uint32 {
 	case expr.Load:
 		return []uint32{near(step.DX), near(step.DY), math.Float32bits(step.Value), math.Float32bits(step.Offset)}
 	case expr.Inside:
-		r := p.scan.Bounds.Add(image.Pt(step.DX, step.DY)).Sub(p.window.Min)
+		r := p.scan.Bounds.Add(image.Pt(step.DX, step.DY)).Sub(p.section.Min)
 		return []uint32{near(r.Min.X), near(r.Min.Y), near(r.Max.X), near(r.Max.Y)}
 	case expr.Lookup:
 		return []uint32{p.next() - p.tables[step.Table], math.Float32bits(float32(step.Table.First)), uint32(len(step.Table.Values) - 1)}
@@ -223,13 +223,13 @@ func (p *scanPacker) constants(step expr.Step) []uint32 {
 	}
 }
 
-// near brings an offset within an i32. No window is wide enough to tell the difference.
+// near brings an offset within an i32. No section is wide enough to tell the difference.
 func near(offset int) uint32 { return uint32(min(max(offset, -1<<30), 1<<30)) }
 
 func (p *scanPacker) input(index int) inputDescriptor {
 	input, samples := &p.scan.Inputs[index], &p.samples[index]
 	im, corner := &p.scan.Images[input.Image], samples.Rect.Min
-	shift := p.window.Min.Add(im.Phase).Sub(image.Pt(corner.X*im.Repeat.X, corner.Y*im.Repeat.Y))
+	shift := p.section.Min.Add(im.Phase).Sub(image.Pt(corner.X*im.Repeat.X, corner.Y*im.Repeat.Y))
 	d := inputDescriptor{
 		Base: uint32(samples.At(corner.X, corner.Y)), Steps: [2]uint32{uint32(samples.StepX), uint32(samples.StepY)},
 		Repeat: unsignedPair(im.Repeat), Last: unsignedPair(samples.Rect.Size().Sub(image.Pt(1, 1))), Shift: pair(shift),
