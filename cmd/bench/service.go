@@ -60,6 +60,7 @@ type serviceBench struct {
 	*client
 	tiles, scene yardstick
 	rounds       int
+	backends     []string
 	data         string
 	table        io.Writer
 
@@ -69,7 +70,7 @@ type serviceBench struct {
 
 // timeService prints the rows that go through HTTP, Postgres and the disk, each as soon as it is measured.
 func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
-	b := &serviceBench{rounds: s.rounds, table: out}
+	b := &serviceBench{rounds: s.rounds, backends: strings.Split(s.backends, ","), table: out}
 	b.row("service", "target", "measured")
 	if b.tiles, err = newYardstick(ctx, s.folder, "ht-tiles"); err != nil {
 		return err
@@ -93,8 +94,10 @@ func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
 		name    string
 		measure func() error
 	}{
-		{"the bare disk", b.bareDisk}, {"tiles that are not stored", b.transientPosts}, {"lone tiles", b.lonePosts}, {"the crowd", b.crowdPosts},
+		{"the first work", b.firstWork}, {"the bare disk", b.bareDisk},
+		{"tiles that are not stored", b.transientPosts}, {"lone tiles", b.lonePosts}, {"the crowd", b.crowdPosts},
 		{"the scene", b.sceneUpload}, {"the stored job", b.storedJob}, {"IIIF beside a job", b.tilesUnderLoad},
+		{"an expression's median", b.expressionMedian},
 	} {
 		b.deadline = time.Now().Add(rowLimit)
 		if err := step.measure(); err != nil {
@@ -165,10 +168,7 @@ func (b *serviceBench) storedJob() error {
 	best := [2]time.Duration{math.MaxInt64, math.MaxInt64}
 	var samples int64
 	for round, began := 0, time.Now(); round <= b.rounds && time.Since(began) < rowTime; round++ {
-		images := make([]string, len(b.tiles.files))
-		_, _, err := timeEach(len(images), crowd, rowLimit, func(i int) error {
-			return b.call("POST", "/v1/images", unseen(b.tiles.files[i]), &struct{ ID *string }{&images[i]})
-		})
+		images, err := b.upload(b.tiles.files)
 		for pass := 0; pass < len(best) && err == nil; pass++ {
 			var took time.Duration
 			took, samples, err = b.runJob(statsJob(images))
@@ -227,7 +227,7 @@ func describeCrowd(times []time.Duration, rate float64) string {
 
 // transientPosts shows the service without its disk, and learns each tile's sum for the other rows.
 func (b *serviceBench) transientPosts() error {
-	if _, err := b.postStats("?store=false", b.tiles.files[0]); err != nil { // opens the device
+	if _, err := b.postStats("?store=false", b.tiles.files[0]); err != nil {
 		return err
 	}
 	b.tileSums = make([]int64, len(b.tiles.files))

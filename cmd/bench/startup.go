@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// startPause is how long after its start the server gets its first work. It warms its GPUs up meanwhile.
+const startPause = 5 * time.Second
+
+// upload stores the files as if they were new, so that no cache has met them.
+func (b *serviceBench) upload(files [][]byte) ([]string, error) {
+	images := make([]string, len(files))
+	_, _, err := timeEach(len(images), crowd, rowLimit, func(i int) error {
+		return b.call("POST", "/v1/images", unseen(files[i]), &struct{ ID *string }{&images[i]})
+	})
+	return images, err
+}
+
+// coldScene times a request for a newly stored copy of the scene.
+func (b *serviceBench) coldScene(query url.Values, answer any) (time.Duration, error) {
+	images, err := b.upload(b.scene.files)
+	if err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	err = b.call("GET", "/v1/images/"+images[0]+"/stats?"+query.Encode(), nil, answer)
+	return time.Since(start), err
+}
+
+func (b *serviceBench) ratioRow(name string, most float64, took, other time.Duration) {
+	b.row(name, fmt.Sprintf("%g times", most), fmt.Sprintf("%.1f ms for %.1f, %.2f times", milliseconds(took), milliseconds(other), took.Seconds()/other.Seconds()))
+}
+
+// firstWork sets the server's first request and first job beside the median of three later cold ones.
+func (b *serviceBench) firstWork() error {
+	time.Sleep(startPause)
+	for _, kind := range []struct {
+		name string
+		cold func() (time.Duration, error)
+	}{
+		{"the first request, to a later one", func() (time.Duration, error) {
+			var result statistics
+			took, err := b.coldScene(nil, &result)
+			if samples, sum := result.totals(); err == nil {
+				err = b.scene.checkSum(sum, b.scene.sum, samples)
+			}
+			return took, err
+		}},
+		{"the first job, to a later one", func() (time.Duration, error) {
+			images, err := b.upload(b.tiles.files)
+			if err != nil {
+				return 0, err
+			}
+			took, _, err := b.runJob(statsJob(images))
+			return took, err
+		}},
+	} {
+		times := make([]time.Duration, 4)
+		for i := range times {
+			b.deadline = time.Now().Add(rowLimit)
+			var err error
+			if times[i], err = kind.cold(); err != nil {
+				return err
+			}
+		}
+		slices.Sort(times[1:])
+		b.ratioRow(kind.name, 1.5, times[0], times[2])
+	}
+	return nil
+}
+
+// expressionMedian sets the median of an expression beside the expression alone, each at its best of two.
+func (b *serviceBench) expressionMedian() error {
+	const expression = "(b1-1000)/(b1+1000)"
+	for _, backend := range b.backends {
+		var times [2][]time.Duration
+		for round := range 4 {
+			query := url.Values{"expression": {expression}, "backend": {backend}}
+			if round%2 == 1 {
+				query.Set("percentiles", "50")
+			}
+			b.deadline = time.Now().Add(rowLimit)
+			took, err := b.coldScene(query, nil)
+			if err != nil {
+				return err
+			}
+			times[round%2] = append(times[round%2], took)
+		}
+		b.ratioRow("an expression's median, "+backend, 1.4, slices.Min(times[1]), slices.Min(times[0]))
+	}
+	return nil
+}
