@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,10 +11,11 @@ import (
 	"github.com/subband-dev/subband/internal/cache"
 )
 
-// Several preparers overlap parsing with uploads. Of the two dispatchers, one builds a batch while
-// the other's runs.
+// Several preparers overlap parsing with uploads. One file's packet headers keep only one core busy.
+var preparers = min(max(runtime.GOMAXPROCS(0)/2, 4), 8)
+
 const (
-	preparers   = 4
+	// One builds a batch while the other's runs.
 	dispatchers = 2
 
 	// What a preparer takes at once.
