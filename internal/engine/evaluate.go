@@ -44,7 +44,7 @@ func (c *call) evaluate(on backend.Backend, chosen []int) {
 			}
 			scans = append(scans, s)
 		}
-		results := on.ScanAll(c.ctx, scans)
+		results := despiteOthers(c.ctx, on.ScanAll, scans)
 		parallel.For(len(scans), func(k int) {
 			open[k].result.Err = parallel.Guard(func() error { return open[k].take(results[k]) })
 			if open[k].ended() {

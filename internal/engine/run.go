@@ -101,7 +101,7 @@ func (c *call) decode(on backend.Backend, chosen []int) {
 		w := c.work[i]
 		tasks[k] = backend.Task{ID: w.request.ID, Source: w.request.Source, Selection: w.Selection, Pixels: c.results[i].Pixels}
 	}
-	decoded := on.Run(c.ctx, tasks)
+	decoded := despiteOthers(c.ctx, on.Run, tasks)
 	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
 		for k := first; k < end; k++ {
 			w, r := c.work[chosen[k]], &c.results[chosen[k]]
