@@ -15,10 +15,11 @@ import (
 type Index struct {
 	Warnings []fault.Warning
 
-	tile   *Tile
-	blocks []blockState
-	pieces []piece
-	lost   int64 // the packets that a cut took, whole or in part
+	tile      *Tile
+	blocks    []blockState
+	pieces    []piece
+	lost      int64 // the packets that a cut took, whole or in part
+	endsEarly bool  // the tile's data ended before its packets did
 }
 
 // blockState is what the packet headers have said of a block.
@@ -90,6 +91,9 @@ func (t *Tile) Index(src *source.Source, wants []Want) (Index, error) {
 	if err := p.walkTile(t); err != nil {
 		return Index{}, err
 	}
+	if t.searched && p.index.endsEarly {
+		return t.indexByWalking(p)
+	}
 	t.index, t.complete, t.lengths = p.index, true, packetLengths{}
 	return t.index, nil
 }
@@ -133,6 +137,7 @@ func (w *walker) walk(t *Tile) error {
 	if err != nil && !early {
 		return err
 	}
+	w.index.endsEarly = early
 	if lost := int64(t.packets()) - int64(w.packets-w.surplus); lost > 0 && t.stream.Cut != nil {
 		w.index.lost = lost
 		return nil

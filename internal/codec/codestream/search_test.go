@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
@@ -92,5 +93,42 @@ func TestASearchIsRightWhereItsGuessesAreNot(t *testing.T) {
 				searchFor(t, data, walked, number)
 			}
 		})
+	}
+}
+
+func remoteSource(data []byte) *source.Source {
+	return source.FromReaderAt(&onServer{Reader: bytes.NewReader(data)}, int64(len(data)))
+}
+
+func TestASearchMissesNoTilePartThatWasNotDeclared(t *testing.T) {
+	s := manyTiles(t, 10_000)
+	want := mustRead(t, s.bytes()).blocks
+	s.parts = append(s.parts, sketchPart{tile: 0, part: 1, declared: 1, body: s.parts[0].body})
+	s.parts[0].body = nil
+	if got, err := readFrom(remoteSource(s.bytes()), AllLayers); err != nil || !slices.Equal(got.blocks, want) {
+		t.Errorf("read %d blocks, want the same %d: %v", len(got.blocks), len(want), err)
+	}
+}
+
+func TestASearchSurvivesDamagedSOTs(t *testing.T) {
+	data, r := manyTiles(t, 10_000).bytes(), rand.New(rand.NewPCG(3, 1))
+	walked, err := open(source.FromBytes(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 300 {
+		number := r.IntN(walked.TileCount())
+		at := walked.layout.parts[max(number-r.IntN(3), 0)].Offset + r.Int64N(sotBytes)
+		was := data[at]
+		data[at] = byte(r.IntN(1 << r.IntN(9)))
+		src := remoteSource(data)
+		s, err := open(src)
+		if err == nil {
+			_, err = s.Tile(src, number)
+		}
+		if err != nil && fault.CodeOf(err) == "" {
+			t.Errorf("byte %d as %d, tile %d: %v", at, data[at], number, err)
+		}
+		data[at] = was
 	}
 }

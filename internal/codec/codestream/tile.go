@@ -25,6 +25,7 @@ type Tile struct {
 	mayBeCut  bool // the codestream has no EOC
 	openEnded bool // the last body ends with the file, and not by its length
 	unbounded bool // the last body has no length, and may reach to an EOC within the padding
+	searched  bool // it was found by a search, which takes its word for having one tile-part
 	parts     tileParts
 	warnings  []fault.Warning
 
@@ -74,7 +75,7 @@ func (s *Stream) readTile(w *readAhead, number int, walked bool) (*Tile, error) 
 	parts := l.tiles[number]
 	t := &Tile{
 		Number: number, Rect: s.TileRect(number), stream: s, offset: s.firstPart,
-		isPacked: s.packed != nil, mayBeCut: !l.ended, parts: parts, warnings: slices.Clip(l.warnings),
+		isPacked: s.packed != nil, mayBeCut: !l.ended, searched: l.search != nil, parts: parts, warnings: slices.Clip(l.warnings),
 	}
 	if parts.count > 0 {
 		t.offset = l.parts[parts.first].Offset
