@@ -147,6 +147,7 @@ func (s *server) streamItems(ctx context.Context, w io.Writer, job store.Job, o 
 // streamCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
 func (s *server) streamCSV(ctx context.Context, w http.ResponseWriter, job store.Job, o options.Set) error {
 	table := ask.NewTable(ask.KindNamed(job.Kind), ask.ForSpreadsheets)
+	table.AddProperties(job.Options.Properties())
 	if err := s.Store.EachOptions(ctx, job.ID, table.Widen); err != nil {
 		return err
 	}
@@ -162,11 +163,11 @@ func (s *server) streamCSV(ctx context.Context, w http.ResponseWriter, job store
 		}
 		rows := csv.NewWriter(w)
 		if stored.Result == nil {
-			return rows.WriteAll(table.Rows(item))
+			return table.WriteCSV(rows, item)
 		}
 		return report.InPieces(stored.Result, func(piece *report.Result) error {
 			item.Result = piece
-			return rows.WriteAll(table.Rows(item))
+			return table.WriteCSV(rows, item)
 		})
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
@@ -59,7 +61,7 @@ type jobText struct {
 func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err error) {
 	text := jobText{body: body, members: object{}, most: mostInputs}
 	text.ahead = &io.LimitedReader{R: bufio.NewReaderSize(body, 64<<10), N: longestValue}
-	decoder := json.NewDecoder(text.ahead)
+	decoder := options.NewDecoder(text.ahead)
 	if err := text.readOutline(decoder); fault.CodeOf(err) != "" {
 		return request, err
 	} else if err != nil && text.ahead.N == 0 {
@@ -75,7 +77,7 @@ func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err
 	}
 	var members object
 	if given := text.members["options"]; given != nil {
-		if err := json.Unmarshal(given, &members); err != nil {
+		if err := members.UnmarshalJSON(given); err != nil {
 			return request, fmt.Errorf("options: %w", err)
 		}
 	}
@@ -100,34 +102,32 @@ func kindNames() (names []string) {
 
 var errNoList = invalid("inputs must be a list, as in %s", jobExample)
 
-func (t *jobText) readOutline(decoder *json.Decoder) error {
-	if open, err := decoder.Token(); err != nil {
+func (t *jobText) readOutline(decoder *jsontext.Decoder) error {
+	if open, err := decoder.ReadToken(); err != nil {
 		return err
-	} else if open != json.Delim('{') {
+	} else if open.Kind() != '{' {
 		return invalid("the body must be a JSON object, such as %s", jobExample)
 	}
-	for decoder.More() {
-		key, err := decoder.Token()
+	for decoder.PeekKind() != '}' {
+		key, err := decoder.ReadToken()
 		if err != nil {
 			return err
 		}
-		name, _ := key.(string)
-		if err := t.readMember(decoder, name); err != nil {
+		if err := t.readMember(decoder, key.String()); err != nil {
 			return err
 		}
 	}
-	if _, err := decoder.Token(); err != nil {
+	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
-	if _, err := decoder.Token(); err != io.EOF {
+	if _, err := decoder.ReadToken(); err != io.EOF {
 		return errors.Join(errors.New("more follows the object"), err)
 	}
 	return nil
 }
 
-func (t *jobText) readMember(decoder *json.Decoder, name string) error {
+func (t *jobText) readMember(decoder *jsontext.Decoder, name string) error {
 	known := []string{"kind", "inputs", "options"}
-	var value json.RawMessage
 	switch {
 	case slices.ContainsFunc(options.Table, func(o options.Option) bool { return o.Name == name && o.Scope != options.Jobs }):
 		return invalid(`%s is an option: put it in "options", or in an input`, name)
@@ -137,25 +137,25 @@ func (t *jobText) readMember(decoder *json.Decoder, name string) error {
 		return invalid("%s is given more than once: give it once", name)
 	case name != "inputs":
 		t.ahead.N = longestValue
-		err := decoder.Decode(&value)
-		t.members[name] = value
+		value, err := decoder.ReadValue()
+		t.members[name] = bytes.Clone(value)
 		return err
 	}
-	if open, err := decoder.Token(); err != nil {
+	if open, err := decoder.ReadToken(); err != nil {
 		return err
-	} else if open != json.Delim('[') {
+	} else if open.Kind() != '[' {
 		return errNoList
 	}
-	for t.inputsAt = decoder.InputOffset(); decoder.More(); t.count++ {
+	for t.inputsAt = decoder.InputOffset(); decoder.PeekKind() != ']'; t.count++ {
 		if t.count == t.most {
 			return fault.New(fault.TooLarge, "the job has more inputs than the %d that --max-items allows: split it", t.most)
 		}
 		t.ahead.N = longestValue
-		if err := decoder.Decode(&value); err != nil {
+		if _, err := decoder.ReadValue(); err != nil {
 			return err
 		}
 	}
-	_, err := decoder.Token()
+	_, err := decoder.ReadToken()
 	return err
 }
 

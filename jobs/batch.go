@@ -10,6 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/zone"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
@@ -53,7 +54,7 @@ func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Ite
 
 // fillInZones gives the job's zones, which are stored once, to the items that use them.
 func (r *Runner) fillInZones(ctx context.Context, job string, items []store.Item) (err error) {
-	var zones []byte
+	var zones *zone.Text
 	for i := range items {
 		if !items[i].Options.JobZones {
 			continue

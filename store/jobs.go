@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/query/zone"
 )
 
 // Job is a list of items of one kind. Done counts those that succeeded, and Failed those that did not.
@@ -118,12 +119,15 @@ func (s *Store) CreateJob(ctx context.Context, r Request) (job Job, err error) {
 	if err != nil {
 		return Job{}, err
 	}
-	id, zones := NewJobID(), r.Options.Zones
-	r.Options.Zones = nil
+	id := NewJobID()
+	var zones []byte
+	if r.Options.Zones != nil {
+		zones = r.Options.Zones.Bytes()
+	}
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		inserted, err := tx.Exec(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest, options, zones)
 			VALUES ($1, $2, 'queued', $3, $4, $5, $6, $7) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING`,
-			id, r.Kind, r.Total, key, digest, r.Options, zones)
+			id, r.Kind, r.Total, key, digest, r.Options.WithoutZones(), zones)
 		if err != nil {
 			return err
 		}
@@ -181,9 +185,10 @@ func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs iter.Seq2[In
 }
 
 // Zones returns the zones in a job's options, which Job leaves out for their size.
-func (s *Store) Zones(ctx context.Context, job string) (zones json.RawMessage, err error) {
-	err = s.pool.QueryRow(ctx, "SELECT zones FROM jobs WHERE id = $1", job).Scan(&zones)
-	return zones, err
+func (s *Store) Zones(ctx context.Context, job string) (*zone.Text, error) {
+	var text []byte
+	err := s.pool.QueryRow(ctx, "SELECT zones FROM jobs WHERE id = $1", job).Scan(&text)
+	return zone.NewText(text), err
 }
 
 // Job returns one job, or not_found.

@@ -207,6 +207,7 @@ func resultText(result *report.Result) ([]byte, error) {
 
 // RecordFinished records a job of one item that has succeeded already, having taken elapsed. With
 // an upload, it keeps the file in the same commit; without, the image must still be stored.
+// The item never runs again, so its zones are not kept.
 func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed time.Duration, input Input, result *report.Result, upload *Upload) error {
 	pooled, err := newPooled(result.Bands, fault.CountedOnce(result.Warnings))
 	if err != nil {
@@ -224,7 +225,7 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 			)
 			INSERT INTO items (job, index, image, options, state, result)
 			SELECT id, 0, $5, $6, 'succeeded', $7 FROM job RETURNING true`,
-			job, kind, pooled, elapsed, input.Image, input.Options, text).
+			job, kind, pooled, elapsed, input.Image, input.Options.WithoutZones(), text).
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {

@@ -1,6 +1,9 @@
 package ask
 
 import (
+	"encoding/csv"
+	"encoding/json"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/query/zone"
 )
 
 // Table lays the items of one kind out in rows, with the columns that any of them needs.
@@ -16,6 +20,8 @@ type Table struct {
 	text              func(string) string
 	zones, histograms bool
 	percentiles       []float64
+	properties        []string // of the zones' features
+	propertyColumn    map[string]int
 }
 
 // Item is an input of a job or a command, and what came of it.
@@ -29,15 +35,21 @@ type Item struct {
 }
 
 // NewTable returns a table whose cells of users' text go through escape.
-func NewTable(kind *Kind, escape func(string) string) *Table { return &Table{kind: kind, text: escape} }
+func NewTable(kind *Kind, escape func(string) string) *Table {
+	return &Table{kind: kind, text: escape, propertyColumn: map[string]int{}}
+}
 
-// mostPercentileColumns is within what spreadsheets open.
-const mostPercentileColumns = 10_000
+// Together these are within what spreadsheets open.
+const (
+	mostPercentileColumns = 10_000
+	mostPropertyColumns   = zone.MaxProperties
+)
 
 // Widen adds the columns that an item with these options needs. It comes before Header and Rows.
 func (t *Table) Widen(o options.Set) {
 	t.zones = t.zones || o.Zoned()
 	t.histograms = t.histograms || o.Histograms()
+	t.AddProperties(o.Properties())
 	for _, p := range o.Percentiles {
 		if i, found := slices.BinarySearch(t.percentiles, p); !found && len(t.percentiles) < mostPercentileColumns {
 			t.percentiles = slices.Insert(t.percentiles, i, p)
@@ -45,13 +57,28 @@ func (t *Table) Widen(o options.Set) {
 	}
 }
 
+// AddProperties adds a column for each of these properties of zones. They come last, so that the other columns keep their places.
+func (t *Table) AddProperties(names []string) {
+	for _, name := range names {
+		if _, found := t.propertyColumn[name]; !found && len(t.properties) < mostPropertyColumns {
+			t.propertyColumn[name] = len(t.properties)
+			t.properties = append(t.properties, name)
+		}
+	}
+}
+
 // Header names the columns.
 func (t *Table) Header() []string {
-	return slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend", "warnings"})
+	header := slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend", "warnings"})
+	for _, name := range t.properties {
+		header = append(header, t.text("properties."+name))
+	}
+	return header
 }
 
 // Rows gives at least one row, whatever the item's state.
-func (t *Table) Rows(item Item) (rows [][]string) {
+func (t *Table) Rows(item Item) iter.Seq[[]string] {
+	var rows [][]string
 	if item.Result != nil {
 		rows = t.kind.rows(t, item.Result)
 	}
@@ -71,10 +98,45 @@ func (t *Table) Rows(item Item) (rows [][]string) {
 			codes = append(codes, w.Code)
 		}
 	}
-	for i, cells := range rows {
-		rows[i] = slices.Concat(about, cells, failure, []string{backend, strings.Join(codes, " ")})
+	return func(yield func([]string) bool) { // Many zones times many properties are too much to hold.
+		for i, cells := range rows {
+			if !yield(slices.Concat(about, cells, failure, []string{backend, strings.Join(codes, " ")}, t.propertyCells(item.Result, i))) {
+				return
+			}
+		}
 	}
-	return rows
+}
+
+// propertyCells serves a row of a result, whose zones have a row for each band. Strings are bare, null is empty, and the rest is JSON.
+func (t *Table) propertyCells(result *report.Result, row int) []string {
+	cells := make([]string, len(t.properties))
+	if len(cells) == 0 || result == nil || len(result.Zones) == 0 {
+		return cells
+	}
+	for name, value := range zone.Properties(result.Zones[row/len(result.Bands)].Properties) {
+		column, found := t.propertyColumn[name]
+		if !found {
+			continue
+		}
+		var text string
+		if json.Unmarshal(value, &text) == nil {
+			cells[column] = t.text(text)
+		} else {
+			cells[column] = string(value)
+		}
+	}
+	return cells
+}
+
+// WriteCSV writes an item's rows, and flushes them.
+func (t *Table) WriteCSV(w *csv.Writer, item Item) error {
+	for row := range t.Rows(item) {
+		if err := w.Write(row); err != nil {
+			return err
+		}
+	}
+	w.Flush()
+	return w.Error()
 }
 
 // ForSpreadsheets puts an apostrophe before text that a spreadsheet would run as a formula.

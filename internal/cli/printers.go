@@ -29,14 +29,18 @@ type csvPrinter struct {
 }
 
 func (p *csvPrinter) print(lines []line) error {
-	var rows [][]string
 	if !p.headed {
-		rows, p.headed = append(rows, p.rows.Header()), true
+		p.headed = true
+		if err := p.out.WriteAll([][]string{p.rows.Header()}); err != nil {
+			return err
+		}
 	}
 	for _, l := range lines {
-		rows = append(rows, p.rows.Rows(l.Item)...)
+		if err := p.rows.WriteCSV(p.out, l.Item); err != nil {
+			return err
+		}
 	}
-	return p.out.WriteAll(rows)
+	return nil
 }
 
 func (p *csvPrinter) end() error { return p.print(nil) }

@@ -46,7 +46,7 @@ func (p *tablePrinter) print(lines []line) error {
 			rows = append(rows, tableRow{[]string{forTerminals(l.Name)}, string(l.Error.Code) + ": " + forTerminals(l.Error.Detail)})
 			continue
 		}
-		for _, cells := range p.rows.Rows(l.Item) {
+		for cells := range p.rows.Rows(l.Item) {
 			rows = append(rows, tableRow{cells: p.pick(cells)})
 		}
 	}

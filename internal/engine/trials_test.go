@@ -13,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/zone"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
@@ -151,7 +152,7 @@ func (c chooser) shapes() {
 		entries = append(entries, fmt.Sprintf(`{"type":"Polygon","coordinates":[%s,%s]}`, asJSON(append(outline[:], outline[0])), asJSON(hole)))
 		c.zones = append(c.zones, func(x, y int) bool { return inTriangle(outline, x, y) && !inTriangle(hole, x, y) })
 	}
-	c.Zones = []byte("[" + strings.Join(entries, ",") + "]")
+	c.Zones = zone.NewText([]byte("[" + strings.Join(entries, ",") + "]"))
 }
 
 func inTriangle(corners [3][2]float64, x, y int) bool {

@@ -3,12 +3,15 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
@@ -38,16 +41,45 @@ type Result struct {
 // JSON marshals the result once, for both its row and its answer: with zones it can take many megabytes.
 // The result must not change afterwards.
 func (r *Result) JSON() ([]byte, error) {
-	if r.text == nil {
-		var text bytes.Buffer
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false) // A mask such as b1>0 stays readable.
-		if err := encoder.Encode(r); err != nil {
-			return nil, err
-		}
-		r.text = text.Bytes()
+	if r.text != nil {
+		return r.text, nil
 	}
+	rest := *r
+	rest.Zones = nil
+	text, err := marshal(&rest)
+	if err == nil && len(r.Zones) > 0 {
+		text, err = withZones(text, r.Zones)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.text = append(text, '\n')
 	return r.text, nil
+}
+
+func marshal(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // A mask such as b1>0 stays readable.
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(text.Bytes()), err
+}
+
+// withZones adds the member zones to a JSON object. It marshals them on all cores.
+func withZones(object []byte, zones []analysis.Zone) ([]byte, error) {
+	const zonesAtOnce = 128
+	spans := slices.Collect(slices.Chunk(zones, zonesAtOnce))
+	lists, errs := make([][]byte, len(spans)), make([]error, len(spans))
+	parallel.For(len(spans), func(i int) { lists[i], errs[i] = marshal(spans[i]) })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	parts := [][]byte{object[:len(object)-1], []byte(`,"zones":[`)}
+	for _, list := range lists {
+		parts = append(parts, list[1:len(list)-1], []byte(","))
+	}
+	parts[len(parts)-1] = []byte("]}")
+	return slices.Concat(parts...), nil
 }
 
 // Pixels describes a decode's output, with numpy's names.

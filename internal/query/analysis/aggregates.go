@@ -7,6 +7,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/moments"
 	"github.com/subband-dev/subband/internal/query/scan"
 )
@@ -49,9 +50,12 @@ func (f *Aggregates) all() []population {
 func (f *Aggregates) Statistics() Statistics {
 	all := f.all()
 	bands := make([]Band, len(all))
-	for i := range bands {
-		bands[i] = all[i].band(f.options)
-	}
+	const bandsAtOnce = 64
+	parallel.Spans(len(bands), bandsAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			bands[i] = all[i].band(f.options)
+		}
+	})
 	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
 	for i, z := range f.zones {
 		z.Bands = bands[(i+1)*f.bands:][:f.bands:f.bands]

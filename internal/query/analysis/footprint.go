@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"bytes"
-	"cmp"
 	"image"
 )
 
@@ -11,12 +9,20 @@ const (
 	targetBytes = 2 << 10
 	numberBytes = 80 // for each of its bins and percentiles
 
+	vertexBytes = 32 // as written, and in pixels
+	textCopies  = 2  // the properties, which may be most of the text, are copied and then written out
+
 	typicalCategories = 256
 )
 
-// ZonedBytes estimates the memory that answering a question with a grid or zones takes, without reading the zones.
+// ZonedBytes estimates the memory that answering a request with a grid or zones takes.
 func (q *Options) ZonedBytes(region image.Point, bands int) int64 {
-	zones := float64(cmp.Or(bytes.Count(q.Zones, []byte(`"coordinates"`)), bytes.Count(q.Zones, []byte("["))))
+	var zones, geometry float64
+	if q.Zones != nil {
+		if list, err := q.Zones.List(); err == nil {
+			zones, geometry = float64(len(list.Shapes)), float64(list.Vertices*vertexBytes+textCopies*len(q.Zones.Bytes()))
+		}
+	}
 	if len(q.Grid) == 2 && q.Grid[0] > 0 && q.Grid[1] > 0 {
 		zones = float64((region.X-1)/q.Grid[0]+1) * float64((region.Y-1)/q.Grid[1]+1)
 	}
@@ -24,5 +30,5 @@ func (q *Options) ZonedBytes(region image.Point, bands int) int64 {
 	if q.Categorical {
 		each += typicalCategories
 	}
-	return int64(targets*targetBytes + min(targets*float64(each), maxNumbers)*numberBytes)
+	return int64(geometry + targets*targetBytes + min(targets*float64(each), maxNumbers)*numberBytes)
 }

@@ -4,7 +4,6 @@ package analysis
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -49,10 +48,10 @@ type Options struct {
 	Range       []float64 `json:"range,omitempty"`  // low, high
 	Categorical bool      `json:"categorical,omitempty"`
 
-	Grid       []int           `json:"grid,omitempty"`        // a cell's width and height, in full-resolution pixels
-	Zones      json.RawMessage `json:"zones,omitempty"`       // GeoJSON, or a list of GeoJSON and [x, y, w, h]
-	ZonesCRS   string          `json:"zones_crs,omitempty"`   // of the GeoJSON: "pixel", "image", "lonlat" or "EPSG:n"
-	AllTouched bool            `json:"all_touched,omitempty"` // a polygon takes every pixel that it touches
+	Grid       []int      `json:"grid,omitempty"`        // a cell's width and height, in full-resolution pixels
+	Zones      *zone.Text `json:"zones,omitempty"`       // GeoJSON, or a list of GeoJSON and [x, y, w, h]
+	ZonesCRS   string     `json:"zones_crs,omitempty"`   // of the GeoJSON: "pixel", "image", "lonlat" or "EPSG:n"
+	AllTouched bool       `json:"all_touched,omitempty"` // a polygon takes every pixel that it touches
 }
 
 // Reading tells how an image's stored values are masked, and then scaled.
@@ -102,7 +101,7 @@ func (q *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
 	return q.distributes()
 }
 
-func (q *Options) zoned() bool { return q.Grid != nil || len(q.Zones) > 0 }
+func (q *Options) zoned() bool { return q.Grid != nil || q.Zones != nil }
 
 func (q *Options) distributes() bool { return len(q.Percentiles) > 0 || q.bins() > 0 || q.Categorical }
 
@@ -140,8 +139,8 @@ func (q *Options) Check() error {
 		return nil
 	}
 	_, err := q.parse()
-	if err == nil && len(q.Zones) > 0 {
-		_, err = zone.Parse(q.Zones)
+	if err == nil && q.Zones != nil {
+		_, err = q.Zones.List()
 	}
 	return err
 }
@@ -179,7 +178,7 @@ func (q *Options) checkStatistics() error {
 		return invalid("categorical=true counts each value by itself; leave out either it, or bins and range")
 	case q.Grid != nil && (len(q.Grid) != 2 || q.Grid[0] < 1 || q.Grid[1] < 1):
 		return invalid("grid must be a cell's width and height in pixels, each at least 1, such as grid=256,256")
-	case q.Grid != nil && len(q.Zones) > 0:
+	case q.Grid != nil && q.Zones != nil:
 		return invalid("grid and zones both divide the image; give one of them")
 	}
 	for _, p := range q.Percentiles {

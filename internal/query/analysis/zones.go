@@ -63,7 +63,7 @@ func (s *Query) shapes() ([]zone.Shape, error) {
 		}
 		return cells, nil
 	}
-	list, err := zone.Parse(q.Zones)
+	list, err := q.Zones.List()
 	if err != nil {
 		return nil, err
 	}

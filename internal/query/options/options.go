@@ -30,10 +30,12 @@ type Set struct {
 	DType   string `json:"dtype,omitempty"`
 
 	analysis.Options
-	JobZones bool    `json:"job_zones,omitempty"` // Zones are the job's, which are stored once
-	Images   []Named `json:"images,omitempty"`
+	JobZones       bool     `json:"job_zones,omitempty"`       // Zones are the job's, which are stored once
+	ZoneProperties []string `json:"zone_properties,omitempty"` // what WithoutZones keeps of them
+	Images         []Named  `json:"images,omitempty"`
 
 	Format     string    `json:"format,omitempty"`
+	Compress   string    `json:"compress,omitempty"`
 	Layout     string    `json:"layout,omitempty"`
 	Window     []float64 `json:"window,omitempty"` // low, high
 	AutoWindow bool      `json:"auto_window,omitempty"`
@@ -78,6 +80,27 @@ func (s *Set) Asked() *analysis.Options {
 // Zoned reports whether the result has zones.
 func (s *Set) Zoned() bool { return s.Grid != nil || s.Zones != nil || s.JobZones }
 
+// Properties names those of the zones' features.
+func (s *Set) Properties() []string {
+	if s.Zones == nil {
+		return s.ZoneProperties
+	}
+	list, err := s.Zones.List()
+	if err != nil {
+		return nil
+	}
+	return list.Properties
+}
+
+// WithoutZones drops the text of the zones, which may be megabytes long. It keeps what a table needs for its columns.
+func (s Set) WithoutZones() Set {
+	if s.Zones != nil {
+		s.ZoneProperties, s.JobZones = s.Properties(), true
+		s.Zones = nil
+	}
+	return s
+}
+
 // Histograms reports whether the result's bands have one each.
 func (s *Set) Histograms() bool { return s.Bins > 0 || s.Range != nil || s.Categorical }
 
@@ -88,7 +111,7 @@ func (s Set) Whole() bool {
 
 // Encoding says how to write pixels.
 func (s Set) Encoding() export.Options {
-	o := export.Options{Format: cmp.Or(export.Format(s.Format), export.NPY), ChannelsFirst: s.Layout == "chw"}
+	o := export.Options{Format: cmp.Or(export.Format(s.Format), export.NPY), Compression: export.Compression(s.Compress), ChannelsFirst: s.Layout == "chw"}
 	if s.AutoWindow {
 		o.Window = &window.Choice{Auto: true}
 	} else if s.Window != nil {

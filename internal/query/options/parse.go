@@ -1,6 +1,7 @@
 package options
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -61,7 +62,7 @@ func (s *Set) Apply(name, text string, scope Scope) error {
 // queryText spells a JSON value as a query would.
 func (o Option) queryText(value json.RawMessage) string {
 	var text string
-	if json.Unmarshal(value, &text) == nil {
+	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
 		return text
 	}
 	var elements []json.RawMessage

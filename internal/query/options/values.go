@@ -11,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/zone"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -113,10 +114,7 @@ func setZones(s *Set, text string) error {
 	if len(text) > LongestZones {
 		return fmt.Errorf("at most %d bytes long", LongestZones)
 	}
-	if strings.TrimSpace(text) == "" {
-		return errors.New("GeoJSON, or a list such as [[0,0,64,64]]")
-	}
-	s.Zones = label.CleanJSON([]byte(text))
+	s.Zones = zone.NewText(label.CleanJSON([]byte(text)))
 	return nil
 }
 

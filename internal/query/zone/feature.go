@@ -2,21 +2,15 @@ package zone
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
-	"iter"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // readFeatures gives each shape its coordinates and labels.
 func (p *parser) readFeatures() error {
 	var vertices atomic.Int64
-	extents := make([]box, len(p.features))
+	extents, names := make([]box, len(p.features)), make([][]string, len(p.features))
 	err := inSpans(len(p.features), func(first, end int) error {
 		r := featureReader{vertices: &vertices}
 		for r.index = first; r.index < end && r.err == nil; r.index++ {
@@ -25,15 +19,18 @@ func (p *parser) readFeatures() error {
 			for _, g := range feature.geometries {
 				r.readGeometry(shape, g)
 			}
-			extents[r.index] = r.extent
-			shape.label(feature)
+			extents[r.index], names[r.index] = r.extent, shape.label(feature)
 		}
 		return r.err
 	})
+	if err != nil {
+		return err
+	}
 	for _, extent := range extents {
 		p.list.extent = p.list.extent.union(extent)
 	}
-	return err
+	p.list.Vertices = int(vertices.Load())
+	return p.noteProperties(names)
 }
 
 type featureReader struct {
@@ -117,51 +114,4 @@ func (r *featureReader) readPosition(want string) Point {
 		r.fail(start, "a position must be [x, y]")
 	}
 	return Point{xy[0], xy[1]}
-}
-
-// label takes the ID from the feature or else from its properties, where a name in lower case goes before any other.
-func (s *Shape) label(feature *object) {
-	properties := jsontext.Value(feature.properties.text).Clone()
-	if properties.Kind() == '{' && properties.Compact(lenient...) == nil && string(properties) != "{}" {
-		s.Properties = json.RawMessage(properties)
-	}
-	for name, value := range members(s.Properties) {
-		switch {
-		case name == "id", s.ID == "" && strings.EqualFold(name, "id"):
-			s.ID, _ = scalar(value)
-		case name == "name", s.Name == "" && strings.EqualFold(name, "name"):
-			s.Name, _ = scalar(value)
-		}
-	}
-	id, _ := scalar(feature.id.text)
-	s.ID = cmp.Or(id, s.ID)
-}
-
-// scalar gives a string or a number as text, and "" for any other value.
-func scalar(value jsontext.Value) (text string, isString bool) {
-	switch value.Kind() {
-	case '"':
-		unquoted, _ := jsontext.AppendUnquote(nil, value) // Invalid UTF-8 becomes U+FFFD.
-		return string(unquoted), true
-	case '0':
-		return string(value), false
-	}
-	return "", false
-}
-
-// members goes through a JSON object, or through nothing for nil.
-func members(object []byte) iter.Seq2[string, jsontext.Value] {
-	return func(yield func(string, jsontext.Value) bool) {
-		if object == nil {
-			return
-		}
-		var r reader
-		r.open(span{text: object})
-		for r.enter('{', ""); r.more(); {
-			name := r.token().String()
-			if !yield(name, r.value().text) {
-				return
-			}
-		}
-	}
 }

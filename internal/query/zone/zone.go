@@ -12,12 +12,14 @@ import (
 
 // Limits of one request's zones.
 const (
-	MaxBytes    = 64 << 20
-	MaxZones    = 100_000
-	MaxVertices = 1 << 22
+	MaxBytes      = 64 << 20
+	MaxZones      = 100_000
+	MaxVertices   = 1 << 22
+	MaxProperties = 4096 // distinct names, each of which is a column of a CSV
 
-	maxNesting = 8
-	farthest   = 1 << 40 // beyond any image or map, and safe to multiply
+	maxPropertyNameBytes = 64 << 10
+	maxNesting           = 8
+	farthest             = 1 << 40 // beyond any image or map, and safe to multiply
 )
 
 // Shape is a rectangle of full-resolution pixels, or else polygons and points.
@@ -37,8 +39,10 @@ type Point struct{ X, Y float64 }
 
 // List holds zones in the order that they were written. It is immutable.
 type List struct {
-	Shapes []Shape
-	CRS    string // that the GeoJSON names, or ""
+	Shapes     []Shape
+	CRS        string   // that the GeoJSON names, or ""
+	Properties []string // the names of all features', in the order that they first appear
+	Vertices   int
 
 	SkippedLines  int // LineStrings and MultiLineStrings, which have no area
 	FirstWithLine int // the index of the first zone that had one
@@ -47,7 +51,7 @@ type List struct {
 }
 
 // HasPositions reports whether any zone has coordinates, and so needs a CRS.
-func (l *List) HasPositions() bool { return l.extent != noBox }
+func (l *List) HasPositions() bool { return l.Vertices > 0 }
 
 // CouldBeDegrees reports whether every position is a possible longitude and latitude.
 func (l *List) CouldBeDegrees() bool { return l.extent.inDegrees() }

@@ -144,6 +144,13 @@ func TestBadZones(t *testing.T) {
 			t.Errorf("%.60s gives %v, want %s", text, err, want)
 		}
 	}
+	var many []string
+	for i := range zone.MaxProperties + 1 {
+		many = append(many, fmt.Sprintf(`{"type":"Feature","properties":{"p%d":0}}`, i))
+	}
+	if _, err := draw("["+strings.Join(many, ",")+"]", false); err == nil || !strings.Contains(err.Error(), "at index 4096: the limit is 4096 different") {
+		t.Errorf("too many properties give %v", err)
+	}
 	tall := zone.Canvas{Bounds: image.Rect(0, 0, 1, 1<<30), ToGrid: unmapped}
 	if _, err := tall.Fill([]zone.Shape{{Polygons: []zone.Polygon{{{{X: 0, Y: 0}, {X: 1, Y: 0}, {X: 0, Y: 1 << 30}}}}}}); fault.CodeOf(err) != fault.InvalidRequest {
 		t.Errorf("too many crossings give %v", err)
