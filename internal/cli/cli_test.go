@@ -99,6 +99,7 @@ func TestWrongCallsSayTheWayOut(t *testing.T) {
 		"stats set -nodata 0":                    "did you mean --nodata?",
 		"stats set --window auto":                "a flag of `subband decode`",
 		"stats set --reduce x":                   `--reduce is "x"`,
+		"stats set --bands 0":                    "counted from 1",
 		"stats set --reduce 1 --reduce 2":        "more than once",
 		"stats set --format xml":                 "table, json, ndjson or csv",
 		"stats set --zones missing.geojson":      "missing.geojson",
@@ -128,7 +129,7 @@ func TestEveryOptionIsAFlag(t *testing.T) {
 				wantPhrases(t, help, "--"+o.Name+" ")
 			}
 		}
-		for _, word := range []string{"curl", "query"} {
+		for _, word := range []string{"curl", "POST ", "/v1/", "query"} {
 			if strings.Contains(help, word) {
 				t.Errorf("the help of %s speaks of %q", command, word)
 			}

@@ -94,7 +94,7 @@ func (o *optionFlags) parse() (set options.Set, err error) {
 			return set, fmt.Errorf("--%w", err) // The message starts with the option's name.
 		}
 	}
-	return set, set.Check()
+	return set, set.CheckForAnyFile()
 }
 
 // text spells the flag's value as a query would.

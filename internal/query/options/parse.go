@@ -18,11 +18,11 @@ func FromJSON(members map[string]json.RawMessage, scope Scope) (s Set, err error
 	if err := s.ApplyJSON(members, scope); err != nil {
 		return Set{}, err
 	}
-	return s, cmp.Or(s.checkForAnyFile(), s.Check())
+	return s, s.CheckForAnyFile()
 }
 
-// checkForAnyFile spares a job from failing item by item. A query leaves this to its one file, which knows the valid range.
-func (s *Set) checkForAnyFile() error {
+// CheckForAnyFile spares a job or a command from failing item by item. A query leaves this to its one file, which knows the valid range.
+func (s *Set) CheckForAnyFile() error {
 	switch {
 	case s.Region != nil && min(s.Region[2], s.Region[3]) < 1:
 		return invalid("region is empty: its width and height must be 1 or more")
@@ -31,7 +31,7 @@ func (s *Set) checkForAnyFile() error {
 	case min(s.Reduce, s.Level, *cmp.Or(s.Frame, new(0))) < 0:
 		return invalid("reduce, level and frame must be 0 or more")
 	}
-	return nil
+	return s.Check()
 }
 
 // ApplyJSON is FromJSON over the options that s has.
