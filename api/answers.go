@@ -2,9 +2,11 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,7 +14,6 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
-	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/blob"
@@ -24,6 +25,16 @@ func (s *server) postStats(w http.ResponseWriter, r *http.Request, o options.Set
 
 func (s *server) postDecode(w http.ResponseWriter, r *http.Request, o options.Set) error {
 	return s.askUpload(w, r, ask.Decode, o)
+}
+
+// postValidate takes a file in any state, and so keeps it only if asked to.
+func (s *server) postValidate(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	o.Store, o.Partial = cmp.Or(o.Store, new(false)), true
+	return s.askUpload(w, r, ask.Validate, o)
+}
+
+func (s *server) postTranscode(w http.ResponseWriter, r *http.Request, o options.Set) error {
+	return s.askUpload(w, r, ask.Transcode, o)
 }
 
 func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind *ask.Kind, o options.Set) error {
@@ -80,12 +91,10 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 	if err != nil {
 		return err
 	}
-	format := export.Format(result.Pixels.Format)
+	format := formatOf(result)
 	headers := map[string]string{
 		"Content-Type":        format.MediaType(),
 		"Content-Disposition": `inline; filename="` + result.Image + format.Extension() + `"`,
-		"Subband-Dtype":       result.Pixels.DType,
-		"Subband-Shape":       commaList(result.Pixels.Shape),
 		"Subband-Region":      commaList(result.Region[:]),
 		"Subband-Reduce":      strconv.Itoa(result.Reduce),
 		"Subband-Level":       strconv.Itoa(result.Level),
@@ -101,6 +110,16 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 	}
 	if where := result.Backend.Decompressed; where != "" {
 		headers["Subband-Decompressed"] = where
+	}
+	if p := result.Pixels; p != nil {
+		headers["Subband-Dtype"], headers["Subband-Shape"] = p.DType, commaList(p.Shape)
+	}
+	if t := result.Transcoding; t != nil {
+		size := strconv.FormatInt(t.OutputBytes, 10)
+		maps.Copy(headers, map[string]string{
+			"Subband-Source-Sha256": t.SourceSHA256, "Subband-Output-Sha256": t.OutputSHA256, "Subband-Source-Layers": strconv.Itoa(t.SourceLayers),
+			"Subband-Source-Bytes": strconv.FormatInt(t.SourceBytes, 10), "Subband-Output-Bytes": size, "Content-Length": size,
+		})
 	}
 	for name, value := range headers {
 		w.Header().Set(name, printable(value))

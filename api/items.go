@@ -47,6 +47,9 @@ func (s *server) listItems(w http.ResponseWriter, r *http.Request, o options.Set
 	if err != nil {
 		return err
 	}
+	if o.Verdict != nil && job.Kind != ask.Validate.Name {
+		return invalid(`valid picks among the items of a "validate" job, and this one's kind is %q: leave it out`, job.Kind)
+	}
 	if o.Format == "" || o.Format == "json" {
 		return s.sendItemPage(w, r, job, o)
 	}
@@ -87,7 +90,7 @@ func (s *server) spoolItems(ctx context.Context, page store.ItemPage, write func
 }
 
 func (s *server) sendItemPage(w http.ResponseWriter, r *http.Request, job store.Job, o options.Set) error {
-	page := store.ItemPage{Job: job.ID, State: o.State, Cursor: o.Cursor, Limit: cmp.Or(o.Limit, itemPage)}
+	page := store.ItemPage{Job: job.ID, State: o.State, Valid: o.Verdict, Cursor: o.Cursor, Limit: cmp.Or(o.Limit, itemPage)}
 	body, err := s.spoolItems(r.Context(), page, func(body io.Writer, items []store.Item, next string) error {
 		_, err := io.WriteString(body, `{"items":[`)
 		for i := 0; i < len(items) && err == nil; i++ {
@@ -126,7 +129,7 @@ func writeItem(w io.Writer, item store.Item, after string) error {
 
 // streamItems goes by pages, so that a slow client holds neither memory nor a database connection.
 func (s *server) streamItems(ctx context.Context, w io.Writer, job store.Job, o options.Set, write func(io.Writer, store.Item) error) error {
-	for page := (store.ItemPage{Job: job.ID, State: o.State, Cursor: "0", Limit: itemPage}); page.Cursor != ""; {
+	for page := (store.ItemPage{Job: job.ID, State: o.State, Valid: o.Verdict, Cursor: "0", Limit: itemPage}); page.Cursor != ""; {
 		body, err := s.spoolItems(ctx, page, func(w io.Writer, items []store.Item, next string) (err error) {
 			page.Cursor = next
 			for i := 0; i < len(items) && err == nil; i++ {

@@ -20,6 +20,7 @@ type jobBody struct {
 	Total    int        `json:"total"`
 	Done     int        `json:"done"`
 	Failed   int        `json:"failed"`
+	Invalid  *int       `json:"invalid,omitempty"`
 	Created  time.Time  `json:"created_at"`
 	Started  *time.Time `json:"started_at"`
 	Finished *time.Time `json:"finished_at"`
@@ -34,7 +35,7 @@ type pooled struct {
 }
 
 func newJobBody(j store.Job) jobBody {
-	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed,
+	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed, Invalid: j.Invalid,
 		Created: j.Created.UTC(), Started: inUTC(j.Started), Finished: inUTC(j.Finished)}
 	if ask.KindNamed(j.Kind).Pools {
 		body.Pooled = &pooled{Pooled: j.Pooled, Items: j.Done, LeftOut: j.Total - j.Done, Complete: j.Settled() && j.State != "cancelled"}

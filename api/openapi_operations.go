@@ -77,7 +77,7 @@ func files(description string, formats ...export.Format) openapi.Response {
 }
 
 func pixelsResponse() responses {
-	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", export.NPY, export.Raw, export.PNG, export.TIFF, export.JPEG), map[string]string{
+	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", export.NPY, export.Raw, export.PNG, export.TIFF, export.JPEG, export.JPH, export.J2C), map[string]string{
 		"Subband-Frames": "How many frames were read.",
 		"Subband-Dtype":  "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
 		"Subband-Region": "x, y, width and height, as cropped.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
@@ -86,6 +86,17 @@ func pixelsResponse() responses {
 		"Subband-Cache":        "`hit`, `miss` or `bypass`.", "Subband-Image": "The image's id.", "Subband-Job": "The job, if one was kept.",
 		"Subband-Warnings": "A JSON list of warnings.", "Server-Timing": "The time taken to queue, prepare and execute.",
 	})}
+}
+
+func transcodedResponse() responses {
+	r := withHeaders(files("The file as HTJ2K. It was decoded again, to the same samples.", export.JPH, export.J2C), map[string]string{
+		"Subband-Source-Sha256": "The hash of the source's samples, as in a validation.", "Subband-Output-Sha256": "That of the output's, which is equal.",
+		"Subband-Source-Bytes": "The source's size.", "Subband-Output-Bytes": "The output's.", "Subband-Source-Layers": "The quality layers that were merged into one.",
+	})
+	maps.Copy(r.Headers, pixelsResponse()["200"].Headers)
+	delete(r.Headers, "Subband-Dtype")
+	delete(r.Headers, "Subband-Shape")
+	return responses{"200": r}
 }
 
 func fileBody(description string) *openapi.RequestBody {
@@ -130,6 +141,12 @@ func questionOperations() map[string]openapi.Operation {
 			Responses:   statistics(), Example: call("nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
 		"POST /v1/decode": {ID: "pixelsOfFile", Summary: "Pixels of a file", Description: kept, RequestBody: fileBody("The file, plain or in a form."),
 			Responses: pixelsResponse(), Example: call("format=npy", "--data-binary", "@scene.jp2", "-o", "scene.npy")},
+		"POST /v1/validate": {ID: "validateFile", Summary: "Validate a file", RequestBody: fileBody("The file, plain or in a form, in any state."),
+			Description: "An invalid file is no error: see `validation`. The file and a finished job are kept only with `store=true`.",
+			Responses:   responses{"200": jsonResponse("The verdict.", openapi.Ref("Result"), example("validation"))}, Example: call("", "--data-binary", "@scene.jp2")},
+		"POST /v1/transcode": {ID: "transcodeFile", Summary: "Transcode a file to HTJ2K", Description: kept,
+			RequestBody: fileBody("A JP2 file or a bare codestream, plain or in a form."),
+			Responses:   transcodedResponse(), Example: call("container=jph", "--data-binary", "@scene.jp2", "-o", "scene.jph")},
 		"GET /v1/images/{id}/stats": {ID: "statsOfImage", Summary: "Statistics of a stored image", Description: "The result is kept as a finished job.",
 			Responses: statistics(), Example: call("expression=(b2-b1)/(b2%2Bb1)&region=0,0,512,512")},
 		"GET /v1/images/{id}/pixels": {ID: "pixelsOfImage", Summary: "Pixels of a stored image",
@@ -181,8 +198,12 @@ func jobOperations() map[string]openapi.Operation {
 			Responses: responses{"204": {Description: "It is gone."}}, Example: call("", "-X", "DELETE")},
 		"POST /v1/jobs/{id}/cancel": {ID: "cancelJob", Summary: "Cancel a job", Description: "It keeps the outcomes that it has. A finished job stays as it is.",
 			Responses: responses{"200": named("The job.", "Job")}, Example: call("", "-X", "POST")},
+		"GET /v1/jobs/{id}/outputs": {ID: "outputsOfJob", Summary: "Fetch all of a job's outputs", Example: call("", "-o", "outputs.tar"),
+			Description: "For a finished `decode` or `transcode` job. Each entry has its item's name, with the output's extension.",
+			Responses: responses{"200": withHeaders(openapi.Response{Description: "A tar archive.", Content: openapi.Content{"application/x-tar": {}}},
+				map[string]string{"Subband-Left-Out": "How many items did not succeed, and so have no entry."})}},
 		"GET /v1/jobs/{id}/items":                {ID: "listItems", Summary: "List a job's items", Responses: responses{"200": items}, Example: call("format=csv")},
-		"GET /v1/jobs/{id}/items/{index}/pixels": {ID: "pixelsOfItem", Summary: "Fetch a decode item's output", Responses: pixelsResponse(), Example: call("", "-o", "item.npy")},
+		"GET /v1/jobs/{id}/items/{index}/pixels": {ID: "pixelsOfItem", Summary: "Fetch a decode or transcode item's output", Responses: pixelsResponse(), Example: call("", "-o", "item.npy")},
 	}
 }
 

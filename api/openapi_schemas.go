@@ -78,14 +78,14 @@ func defineJobs(r *openapi.Registry) {
 	}).Properties["bands"] = openapi.ListOf(openapi.Ref("Band"))
 	openapi.Define[jobBody](r, "Job", "A list of items of one kind.", openapi.Fields{
 		"state": "`queued`, `running`, `succeeded`, `failed` or `cancelled`. A job that ran all its items has succeeded, unless every one failed.",
-		"done":  "The items that succeeded.", "failed": "Those that did not.",
+		"done":  "The items that succeeded.", "failed": "Those that did not.", "invalid": "Of a `validate` job: the items that succeeded, and whose file is not valid.",
 	}).Properties["kind"] = kind.CloneSchemas()
 	openapi.Define[itemBody](r, "Item", "An input of a job, and what came of it.", openapi.Fields{
 		"state": "`queued`, `succeeded`, `failed` or `cancelled`.",
 	}).Properties["result"] = openapi.Ref("Result")
 
-	const asking = options.Stats | options.Pixels | options.Validate
-	r.Name("Options", optionsObject("The options of a job's kind: those of `/v1/stats` for `stats`, those of `/v1/decode` for `decode`, and `backend` for `validate`.", asking, nil))
+	const asking = options.Stats | options.Pixels | options.Validate | options.Transcode
+	r.Name("Options", optionsObject("The options of a job's kind: those of the route of that name, such as `/v1/stats` for `stats`.", asking, nil))
 	named := optionsObject("One of an input's several images, with options of its own.", options.NamedImage, map[string]*openapi.Schema{"image": text()})
 	named.Required = []string{"image"}
 	r.Name("NamedImage", named)

@@ -87,7 +87,7 @@ func TestReferenceHasEveryOption(t *testing.T) {
 				t.Errorf("%s %s does not describe %s", route.method, route.pattern, option.Name)
 			}
 		}
-		for name, scope := range map[string]options.Scope{"Options": options.Stats | options.Pixels | options.Validate, "Input": options.Input, "NamedImage": options.NamedImage} {
+		for name, scope := range map[string]options.Scope{"Options": options.Stats | options.Pixels | options.Validate | options.Transcode, "Input": options.Input, "NamedImage": options.NamedImage} {
 			if option.Scope&scope == 0 {
 				continue
 			}

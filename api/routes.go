@@ -17,6 +17,8 @@ type route struct {
 var routes = []route{
 	{"POST", "/v1/stats", uploading, options.Stats | options.Upload | options.OneShot, (*server).postStats},
 	{"POST", "/v1/decode", uploading, options.Pixels | options.Upload | options.OneShot, (*server).postDecode},
+	{"POST", "/v1/validate", uploading, options.Validate | options.Upload | options.OneShot, (*server).postValidate},
+	{"POST", "/v1/transcode", uploading, options.Transcode | options.Upload | options.OneShot, (*server).postTranscode},
 	{"POST", "/v1/images", uploading, options.Upload | options.Import, (*server).postImages},
 	{"GET", "/v1/images", listing, options.Paged | options.Images, (*server).listImages},
 	{"GET", "/v1/images/{id}", listing, 0, (*server).getImage},
@@ -32,5 +34,6 @@ var routes = []route{
 	{"POST", "/v1/jobs/{id}/cancel", listing, 0, (*server).cancelJob},
 	{"GET", "/v1/jobs/{id}/items", listing, options.Paged | options.Items, (*server).listItems},
 	{"GET", "/v1/jobs/{id}/items/{index}/pixels", reading, 0, (*server).getItemPixels},
+	{"GET", "/v1/jobs/{id}/outputs", waiting, 0, (*server).getOutputs}, // It may take longer than any other request.
 	{"GET", "/v1/devices", listing, 0, (*server).listDevices},
 }

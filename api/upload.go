@@ -160,7 +160,7 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 	if f.refusal, err = sniff(content); err != nil {
 		return f, err
 	}
-	if f.refusal != nil {
+	if f.refusal != nil && v.scope&options.Validate == 0 { // A validation takes any file, even an archive, for what it is.
 		head, err := content.Peek(min(intake.HeadBytes, max(content.Buffered(), v.archiveHead())))
 		if err != nil && err != io.EOF {
 			return f, err
@@ -169,6 +169,7 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 		case f.archive != "" && !v.archives:
 			return received{name: name, refusal: fault.New(fault.UnsupportedFormat,
 				"the file looks like a %s archive; send an archive of images as the body of POST /v1/images, and ask about them with POST /v1/jobs", f.archive)}, nil
+		case v.archives && v.options.Partial: // It is stored for a validate job to report.
 		case f.archive == "" && (v.options.DType == "" || len(head) == 0):
 			return received{name: name, refusal: fmt.Errorf("%w%s", f.refusal, v.advice)}, nil
 		}

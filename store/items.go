@@ -60,9 +60,10 @@ func (s *Store) QueuedItems(ctx context.Context, job string, from, to int) ([]It
 	})
 }
 
-// ItemPage names a page of a job's items. A State other than "" picks those that are in it.
+// ItemPage names a page of a job's items. A State other than "" picks those that are in it, and Valid, if set, those with that verdict.
 type ItemPage struct {
 	Job, State, Cursor string
+	Valid              *bool
 	Limit              int
 	Bytes              int64 // the most of options and results to read
 }
@@ -75,7 +76,7 @@ func (s *Store) ReadItems(ctx context.Context, page ItemPage) (items []Item, nex
 	}
 	// The bound keeps the plan to this page's rows, however stale the table's statistics are.
 	last := int(from) + page.Limit
-	if page.State != "" {
+	if page.State != "" || page.Valid != nil {
 		last = math.MaxInt32
 	}
 	// One statement weighs and reads, since items may finish at any time. The first row that does not fit comes without its bulk.
@@ -84,9 +85,10 @@ func (s *Store) ReadItems(ctx context.Context, page ItemPage) (items []Item, nex
 				CASE WHEN fits THEN options ELSE '{}' END AS options, CASE WHEN fits THEN result END AS result
 			FROM (SELECT *, sum(bytes) OVER so_far <= $6 AND row_number() OVER so_far <= $5 AS fits, sum(bytes) OVER so_far - bytes AS before
 				FROM items WHERE job = $1 AND index BETWEEN $2::bigint AND $3::bigint AND ($4 = '' OR state = $4)
+					AND ($7::boolean IS NULL OR valid = $7 AND state = 'succeeded')
 				WINDOW so_far AS (ORDER BY index ROWS UNBOUNDED PRECEDING) ORDER BY index LIMIT $5 + 1) AS weighed
 			WHERE before <= $6
-		) AS items ORDER BY index`, unplanned, page.Job, from, last, page.State, page.Limit, page.Bytes)
+		) AS items ORDER BY index`, unplanned, page.Job, from, last, page.State, page.Limit, page.Bytes, page.Valid)
 	defer rows.Close()
 	for rows.Next() {
 		var item Item

@@ -24,6 +24,7 @@ import (
 type Job struct {
 	ID, Kind, State     string
 	Total, Done, Failed int
+	Invalid             *int        // of a validate job: those of Done that are not valid
 	Options             options.Set // without their zones
 	Pooled              Pooled
 	// UnreadPooledBytes is the size of pooled statistics that are so large that Pooled only sums them up. WholeJob reads them.
@@ -56,11 +57,14 @@ func (i Input) Images() []string {
 
 // A job is read often, so only small pooled statistics come with it. A list has their summary, which lacks histograms.
 const (
-	jobFacts         = "id, kind, state, total, done, failed, options, pass_waiting IS NOT NULL, created_at, started_at, finished_at, "
+	jobFacts         = "id, kind, state, total, done, failed, options, pass_waiting IS NOT NULL, created_at, started_at, finished_at, " + invalidCount + ", "
 	jobColumns       = jobFacts + "coalesce(CASE WHEN pooled_bytes > 262144 THEN pooled_summary ELSE pooled END, '{}'), CASE WHEN pooled_bytes > 262144 THEN pooled_bytes ELSE 0 END"
 	wholeJobColumns  = jobFacts + "coalesce(pooled, '{}'), 0"
 	listedJobColumns = jobFacts + "coalesce(pooled_summary, '{}'), 0"
 )
+
+// invalidCount is counted from an index and not kept, so that deleting an image changes it too.
+const invalidCount = "CASE WHEN kind = 'validate' THEN (SELECT count(*) FROM items WHERE job = jobs.id AND NOT valid AND items.state = 'succeeded') END"
 
 // finishJob gives job $1 its final state, if its last item has just been settled.
 const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN 'failed' ELSE 'succeeded' END,
@@ -69,7 +73,7 @@ const finishJob = `UPDATE jobs SET state = CASE WHEN done = 0 AND total > 0 THEN
 
 func (j *Job) fields() []any {
 	return []any{&j.ID, &j.Kind, &j.State, &j.Total, &j.Done, &j.Failed, &j.Options, &j.Passing, &j.Created, &j.Started, &j.Finished,
-		&j.Pooled, &j.UnreadPooledBytes}
+		&j.Invalid, &j.Pooled, &j.UnreadPooledBytes}
 }
 
 // NewJobID returns an id that sorts after the earlier ones.

@@ -157,10 +157,10 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 	n := len(outcomes)
 	indexes, sizes, outputs, backends := make([]int32, n), make([]*int64, n), make([]*string, n), make([]*string, n)
 	results, tallies, failures, errs := make([][]byte, n), make([][]byte, n), make([][]byte, n), make([]error, n)
-	checksums := make([][]byte, n)
+	checksums, verdicts := make([][]byte, n), make([]*bool, n)
 	parallel.For(n, func(i int) {
 		o := &outcomes[i]
-		indexes[i] = int32(o.Index)
+		indexes[i], verdicts[i] = int32(o.Index), verdictOf(o.Result)
 		if results[i], tallies[i], failures[i], errs[i] = o.marshal(withCounts); tallies[i] != nil {
 			backends[i] = &o.Result.Backend.Kind
 		}
@@ -173,15 +173,23 @@ func writeItems(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, 
 	}
 	// The bounds keep the plan to this chunk's rows, however stale the table's statistics are.
 	rows, _ := tx.Query(ctx, `UPDATE items SET state = CASE WHEN o.error IS NULL THEN 'succeeded' ELSE 'failed' END,
-			result = o.result, tally = o.tally, backend = o.backend, error = o.error,
+			result = o.result, tally = o.tally, backend = o.backend, error = o.error, valid = o.valid,
 			output_key = o.output_key, output_bytes = o.output_bytes, output_checksums = o.output_checksums
-		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[], $11::bytea[]) WITH ORDINALITY
-			AS o (index, result, tally, error, output_key, output_bytes, backend, output_checksums, place)
+		FROM unnest($2::integer[], $3::json[], $4::json[], $5::json[], $6::text[], $7::bigint[], $10::text[], $11::bytea[], $12::boolean[]) WITH ORDINALITY
+			AS o (index, result, tally, error, output_key, output_bytes, backend, output_checksums, valid, place)
 		WHERE job = $1 AND items.index = o.index AND items.index BETWEEN $8 AND $9 AND state = 'queued' RETURNING place`,
-		unplanned, job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends, checksums)
+		unplanned, job, indexes, results, tallies, failures, outputs, sizes, slices.Min(indexes), slices.Max(indexes), backends, checksums, verdicts)
 	written, place := make([]Outcome, 0, n), 0
 	_, err := pgx.ForEachRow(rows, []any{&place}, func() error { written = append(written, outcomes[place-1]); return nil })
 	return written, err
+}
+
+// verdictOf is nil for any result but a validation's.
+func verdictOf(result *report.Result) *bool {
+	if result == nil || result.Validation == nil {
+		return nil
+	}
+	return &result.Validation.Valid
 }
 
 func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err error) {
@@ -223,9 +231,9 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 				SELECT $1, $2, 'succeeded', 1, 1, $3, now() - $4::interval, now() - $4::interval, now()
 				FROM images WHERE id = $5 RETURNING id
 			)
-			INSERT INTO items (job, index, image, options, state, result)
-			SELECT id, 0, $5, $6, 'succeeded', $7 FROM job RETURNING true`,
-			job, kind, pooled, elapsed, input.Image, input.Options.WithoutZones(), text).
+			INSERT INTO items (job, index, image, options, state, result, valid)
+			SELECT id, 0, $5, $6, 'succeeded', $7, $8 FROM job RETURNING true`,
+			job, kind, pooled, elapsed, input.Image, input.Options.WithoutZones(), text, verdictOf(result)).
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {

@@ -97,6 +97,8 @@ func (i itemView) outcome() string {
 	switch r := i.result; {
 	case r.Pixels != nil:
 		return r.Pixels.Format + ", " + r.Pixels.DType + ", shape " + commaList(r.Pixels.Shape...)
+	case r.Transcoding != nil:
+		return r.Transcoding.Format + ", the same samples in " + fileSize(r.Transcoding.OutputBytes) + ", from " + fileSize(r.Transcoding.SourceBytes)
 	case r.Validation != nil && r.Validation.Valid:
 		return "Valid"
 	case r.Validation != nil:

@@ -57,7 +57,7 @@ func TestTheReferenceTellsTheTruth(t *testing.T) {
 
 	folder, file := t.TempDir(), fixture.Read(t, fixture.HTLossless)
 	must(t, os.WriteFile(filepath.Join(folder, "scene.jp2"), file, 0o644))
-	kinds := map[string]string{"pixelsOfItem": "decode", "getJob": "stats", "watchJob": "stats", "cancelJob": "validate", "listItems": "validate"}
+	kinds := map[string]string{"pixelsOfItem": "decode", "outputsOfJob": "transcode", "getJob": "stats", "watchJob": "stats", "cancelJob": "validate", "listItems": "validate"}
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
 			id := s.store("scene.jp2", file)
@@ -109,6 +109,8 @@ func writeExamples(s site) {
 	job := "/v1/jobs/" + s.create("/v1/jobs", []byte(`{"kind": "stats", "inputs": [{"image": "`+image+`"}], "options": {"bands": [1]}}`))
 	_, _, problem := s.call("GET", "/v1/images/"+image+"/stats?band=1", nil)
 	bodies := map[string]json.RawMessage{"problem": []byte(problem), "Job": []byte(s.get(job + "?wait=60s"))}
+	_, _, verdict := s.call("POST", "/v1/validate", []byte(s.get("/assets/sample.j2c")))
+	bodies["validation"] = []byte(verdict)
 	bodies["Item"] = parse[struct{ Items []json.RawMessage }](s.t, s.get(job+"/items")).Items[0]
 	devices := parse[struct{ Devices []json.RawMessage }](s.t, s.get("/v1/devices")).Devices
 	bodies["devices"] = []byte(`{"devices": [` + string(devices[len(devices)-1]) + "]}")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/remote"
 )
@@ -172,7 +173,7 @@ var errEnough = errors.New("no more entries are wanted")
 // entries yields an archive's files, and then the archive itself as a failure if it is damaged.
 func entries(ctx context.Context, archive input, format intake.Format, yield func(input) bool) bool {
 	defer archive.close()
-	stem := strings.TrimSuffix(withoutExtension(archive.relative), ".tar")
+	stem := strings.TrimSuffix(label.WithoutExtension(archive.relative), ".tar")
 	err := intake.Archive{Format: format, Data: archive.file, Size: archive.Size()}.Walk(ctx, func(entry intake.Entry) error {
 		// Cleaning from the root keeps an entry called ../x inside the output folder.
 		in := input{name: archive.name + "/" + entry.Name, relative: filepath.Join(stem, filepath.Clean("/"+entry.Name)), path: archive.path}
@@ -190,14 +191,6 @@ func entries(ctx context.Context, archive input, format intake.Format, yield fun
 		return err == nil
 	}
 	return yield(input{name: archive.name, relative: archive.relative, path: archive.path, err: err})
-}
-
-func withoutExtension(name string) string {
-	// The last number of a DICOM file that is named by its UID is no extension.
-	if extension := filepath.Ext(name); strings.Trim(extension, ".0123456789") != "" {
-		return strings.TrimSuffix(name, extension)
-	}
-	return name
 }
 
 // isOneFile reports whether the arguments name a single file that is no archive.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/options"
 )
@@ -70,7 +71,7 @@ func (s *session) newDestination(name string, args []string) (*destination, erro
 
 func (d *destination) nameFor(in input) string {
 	if d.isFolder {
-		return filepath.Join(d.name, withoutExtension(in.relative)+d.extension)
+		return filepath.Join(d.name, label.WithoutExtension(in.relative)+d.extension)
 	}
 	return d.name
 }

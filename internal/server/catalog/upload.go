@@ -91,6 +91,9 @@ func (c *Catalog) describe(upload store.Upload, src *source.Source, o options.Se
 		o.DType = ""
 	}
 	info, err := read(input, o)
+	if o.Partial && (container.IsDamage(err) || fault.CodeOf(err) == fault.UnsupportedFormat) {
+		info, err = container.Unreadable(err), nil
+	}
 	if err != nil {
 		return upload, err
 	}
