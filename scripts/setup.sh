@@ -97,6 +97,8 @@ need_oracles() {
   have dcmconv || install_package dcmtk dcmtk || lacking DCMTK
   python3 -c 'import pydicom, PIL' 2>/dev/null || /usr/bin/python3 -c 'import pydicom, PIL' 2>/dev/null ||
     apt_install python3-pydicom python3-pil || lacking "pydicom and Pillow"
+  python3 -c 'import jpylyzer' 2>/dev/null || /usr/bin/python3 -c 'import jpylyzer' 2>/dev/null ||
+    apt_install python3-jpylyzer || lacking jpylyzer
   python3 -c 'import tifffile' 2>/dev/null || /usr/bin/python3 -c 'import tifffile' 2>/dev/null ||
     apt_install python3-tifffile || lacking tifffile
 }

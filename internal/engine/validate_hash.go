@@ -31,7 +31,7 @@ func (v *validator) hashWhole(ctx context.Context) (err error) {
 	return v.hash(ctx)
 }
 
-// hash sets the hashes, which docs/formats.md defines. They take samples in row order, so that the tiling does not show.
+// hash sets the hashes, which docs/validation.md defines. They take samples in row order, so that the tiling does not show.
 // A band's hash takes one core, so the next strips are decoded meanwhile, if memory allows.
 func (v *validator) hash(ctx context.Context) error {
 	hashes := make([]hash.Hash, len(v.whole.Bands))

@@ -50,7 +50,7 @@ func (v verdicts) of(data []byte) engine.Validation {
 	return got
 }
 
-// documentedHash follows docs/formats.md.
+// documentedHash follows docs/validation.md.
 func documentedHash(frames ...*fixture.Picture) string {
 	lines := ""
 	for c, band := range frames[0].Bands {
