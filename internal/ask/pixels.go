@@ -33,9 +33,10 @@ func (s *Service) preparePixels(tasks []*Task) {
 func (s *Service) runPixels(ctx context.Context, tasks []*Task) {
 	s.runWork(ctx, tasks, func(t *Task, from *engine.Result) {
 		pixels, encoding := from.Frames, t.Options.Encoding()
-		encoding.Allocator = t.work.Allocator
+		encoding.Allocator, encoding.TempFolder = t.work.Allocator, s.config.TempFolder
 		dtype, shape := export.Describe(pixels, encoding)
 		t.Result = t.newResult(from)
+		t.Result.Warnings = append(t.Result.Warnings, export.Losses(pixels[0], encoding)...)
 		t.Result.Pixels = &report.Pixels{Format: string(encoding.Format), DType: dtype, Shape: shape}
 		if asked := t.Options.Asked(); asked != nil {
 			t.Result.Applied = &analysis.Applied{Options: *asked}

@@ -25,6 +25,7 @@ func newDecode(env environment) *cobra.Command {
 	output := addOutputFlag(cmd)
 	c := newFileCommand(env, ask.Decode.Scope, cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c.tempFolder = existingFolder(*output)
 		s, err := c.start(args)
 		if err != nil {
 			return err

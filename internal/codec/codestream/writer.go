@@ -16,10 +16,11 @@ import (
 type Writer struct {
 	Comment string // in ASCII; if set before Finish, it is the main header's last
 
-	stream Stream // only its Size, Coding and what lifts a tile's budgets
-	tiles  []writtenTile
-	spool  *Spool
-	layers int // the most that any tile had before
+	stream    Stream // only its Size, Coding and what lifts a tile's budgets
+	tiles     []writtenTile
+	spool     *Spool
+	partBytes int64 // the most in a tile-part, apart from PLT
+	layers    int   // the most that any tile had before
 
 	copied []source.Range // the main header's segments that are taken from src
 	src    *source.Source
@@ -105,7 +106,7 @@ func Rewrite(s *Stream, src *source.Source, spool *Spool) (*Writer, error) {
 }
 
 func newWriter(size Size, main Coding, spool *Spool, codingOf func(tile int) (Coding, error)) (*Writer, error) {
-	w := &Writer{spool: spool, tiles: make([]writtenTile, size.TileCount())}
+	w := &Writer{spool: spool, partBytes: maxPartBytes, tiles: make([]writtenTile, size.TileCount())}
 	w.stream.Size, w.stream.Coding, w.stream.extent.Length = size, main.asHT(), maxFileBytes
 	for number := range w.tiles {
 		coding, err := codingOf(number)
@@ -188,7 +189,7 @@ func (w *Writer) Finish() (length int64, err error) {
 	var parts []tilePart
 	var p packetWriter
 	for i := range w.tiles {
-		if err := p.layOut(&w.tiles[i], &w.stream); err != nil {
+		if err := p.layOut(w, &w.tiles[i]); err != nil {
 			return 0, err
 		}
 		for _, part := range p.parts {
@@ -219,7 +220,7 @@ func (w *Writer) WriteTo(to io.Writer) (int64, error) {
 	var p packetWriter
 	for i := 0; i < len(w.tiles) && out.err == nil; i++ {
 		// Laying a tile out once more costs less than keeping the headers of all.
-		if out.err = p.layOut(&w.tiles[i], &w.stream); out.err == nil {
+		if out.err = p.layOut(w, &w.tiles[i]); out.err == nil {
 			w.writeTile(&out, &w.tiles[i], &p)
 		}
 	}

@@ -44,10 +44,10 @@ type laidPart struct {
 	length  int64 // from SOT on
 }
 
-func (p *packetWriter) layOut(t *writtenTile, s *Stream) error {
+func (p *packetWriter) layOut(w *Writer, t *writtenTile) error {
 	p.overrides, p.headers, p.blocks, p.packets = p.overrides[:0], p.headers[:0], p.blocks[:0], p.packets[:0]
-	if !t.equals(&s.Coding) {
-		p.overrides = t.appendSegments(p.overrides, &s.Coding)
+	if main := &w.stream.Coding; !t.equals(main) {
+		p.overrides = t.appendSegments(p.overrides, main)
 	}
 	p.withPLT = t.precincts > len(t.starts) // otherwise no packet is a smaller part of the tile than a resolution is
 	p.progression.tile = t.Tile
@@ -57,16 +57,16 @@ func (p *packetWriter) layOut(t *writtenTile, s *Stream) error {
 		t.Resolution(int(pr.component), int(pr.resolution), &res)
 		p.addPacket(t.coded, &res, image.Pt(int(pr.column), int(pr.row)))
 	}
-	return p.divide(t)
+	return p.divide(t, w.partBytes)
 }
 
 // divide shares the packets out among as few tile-parts as can hold them.
-func (p *packetWriter) divide(t *writtenTile) error {
+func (p *packetWriter) divide(t *writtenTile, partBytes int64) error {
 	p.parts = p.parts[:0]
 	length := leastTilePart + int64(len(p.overrides)) + totalLength(t.copied)
 	for rest := p.packets; len(rest) > 0 || len(p.parts) == 0; length = leastTilePart {
 		n := 0
-		for ; n < min(len(rest), maxPartPackets) && length+rest[n].length <= maxPartBytes; n++ {
+		for ; n < min(len(rest), maxPartPackets) && length+rest[n].length <= partBytes; n++ {
 			length += rest[n].length
 		}
 		if n == 0 && len(rest) > 0 || len(p.parts) == math.MaxUint8 {

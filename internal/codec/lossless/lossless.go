@@ -28,8 +28,8 @@ const (
 )
 
 // Encode codes integer bands of one size, within MaxDepth and MaxBands. With rgb, the first three are red, green and blue.
-// The writer that it returns has all the blocks, in memory.
-func Encode(bands []raster.Band, rgb bool) (*codestream.Writer, error) {
+// The writer that it returns has all the blocks, in the spool.
+func Encode(bands []raster.Band, rgb bool, spool *codestream.Spool) (*codestream.Writer, error) {
 	size := sizeOf(bands)
 	depth := 0
 	for _, b := range bands {
@@ -40,7 +40,7 @@ func Encode(bands []raster.Band, rgb bool) (*codestream.Writer, error) {
 		levels++
 	}
 	rgb = rgb && len(bands) >= 3 && bands[1].Format == bands[0].Format && bands[2].Format == bands[0].Format && depth+waveletBits < block.MaxBits
-	w, err := codestream.NewWriter(size, levels, rgb, new(codestream.Spool))
+	w, err := codestream.NewWriter(size, levels, rgb, spool)
 	if err != nil {
 		return nil, err
 	}

@@ -5,13 +5,14 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 func encode(t testing.TB, bands []raster.Band) []byte {
 	t.Helper()
-	w, err := Encode(bands, true)
+	w, err := Encode(bands, true, new(codestream.Spool))
 	if err != nil {
 		t.Fatal(err)
 	}

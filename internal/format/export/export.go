@@ -60,6 +60,7 @@ type Options struct {
 	ChannelsFirst bool             // band after band, instead of pixel after pixel
 	Window        *window.Choice   // nil keeps the values
 	Allocator     raster.Allocator // of ScratchBytes
+	TempFolder    string           // for HTJ2K's coded bytes beyond spoolBytes; if empty, the system's
 }
 
 // Describe returns numpy's name for the type of the samples, and the shape of the array that npy and raw hold.
@@ -125,7 +126,7 @@ func write(w io.Writer, frames []*raster.Image, o Options) error {
 	case JPEG:
 		return writeJPEG(w, frames[0], o.Allocator)
 	case JPH, J2C:
-		return writeHTJ2K(w, frames[0], o.Format == JPH)
+		return writeHTJ2K(w, frames[0], o)
 	}
 	return writeNPY(w, frames, o)
 }

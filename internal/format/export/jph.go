@@ -3,11 +3,14 @@ package export
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"math"
 	"slices"
 
+	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/codec/lossless"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/jph"
 	"github.com/subband-dev/subband/internal/geo"
 	"github.com/subband-dev/subband/internal/raster"
@@ -32,10 +35,30 @@ func checkHTJ2K(bands []raster.Band, o Options) error {
 	return nil
 }
 
+// Losses tells what an HTJ2K output cannot say of its samples, and would then be read without.
+func Losses(img *raster.Image, o Options) (warnings []fault.Warning) {
+	if o.Format != JPH && o.Format != J2C || o.Window != nil {
+		return nil
+	}
+	if img.Nodata != "" {
+		warnings = append(warnings, fault.Warning{Code: "nodata_dropped",
+			Detail: fmt.Sprintf("HTJ2K has no field for a no-data value, so read the output with nodata=%s", img.Nodata)})
+	}
+	if img.Inverted {
+		warnings = append(warnings, fault.Warning{Code: "inversion_dropped",
+			Detail: "the input shows its lowest value as white, and HTJ2K as black; the values were kept, so the output looks like a negative"})
+	}
+	return warnings
+}
+
+// spoolBytes is the most of an output that waits in memory for its headers.
+const spoolBytes = 16 << 20
+
 // writeHTJ2K writes a lossless codestream, with or without boxes.
-func writeHTJ2K(w io.Writer, img *raster.Image, boxed bool) error {
-	space := spaceOf(img)
-	stream, err := lossless.Encode(img.Bands, space == raster.RGB)
+func writeHTJ2K(w io.Writer, img *raster.Image, o Options) error {
+	space, spool := spaceOf(img), &codestream.Spool{MemoryBytes: spoolBytes, Folder: o.TempFolder}
+	defer func() { _ = spool.Close() }() // Its content is of no further use.
+	stream, err := lossless.Encode(img.Bands, space == raster.RGB, spool)
 	if err != nil {
 		return err
 	}
@@ -43,7 +66,7 @@ func writeHTJ2K(w io.Writer, img *raster.Image, boxed bool) error {
 	if err != nil {
 		return err
 	}
-	if boxed {
+	if o.Format == JPH {
 		header := jph.Header(stream.Size(), space == img.Space || len(img.Bands) == 1, colorBox(img, space), channelsBox(img, space), resolutionBox(img.Meaning))
 		if _, err := w.Write(slices.Concat([]byte(jph.Start), header, geoJP2Box(img.Geo), jph.BoxHeader("jp2c", length))); err != nil {
 			return err

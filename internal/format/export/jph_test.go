@@ -119,3 +119,14 @@ func TestHTJ2KRefusesFloatsAndWideSamples(t *testing.T) {
 		}
 	}
 }
+
+func TestHTJ2KTellsWhatItCannotDeclare(t *testing.T) {
+	img := &raster.Image{Meaning: raster.Meaning{Nodata: "-9999", Shading: raster.Shading{Inverted: true}}}
+	got := export.Losses(img, export.Options{Format: export.JPH})
+	if len(got) != 2 || !strings.Contains(got[0].Detail, "nodata=-9999") || got[1].Code != "inversion_dropped" {
+		t.Errorf("%+v", got)
+	}
+	if got := export.Losses(&raster.Image{}, export.Options{Format: export.JPH}); got != nil {
+		t.Errorf("a plain image loses %+v", got)
+	}
+}
