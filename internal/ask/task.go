@@ -42,6 +42,9 @@ type Task struct {
 // WithHints adds what options say of a file's bytes to what its input does.
 func WithHints(input engine.Input, o options.Set) engine.Input {
 	input.Hints.DType, input.Hints.Partial = cmp.Or(o.DType, input.Hints.DType), o.Partial
+	if o.PagesAsFrames { // The caches know the file with its channels.
+		input.ID, input.Hints.PagesAsFrames = "", true
+	}
 	return input
 }
 
@@ -66,12 +69,28 @@ func (s *Service) prepareWork(tasks []*Task, pixels bool) {
 	requests := make([]engine.Request, len(tasks))
 	for i, t := range tasks {
 		requests[i] = s.request(t)
-		requests[i].Pixels = pixels
+		if pixels {
+			requests[i].Pixels, requests[i].Analysis = true, pixelOptions(&t.Options)
+		}
 	}
 	for i, work := range s.engine.Prepare(requests...) {
 		t := tasks[i]
 		t.work, t.hostBytes, t.Err = work, work.HostBytes+work.IndexBytes, s.config.Memory.Large.Check(work.HostBytes)
 	}
+}
+
+// pixelOptions adds the kind of view that a window makes. An automatic one must meet no blend of data and emptiness.
+func pixelOptions(o *options.Set) *analysis.Options {
+	asked := o.Options
+	switch {
+	case o.AutoWindow:
+		asked.View = analysis.ExactView
+	case o.Window != nil:
+		asked.View = analysis.SmoothView
+	default:
+		return o.Asked()
+	}
+	return &asked
 }
 
 // runWork runs prepared tasks together, and has take finish each that succeeds.

@@ -22,7 +22,7 @@ func (r Request) finish(img *raster.Image) *raster.Image {
 		combine(colors[:3], colors[3], func(ink, black int) int { return ((255-ink)*(255-black) + 127) / 255 })
 		colors = colors[:3]
 	}
-	if img.Alpha && (r.Format == export.JPEG || r.Quality == Bitonal) {
+	if img.Alpha && !r.keepsAlpha() {
 		combine(colors, alpha[0], func(v, a int) int { return (v*a + 255*(255-a) + 127) / 255 })
 		alpha = nil
 	}
@@ -40,6 +40,8 @@ func (r Request) finish(img *raster.Image) *raster.Image {
 	}
 	return out
 }
+
+func (r Request) keepsAlpha() bool { return r.Format != export.JPEG && r.Quality != Bitonal }
 
 // combine replaces each sample of the bands with f of it and other's.
 func combine(bands []raster.Band, other raster.Band, f func(v, other int) int) {

@@ -15,12 +15,13 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/memory"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
 )
 
 // Revision goes into entity tags. Raise it when a request's picture changes.
-const Revision = 2
+const Revision = 3
 
 const (
 	// stripPixels is about how many pixels are decoded at once.
@@ -129,12 +130,20 @@ func (m *Renderer) render(ctx context.Context, r Request, v crop) error {
 		return err
 	}
 	defer release()
-	bands, err := m.scale(ctx, v, r.Size)
+	mayBeEmpty := v.Declared.Values || v.Declared.Mask || v.Declared.Missing
+	addAlpha := mayBeEmpty && !m.meaning.Alpha && r.keepsAlpha()
+	bands, err := m.scale(ctx, v, r.Size, addAlpha)
 	if err != nil {
 		return err
 	}
+	scaled := &raster.Image{Bands: bands, Meaning: m.meaning}
+	if last := len(bands) - 1; addAlpha && slices.Min(bands[last].Data) == 255 {
+		scaled.Bands = bands[:last]
+	} else if addAlpha {
+		scaled.Alpha = true
+	}
 	var file bytes.Buffer
-	err = export.Write(&file, r.finish(&raster.Image{Bands: bands, Meaning: m.meaning}), export.Options{Format: r.Format})
+	err = export.Write(&file, r.finish(scaled), export.Options{Format: r.Format})
 	m.picture.File = file.Bytes()
 	return err
 }
@@ -153,7 +162,8 @@ func (m *Renderer) bytesFor(v crop, size image.Point) int64 {
 func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
 
 func (m *Renderer) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
-	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true}
+	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true,
+		Analysis: &analysis.Options{View: analysis.SmoothView}}
 	return m.service.engine.Run(ctx, m.service.engine.Prepare(request))[0]
 }
 

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"image"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
@@ -12,7 +13,8 @@ import (
 const blockRows = 64
 
 // scale decodes a crop into 8 bits at the given size. Memory goes by that size, however large the crop is.
-func (m *Renderer) scale(ctx context.Context, v crop, size image.Point) ([]raster.Band, error) {
+// With addAlpha, a last band holds the opacity of an image that has no alpha.
+func (m *Renderer) scale(ctx context.Context, v crop, size image.Point, addAlpha bool) ([]raster.Band, error) {
 	w, err := m.window(ctx)
 	if err != nil {
 		return nil, err
@@ -20,24 +22,24 @@ func (m *Renderer) scale(ctx context.Context, v crop, size image.Point) ([]raste
 	widest := min(m.service.stripPixels, stripPixels/min(max(v.size().Y, 1), blockRows))
 	slabs := (v.size().X + widest - 1) / widest
 	if slabs == 1 {
-		return m.scaleStrips(ctx, v, size, w)
+		return m.scaleStrips(ctx, v, size, w, addAlpha)
 	}
 	// The rows are too long for a strip, as in a 1-D array. Slabs shrink alone, side by side, and then together.
 	narrow, r := image.Pt((size.X+slabs-1)/slabs, size.Y), v.Region
-	joined := make([]raster.Band, len(v.Bands))
-	for b := range joined {
-		joined[b] = raster.NewBand(window.EightBits, narrow.X*slabs, size.Y)
-	}
+	var joined []raster.Band
 	for i := range slabs {
 		slab, err := m.selectCrop(image.Rect(r.Min.X+r.Dx()*i/slabs, r.Min.Y, r.Min.X+r.Dx()*(i+1)/slabs, r.Max.Y), v.resolution())
 		if err != nil {
 			return nil, err
 		}
-		bands, err := m.scaleStrips(ctx, slab, narrow, w)
+		bands, err := m.scaleStrips(ctx, slab, narrow, w, addAlpha)
 		if err != nil {
 			return nil, err
 		}
 		for b := range bands {
+			if i == 0 {
+				joined = append(joined, raster.NewBand(window.EightBits, narrow.X*slabs, size.Y))
+			}
 			for y := range size.Y {
 				copy(joined[b].Bytes(i*narrow.X, y, narrow.X), bands[b].Bytes(0, y, narrow.X))
 			}
@@ -51,9 +53,13 @@ func (m *Renderer) scale(ctx context.Context, v crop, size image.Point) ([]raste
 	return joined, nil
 }
 
-func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w window.Window) (scaled []raster.Band, err error) {
-	resamplers := make([]*resampler, len(v.Bands))
-	for i, band := range v.Bands {
+func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w window.Window, addAlpha bool) (scaled []raster.Band, err error) {
+	bands := v.Bands
+	if addAlpha {
+		bands = append(slices.Clip(bands), bands[0])
+	}
+	resamplers := make([]*resampler, len(bands))
+	for i, band := range bands {
 		resamplers[i] = newResampler(band.Rect.Size(), size)
 		scaled = append(scaled, resamplers[i].result)
 	}
@@ -63,11 +69,12 @@ func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w 
 			return nil, result.Err
 		}
 		m.note(result)
-		for i, band := range result.Pixels.Bands {
-			if m.isAlpha(i) {
-				window.Window{}.Rows(&band, resamplers[i].add)
+		pixels := result.Pixels
+		for i := range bands {
+			if m.isAlpha(i) || i == len(v.Bands) {
+				window.Window{}.Rows(new(window.Opacity(pixels, nil)), resamplers[i].add)
 			} else {
-				w.OfBand(i).Rows(&band, resamplers[i].add)
+				w.Of(pixels).OfBand(i).Rows(&pixels.Bands[i], resamplers[i].add)
 			}
 		}
 	}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"image"
-	"math"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
-	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
 )
 
@@ -63,13 +61,19 @@ func stretch(values []float64) (low, high float64) {
 	return 0, 0
 }
 
-// overviewValues returns finite values of the colour bands from all over the image.
+// overviewValues returns visible values of the colour bands from all over the image.
 func (m *Renderer) overviewValues(ctx context.Context) (values []float64, err error) {
 	const side, samples = 256, 1 << 16
 	full := m.Size()
 	longer := max(full.X, full.Y, side)
 	overview := image.Pt(max((full.X*side+longer/2)/longer, 1), max((full.Y*side+longer/2)/longer, 1))
 	err = m.fromCoarsest(image.Rectangle{Max: full}, overview, func(v crop) error {
+		if v.Declared.ByPixel() && v.Reduce > 0 { // The wavelet would blend the empty pixels into values beyond the data's.
+			var err error
+			if v, err = m.selectCrop(v.Region, resolution{level: v.Level}); err != nil {
+				return err
+			}
+		}
 		values = nil
 		patches := v.patches()
 		for _, patch := range patches {
@@ -77,11 +81,9 @@ func (m *Renderer) overviewValues(ctx context.Context) (values []float64, err er
 			if result.Err != nil {
 				return result.Err
 			}
-			for i, band := range result.Pixels.Bands {
-				if !m.isAlpha(i) {
-					values = appendSome(values, band, samples/len(patches))
-				}
-			}
+			first := &result.Pixels.Bands[0]
+			step := first.Width*first.Height/(samples/len(patches)) | 1
+			window.EachVisible(result.Pixels, step, func(v float64) { values = append(values, v) })
 		}
 		return nil
 	})
@@ -101,18 +103,4 @@ func (v crop) patches() (patches []image.Rectangle) {
 		patches = append(patches, image.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)})
 	}
 	return patches
-}
-
-// appendSome takes about count of a band's samples, evenly, and keeps the finite ones.
-func appendSome(values []float64, band raster.Band, count int) []float64 {
-	step, row := band.Width*band.Height/count|1, make([]float64, band.Width)
-	for y := range band.Height {
-		band.Values(0, y, row)
-		for x := y % step; x < len(row); x += step {
-			if !math.IsNaN(row[x]) && !math.IsInf(row[x], 0) {
-				values = append(values, row[x])
-			}
-		}
-	}
-	return values
 }

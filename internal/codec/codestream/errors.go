@@ -19,7 +19,8 @@ func Truncated(format string, args ...any) error { return fault.CutShort(format,
 
 // Partial is the warning that marks what was decoded in spite of an error from Truncated.
 func Partial(cut error) fault.Warning {
-	return fault.Warning{Code: "partial", Detail: fault.Cause(cut) + "; what is there was decoded, and lost samples are filled in (mid-range, or 0 for a whole tile of a slide) and count in statistics"}
+	return fault.Warning{Code: "partial", Detail: fault.Cause(cut) + "; what is there was decoded. " +
+		"Statistics leave out the tiles that are lost whole; other lost samples are filled in, and count"}
 }
 
 // Unsupported names a legal feature that is not decoded.

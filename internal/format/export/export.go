@@ -5,6 +5,7 @@ package export
 import (
 	"bufio"
 	"io"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
@@ -63,12 +64,23 @@ type Options struct {
 	TempFolder    string           // for HTJ2K's coded bytes beyond spoolBytes; if empty, the system's
 }
 
+// addsAlpha reports whether a view gains a band that makes its empty pixels transparent.
+func addsAlpha(frames []*raster.Image, o Options) bool {
+	bands := len(frames[0].Bands)
+	holdsAlpha := o.Format == TIFF || o.Format == PNG && !o.ChannelsFirst
+	return o.Window != nil && holdsAlpha && !frames[0].Alpha && (bands == 1 || bands == 3) &&
+		slices.ContainsFunc(frames, func(f *raster.Image) bool { return f.Unmasked != raster.Format{} })
+}
+
 // Describe returns numpy's name for the type of the samples, and the shape of the array that npy and raw hold.
 // Several frames lie along a leading axis. They must have passed Check.
 func Describe(frames []*raster.Image, o Options) (dtype string, shape []int) {
 	sample, bands := commonType(frames...), frames[0].Bands
 	if o.Window != nil {
 		sample = sampleType{bytes: 1}
+	}
+	if addsAlpha(frames, o) {
+		bands = append(slices.Clip(bands), bands[0])
 	}
 	if len(frames) > 1 {
 		shape = []int{len(frames)}
@@ -87,7 +99,7 @@ func Describe(frames []*raster.Image, o Options) (dtype string, shape []int) {
 func ScratchBytes(frame *raster.Image, o Options) int64 {
 	perPixel := 0
 	if o.Window != nil {
-		perPixel += len(frame.Bands)
+		perPixel += len(frame.Bands) + 1 // with any transparency
 	}
 	if o.Format == JPEG && len(frame.Bands) > 1 {
 		perPixel += 4
@@ -106,7 +118,7 @@ func WriteFrames(w io.Writer, frames []*raster.Image, o Options) error {
 		return err
 	}
 	if o.Window != nil {
-		frames = o.Window.Apply(frames, o.Allocator)
+		frames = o.Window.Apply(frames, addsAlpha(frames, o), o.Allocator)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := write(buffered, frames, o); err != nil {

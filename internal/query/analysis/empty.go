@@ -50,7 +50,7 @@ func (q *Options) computes(r *Reading) bool { return r.masks() || q.Expression !
 
 // picks reports whether a reduction must pick full-resolution samples, because blended ones would match no class or no-data value.
 func (q *Options) picks(r *Reading, declared plan.Declared) bool {
-	return q.View != SmoothView && (q.Categorical || r.masks() || declared.ByPixel())
+	return q.Categorical || r.masks() || declared.ByPixel() && (q.View != SmoothView || q.computes(r))
 }
 
 // isKeptAlpha reports whether the channel is a view's alpha band, which no declaration changes.

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"math"
 	"sync"
 
@@ -15,17 +16,15 @@ type Choice struct {
 }
 
 // Apply returns frames in 8 bits. Those that need an automatic window share one. Alpha keeps its meaning: its own whole range is mapped.
-func (c Choice) Apply(frames []*raster.Image, from raster.Allocator) []*raster.Image {
-	extentOfAll := sync.OnceValues(func() (low, high float64) {
-		var bands []raster.Band
-		for _, frame := range frames {
-			bands = append(bands, colorsOf(frame)...)
-		}
-		return extent(bands)
-	})
+// With addAlpha, frames without alpha gain one, in which their empty pixels are transparent.
+func (c Choice) Apply(frames []*raster.Image, addAlpha bool, from raster.Allocator) []*raster.Image {
+	extentOfAll := sync.OnceValues(func() (low, high float64) { return extent(frames) })
 	shaded := make([]*raster.Image, len(frames))
 	for i, frame := range frames {
 		shaded[i] = c.shade(frame, extentOfAll, from)
+		if frame.Alpha || addAlpha {
+			shaded[i].Bands, shaded[i].Alpha = append(shaded[i].Bands, Opacity(frame, from)), true
+		}
 	}
 	return shaded
 }
@@ -37,6 +36,7 @@ func colorsOf(img *raster.Image) []raster.Band {
 	return img.Bands
 }
 
+// shade returns the colour bands in 8 bits.
 func (c Choice) shade(img *raster.Image, extent func() (low, high float64), from raster.Allocator) *raster.Image {
 	colors := colorsOf(img)
 	w := Declared(&img.Meaning)
@@ -45,10 +45,11 @@ func (c Choice) shade(img *raster.Image, extent func() (low, high float64), from
 		w = Window{Low: c.Low, High: c.High, Inverted: w.Inverted}
 	} else if !w.HasRange() && !isLab {
 		// A flat picture takes its format's range, so that white stays white.
-		w = w.Between(extent()).For(colors[0].Format)
+		w = w.Between(extent()).For(cmp.Or(img.Unmasked, colors[0].Format))
 	}
+	w = w.Of(img)
 	shaded := &raster.Image{Meaning: img.Meaning}
-	shaded.Shading = raster.Shading{}
+	shaded.Shading, shaded.Nodata, shaded.Unmasked = raster.Shading{}, "", raster.Format{}
 	for i := range colors {
 		shaded.Bands = append(shaded.Bands, w.OfBand(i).Apply(&colors[i], from))
 	}
@@ -56,29 +57,21 @@ func (c Choice) shade(img *raster.Image, extent func() (low, high float64), from
 		LabToRGB(shaded.Bands, img.Lab)
 		shaded.Space, shaded.ICC = raster.RGB, nil
 	}
-	if img.Alpha {
-		shaded.Bands = append(shaded.Bands, Window{}.Apply(&img.Bands[len(colors)], from))
-	}
 	return shaded
 }
 
-// extent is the range of the finite samples.
-func extent(bands []raster.Band) (low, high float64) {
+// extent is the range of the samples that can be seen.
+func extent(frames []*raster.Image) (low, high float64) {
 	low, high = math.Inf(1), math.Inf(-1)
-	values := make([]float64, runSamples)
-	for i := range bands {
-		for first, count := 0, bands[i].Width*bands[i].Height; first < count; first += runSamples {
-			run := values[:min(runSamples, count-first)]
-			bands[i].Values(first, 0, run)
-			for _, v := range run {
-				if v < low && v >= -math.MaxFloat64 {
-					low = v
-				}
-				if v > high && v <= math.MaxFloat64 {
-					high = v
-				}
+	for _, frame := range frames {
+		EachVisible(frame, 1, func(v float64) {
+			if v < low {
+				low = v
 			}
-		}
+			if v > high {
+				high = v
+			}
+		})
 	}
 	return low, high
 }

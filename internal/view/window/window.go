@@ -11,7 +11,7 @@ import (
 var EightBits = raster.Format{Depth: 8}
 
 // Window maps Low and below to black, High and above to white, and the values between linearly.
-// NaN is black. A Window without a range stands for the whole range of a band's format.
+// NaN is black, unless Of says otherwise. A Window without a range stands for the whole range of a band's format.
 type Window struct {
 	Low, High float64
 	Inverted  bool // Low is white
@@ -20,6 +20,7 @@ type Window struct {
 	LUT   *raster.LUT
 	Curve []float32
 
+	empty       byte // the shade of NaN
 	wrapsChroma bool // as raster.Lab's Wraps
 	wraps       bool // that holds of the present band
 }
@@ -93,7 +94,7 @@ func (w Window) shade(shades []byte, values []float64) {
 		}
 		switch {
 		case math.IsNaN(v):
-			shades[x] = 0
+			shades[x] = w.empty
 		case w.Curve != nil:
 			shades[x] = w.curveAt((v/2-low)/span) ^ black
 		case v >= w.High:
