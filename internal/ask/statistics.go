@@ -19,7 +19,7 @@ func (s *Service) runStatistics(ctx context.Context, tasks []*Task) {
 			return
 		}
 		t.Result = t.newResult(from)
-		t.Result.Statistics, t.Pool = from.Aggregates.Statistics(), from.Aggregates.Pool()
+		t.Result.Statistics, t.Pool = from.Aggregates.Statistics(), from.Aggregates.Pool(from.Warnings...)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/moments"
 	"github.com/subband-dev/subband/internal/query/scan"
+	"github.com/subband-dev/subband/internal/raster"
 )
 
 // Aggregates is all that was learnt of one input, before it is rounded and put into words.
@@ -17,8 +18,9 @@ type Aggregates struct {
 	options     *Options
 	applied     *Applied
 	bands       int
-	zones       []Zone       // without their Bands
-	populations []population // the bands of the whole, and then those of each zone
+	formats     []raster.Format // of the samples that a scan measured
+	zones       []Zone          // without their Bands
+	populations []population    // the bands of the whole, and then those of each zone
 
 	// Without a scan, these stand in for the populations until somebody asks.
 	selection *plan.Selection
@@ -67,9 +69,15 @@ func (f *Aggregates) Statistics() Statistics {
 // Warnings tells what the statistics lack, and why.
 func (f *Aggregates) Warnings() []fault.Warning { return warningsOf(f.options, f.populations) }
 
-// Pool holds the pixels that Statistics' Bands describe.
-func (f *Aggregates) Pool() (pool Pool) {
-	pool.Merge(Pool{bands: f.all()[:f.bands]})
+// Pool holds the pixels that Statistics' Bands describe, and the warnings that came with them.
+func (f *Aggregates) Pool(warnings ...fault.Warning) (pool Pool) {
+	formats := f.formats
+	if f.selection != nil {
+		for _, b := range f.selection.Bands {
+			formats = append(formats, b.Format)
+		}
+	}
+	pool.Merge(Pool{f.all()[:f.bands], provenanceOf(formats, f.bands, warnings)})
 	return pool
 }
 

@@ -22,7 +22,7 @@ func (n *Evaluation) beginStatistics() {
 		o := &s.outputs[i%len(s.outputs)]
 		all[i].name, all[i].axis = o.name, o.axis
 	}
-	n.Aggregates = &Aggregates{options: s.options, applied: s.applied, bands: len(s.outputs), zones: s.zones, populations: all}
+	n.Aggregates = &Aggregates{options: s.options, applied: s.applied, bands: len(s.outputs), formats: s.formats(), zones: s.zones, populations: all}
 	for index, g := range s.groups {
 		frames := int64(len(s.Selection.Frames))
 		v := &aggregator{Evaluation: n, spans: s.spansOf(index), budget: int(min(max(scan.Area(g.rect())*frames, 1<<16), int64(n.maxBins)))}

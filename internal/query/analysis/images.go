@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"math"
@@ -9,11 +10,16 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// checkPlaces refuses georeferenced images that do not cover the same ground, since they are laid corner on corner.
-func (s *Query) checkPlaces() error {
-	if s.options.IgnorePlaces {
+// checkImages refuses images that would combine into a wrong answer.
+func (s *Query) checkImages() error {
+	if s.options.UncheckedImages {
 		return nil
 	}
+	return cmp.Or(s.checkPlaces(), s.checkSharedUnits())
+}
+
+// checkPlaces refuses georeferenced images that do not cover the same ground, since they are laid corner on corner.
+func (s *Query) checkPlaces() error {
 	var first *operand
 	for _, u := range s.operands {
 		switch {

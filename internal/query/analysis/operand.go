@@ -62,7 +62,7 @@ func (s *Query) addOperands(images []Input) error {
 	if s.named() {
 		s.applied = s.options.applied(s.options.Reading, map[string]AppliedReading{})
 	}
-	return cmp.Or(s.checkPlaces(), s.checkSharedUnits())
+	return s.checkImages()
 }
 
 func (s *Query) open(u *operand) (err error) {

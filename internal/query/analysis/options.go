@@ -35,9 +35,10 @@ type Options struct {
 
 	// No request can set these. A migration gave them to the jobs of the first release, which thus keep their meaning.
 
-	IgnoreDeclared bool `json:"ignore_declared,omitempty"` // leave out only what the options name
-	Blend          bool `json:"blend,omitempty"`           // reduce by the wavelet, whatever the samples stand for
-	IgnorePlaces   bool `json:"ignore_places,omitempty"`   // lay images corner on corner, wherever they are
+	IgnoreDeclared  bool `json:"ignore_declared,omitempty"`  // leave out only what the options name
+	Blend           bool `json:"blend,omitempty"`            // reduce by the wavelet, whatever the samples stand for
+	UncheckedImages bool `json:"unchecked_images,omitempty"` // combine images whatever their places and formats
+	GuessZonesCRS   bool `json:"guess_zones_crs,omitempty"`  // GeoJSON is in pixels unless it lies on the map
 
 	// The rest is for statistics only.
 

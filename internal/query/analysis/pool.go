@@ -27,6 +27,7 @@ import (
 //	bands, warnings := pool.Bands(q)
 type Pool struct {
 	bands []population // in the order of compareNames
+	items provenance
 }
 
 // compareNames puts b2 before b10.
@@ -34,6 +35,7 @@ func compareNames(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a,
 
 // Merge adds the pixels of other, in any order, and forgets the passes taken so far. It leaves other unchanged.
 func (p *Pool) Merge(other Pool) {
+	p.items = p.items.merged(other.items)
 	for _, more := range other.bands {
 		i, found := slices.BinarySearchFunc(p.bands, more.name, func(b population, name string) int { return compareNames(b.name, name) })
 		if !found {
@@ -49,7 +51,7 @@ func (p Pool) WithoutCounts() Pool {
 	for i := range bands {
 		bands[i].values, bands[i].search = nil, nil
 	}
-	return Pool{bands}
+	return Pool{bands, p.items}
 }
 
 // Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
@@ -64,7 +66,7 @@ func (p *Pool) Bands(q *Options) ([]Band, []fault.Warning) {
 		return slices.IndexFunc(order, func(text string) bool { return strings.TrimSpace(text) == b.Name })
 	}
 	slices.SortStableFunc(bands, func(a, b Band) int { return place(a) - place(b) })
-	return bands, warningsOf(q, p.bands)
+	return bands, p.items.warnings(warningsOf(q, p.bands))
 }
 
 // Pass tells what to count in every item of a pool. It has a JSON form.

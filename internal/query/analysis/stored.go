@@ -12,6 +12,7 @@ import (
 
 type storedPool struct {
 	Bands []storedBand `json:"bands"`
+	provenance
 }
 
 // storedBand is a pool's band in JSON. Fields may be added but not changed.
@@ -41,7 +42,7 @@ func (p Pool) MarshalJSON() ([]byte, error) {
 			PositiveInfinities: t.PositiveInfinities, NegativeInfinities: t.NegativeInfinities,
 			Sum: formatExact(t.Sum), Squares: formatExact(t.Squares), Values: packValues(b.values), Search: b.search}
 	}
-	return json.Marshal(storedPool{stored})
+	return json.Marshal(storedPool{stored, p.items})
 }
 
 // UnmarshalJSON replaces the pool. Both null and {} are empty ones.
@@ -50,7 +51,7 @@ func (p *Pool) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		return err
 	}
-	p.bands = make([]population, len(stored.Bands))
+	p.bands, p.items = make([]population, len(stored.Bands)), stored.provenance
 	for i, s := range stored.Bands {
 		b := population{name: s.Name, axis: s.Axis, pixels: s.Pixels, search: s.Search, tally: scan.Tally{
 			Count: s.Count, Min: s.Min, Max: s.Max, PositiveInfinities: s.PositiveInfinities, NegativeInfinities: s.NegativeInfinities}}

@@ -101,10 +101,26 @@ func (s *Query) defaultCRS(list *zone.List) string {
 	switch {
 	case s.largest.File.Geo == nil || !list.HasPositions():
 		return pixelCRS
+	case s.options.GuessZonesCRS:
+		return s.guessCRS(list)
 	case list.CouldBeDegrees():
 		return lonLatCRS
 	}
 	return imageCRS
+}
+
+// guessCRS takes the first reading on the map by which a zone touches the image, or else pixels.
+func (s *Query) guessCRS(list *zone.List) string {
+	for _, crs := range []string{"OGC:CRS84", imageCRS} {
+		toPixels, err := s.largest.File.Geo.ToPixels(crs)
+		if err != nil {
+			continue
+		}
+		if shapes, err := list.Place(toPixels); err == nil && zone.Touches(shapes, s.largest.size()) {
+			return crs
+		}
+	}
+	return pixelCRS
 }
 
 func (g *group) addZones(shapes []zone.Shape, allTouched bool) error {

@@ -29,6 +29,8 @@ type Set struct {
 	Partial bool   `json:"partial,omitempty"`
 	DType   string `json:"dtype,omitempty"`
 
+	PagesAsFrames bool `json:"pages_as_frames,omitempty"` // only a migration sets it: see container.Hints
+
 	analysis.Options
 	JobZones       bool     `json:"job_zones,omitempty"`       // Zones are the job's, which are stored once
 	ZoneProperties []string `json:"zone_properties,omitempty"` // what WithoutZones keeps of them
