@@ -77,6 +77,8 @@ func TestReducedClassesAreTheFilesOwn(t *testing.T) {
 			}
 		}
 		counts := histogram(2, 1)[0]
-		plain.wantBands(t, backend, "reduce=1&nodata=9", counts[0]+counts[1], (counts[0]+5*counts[1])/(counts[0]+counts[1]))
+		for _, query := range []string{"nodata=9", "mask=b1!=9", "mask=b1+in+(1,5)"} {
+			plain.wantBands(t, backend, "reduce=1&"+query, counts[0]+counts[1], (counts[0]+5*counts[1])/(counts[0]+counts[1]))
+		}
 	})
 }

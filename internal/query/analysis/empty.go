@@ -6,6 +6,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -50,7 +51,13 @@ func (q *Options) computes(r *Reading) bool { return r.masks() || q.Expression !
 
 // picks reports whether a reduction must pick full-resolution samples, because blended ones would match no class or no-data value.
 func (q *Options) picks(r *Reading, declared plan.Declared) bool {
-	return q.Categorical || r.masks() || declared.ByPixel() && (q.View != SmoothView || q.computes(r))
+	return q.Categorical || q.matchesValues() || r.masks() || declared.ByPixel() && (q.View != SmoothView || q.computes(r))
+}
+
+// matchesValues reports whether an expression or the mask tests for exact values. Both have been parsed before.
+func (q *Options) matchesValues() bool {
+	f, _ := q.parse()
+	return f.mask != nil && f.mask.MatchesValues() || slices.ContainsFunc(f.expressions, (*expr.Expression).MatchesValues)
 }
 
 // isKeptAlpha reports whether the channel is a view's alpha band, which no declaration changes.
