@@ -123,6 +123,9 @@ func TestOwnPicturesReadBack(t *testing.T) {
 		}{
 			{"format=tif", "", 0, true},
 			{"format=tif&layout=chw", "", 0, true},
+			{"format=tif&compress=deflate", "", 0, true},
+			{"format=tif&compress=zstd&layout=chw", "", 0, true},
+			{"format=tif&compress=deflate&expression=b1/3", "expression=b1/3", 0, true},
 			{"format=tif&expression=b1/3", "expression=b1/3", 0, true},
 			{"format=png", "", 0, !spec.Signed},
 			{"format=jpg", "", 4, spec.Depth == 0},

@@ -35,7 +35,11 @@ func (m *meter) measure(w *section, share scan.Piece) {
 	value, domain := &w.Values[target.Value], w.Domain(target.Value)
 	switch w.Ask {
 	case scan.AskMoments:
-		m.eachRun(share, func(n int) { m.sums.add(m.keysOf(value, n), domain) })
+		if w.isNarrow(value) {
+			m.eachRun(share, func(n int) { m.addNarrow(value, n) })
+		} else {
+			m.eachRun(share, func(n int) { m.sums.add(m.keysOf(value, n), domain) })
+		}
 		tally := m.sums.take(domain)
 		w.mutex.Lock()
 		defer w.mutex.Unlock()

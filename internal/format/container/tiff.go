@@ -62,7 +62,7 @@ func (f *File) readTIFF(src *source.Source) error {
 // isSlide reports whether a tile that is left out was not scanned. Other writers leave out tiles of zeros.
 func (r *tiffReader) isSlide() bool {
 	const geoKeys = 34735
-	return r.writer.isScanner() || r.main.isJPEG2000() && !r.main.Has(geoKeys)
+	return r.writer.isScanner() || (r.main.isJPEG2000() || r.main.compression == coding.JPEG) && !r.main.Has(geoKeys)
 }
 
 func (r *tiffReader) readLevel(l *Level, number int, p *tiffLevel) error {

@@ -15,6 +15,8 @@ const (
 	maxDirectories = 1 << 16
 	// maxFieldBytes bounds one field, such as the offsets of all tiles.
 	maxFieldBytes = 1 << 28
+	// sharedBytes lets small pages share their fields, such as one colour map.
+	sharedBytes = 4 << 20
 	// readAhead holds the directories of a cloud-optimised GeoTIFF.
 	readAhead = 4 << 10
 )
@@ -37,7 +39,7 @@ type Reader struct {
 // NewReader reads the header of a file that has the signature.
 func NewReader(src *source.Source) (*Reader, error) {
 	const what, bigTIFFVersion = "the TIFF header", 43
-	r := &Reader{cursor: source.Cursor{Source: src, Reach: readAhead}, word: 4, seen: map[int64]int{}, allowance: 2 * src.Size()}
+	r := &Reader{cursor: source.Cursor{Source: src, Reach: readAhead}, word: 4, seen: map[int64]int{}, allowance: 2*src.Size() + sharedBytes}
 	head, err := r.cursor.At(0, 8, what)
 	if err != nil {
 		return nil, err
