@@ -32,7 +32,7 @@ const (
 )
 
 // lookOptions are those of /pixels that extend IIIF.
-var lookOptions = []string{"bands", "frame", "window", "rescale", "partial"}
+var lookOptions = []string{"bands", "frame", "color", "window", "rescale", "partial"}
 
 // iiifImage is what an identifier stands for.
 type iiifImage struct {
@@ -144,7 +144,11 @@ func parseIdentifier(r *http.Request) (named string, look view.Look, err error) 
 			return "", look, err
 		}
 	}
-	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
+	if o.Color == "raw" {
+		return "", look, fault.New(fault.InvalidRequest, "IIIF takes color=rgb or color=ycbcr; /v1/images/{id}/pixels takes color=raw too")
+	}
+	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Color: o.Plan().Color,
+		Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
 	return fields[0], look, nil
 }
 

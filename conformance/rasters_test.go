@@ -242,7 +242,7 @@ func TestTIFFPagesChannelsAndColours(t *testing.T) {
 			t.Error("a guess of the colour should warn, and only a guess")
 		}
 	})
-	for look, want := range map[string][]byte{"": {200, 59, 31}} {
+	for look, want := range map[string][]byte{"": {200, 59, 31}, ";color=rgb": {98, 90, 201}} {
 		_, view := request(t, http.MethodGet, server.url+"/iiif/3/"+unmarked.ID+look+"/0,0,1,1/max/0/default.png", nil)
 		wantSamples(t, "the view"+look, upload(t, server.url, view).rawPixels(t, ""), want, 0)
 	}

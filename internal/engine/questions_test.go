@@ -197,7 +197,7 @@ func TestBadQuestionsFailAloneAndSayWhy(t *testing.T) {
 		"more than 4194304 numbers":            one(`{"grid":[8,8],"bins":65536}`),
 		"grid and zones":                       one(`{"grid":[8,8],"zones":[0,0,1,1]}`),
 		"the zones overlap so much":            one(`{"zones":[` + strings.Repeat(`[0,0,512,512],`, 1<<14) + `[0,0,1,1]]}`),
-		"no georeference":              one(`{"zones":` + triangle + `,"zones_crs":"lonlat"}`),
+		"no georeference":                      one(`{"zones":` + triangle + `,"zones_crs":"lonlat"}`),
 		"[0, 9e+09] has no place":              {Input: placed(t), Analysis: questionOf(t, `{"zones":`+strings.Replace(triangle, "0,9", "0,9e9", 1)+`,"zones_crs":"lonlat"}`)},
 		"more than 65536 distinct values":      {Input: noise.Input, Analysis: questionOf(t, `{"categorical":true}`)},
 		`images["a"]: it is 40x40, and "b" is`: several(t, `null`, named("a", flat(40, 40, 1)), named("b", flat(60, 60, 1))),
