@@ -23,7 +23,7 @@ func TestDistributionsAreNumpys(t *testing.T) {
 	text, err := os.ReadFile("testdata/numpy_answers.json")
 	var cases []struct {
 		Values      []float64
-		Analysis    json.RawMessage
+		Analysis    json.RawMessage `json:"question"`
 		Histogram   analysis.Histogram
 		Percentiles []float64
 	}
