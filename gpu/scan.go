@@ -52,7 +52,7 @@ func (p *Pool) appendSections(subtasks []*subtask, op *operation, s *scan.Scan, 
 	for i, im := range s.Images {
 		tasks[i] = backend.Task{ID: im.ID, Source: im.Source, Selection: im.Selection}
 	}
-	kernels, sections := execute.ScanKernels(s), s.Windows(sectionSamples)
+	kernels, sections := execute.ScanKernels(s), s.Sections(sectionSamples)
 	for i := range sections {
 		sub := &subtask{op: op, index: i, section: &section{Scan: execute.Scan{Scan: s, Section: &sections[i], Kernels: kernels}}}
 		p.placeSamples(sub, tasks)

@@ -27,7 +27,7 @@ func (l *lane) scan(ctx context.Context, s *scan.Scan, planner *planner) backend
 			samples = max(samples, min(codedSectionSamples, int64(l.sections.budget/2)))
 		}
 	}
-	sections := s.Windows(samples)
+	sections := s.Sections(samples)
 	p := &pass{Scan: s, lane: l, planner: planner, result: s.NewTotals()}
 	warnings := make([][]fault.Warning, len(sections))
 	err := inParallel(ctx, len(sections), coreCount, func(i int) error {

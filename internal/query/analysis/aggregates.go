@@ -13,7 +13,7 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Aggregates is all that was learnt of one input, before it is rounded and put into words.
+// Aggregates holds the exact sums and counts of one input.
 type Aggregates struct {
 	options     *Options
 	applied     *Applied
@@ -22,62 +22,62 @@ type Aggregates struct {
 	zones       []Zone          // without their Bands
 	populations []population    // the bands of the whole, and then those of each zone
 
-	// Without a scan, these stand in for the populations until somebody asks.
+	// Without a scan, these stand in for the populations until they are needed.
 	selection *plan.Selection
 	moments   []moments.Moments
 }
 
-// FromMoments answers a question that does not need a scan.
-func FromMoments(q *Options, s *plan.Selection, moments []moments.Moments) *Aggregates {
-	q = cmp.Or(q, &plain)
-	applied := q.applied(q.resolved(s), nil)
-	if q.Rescale {
+// FromMoments answers a request that does not need a scan.
+func FromMoments(o *Options, s *plan.Selection, moments []moments.Moments) *Aggregates {
+	o = cmp.Or(o, &plain)
+	applied := o.applied(o.resolved(s), nil)
+	if o.Rescale {
 		applied.Unit = s.Unit
 	}
-	return &Aggregates{options: q, applied: applied, bands: len(moments), selection: s, moments: moments}
+	return &Aggregates{options: o, applied: applied, bands: len(moments), selection: s, moments: moments}
 }
 
-func (f *Aggregates) all() []population {
-	if f.selection == nil {
-		return f.populations
+func (a *Aggregates) all() []population {
+	if a.selection == nil {
+		return a.populations
 	}
-	reading, all := f.options.resolved(f.selection), make([]population, f.bands)
-	for i, m := range f.moments {
-		all[i] = population{name: f.selection.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: scan.TallyOf(m)}
+	reading, all := a.options.resolved(a.selection), make([]population, a.bands)
+	for i, m := range a.moments {
+		all[i] = population{name: a.selection.Bands[i].Name, axis: reading.axis(scan.Int32), pixels: m.Count, tally: scan.TallyOf(m)}
 	}
 	return all
 }
 
-// Statistics words the aggregates.
-func (f *Aggregates) Statistics() Statistics {
-	all := f.all()
+// Statistics rounds the aggregates to the numbers that users see.
+func (a *Aggregates) Statistics() Statistics {
+	all := a.all()
 	bands := make([]Band, len(all))
 	const bandsAtOnce = 64
 	parallel.Spans(len(bands), bandsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
-			bands[i] = all[i].band(f.options)
+			bands[i] = all[i].band(a.options)
 		}
 	})
-	s := Statistics{Bands: bands[:f.bands:f.bands], Applied: f.applied}
-	for i, z := range f.zones {
-		z.Bands = bands[(i+1)*f.bands:][:f.bands:f.bands]
+	s := Statistics{Bands: bands[:a.bands:a.bands], Applied: a.applied}
+	for i, z := range a.zones {
+		z.Bands = bands[(i+1)*a.bands:][:a.bands:a.bands]
 		s.Zones = append(s.Zones, z)
 	}
 	return s
 }
 
 // Warnings tells what the statistics lack, and why.
-func (f *Aggregates) Warnings() []fault.Warning { return warningsOf(f.options, f.populations) }
+func (a *Aggregates) Warnings() []fault.Warning { return warningsOf(a.options, a.populations) }
 
 // Pool holds the pixels that Statistics' Bands describe, and the warnings that came with them.
-func (f *Aggregates) Pool(warnings ...fault.Warning) (pool Pool) {
-	formats := f.formats
-	if f.selection != nil {
-		for _, b := range f.selection.Bands {
+func (a *Aggregates) Pool(warnings ...fault.Warning) (pool Pool) {
+	formats := a.formats
+	if a.selection != nil {
+		for _, b := range a.selection.Bands {
 			formats = append(formats, b.Format)
 		}
 	}
-	pool.Merge(Pool{f.all()[:f.bands], provenanceOf(formats, f.bands, warnings)})
+	pool.Merge(Pool{a.all()[:a.bands], provenanceOf(formats, a.bands, warnings)})
 	return pool
 }
 
@@ -89,14 +89,14 @@ func warning(code, format string, args ...any) fault.Warning {
 	return fault.Warning{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (q *Options) applied(reading Reading, images map[string]AppliedReading) *Applied {
-	if images == nil && (q == &plain || reflect.ValueOf(q).Elem().IsZero()) {
+func (o *Options) applied(reading Reading, images map[string]AppliedReading) *Applied {
+	if images == nil && (o == &plain || reflect.ValueOf(o).Elem().IsZero()) {
 		return nil
 	}
-	a := &Applied{Options: *q, Images: images}
-	a.Reading, a.Bins, a.Zones = reading, q.bins(), nil
-	if len(q.Percentiles) > 0 {
-		a.Method = cmp.Or(q.Method, Linear)
+	a := &Applied{Options: *o, Images: images}
+	a.Reading, a.Bins, a.Zones = reading, o.bins(), nil
+	if len(o.Percentiles) > 0 {
+		a.Method = cmp.Or(o.Method, Linear)
 	}
 	return a
 }

@@ -12,49 +12,49 @@ type aggregator struct {
 	*Evaluation
 	spans   []span
 	targets []*population
-	budget  int // the bins that a pass may spend: no more than its pixels are worth
+	budget  int // the bins that a pass may spend: at most one for each pixel
 }
 
-func (n *Evaluation) beginStatistics() {
-	s := n.query
-	all := make([]population, len(s.outputs)*(len(s.zones)+1))
+func (e *Evaluation) beginStatistics() {
+	q := e.query
+	all := make([]population, len(q.outputs)*(len(q.zones)+1))
 	for i := range all {
-		o := &s.outputs[i%len(s.outputs)]
+		o := &q.outputs[i%len(q.outputs)]
 		all[i].name, all[i].axis = o.name, o.axis
 	}
-	n.Aggregates = &Aggregates{options: s.options, applied: s.applied, bands: len(s.outputs), formats: s.formats(), zones: s.zones, populations: all}
-	for index, g := range s.groups {
-		frames := int64(len(s.Selection.Frames))
-		v := &aggregator{Evaluation: n, spans: s.spansOf(index), budget: int(min(max(scan.Area(g.rect())*frames, 1<<16), int64(n.maxBins)))}
+	e.Aggregates = &Aggregates{options: q.options, applied: q.applied, bands: len(q.outputs), formats: q.formats(), zones: q.zones, populations: all}
+	for index, g := range q.groups {
+		frames := int64(len(q.Selection.Frames))
+		a := &aggregator{Evaluation: e, spans: q.spansOf(index), budget: int(min(max(scan.Area(g.rect())*frames, 1<<16), int64(e.maxBins)))}
 		axes := make([]axis, len(g.values))
 		for i := range axes {
-			axes[i] = sharedAxis(v.spans, i)
+			axes[i] = sharedAxis(a.spans, i)
 		}
 		for z, zone := range g.zones {
 			pixels := zone.Pixels() * frames
 			for i := range g.values {
-				p := &all[z*len(s.outputs)+g.first+i]
-				p.pixels, p.axis, v.targets = pixels, axes[i], append(v.targets, p)
+				p := &all[z*len(q.outputs)+g.first+i]
+				p.pixels, p.axis, a.targets = pixels, axes[i], append(a.targets, p)
 			}
 		}
 		// Both only add a step, and so do not fail.
-		if v.canCountValues() {
-			_ = v.countValues()
+		if a.canCountValues() {
+			_ = a.countValues()
 		} else {
-			_ = inTurn(v.spans, v.takeMoments, v.startSearches)
+			_ = inTurn(a.spans, a.takeMoments, a.startSearches)
 		}
 	}
 }
 
 // canCountValues reports whether one pass of counts will tell everything.
-func (v *aggregator) canCountValues() bool {
-	if !v.query.options.distributes() {
+func (a *aggregator) canCountValues() bool {
+	if !a.query.options.distributes() {
 		return false
 	}
-	for _, s := range v.spans {
-		room := v.budget
-		if len(v.query.zones) == 0 {
-			room = v.maxBins
+	for _, s := range a.spans {
+		room := a.budget
+		if len(a.query.zones) == 0 {
+			room = a.maxBins
 		}
 		for _, o := range s.outputs {
 			if o.narrow == nil {
@@ -70,20 +70,20 @@ func (v *aggregator) canCountValues() bool {
 }
 
 // countValues counts each value of each span. If the spans have too many distinct ones to keep, a search follows.
-func (v *aggregator) countValues() error {
-	found, kept := make([][]valueCounts, len(v.targets)), 0
-	return inTurn(v.spans, func(s span, next func() error) error {
+func (a *aggregator) countValues() error {
+	found, kept := make([][]valueCounts, len(a.targets)), 0
+	return inTurn(a.spans, func(s span, next func() error) error {
 		counting := s.newScan(scan.AskCounts)
-		for i := range v.targets {
+		for i := range a.targets {
 			counting.Targets = append(counting.Targets, s.target(i))
 			counting.Targets[i].Segments = []scan.Segment{*s.output(i).narrow}
 		}
-		v.steps = append(v.steps, step{counting, func(r scan.Totals) error {
+		a.steps = append(a.steps, step{counting, func(r scan.Totals) error {
 			for i, counts := range r.Counts {
 				part := population{axis: s.output(i).axis}
 				part.takeCounts(s.output(i).narrow.Low, counts)
-				v.targets[i].addTally(&part)
-				if kept += len(part.values); kept > max(maxNumbers, v.maxBins) {
+				a.targets[i].addTally(&part)
+				if kept += len(part.values); kept > max(maxNumbers, a.maxBins) {
 					found = nil
 				} else {
 					found[i] = append(found[i], part.values)
@@ -94,12 +94,12 @@ func (v *aggregator) countValues() error {
 		return nil
 	}, func() error {
 		for i, lists := range found {
-			p := v.targets[i]
-			if p.values = joinValues(lists); v.query.options.Categorical && len(p.values) > MaxCategories {
+			p := a.targets[i]
+			if p.values = joinValues(lists); a.query.options.Categorical && len(p.values) > MaxCategories {
 				return invalid(tooManyCategories, p.name, MaxCategories)
 			}
 		}
-		return v.startSearches()
+		return a.startSearches()
 	})
 }
 
@@ -115,13 +115,13 @@ func (p *population) addTally(part *population) {
 	}
 }
 
-func (v *aggregator) takeMoments(s span, next func() error) error {
+func (a *aggregator) takeMoments(s span, next func() error) error {
 	summing := s.newScan(scan.AskMoments)
-	for i := range v.targets {
+	for i := range a.targets {
 		summing.Targets = append(summing.Targets, s.target(i))
 	}
-	v.steps = append(v.steps, step{summing, func(r scan.Totals) error {
-		for i, p := range v.targets {
+	a.steps = append(a.steps, step{summing, func(r scan.Totals) error {
+		for i, p := range a.targets {
 			p.addTally(&population{axis: s.output(i).axis, tally: r.Tallies[i]})
 		}
 		return next()
@@ -129,23 +129,23 @@ func (v *aggregator) takeMoments(s span, next func() error) error {
 	return nil
 }
 
-func (v *aggregator) startSearches() error {
-	if len(v.spans) > 1 { // Each bin is looked up again for each span.
-		v.budget = min(v.budget, passBins)
+func (a *aggregator) startSearches() error {
+	if len(a.spans) > 1 { // Each bin is looked up again for each span.
+		a.budget = min(a.budget, passBins)
 	}
-	share := binsPerCell(v.budget, len(v.targets))
-	for i, p := range v.targets {
-		spread, whole := p.tally.Max-p.tally.Min, v.spans[0].target(i).Zone == 0
-		// A count of every value spares a pool further passes.
-		p.startSearch(v.query.options, spread < scan.Key(share) || whole && spread < MaxCategories)
+	share := binsPerCell(a.budget, len(a.targets))
+	for i, p := range a.targets {
+		spread, whole := p.tally.Max-p.tally.Min, a.spans[0].target(i).Zone == 0
+		// A count of every value saves a pool further passes.
+		p.startSearch(a.query.options, spread < scan.Key(share) || whole && spread < MaxCategories)
 	}
-	return v.narrowDown()
+	return a.narrowDown()
 }
 
 // narrowDown takes the open searches a pass further, as many of them as one scan has room for.
-func (v *aggregator) narrowDown() error {
-	q, open, kept := v.query.options, 0, 0
-	for _, p := range v.targets {
+func (a *aggregator) narrowDown() error {
+	o, open, kept := a.query.options, 0, 0
+	for _, p := range a.targets {
 		if p.search == nil {
 			continue
 		}
@@ -154,13 +154,13 @@ func (v *aggregator) narrowDown() error {
 			return invalid(tooManyCategories, p.name, MaxCategories)
 		}
 	}
-	if q.Categorical && kept > maxNumbers {
-		return invalid("the zones and bands have more than %d categories in all, which is the limit; ask for fewer at a time, or use bins", maxNumbers)
+	if o.Categorical && kept > maxNumbers {
+		return invalid("the zones and bands have more than %d categories in all, which is the limit; ask for fewer at own time, or use bins", maxNumbers)
 	}
 	var asked []targetPass
-	for i, room := 0, v.maxBins; i < len(v.targets) && room > 0; i++ {
-		p := v.targets[i]
-		pass := bandPass{Axis: p.axis, Segments: p.nextSegments(binsPerCell(v.budget, open)), Edges: p.edgesToCount(q)}
+	for i, room := 0, a.maxBins; i < len(a.targets) && room > 0; i++ {
+		p := a.targets[i]
+		pass := bandPass{Axis: p.axis, Segments: p.nextSegments(binsPerCell(a.budget, open)), Edges: p.edgesToCount(o)}
 		if pass.Segments != nil || pass.Edges != nil {
 			asked, room = append(asked, targetPass{target: i, bandPass: pass}), room-binsOf(pass.Segments)-len(pass.Edges)
 		}
@@ -168,17 +168,17 @@ func (v *aggregator) narrowDown() error {
 	if asked == nil {
 		return nil
 	}
-	return inTurn(v.spans, func(s span, next func() error) error { return v.countPass(s, asked, next) }, func() error {
-		for _, a := range asked {
-			p := v.targets[a.target]
-			if a.Edges != nil {
-				p.search.Histogram = a.total.Histogram
+	return inTurn(a.spans, func(s span, next func() error) error { return a.countPass(s, asked, next) }, func() error {
+		for _, own := range asked {
+			p := a.targets[own.target]
+			if own.Edges != nil {
+				p.search.Histogram = own.total.Histogram
 			}
-			if a.Segments != nil {
-				p.refine(q, a.Segments, a.total.Cells)
+			if own.Segments != nil {
+				p.refine(o, own.Segments, own.total.Cells)
 			}
 		}
-		return v.narrowDown()
+		return a.narrowDown()
 	})
 }
 
@@ -190,13 +190,13 @@ type targetPass struct {
 }
 
 // countPass adds a span's counts to the totals, and then calls next.
-func (n *Evaluation) countPass(s span, asked []targetPass, next func() error) error {
+func (e *Evaluation) countPass(s span, asked []targetPass, next func() error) error {
 	probes := make([]*probe, 0, 2*len(asked))
 	for i := range asked {
 		cells, histogram := asked[i].probes(asked[i].target, s.output(asked[i].target).axis)
 		probes = append(probes, cells, histogram)
 	}
-	return n.count(s.group, probes, func() error {
+	return e.count(s.group, probes, func() error {
 		for i := range asked {
 			total := &asked[i].total
 			total.Cells, total.Histogram = addCounts(total.Cells, probes[2*i].counts), addCounts(total.Histogram, probes[2*i+1].counts)

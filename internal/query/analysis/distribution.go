@@ -8,13 +8,13 @@ import (
 )
 
 // edges are those of numpy.histogram. They are nil if it would refuse, for want of a finite range.
-func (p *population) edges(q *Options) []float64 {
+func (p *population) edges(o *Options) []float64 {
 	low, high := 0.0, 1.0
 	switch {
-	case q.bins() == 0:
+	case o.bins() == 0:
 		return nil
-	case q.Range != nil:
-		low, high = q.Range[0], q.Range[1]
+	case o.Range != nil:
+		low, high = o.Range[0], o.Range[1]
 	case p.tally.Count > 0:
 		a, b := p.axis.value(p.tally.Min), p.axis.value(p.tally.Max)
 		low, high = min(a, b), max(a, b)
@@ -25,7 +25,7 @@ func (p *population) edges(q *Options) []float64 {
 	if !finite(high - low) {
 		return nil
 	}
-	edges, step := make([]float64, q.bins()+1), (high-low)/float64(q.bins())
+	edges, step := make([]float64, o.bins()+1), (high-low)/float64(o.bins())
 	for i := range edges {
 		edges[i] = min(float64(float64(i)*step)+low, high)
 	}
@@ -44,11 +44,11 @@ func intervalsOf(edges []float64) []interval {
 }
 
 // histogram is nil if none is asked for, or it is not known.
-func (p *population) histogram(q *Options) *Histogram {
-	if q.Categorical {
+func (p *population) histogram(o *Options) *Histogram {
+	if o.Categorical {
 		return p.categories()
 	}
-	edges, h := p.edges(q), new(Histogram)
+	edges, h := p.edges(o), new(Histogram)
 	switch {
 	case edges == nil:
 		return nil
@@ -99,10 +99,10 @@ func (p *population) neighbours(percent float64, method string) (ranks [2]int64,
 	return ranks, weight
 }
 
-// ranks lists those that the question's percentiles need and the tally does not give, ascending.
-func (p *population) ranks(q *Options) (all []int64) {
-	for _, percent := range q.Percentiles {
-		ranks, _ := p.neighbours(percent, q.Method)
+// ranks lists those that the request's percentiles need and the tally does not give, ascending.
+func (p *population) ranks(o *Options) (all []int64) {
+	for _, percent := range o.Percentiles {
+		ranks, _ := p.neighbours(percent, o.Method)
 		all = append(all, ranks[:]...)
 	}
 	slices.Sort(all)

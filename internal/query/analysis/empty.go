@@ -33,13 +33,13 @@ type LeftOut struct {
 }
 
 // declarations gives those of a file that a request applies. Pixels keep their values unless they are computed, masked or a view.
-func (q *Options) declarations(r *Reading, declared plan.Declared, pixels bool) plan.Declared {
+func (o *Options) declarations(r *Reading, declared plan.Declared, pixels bool) plan.Declared {
 	switch {
-	case r.Nodata == NoNodata || q.IgnoreDeclared:
+	case r.Nodata == NoNodata || o.IgnoreDeclared:
 		return plan.Declared{}
-	case !pixels || q.computes(r):
+	case !pixels || o.computes(r):
 		return declared
-	case q.View != NoView:
+	case o.View != NoView:
 		declared.Alpha = 0 // a view keeps that band
 		return declared
 	}
@@ -47,35 +47,35 @@ func (q *Options) declarations(r *Reading, declared plan.Declared, pixels bool) 
 }
 
 // computes reports whether pixels are float32, with NaN for what is left out.
-func (q *Options) computes(r *Reading) bool { return r.masks() || q.Expression != "" || q.Mask != "" }
+func (o *Options) computes(r *Reading) bool { return r.masks() || o.Expression != "" || o.Mask != "" }
 
 // picks reports whether a reduction must pick full-resolution samples, because blended ones would match no class or no-data value.
-func (q *Options) picks(r *Reading, declared plan.Declared) bool {
-	return q.Categorical || q.matchesValues() || r.masks() || declared.ByPixel() && (q.View != SmoothView || q.computes(r))
+func (o *Options) picks(r *Reading, declared plan.Declared) bool {
+	return o.Categorical || o.matchesValues() || r.masks() || declared.ByPixel() && (o.View != SmoothView || o.computes(r))
 }
 
 // matchesValues reports whether an expression or the mask tests for exact values. Both have been parsed before.
-func (q *Options) matchesValues() bool {
-	f, _ := q.parse()
+func (o *Options) matchesValues() bool {
+	f, _ := o.parse()
 	return f.mask != nil && f.mask.MatchesValues() || slices.ContainsFunc(f.expressions, (*expr.Expression).MatchesValues)
 }
 
 // isKeptAlpha reports whether the channel is a view's alpha band, which no declaration changes.
-func (s *Query) isKeptAlpha(c channel) bool {
+func (q *Query) isKeptAlpha(c channel) bool {
 	return c.number == c.selection.Declared.Alpha && c.operand.declared.Alpha == 0
 }
 
 // addGuards makes a group's values depend on the guards of the channels that they read.
-func (s *Query) addGuards(g *group) error {
+func (q *Query) addGuards(g *group) error {
 	guards := make([][]int, len(g.channels))
 	for i, c := range slices.Clone(g.channels) {
-		for _, role := range s.guardsOf(c) {
+		for _, role := range q.guardsOf(c) {
 			guard, err := g.guard(c, role)
 			if err != nil {
-				return c.operand.blame(err)
+				return c.operand.withName(err)
 			}
 			if !guard.pitch().isMultipleOf(g.grid.pitch()) {
-				s.warn(warning("mask_not_applied", "the file's alpha or mask has finer samples than %s, so its empty pixels were counted; "+
+				q.warn(warning("mask_not_applied", "the file's alpha or mask has finer samples than %s, so its empty pixels were counted; "+
 					"use an expression that has both, which gives the finer grid", c.band().Name))
 				continue
 			}
@@ -96,9 +96,9 @@ func (s *Query) addGuards(g *group) error {
 	return nil
 }
 
-func (s *Query) guardsOf(c channel) (roles []role) {
+func (q *Query) guardsOf(c channel) (roles []role) {
 	u := c.operand
-	if s.isKeptAlpha(c) {
+	if q.isKeptAlpha(c) {
 		return nil
 	}
 	if u.declared.Alpha > 0 && c.number != u.declared.Alpha {
@@ -183,30 +183,30 @@ func (c channel) nodata() container.Values {
 }
 
 // applyMasks gives every input its masks, and echoes them. It runs again once smears are measured.
-func (s *Query) applyMasks() {
-	for _, span := range s.spans {
+func (q *Query) applyMasks() {
+	for _, span := range q.spans {
 		span.applyMasks()
-		s.warn(span.Warnings...)
+		q.warn(span.Warnings...)
 	}
-	for _, g := range s.groups {
+	for _, g := range q.groups {
 		for i, c := range g.channels {
 			c.mask(&g.inputs[i])
 			if smear, known := c.smear(); known && !smear.Apart {
-				s.warn(warning("nodata_inexact", "lossy coding may have changed pixels of the no-data value %s, which lies too near the data to tell them apart; "+
+				q.warn(warning("nodata_inexact", "lossy coding may have changed pixels of the no-data value %s, which lies too near the data to tell them apart; "+
 					"only exact matches were left out, and valid=low,high leaves out more", smear.Value))
 			}
 		}
 	}
-	for _, u := range s.operands {
-		echo := s.echo(u)
+	for _, u := range q.operands {
+		echo := q.echo(u)
 		switch {
-		case s.named():
-			s.applied.Images[u.Name] = echo
+		case q.named():
+			q.applied.Images[u.Name] = echo
 		case echo.Kinds != nil || echo.Unit != "":
-			if s.applied == nil {
-				s.applied = new(Applied)
+			if q.applied == nil {
+				q.applied = new(Applied)
 			}
-			s.applied.Reading, s.applied.LeftOut, s.applied.Unit = echo.Reading, echo.LeftOut, echo.Unit
+			q.applied.Reading, q.applied.LeftOut, q.applied.Unit = echo.Reading, echo.LeftOut, echo.Unit
 		}
 	}
 }
@@ -214,11 +214,11 @@ func (s *Query) applyMasks() {
 var guardKinds = [...]string{alphaGuard: "alpha", maskGuard: "mask", coverageGuard: "missing_tiles"}
 
 // echo tells how an operand was read. It names the no-data value only if all the bands that were read share it.
-func (s *Query) echo(u *operand) AppliedReading {
+func (q *Query) echo(u *operand) AppliedReading {
 	units := u.reading.units(u.selection)
 	echo := AppliedReading{Reading: u.reading, Rescales: units.Rescales, Unit: units.Unit}
 	var nodata []container.Values
-	for _, g := range s.groups {
+	for _, g := range q.groups {
 		for _, c := range g.channels {
 			switch {
 			case c.operand != u:

@@ -29,33 +29,33 @@ type step struct {
 
 // Begin starts on the query's pixels, or on the counts of a pass if there is one, or else on its statistics.
 // No scan will count into more than maxBins.
-func (s *Query) Begin(pass *Pass, maxBins int) *Evaluation {
-	n := &Evaluation{query: s, maxBins: maxBins}
-	n.measureSmears(s.smears, func() {
+func (q *Query) Begin(pass *Pass, maxBins int) *Evaluation {
+	e := &Evaluation{query: q, maxBins: maxBins}
+	e.measureSmears(q.smears, func() {
 		switch {
-		case s.pixels:
-			n.beginPixels()
+		case q.pixels:
+			e.beginPixels()
 		case pass != nil:
-			n.beginPass(pass)
+			e.beginPass(pass)
 		default:
-			n.beginStatistics()
+			e.beginStatistics()
 		}
 	})
-	return n
+	return e
 }
 
 // Next returns the scan to run, or nil at the end.
-func (n *Evaluation) Next() *scan.Scan {
-	if len(n.steps) == 0 {
+func (e *Evaluation) Next() *scan.Scan {
+	if len(e.steps) == 0 {
 		return nil
 	}
-	return n.steps[0].scan
+	return e.steps[0].scan
 }
 
 // Take accepts the result of the scan that Next gives.
-func (n *Evaluation) Take(result scan.Totals) error {
-	take := n.steps[0].take
-	n.steps[0], n.steps = step{}, n.steps[1:]
+func (e *Evaluation) Take(result scan.Totals) error {
+	take := e.steps[0].take
+	e.steps[0], e.steps = step{}, e.steps[1:]
 	return take(result)
 }
 
@@ -63,27 +63,27 @@ func (n *Evaluation) Take(result scan.Totals) error {
 const segmentBins = 16
 
 // count adds the steps that fill the probes' counts, and then calls done.
-func (n *Evaluation) count(g *group, probes []*probe, done func() error) error {
+func (e *Evaluation) count(g *group, probes []*probe, done func() error) error {
 	type share struct {
 		probe    *probe
 		firstBin int
 	}
 	var shares []share
-	s, room := g.newScan(scan.AskCounts), n.maxBins
+	s, room := g.newScan(scan.AskCounts), e.maxBins
 	flush := func(then func() error) {
 		own := shares
-		n.steps = append(n.steps, step{s, func(r scan.Totals) error {
+		e.steps = append(e.steps, step{s, func(r scan.Totals) error {
 			for i, counts := range r.Counts {
 				own[i].probe.take(own[i].firstBin, counts)
 			}
 			return then()
 		}})
-		shares, s, room = nil, g.newScan(scan.AskCounts), n.maxBins
+		shares, s, room = nil, g.newScan(scan.AskCounts), e.maxBins
 	}
 	for _, p := range probes {
 		for bin, rest := 0, p.segments; len(rest) > 0; {
 			fitting := 0
-			for ; fitting < len(rest) && (rest[fitting].Bins() <= room || room == n.maxBins); fitting++ {
+			for ; fitting < len(rest) && (rest[fitting].Bins() <= room || room == e.maxBins); fitting++ {
 				room -= rest[fitting].Bins() + segmentBins
 			}
 			if fitting > 0 {
@@ -108,19 +108,19 @@ func (g *group) target(i int) scan.Target {
 	return scan.Target{Value: i % len(g.values), Zone: i / len(g.values)}
 }
 
-func (n *Evaluation) beginPass(pass *Pass) {
-	n.Counts = Counts{}
-	for index := range n.query.groups {
-		spans := n.query.spansOf(index)
+func (e *Evaluation) beginPass(pass *Pass) {
+	e.Counts = Counts{}
+	for index := range e.query.groups {
+		spans := e.query.spansOf(index)
 		var asked []targetPass
 		for i, o := range spans[0].outputs {
 			if band, ok := pass.Bands[o.name]; ok {
 				asked = append(asked, targetPass{target: i, bandPass: band})
 			}
 		}
-		_ = inTurn(spans, func(s span, next func() error) error { return n.countPass(s, asked, next) }, func() error { // which never fails
+		_ = inTurn(spans, func(s span, next func() error) error { return e.countPass(s, asked, next) }, func() error { // which never fails
 			for _, a := range asked {
-				n.Counts.Merge(Counts{spans[0].outputs[a.target].name: a.total})
+				e.Counts.Merge(Counts{spans[0].outputs[a.target].name: a.total})
 			}
 			return nil
 		})

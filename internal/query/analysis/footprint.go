@@ -16,18 +16,18 @@ const (
 )
 
 // ZonedBytes estimates the memory that answering a request with a grid or zones takes.
-func (q *Options) ZonedBytes(region image.Point, bands int) int64 {
+func (o *Options) ZonedBytes(region image.Point, bands int) int64 {
 	var zones, geometry float64
-	if q.Zones != nil {
-		if list, err := q.Zones.List(); err == nil {
-			zones, geometry = float64(len(list.Shapes)), float64(list.Vertices*vertexBytes+textCopies*len(q.Zones.Bytes()))
+	if o.Zones != nil {
+		if list, err := o.Zones.List(); err == nil {
+			zones, geometry = float64(len(list.Shapes)), float64(list.Vertices*vertexBytes+textCopies*len(o.Zones.Bytes()))
 		}
 	}
-	if len(q.Grid) == 2 && q.Grid[0] > 0 && q.Grid[1] > 0 {
-		zones = float64((region.X-1)/q.Grid[0]+1) * float64((region.Y-1)/q.Grid[1]+1)
+	if len(o.Grid) == 2 && o.Grid[0] > 0 && o.Grid[1] > 0 {
+		zones = float64((region.X-1)/o.Grid[0]+1) * float64((region.Y-1)/o.Grid[1]+1)
 	}
-	targets, each := min((zones+1)*float64(bands), maxTargets), q.bins()+len(q.Percentiles)
-	if q.Categorical {
+	targets, each := min((zones+1)*float64(bands), maxTargets), o.bins()+len(o.Percentiles)
+	if o.Categorical {
 		each += typicalCategories
 	}
 	return int64(geometry + targets*targetBytes + min(targets*float64(each), maxNumbers)*numberBytes)

@@ -6,26 +6,26 @@ import (
 	"github.com/subband-dev/subband/internal/query/expr"
 )
 
-// formulas are a question's texts, parsed.
+// formulas are a request's texts, parsed.
 type formulas struct {
 	expressions []*expr.Expression
 	mask        *expr.Expression // or nil
 }
 
-// parse checks the question, but for its zones.
-func (q *Options) parse() (f formulas, err error) {
-	if err := cmp.Or(q.Reading.Check(), q.checkStatistics()); err != nil {
+// parse checks all options except the zones.
+func (o *Options) parse() (f formulas, err error) {
+	if err := cmp.Or(o.Reading.Check(), o.checkStatistics()); err != nil {
 		return f, err
 	}
-	if q.Expression != "" {
-		if f.expressions, err = expr.Parse("expression", q.Expression); err != nil {
+	if o.Expression != "" {
+		if f.expressions, err = expr.Parse("expression", o.Expression); err != nil {
 			return f, err
 		}
 	}
-	if q.Mask == "" {
+	if o.Mask == "" {
 		return f, nil
 	}
-	masks, err := expr.Parse("mask", q.Mask)
+	masks, err := expr.Parse("mask", o.Mask)
 	if err != nil {
 		return f, err
 	}

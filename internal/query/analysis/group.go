@@ -72,7 +72,7 @@ func (g *group) gatherImages() error {
 		numbers[k] = slices.Compact(numbers[k])
 		im, err := g.imageOf(leader, numbers[k], reach)
 		if err != nil {
-			return leader.operand.blame(err)
+			return leader.operand.withName(err)
 		}
 		g.images = append(g.images, im)
 	}

@@ -11,22 +11,22 @@ import (
 )
 
 // checkImages refuses images that would combine into a wrong answer.
-func (s *Query) checkImages() error {
-	if s.options.UncheckedImages {
+func (q *Query) checkImages() error {
+	if q.options.UncheckedImages {
 		return nil
 	}
-	return cmp.Or(s.checkPlaces(), s.checkSharedUnits())
+	return cmp.Or(q.checkPlaces(), q.checkSharedUnits())
 }
 
 // checkPlaces refuses georeferenced images that do not cover the same ground, since they are laid corner on corner.
-func (s *Query) checkPlaces() error {
+func (q *Query) checkPlaces() error {
 	var first *operand
-	for _, u := range s.operands {
+	for _, u := range q.operands {
 		switch {
 		case u.File.Geo == nil:
 		case first == nil:
 			first = u
-		case !samePlace(first, u, s.largest.size()):
+		case !samePlace(first, u, q.largest.size()):
 			return invalid("%.40q and %.40q are images of different places (%s, and %s); "+
 				"combine images of one scene, or first resample them to one grid, as gdalwarp does",
 				first.Name, u.Name, describePlace(first.File.Geo), describePlace(u.File.Geo))
@@ -72,7 +72,7 @@ func describePlace(place *geo.Reference) string {
 
 // checkSharedUnits refuses a request-wide scale or offset that reaches images of unlike sample formats.
 // Those hardly share their units: an offset that is meant for reflectances would also shift a class map.
-func (s *Query) checkSharedUnits() error {
+func (q *Query) checkSharedUnits() error {
 	for _, option := range []struct {
 		name string
 		of   func(*Reading) *float64
@@ -80,9 +80,9 @@ func (s *Query) checkSharedUnits() error {
 		{"scale", func(r *Reading) *float64 { return r.Scale }},
 		{"offset", func(r *Reading) *float64 { return r.Offset }},
 	} {
-		shared := option.of(&s.options.Reading)
+		shared := option.of(&q.options.Reading)
 		var first *operand
-		for _, u := range s.operands {
+		for _, u := range q.operands {
 			switch {
 			case shared == nil || u.Reading.Rescale || option.of(&u.Reading) != nil:
 			case first == nil:

@@ -28,14 +28,14 @@ type operand struct {
 
 func (im *Input) size() image.Point { return im.File.Levels[0].Image.Size() }
 
-func (im *Input) blame(err error) error {
+func (im *Input) withName(err error) error {
 	if im.Name == "" {
 		return err
 	}
 	return fmt.Errorf("images[%.40q]: %w", im.Name, err)
 }
 
-func (s *Query) addOperands(images []Input) error {
+func (q *Query) addOperands(images []Input) error {
 	if len(images) > MaxImages {
 		return invalid("an input names %d images, and the limit is %d", len(images), MaxImages)
 	}
@@ -44,40 +44,40 @@ func (s *Query) addOperands(images []Input) error {
 			return invalid("images: an expression cannot call an image %.40q; use letters, digits and _, start with a letter, "+
 				"and avoid and, or, not, nan, true and false", im.Name)
 		}
-		s.operands = append(s.operands, &operand{Input: im})
+		q.operands = append(q.operands, &operand{Input: im})
 	}
-	s.largest = slices.MaxFunc(s.operands, func(a, b *operand) int { return cmp.Compare(a.size().X*a.size().Y, b.size().X*b.size().Y) })
-	for _, operand := range s.operands {
-		if err := s.open(operand); err != nil {
-			return operand.blame(err)
+	q.largest = slices.MaxFunc(q.operands, func(a, b *operand) int { return cmp.Compare(a.size().X*a.size().Y, b.size().X*b.size().Y) })
+	for _, operand := range q.operands {
+		if err := q.open(operand); err != nil {
+			return operand.withName(err)
 		}
 	}
-	s.Selection = s.largest.selection
-	for _, operand := range s.operands {
-		if err := s.fit(operand); err != nil {
-			return operand.blame(err)
+	q.Selection = q.largest.selection
+	for _, operand := range q.operands {
+		if err := q.fit(operand); err != nil {
+			return operand.withName(err)
 		}
 	}
-	s.applied = s.options.applied(s.largest.reading, nil)
-	if s.named() {
-		s.applied = s.options.applied(s.options.Reading, map[string]AppliedReading{})
+	q.applied = q.options.applied(q.largest.reading, nil)
+	if q.named() {
+		q.applied = q.options.applied(q.options.Reading, map[string]AppliedReading{})
 	}
-	return s.checkImages()
+	return q.checkImages()
 }
 
-func (s *Query) open(u *operand) (err error) {
-	if u != s.largest {
+func (q *Query) open(u *operand) (err error) {
+	if u != q.largest {
 		u.Options.Region = nil
 	}
 	if u.selection, err = plan.Select(u.File, u.Options); err != nil {
 		return err
 	}
-	reading := u.Reading.over(s.options.Reading)
-	if s.pixels && reading.Rescale && u.selection.Rescales != nil && s.options.keepsDeclaredNodata(&reading) {
+	reading := u.Reading.over(q.options.Reading)
+	if q.pixels && reading.Rescale && u.selection.Rescales != nil && q.options.keepsDeclaredNodata(&reading) {
 		reading.Nodata = u.selection.Meaning.Nodata // it would differ from band to band, which no output can declare, so it becomes NaN
 	}
-	u.declared = s.options.declarations(&reading, u.selection.Declared, s.pixels)
-	if u.selection.Reduce > 0 && s.options.picks(&reading, u.declared) {
+	u.declared = q.options.declarations(&reading, u.selection.Declared, q.pixels)
+	if u.selection.Reduce > 0 && q.options.picks(&reading, u.declared) {
 		u.Options.Pick = true
 		if u.selection, err = plan.Select(u.File, u.Options); err != nil {
 			return err
@@ -86,20 +86,20 @@ func (s *Query) open(u *operand) (err error) {
 	warnings, err := reading.Suits(u.selection)
 	u.reading = reading.resolved(u.selection)
 	settled := func(w fault.Warning) bool { return reading.Rescale && w.Code == plan.RescaleVaries }
-	s.warn(slices.DeleteFunc(slices.Concat(u.selection.Warnings, warnings), settled)...)
+	q.warn(slices.DeleteFunc(slices.Concat(u.selection.Warnings, warnings), settled)...)
 	return cmp.Or(u.Reading.Check(), err)
 }
 
 // fit finds the factor that makes an image as large as the largest. Sizes round up, as those of overviews do.
-func (s *Query) fit(u *operand) error {
-	own, full := u.size(), s.largest.size()
+func (q *Query) fit(u *operand) error {
+	own, full := u.size(), q.largest.size()
 	u.factor = max(ceilDiv(full.X, own.X), ceilDiv(full.Y, own.Y))
 	if own != image.Pt(ceilDiv(full.X, u.factor), ceilDiv(full.Y, u.factor)) {
 		return invalid("it is %dx%d, and %.40q is %dx%d; images must be of one size, or smaller by a whole factor",
-			own.X, own.Y, s.largest.Name, full.X, full.Y)
+			own.X, own.Y, q.largest.Name, full.X, full.Y)
 	}
-	if frames := len(s.Selection.Frames); len(u.selection.Frames) != frames {
-		return invalid("it has %d frames, and %.40q has %d; choose one with frame", len(u.selection.Frames), s.largest.Name, frames)
+	if frames := len(q.Selection.Frames); len(u.selection.Frames) != frames {
+		return invalid("it has %d frames, and %.40q has %d; choose one with frame", len(u.selection.Frames), q.largest.Name, frames)
 	}
 	return nil
 }
@@ -131,11 +131,11 @@ func (u *operand) channel(index int) channel {
 	return c
 }
 
-// lookUp finds what an expression calls so. The bands of an only image need not be selected.
-func (s *Query) lookUp(name string) (channel, error) {
-	if s.named() {
+// lookUp finds the band or image that an expression names. The bands of an only image need not be selected.
+func (q *Query) lookUp(name string) (channel, error) {
+	if q.named() {
 		var names []string
-		for _, operand := range s.operands {
+		for _, operand := range q.operands {
 			if names = append(names, operand.Name); operand.Name == name {
 				return operand.channel(0), nil
 			}
@@ -147,10 +147,10 @@ func (s *Query) lookUp(name string) (channel, error) {
 	if !isBand || err != nil {
 		return channel{}, fmt.Errorf("there is no band %.40q; bands are called b1, b2 and so on", name)
 	}
-	options := s.largest.Options
+	options := q.largest.Options
 	options.Bands = []int{number}
-	selection, err := plan.Select(s.largest.File, options)
-	return channel{operand: s.largest, number: number, selection: selection}, err
+	selection, err := plan.Select(q.largest.File, options)
+	return channel{operand: q.largest, number: number, selection: selection}, err
 }
 
 func (c channel) band() *plan.Band { return &c.selection.Bands[c.index] }

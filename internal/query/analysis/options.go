@@ -1,4 +1,4 @@
-// Package analysis turns a question about pixels into scans, and the scans' results into statistics.
+// Package analysis turns a request about pixels into scans, and the scans' results into statistics.
 // numpy, working in float64, is the reference for every value.
 package analysis
 
@@ -12,7 +12,7 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// Limits of one question. Packages expr and zone have their own.
+// Limits of one request. Packages expr and zone have their own.
 const (
 	MaxBins        = 1 << 16
 	MaxCategories  = 1 << 16 // distinct values of one band
@@ -83,7 +83,7 @@ const (
 	InvertedCDF = "inverted_cdf"
 )
 
-// plain stands in for a nil Analysis.
+// plain stands in for nil Options.
 var plain Options
 
 func invalid(format string, args ...any) error {
@@ -91,37 +91,37 @@ func invalid(format string, args ...any) error {
 }
 
 // NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
-func (q *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
-	q = cmp.Or(q, &plain)
-	if q.computes(&q.Reading) || q.zoned() || q.declarations(&q.Reading, s.Declared, pixels).Any() || !q.scalesMoments(s) {
+func (o *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
+	o = cmp.Or(o, &plain)
+	if o.computes(&o.Reading) || o.zoned() || o.declarations(&o.Reading, s.Declared, pixels).Any() || !o.scalesMoments(s) {
 		return true
 	}
 	if pixels {
-		return q.scales() || s.Meaning.Nodata != "" && !q.keepsDeclaredNodata(&q.Reading)
+		return o.scales() || s.Meaning.Nodata != "" && !o.keepsDeclaredNodata(&o.Reading)
 	}
-	return q.distributes()
+	return o.distributes()
 }
 
-func (q *Options) zoned() bool { return q.Grid != nil || q.Zones != nil }
+func (o *Options) zoned() bool { return o.Grid != nil || o.Zones != nil }
 
-func (q *Options) distributes() bool { return len(q.Percentiles) > 0 || q.bins() > 0 || q.Categorical }
+func (o *Options) distributes() bool { return len(o.Percentiles) > 0 || o.bins() > 0 || o.Categorical }
 
-func (q *Options) bins() int {
-	if q.Range != nil {
-		return cmp.Or(q.Bins, 10)
+func (o *Options) bins() int {
+	if o.Range != nil {
+		return cmp.Or(o.Bins, 10)
 	}
-	return q.Bins
+	return o.Bins
 }
 
 // hasNodata reports whether the reading names a value to leave out. NaN always is.
 func (r *Reading) hasNodata() bool { return !math.IsNaN(r.Nodata.Float64()) }
 
-func (q *Options) keepsDeclaredNodata(r *Reading) bool { return r.Nodata == "" && !q.IgnoreDeclared }
+func (o *Options) keepsDeclaredNodata(r *Reading) bool { return r.Nodata == "" && !o.IgnoreDeclared }
 
 func (r *Reading) masks() bool  { return r.hasNodata() || r.Valid != nil }
 func (r *Reading) scales() bool { return r.Scale != nil || r.Offset != nil || r.Rescale }
 
-// over fills what r leaves open from base.
+// over fills r's unset fields from base.
 func (r Reading) over(base Reading) Reading {
 	r.Nodata = cmp.Or(r.Nodata, base.Nodata)
 	if r.Valid == nil {
@@ -134,21 +134,21 @@ func (r Reading) over(base Reading) Reading {
 	return r
 }
 
-// Check finds what is wrong with a question whatever the file, as an invalid_request.
-func (q *Options) Check() error {
-	if q == nil {
+// Check returns an invalid_request for options that no file could satisfy.
+func (o *Options) Check() error {
+	if o == nil {
 		return nil
 	}
-	_, err := q.parse()
-	if err == nil && q.Zones != nil {
-		_, err = q.Zones.List()
+	_, err := o.parse()
+	if err == nil && o.Zones != nil {
+		_, err = o.Zones.List()
 	}
 	return err
 }
 
 func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
 
-// Check finds what is wrong with a reading whatever the file, as an invalid_request.
+// Check returns an invalid_request for a reading that no file could satisfy.
 func (r *Reading) Check() error {
 	switch {
 	case r.Valid != nil && (len(r.Valid) != 2 || !(r.Valid[0].Float64() <= r.Valid[1].Float64())):
@@ -163,26 +163,26 @@ func (r *Reading) Check() error {
 	return nil
 }
 
-func (q *Options) checkStatistics() error {
+func (o *Options) checkStatistics() error {
 	switch {
-	case q.DDOF < 0:
-		return invalid("ddof is %d; it must be 0 (a population) or more (1 for a sample)", q.DDOF)
-	case q.Method != "" && q.Method != Linear && q.Method != InvertedCDF:
-		return invalid("method is %.40q; it must be %s or %s", q.Method, Linear, InvertedCDF)
-	case len(q.Percentiles) > MaxPercentiles:
-		return invalid("percentiles lists %d, and the limit is %d; ask for fewer, or for a histogram", len(q.Percentiles), MaxPercentiles)
-	case q.Bins < 0 || q.Bins > MaxBins:
-		return invalid("bins is %d; it must be from 1 to %d", q.Bins, MaxBins)
-	case q.Range != nil && (len(q.Range) != 2 || q.Range[0] > q.Range[1] || !finite(q.Range[1]-q.Range[0])):
+	case o.DDOF < 0:
+		return invalid("ddof is %d; it must be 0 (a population) or more (1 for a sample)", o.DDOF)
+	case o.Method != "" && o.Method != Linear && o.Method != InvertedCDF:
+		return invalid("method is %.40q; it must be %s or %s", o.Method, Linear, InvertedCDF)
+	case len(o.Percentiles) > MaxPercentiles:
+		return invalid("percentiles lists %d, and the limit is %d; ask for fewer, or for a histogram", len(o.Percentiles), MaxPercentiles)
+	case o.Bins < 0 || o.Bins > MaxBins:
+		return invalid("bins is %d; it must be from 1 to %d", o.Bins, MaxBins)
+	case o.Range != nil && (len(o.Range) != 2 || o.Range[0] > o.Range[1] || !finite(o.Range[1]-o.Range[0])):
 		return invalid("range must be two finite numbers, low and then high, such as range=0,255")
-	case q.Categorical && q.bins() > 0:
+	case o.Categorical && o.bins() > 0:
 		return invalid("categorical=true counts each value by itself; leave out either it, or bins and range")
-	case q.Grid != nil && (len(q.Grid) != 2 || q.Grid[0] < 1 || q.Grid[1] < 1):
+	case o.Grid != nil && (len(o.Grid) != 2 || o.Grid[0] < 1 || o.Grid[1] < 1):
 		return invalid("grid must be a cell's width and height in pixels, each at least 1, such as grid=256,256")
-	case q.Grid != nil && q.Zones != nil:
+	case o.Grid != nil && o.Zones != nil:
 		return invalid("grid and zones both divide the image; give one of them")
 	}
-	for _, p := range q.Percentiles {
+	for _, p := range o.Percentiles {
 		if !(p >= 0 && p <= 100) {
 			return invalid("percentiles has %v; each must be from 0 to 100", p)
 		}

@@ -8,9 +8,9 @@ import (
 )
 
 // Shapes describes the bands of a query's pixels. They have no Data.
-func (s *Query) Shapes() *raster.Image {
+func (q *Query) Shapes() *raster.Image {
 	var bands []raster.Band
-	for _, g := range s.groups {
+	for _, g := range q.groups {
 		for _, v := range g.values {
 			band := raster.Band{Format: array.Float32.Format(), Width: g.rect().Dx(), Height: g.rect().Dy()}
 			if v.Program == nil && v.Mask == nil {
@@ -19,55 +19,55 @@ func (s *Query) Shapes() *raster.Image {
 			bands = append(bands, band)
 		}
 	}
-	return &raster.Image{Meaning: s.meaning(), Bands: bands}
+	return &raster.Image{Meaning: q.meaning(), Bands: bands}
 }
 
-func (n *Evaluation) beginPixels() {
-	n.Pixels = n.query.Shapes().Allocate(n.query.Allocator)
-	for _, g := range n.query.groups {
+func (e *Evaluation) beginPixels() {
+	e.Pixels = e.query.Shapes().Allocate(e.query.Allocator)
+	for _, g := range e.query.groups {
 		s := g.newScan(scan.AskPixels)
-		s.Pixels, s.Origin = &raster.Image{Bands: n.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min
+		s.Pixels, s.Origin = &raster.Image{Bands: e.Pixels.Bands[g.first:][:len(g.values)]}, g.rect().Min
 		for i := range g.values {
 			s.Targets = append(s.Targets, g.target(i))
 		}
-		n.steps = append(n.steps, step{s, func(scan.Totals) error { return nil }})
+		e.steps = append(e.steps, step{s, func(scan.Totals) error { return nil }})
 	}
 }
 
 // meaning keeps what the file says that still holds of the computed pixels.
-func (s *Query) meaning() raster.Meaning {
-	m, placed := s.Selection.Meaning, s.groups[0].grid.selection.Meaning
-	if s.named() || s.options.Expression != "" {
+func (q *Query) meaning() raster.Meaning {
+	m, placed := q.Selection.Meaning, q.groups[0].grid.selection.Meaning
+	if q.named() || q.options.Expression != "" {
 		m = raster.Meaning{}
 	}
 	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY
-	m.Nodata = s.nodataOfPixels()
-	if s.options.View != NoView && s.largest.declared.Any() {
-		m.Unmasked = s.unmaskedFormat()
+	m.Nodata = q.nodataOfPixels()
+	if q.options.View != NoView && q.largest.declared.Any() {
+		m.Unmasked = q.unmaskedFormat()
 	}
-	if a := s.outputs[0].axis; !a.unscaled() {
+	if a := q.outputs[0].axis; !a.unscaled() {
 		m.ICC, m.Shading = nil, m.Scaled(a.Scale, a.Offset)
-	} else if table := s.largest.channel(0).table(); table != nil {
+	} else if table := q.largest.channel(0).table(); table != nil {
 		m.ICC, m.Shading = nil, m.Through(table)
 	}
 	return m
 }
 
 // unmaskedFormat is the format that the first band would have if it kept its empty pixels.
-func (s *Query) unmaskedFormat() raster.Format {
-	if s.options.computes(&s.largest.reading) || !s.outputs[0].axis.unscaled() || s.largest.channel(0).table() != nil {
+func (q *Query) unmaskedFormat() raster.Format {
+	if q.options.computes(&q.largest.reading) || !q.outputs[0].axis.unscaled() || q.largest.channel(0).table() != nil {
 		return array.Float32.Format()
 	}
-	return s.groups[0].channels[0].band().Format
+	return q.groups[0].channels[0].band().Format
 }
 
 // nodataOfPixels gives the value that the file's declared one has become. For a view, that is before it is masked.
-func (s *Query) nodataOfPixels() raster.Decimal {
-	u, declared, program := s.largest, s.Selection.Meaning.Nodata, s.groups[0].values[0].Program
+func (q *Query) nodataOfPixels() raster.Decimal {
+	u, declared, program := q.largest, q.Selection.Meaning.Nodata, q.groups[0].values[0].Program
 	switch {
-	case s.options.computes(&u.reading):
+	case q.options.computes(&u.reading):
 		return raster.NaN
-	case declared == "" || s.named() || !s.options.keepsDeclaredNodata(&u.reading):
+	case declared == "" || q.named() || !q.options.keepsDeclaredNodata(&u.reading):
 		return ""
 	case program == nil:
 		return declared

@@ -14,17 +14,17 @@ import (
 // The zero value is empty. Its JSON form is lossless, and is stored.
 //
 // Merge gives exact moments at once, and for integers of up to 16 bits exact distributions too.
-// Other distributions take further passes, once every item is merged. q is the job's Analysis throughout:
+// Other distributions take further passes, once every item is merged. o is the job's options throughout:
 //
-//	for pass := pool.NextPass(q); pass != nil; pass = pool.NextPass(q) {
+//	for pass := pool.NextPass(o); pass != nil; pass = pool.NextPass(o) {
 //		var total analysis.Counts
 //		for each item that is in the pool {
 //			run its engine.Request again, with Pass set, and on the backend that answered it
 //			total.Merge(result.Counts)
 //		}
-//		pool.Take(q, total)
+//		pool.Take(o, total)
 //	}
-//	bands, warnings := pool.Bands(q)
+//	bands, warnings := pool.Bands(o)
 type Pool struct {
 	bands []population // in the order of compareNames
 	items provenance
@@ -55,18 +55,18 @@ func (p Pool) WithoutCounts() Pool {
 }
 
 // Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
-func (p *Pool) Bands(q *Options) ([]Band, []fault.Warning) {
-	q = cmp.Or(q, &plain)
+func (p *Pool) Bands(o *Options) ([]Band, []fault.Warning) {
+	o = cmp.Or(o, &plain)
 	bands := make([]Band, len(p.bands))
 	for i := range p.bands {
-		bands[i] = p.bands[i].band(q)
+		bands[i] = p.bands[i].band(o)
 	}
-	order := strings.Split(q.Expression, ";")
+	order := strings.Split(o.Expression, ";")
 	place := func(b Band) int {
 		return slices.IndexFunc(order, func(text string) bool { return strings.TrimSpace(text) == b.Name })
 	}
 	slices.SortStableFunc(bands, func(a, b Band) int { return place(a) - place(b) })
-	return bands, p.items.warnings(warningsOf(q, p.bands))
+	return bands, p.items.warnings(warningsOf(o, p.bands))
 }
 
 // Pass tells what to count in every item of a pool. It has a JSON form.
@@ -83,14 +83,14 @@ type bandPass struct {
 // passBins, for each band, takes three percentiles of 32-bit values in three passes.
 const passBins = 1 << 14
 
-// NextPass returns nil when the distributions that q asks for are exact. Until Take, it returns the same pass.
-func (p *Pool) NextPass(q *Options) *Pass {
-	q = cmp.Or(q, &plain)
+// NextPass returns nil when the distributions that o asks for are exact. Until Take, it returns the same pass.
+func (p *Pool) NextPass(o *Options) *Pass {
+	o = cmp.Or(o, &plain)
 	pass := &Pass{Bands: map[string]bandPass{}}
 	for i := range p.bands {
 		b := &p.bands[i]
-		b.startSearch(q, false)
-		next := bandPass{Axis: b.axis, Segments: b.nextSegments(binsPerCell(passBins, b.openCells())), Edges: b.edgesToCount(q)}
+		b.startSearch(o, false)
+		next := bandPass{Axis: b.axis, Segments: b.nextSegments(binsPerCell(passBins, b.openCells())), Edges: b.edgesToCount(o)}
 		if next.Segments != nil || next.Edges != nil {
 			pass.Bands[b.name] = next
 		}
@@ -102,8 +102,8 @@ func (p *Pool) NextPass(q *Options) *Pass {
 }
 
 // Take ends the pass that NextPass gives, with the counts of all items. If some are missing, Bands may warn.
-func (p *Pool) Take(q *Options, total Counts) {
-	pass := p.NextPass(q)
+func (p *Pool) Take(o *Options, total Counts) {
+	pass := p.NextPass(o)
 	if pass == nil {
 		return
 	}
@@ -114,7 +114,7 @@ func (p *Pool) Take(q *Options, total Counts) {
 			b.search.Histogram = addCounts(make([]int64, len(asked.Edges)-1), got.Histogram)
 		}
 		if asked.Segments != nil {
-			b.refine(q, asked.Segments, addCounts(make([]int64, binsOf(asked.Segments)), got.Cells))
+			b.refine(o, asked.Segments, addCounts(make([]int64, binsOf(asked.Segments)), got.Cells))
 		}
 	}
 }
@@ -180,7 +180,7 @@ func (b *bandPass) intervals() (intervals []interval) {
 }
 
 // warningsOf tells what the populations' statistics lack, and why.
-func warningsOf(q *Options, populations []population) (warnings []fault.Warning) {
+func warningsOf(o *Options, populations []population) (warnings []fault.Warning) {
 	warn := func(code, format string, args ...any) {
 		warnings = fault.AddWarnings(warnings, warning(code, format, args...))
 	}
@@ -190,7 +190,7 @@ func warningsOf(q *Options, populations []population) (warnings []fault.Warning)
 			warn("infinite_values", "%d of the values of %s are infinite, so its sum and mean are not finite and its variance is undefined; "+
 				"valid=-1e38,1e38 leaves them out", n, p.name)
 		}
-		if q.bins() > 0 && p.tally.Count > 0 && !finite(p.axis.value(p.tally.Max)-p.axis.value(p.tally.Min)) && q.Range == nil {
+		if o.bins() > 0 && p.tally.Count > 0 && !finite(p.axis.value(p.tally.Max)-p.axis.value(p.tally.Min)) && o.Range == nil {
 			warn("no_histogram", "%s has no histogram, because the range of its values is not finite; give range=low,high", p.name)
 		}
 		if p.search != nil && p.search.TooMany {

@@ -73,7 +73,7 @@ func (p *population) merge(other population) {
 }
 
 // band derives the statistics.
-func (p *population) band(q *Options) Band {
+func (p *population) band(o *Options) Band {
 	t := p.scaledTally()
 	b := Band{Name: p.name, Count: t.Count, Sum: "0", MaskedPixels: p.pixels - t.Count,
 		PositiveInfinities: t.PositiveInfinities, NegativeInfinities: t.NegativeInfinities}
@@ -90,7 +90,7 @@ func (p *population) band(q *Options) Band {
 	case t.NegativeInfinities > 0:
 		b.Sum, b.Mean = NegativeInfinity, NegativeInfinity
 	default:
-		b.setMoments(t, p.axis.Whole, q.DDOF)
+		b.setMoments(t, p.axis.Whole, o.DDOF)
 	}
 	if t.Count > 0 {
 		b.Min, b.Max = p.axis.number(p.tally.Min), p.axis.number(p.tally.Max)
@@ -98,9 +98,9 @@ func (p *population) band(q *Options) Band {
 			b.Min, b.Max = b.Max, b.Min
 		}
 	}
-	b.Histogram = p.histogram(q)
-	for _, percent := range slices.Compact(slices.Sorted(slices.Values(q.Percentiles))) {
-		b.Percentiles = append(b.Percentiles, Percentile{P: percent, Value: p.percentile(percent, q.Method)})
+	b.Histogram = p.histogram(o)
+	for _, percent := range slices.Compact(slices.Sorted(slices.Values(o.Percentiles))) {
+		b.Percentiles = append(b.Percentiles, Percentile{P: percent, Value: p.percentile(percent, o.Method)})
 	}
 	return b
 }

@@ -20,8 +20,8 @@ type provenance struct {
 }
 
 // formats lists those of the bands that the query's values and masks read.
-func (s *Query) formats() (formats []raster.Format) {
-	for _, g := range s.groups {
+func (q *Query) formats() (formats []raster.Format) {
+	for _, g := range q.groups {
 		for _, c := range g.channels {
 			if c.role == measured {
 				formats = append(formats, c.band().Format)

@@ -13,14 +13,14 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Input is a file that a question is about.
+// Input is a file that a request is about.
 type Input struct {
-	Name    string // what expressions call it; "" for a question's only image
+	Name    string // what expressions call it; "" for a request's only image
 	ID      string // stands for the content in caches
 	Source  *source.Source
 	File    *container.File
 	Options plan.Options // with several images, the Region is in the pixels of the largest
-	Reading Reading      // what it leaves open is the question's
+	Reading Reading      // its unset fields default to the request's
 }
 
 // Query is a request's options, checked against its images. It serves one Evaluation at a time.
@@ -41,7 +41,7 @@ type Query struct {
 	spans    []*Query      // nil if all frames are read alike
 }
 
-// output is a band of the answer.
+// output is a band of the result.
 type output struct {
 	name string
 	axis axis
@@ -49,75 +49,75 @@ type output struct {
 	narrow *scan.Segment
 }
 
-// NewQuery checks a question against its images, for statistics or for pixels. It reads no samples.
-func NewQuery(q *Options, images []Input, pixels bool) (*Query, error) {
-	s := &Query{options: cmp.Or(q, &plain), pixels: pixels}
-	formulas, err := s.options.parse()
+// NewQuery checks a request against its images, for statistics or for pixels. It reads no samples.
+func NewQuery(o *Options, images []Input, pixels bool) (*Query, error) {
+	q := &Query{options: cmp.Or(o, &plain), pixels: pixels}
+	formulas, err := q.options.parse()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.bind(formulas, images); err != nil {
+	if err := q.bind(formulas, images); err != nil {
 		return nil, err
 	}
-	return s, s.addSpans(formulas, images)
+	return q, q.addSpans(formulas, images)
 }
 
-func (s *Query) bind(f formulas, images []Input) error {
-	if err := s.addOperands(images); err != nil {
+func (q *Query) bind(f formulas, images []Input) error {
+	if err := q.addOperands(images); err != nil {
 		return err
 	}
-	if err := s.addOutputs(f); err != nil {
+	if err := q.addOutputs(f); err != nil {
 		return err
 	}
-	s.groups = slices.DeleteFunc(s.groups, func(g *group) bool { return g.rect().Empty() && !s.pixels })
-	for _, g := range s.groups {
-		if err := s.addGuards(g); err != nil {
+	q.groups = slices.DeleteFunc(q.groups, func(g *group) bool { return g.rect().Empty() && !q.pixels })
+	for _, g := range q.groups {
+		if err := q.addGuards(g); err != nil {
 			return err
 		}
-		if err := cmp.Or(g.gatherImages(), s.planSmears(g)); err != nil {
+		if err := cmp.Or(g.gatherImages(), q.planSmears(g)); err != nil {
 			return err
 		}
 	}
-	s.applyMasks()
+	q.applyMasks()
 	return nil
 }
 
 // HostBytes estimates the memory that the query's zones, counts and statistics will take.
-func (s *Query) HostBytes() int64 {
-	if s.pixels {
+func (q *Query) HostBytes() int64 {
+	if q.pixels {
 		return 0
 	}
-	q, bands := s.options, int64(len(s.outputs))
-	bytes := bands*targetBytes + min(bands*int64(q.bins()+len(q.Percentiles)), maxNumbers)*2*numberBytes // The pool has them too.
-	if q.zoned() {
-		bytes = q.ZonedBytes(s.Selection.Region.Size(), len(s.outputs))
+	o, bands := q.options, int64(len(q.outputs))
+	bytes := bands*targetBytes + min(bands*int64(o.bins()+len(o.Percentiles)), maxNumbers)*2*numberBytes // The pool has them too.
+	if o.zoned() {
+		bytes = o.ZonedBytes(q.Selection.Region.Size(), len(q.outputs))
 	}
-	if !q.distributes() {
+	if !o.distributes() {
 		return bytes
 	}
 	// A pass counts each value of a narrow band, or else into about a bin for each pixel.
 	const binBytes = 16
 	var bins int64
-	for _, o := range s.outputs {
-		if o.narrow == nil || q.zoned() {
-			return bytes + binBytes*min(max(s.Selection.Samples(), 1<<16), scan.MaxBins)
+	for _, out := range q.outputs {
+		if out.narrow == nil || o.zoned() {
+			return bytes + binBytes*min(max(q.Selection.Samples(), 1<<16), scan.MaxBins)
 		}
-		bins += int64(o.narrow.Bins())
+		bins += int64(out.narrow.Bins())
 	}
 	return bytes + binBytes*min(bins, scan.MaxBins)
 }
 
 // PlaceZones finds the pixels of each zone, and so comes once HostBytes are claimed, and before Begin.
-func (s *Query) PlaceZones() error {
-	if err := s.addZones(); err != nil {
+func (q *Query) PlaceZones() error {
+	if err := q.addZones(); err != nil {
 		return err
 	}
-	return s.checkSize()
+	return q.checkSize()
 }
 
 // Samples counts those that the query has selected, in all its images.
-func (s *Query) Samples() (total int64) {
-	for _, g := range s.groups {
+func (q *Query) Samples() (total int64) {
+	for _, g := range q.groups {
 		for _, im := range g.images {
 			total += im.Selection.Samples()
 		}
@@ -125,52 +125,52 @@ func (s *Query) Samples() (total int64) {
 	return total
 }
 
-func (s *Query) warn(more ...fault.Warning) { s.Warnings = fault.AddWarnings(s.Warnings, more...) }
+func (q *Query) warn(more ...fault.Warning) { q.Warnings = fault.AddWarnings(q.Warnings, more...) }
 
-func (s *Query) named() bool { return s.largest.Name != "" }
+func (q *Query) named() bool { return q.largest.Name != "" }
 
 // addOutputs gives each band or expression its value in a group. Only plain bands of one image may differ in size.
-func (s *Query) addOutputs(f formulas) error {
+func (q *Query) addOutputs(f formulas) error {
 	var shown []channel
-	if f.expressions == nil && !s.named() {
-		for band := range s.Selection.Bands {
-			shown = append(shown, s.largest.channel(band))
+	if f.expressions == nil && !q.named() {
+		for band := range q.Selection.Bands {
+			shown = append(shown, q.largest.channel(band))
 		}
 	} else if f.expressions == nil {
-		for _, operand := range s.operands {
+		for _, operand := range q.operands {
 			shown = append(shown, operand.channel(0))
 		}
 	}
 	for _, c := range shown {
-		if len(s.groups) == 0 || !s.named() && !s.groups[len(s.groups)-1].grid.sharesGrid(c) {
-			s.groups = append(s.groups, &group{grid: c, first: len(s.outputs)})
+		if len(q.groups) == 0 || !q.named() && !q.groups[len(q.groups)-1].grid.sharesGrid(c) {
+			q.groups = append(q.groups, &group{grid: c, first: len(q.outputs)})
 		}
-		if err := s.addBand(s.groups[len(s.groups)-1], cmp.Or(c.operand.Name, c.band().Name), c); err != nil {
+		if err := q.addBand(q.groups[len(q.groups)-1], cmp.Or(c.operand.Name, c.band().Name), c); err != nil {
 			return err
 		}
 	}
 	if f.expressions != nil {
-		if s.groups = []*group{{}}; !s.named() && s.largest.Options.Bands != nil {
-			s.warn(warning("bands_ignored", "expression takes the place of bands, and calls the file's bands by their own numbers; leave bands out"))
+		if q.groups = []*group{{}}; !q.named() && q.largest.Options.Bands != nil {
+			q.warn(warning("bands_ignored", "expression takes the place of bands, and calls the file's bands by their own numbers; leave bands out"))
 		}
 	}
 	for _, e := range f.expressions {
-		if err := s.addExpression(s.groups[0], e); err != nil {
+		if err := q.addExpression(q.groups[0], e); err != nil {
 			return err
 		}
 	}
-	for _, g := range s.groups {
-		if err := s.addMask(g, f.mask); err != nil {
+	for _, g := range q.groups {
+		if err := q.addMask(g, f.mask); err != nil {
 			return err
 		}
-		if g.grid = s.largest.channel(0); !s.named() && len(g.channels) > 0 {
+		if g.grid = q.largest.channel(0); !q.named() && len(g.channels) > 0 {
 			g.grid = slices.MinFunc(g.channels, func(a, b channel) int { return cmp.Compare(a.pitch().area(), b.pitch().area()) })
 		}
 	}
 	return nil
 }
 
-func (s *Query) addBand(g *group, name string, c channel) error {
+func (q *Query) addBand(g *group, name string, c channel) error {
 	value, reading := scan.Value{Input: g.input(c)}, &c.operand.reading
 	o := output{name: name, axis: c.axis()}
 	if format := c.band().Format; !format.Float && format.Depth <= 16 {
@@ -179,62 +179,62 @@ func (s *Query) addBand(g *group, name string, c channel) error {
 	if table := c.table(); table != nil {
 		o = output{name: name, axis: axis{Domain: scan.Float32, Scale: 1, Whole: table.IsWhole()}}
 	}
-	if c.table() != nil || s.pixels && (reading.masks() || !o.axis.unscaled() || reading.units(c.selection).Rescales != nil ||
-		c.operand.declared.Any() && !s.isKeptAlpha(c)) {
+	if c.table() != nil || q.pixels && (reading.masks() || !o.axis.unscaled() || reading.units(c.selection).Rescales != nil ||
+		c.operand.declared.Any() && !q.isKeptAlpha(c)) {
 		var err error
 		if value.Program, err = g.bind(c).Program(); err != nil {
 			return invalid("%v", err)
 		}
 	}
-	s.outputs, g.values = append(s.outputs, o), append(g.values, value)
+	q.outputs, g.values = append(q.outputs, o), append(g.values, value)
 	return nil
 }
 
-func (s *Query) addExpression(g *group, e *expr.Expression) error {
-	program, whole, err := s.compile(g, e)
+func (q *Query) addExpression(g *group, e *expr.Expression) error {
+	program, whole, err := q.compile(g, e)
 	if err != nil {
 		return err
 	}
-	if len(program) == 1 && program[0].Op == expr.Load && !s.pixels { // a bare name needs no rounding to float32
-		return s.addBand(g, e.Text, g.channels[program[0].A])
+	if len(program) == 1 && program[0].Op == expr.Load && !q.pixels { // a bare name needs no rounding to float32
+		return q.addBand(g, e.Text, g.channels[program[0].A])
 	}
-	s.outputs = append(s.outputs, output{name: e.Text, axis: axis{Domain: scan.Float32, Scale: 1, Whole: whole}})
+	q.outputs = append(q.outputs, output{name: e.Text, axis: axis{Domain: scan.Float32, Scale: 1, Whole: whole}})
 	g.values = append(g.values, scan.Value{Program: program})
 	return nil
 }
 
-func (s *Query) addMask(g *group, mask *expr.Expression) error {
+func (q *Query) addMask(g *group, mask *expr.Expression) error {
 	if mask == nil {
 		return nil
 	}
-	program, _, err := s.compile(g, mask)
+	program, _, err := q.compile(g, mask)
 	for i := range g.values {
 		g.values[i].Mask = program
 	}
 	return err
 }
 
-func (s *Query) compile(g *group, e *expr.Expression) (program expr.Program, whole bool, err error) {
+func (q *Query) compile(g *group, e *expr.Expression) (program expr.Program, whole bool, err error) {
 	return e.Compile(func(name string) (expr.Binding, error) {
-		c, err := s.lookUp(name)
+		c, err := q.lookUp(name)
 		if err != nil {
 			return expr.Binding{}, err
 		}
-		if format := c.band().Format; format.Depth > 24 && c.domain() != scan.Float32 && (e.Text != name || s.pixels) {
-			s.warn(warning("rounded_to_float32", "%.40s has samples of %d bits, and expressions and masks round them to the 24 of float32; "+
+		if format := c.band().Format; format.Depth > 24 && c.domain() != scan.Float32 && (e.Text != name || q.pixels) {
+			q.warn(warning("rounded_to_float32", "%.40s has samples of %d bits, and expressions and masks round them to the 24 of float32; "+
 				"nodata and valid compare them exactly", name, format.Depth))
 		}
 		return g.bind(c), nil
 	})
 }
 
-func (s *Query) checkSize() error {
-	q, targets := s.options, len(s.outputs)*(len(s.zones)+1)
-	switch each := q.bins() + len(q.Percentiles); {
+func (q *Query) checkSize() error {
+	o, targets := q.options, len(q.outputs)*(len(q.zones)+1)
+	switch each := o.bins() + len(o.Percentiles); {
 	case targets > maxTargets:
 		return invalid("%d zones of %d bands make more than %d results, which is the limit; ask for fewer zones or bands at a time",
-			len(s.zones), len(s.outputs), maxTargets)
-	case targets*each > maxNumbers && !s.pixels:
+			len(q.zones), len(q.outputs), maxTargets)
+	case targets*each > maxNumbers && !q.pixels:
 		return invalid("%d results with %d bins and percentiles each make more than %d numbers, which is the limit; "+
 			"ask for fewer bins, zones or bands at a time", targets, each, maxNumbers)
 	}

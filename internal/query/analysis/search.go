@@ -41,23 +41,23 @@ func (s *search) keyAt(rank int64) (key scan.Key, known bool) {
 }
 
 // startSearch needs the tally. It does nothing if the search has started, or none is needed.
-func (p *population) startSearch(q *Options, all bool) {
-	if p.search != nil || p.counted() || !q.distributes() {
+func (p *population) startSearch(o *Options, all bool) {
+	if p.search != nil || p.counted() || !o.distributes() {
 		return
 	}
 	t := &p.tally
-	p.search = &search{All: all || q.Categorical || t.Min == t.Max}
-	p.keep(q, []cell{{Low: t.Min, High: t.Max, Count: t.Count}})
+	p.search = &search{All: all || o.Categorical || t.Min == t.Max}
+	p.keep(o, []cell{{Low: t.Min, High: t.Max, Count: t.Count}})
 }
 
 // keep goes on with those of the cells that matter.
-func (p *population) keep(q *Options, cells []cell) {
+func (p *population) keep(o *Options, cells []cell) {
 	s := p.search
 	if s.All && len(cells) > MaxCategories {
 		s.All, s.TooMany = false, true
 	}
 	if !s.All {
-		ranks := p.ranks(q)
+		ranks := p.ranks(o)
 		s.Cells = slices.Clone(slices.DeleteFunc(cells, func(c cell) bool { return !c.holdsAny(ranks) }))
 		return
 	}
@@ -82,11 +82,11 @@ func (p *population) openCells() (open int) {
 }
 
 // edgesToCount are the histogram's, if a pass must count it.
-func (p *population) edgesToCount(q *Options) []float64 {
+func (p *population) edgesToCount(o *Options) []float64 {
 	if p.search == nil || p.search.All || p.search.Histogram != nil {
 		return nil
 	}
-	return p.edges(q)
+	return p.edges(o)
 }
 
 // binsPerCell shares a pass's bins among cells. Below 16 each, passes would gain too little.
@@ -129,7 +129,7 @@ func (a axis) wholeNumbersIn(c cell, most int) (segments []scan.Segment) {
 }
 
 // refine takes the counts of nextSegments.
-func (p *population) refine(q *Options, segments []scan.Segment, counts []int64) {
+func (p *population) refine(o *Options, segments []scan.Segment, counts []int64) {
 	var cells []cell
 	for _, c := range p.search.Cells {
 		if c.Low == c.High {
@@ -140,7 +140,7 @@ func (p *population) refine(q *Options, segments []scan.Segment, counts []int64)
 		cells = p.search.split(cells, c, segments[:n], counts)
 		segments, counts = segments[n:], counts[binsOf(segments[:n]):]
 	}
-	p.keep(q, cells)
+	p.keep(o, cells)
 }
 
 // split appends a cell's occupied bins. They add up to the cell even if this pass saw other values

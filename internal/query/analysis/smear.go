@@ -58,12 +58,12 @@ type smearSample struct {
 }
 
 // planSmears lists the samples to take for the smears that are not yet known.
-func (s *Query) planSmears(g *group) error {
+func (q *Query) planSmears(g *group) error {
 	for _, c := range g.channels {
 		planned := func(have smearSample) bool {
 			return have.operand.File == c.operand.File && have.smearKey() == c.smearKey()
 		}
-		if _, known := c.smear(); known || !c.mayBeSmeared() || slices.ContainsFunc(s.smears, planned) {
+		if _, known := c.smear(); known || !c.mayBeSmeared() || slices.ContainsFunc(q.smears, planned) {
 			continue
 		}
 		sample := smearSample{channel: c}
@@ -78,24 +78,24 @@ func (s *Query) planSmears(g *group) error {
 			}
 			sample.queries = append(sample.queries, query)
 		}
-		s.smears = append(s.smears, sample)
+		q.smears = append(q.smears, sample)
 	}
 	return nil
 }
 
 // measureSmears takes the samples, completes the query's masks, and then calls done.
-func (n *Evaluation) measureSmears(samples []smearSample, done func()) {
+func (e *Evaluation) measureSmears(samples []smearSample, done func()) {
 	if len(samples) == 0 {
-		n.query.applyMasks()
+		e.query.applyMasks()
 		done()
 		return
 	}
 	c := samples[0].channel
 	lowest, highest := c.band().Range()
 	counts := &valueHistogram{first: int(lowest), counts: make([]int64, int(highest-lowest)+1)}
-	n.countValues(samples[0].queries, counts, func() {
+	e.countValues(samples[0].queries, counts, func() {
 		c.operand.File.Empty.Smears.LoadOrStore(c.smearKey(), counts.smearOf(c.declaredNodata()))
-		n.measureSmears(samples[1:], done)
+		e.measureSmears(samples[1:], done)
 	})
 }
 
@@ -138,34 +138,34 @@ func (c channel) samplePlaces() (places []plan.Options) {
 }
 
 // countValues adds the values that the queries select to counts, and then calls done.
-func (n *Evaluation) countValues(queries []*Query, counts *valueHistogram, done func()) {
+func (e *Evaluation) countValues(queries []*Query, counts *valueHistogram, done func()) {
 	if len(queries) == 0 {
 		done()
 		return
 	}
-	inner := queries[0].Begin(nil, n.maxBins)
-	n.include(inner, func() {
+	inner := queries[0].Begin(nil, e.maxBins)
+	e.include(inner, func() {
 		for _, p := range inner.Aggregates.populations {
 			for i, v := range p.values {
 				counts.counts[int(p.axis.value(v.key))-counts.first] += p.values.count(i)
 			}
 			counts.edgePixels += edgePixelsPerSide * math.Sqrt(float64(p.pixels))
 		}
-		n.countValues(queries[1:], counts, done)
+		e.countValues(queries[1:], counts, done)
 	})
 }
 
 // include takes the steps of another evaluation as its own, and then calls done.
-func (n *Evaluation) include(inner *Evaluation, done func()) {
+func (e *Evaluation) include(inner *Evaluation, done func()) {
 	if inner.Next() == nil {
 		done()
 		return
 	}
-	n.steps = append(n.steps, step{inner.Next(), func(totals scan.Totals) error {
+	e.steps = append(e.steps, step{inner.Next(), func(totals scan.Totals) error {
 		if err := inner.Take(totals); err != nil {
 			return err
 		}
-		n.include(inner, done)
+		e.include(inner, done)
 		return nil
 	}})
 }

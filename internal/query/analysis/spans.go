@@ -10,32 +10,32 @@ import (
 // PET scan do, the query is cut into spans of frames. Each span is a query of its own, and their populations are merged.
 
 // addSpans leaves the query whole if all its frames are read alike.
-func (s *Query) addSpans(f formulas, images []Input) error {
-	frames := len(s.Selection.Frames)
+func (q *Query) addSpans(f formulas, images []Input) error {
+	frames := len(q.Selection.Frames)
 	for first, end := 0, 1; end <= frames; end++ {
-		if end < frames && s.readsAlike(first, end) {
+		if end < frames && q.readsAlike(first, end) {
 			continue
 		}
 		if end-first == frames {
 			break
 		}
 		own := slices.Clone(images)
-		for i, u := range s.operands {
+		for i, u := range q.operands {
 			own[i].Options.Frame, own[i].Options.FrameCount = &u.selection.Frames[first], end-first
 		}
-		span := &Query{options: s.options, pixels: s.pixels, smears: s.smears}
+		span := &Query{options: q.options, pixels: q.pixels, smears: q.smears}
 		if err := span.bind(f, own); err != nil {
 			return err
 		}
-		s.warn(span.Warnings...)
-		s.spans, s.smears, first = append(s.spans, span), span.smears, end
+		q.warn(span.Warnings...)
+		q.spans, q.smears, first = append(q.spans, span), span.smears, end
 	}
 	return nil
 }
 
 // readsAlike compares two of the selected frames, in every image.
-func (s *Query) readsAlike(i, j int) bool {
-	for _, u := range s.operands {
+func (q *Query) readsAlike(i, j int) bool {
+	for _, u := range q.operands {
 		a, b := u.selection.Frames[i], u.selection.Frames[j]
 		differs := func(t container.ValueTable) bool {
 			return len(t) > 1 && !slices.Equal(t[min(a, len(t)-1)], t[min(b, len(t)-1)])
@@ -57,16 +57,16 @@ type span struct {
 func (s span) output(target int) *output { return &s.outputs[s.target(target).Value] }
 
 // spansOf gives the spans of one of the query's groups.
-func (s *Query) spansOf(index int) []span {
-	queries := s.spans
+func (q *Query) spansOf(index int) []span {
+	queries := q.spans
 	if queries == nil {
-		queries = []*Query{s}
+		queries = []*Query{q}
 	}
 	spans := make([]span, len(queries))
-	for i, q := range queries {
-		g := q.groups[index]
-		g.zones = s.groups[index].zones
-		spans[i] = span{g, q.outputs[g.first:][:len(g.values)]}
+	for i, o := range queries {
+		g := o.groups[index]
+		g.zones = q.groups[index].zones
+		spans[i] = span{g, o.outputs[g.first:][:len(g.values)]}
 	}
 	return spans
 }

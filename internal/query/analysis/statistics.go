@@ -10,7 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/engine/plan"
 )
 
-// Statistics is the answer to a Analysis, ready for JSON.
+// Statistics is the result of a query, ready for JSON.
 type Statistics struct {
 	// Bands covers the region. With zones, it covers the pixels that are in any zone, each once.
 	Bands   []Band   `json:"bands,omitempty"`

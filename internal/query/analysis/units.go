@@ -31,7 +31,7 @@ func (r *Reading) scalesMoments(s *plan.Selection) bool {
 	return !r.Rescale || !s.RescaleVaries && s.Rescales == nil && s.Table == nil && s.Mapped == nil
 }
 
-// Suits checks a reading against the selected file, and warns of options that the file makes idle.
+// Suits checks a reading against the selected file, and warns of options that have no effect on this file.
 func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
 	switch {
 	case !r.Rescale:

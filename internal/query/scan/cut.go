@@ -34,13 +34,13 @@ func (s *Scan) cut(frame []plan.Area, targets [][]int) []Section {
 			deal(&chunk{c.zone, c.rects[k : k+1], r})
 		}
 	}
-	windows := make([]Section, len(frame))
+	sections := make([]Section, len(frame))
 	parallel.Spans(len(frame), spanOf(len(frame), chunks), func(first, end int) {
 		for w := first; w < end; w++ {
-			windows[w] = sectionOf(frame[w], reaching[w], targets)
+			sections[w] = sectionOf(frame[w], reaching[w], targets)
 		}
 	})
-	return slices.DeleteFunc(windows, func(w Section) bool { return len(w.Pieces) == 0 })
+	return slices.DeleteFunc(sections, func(w Section) bool { return len(w.Pieces) == 0 })
 }
 
 // spanOf shares n steps out so that few chunks stay on one core.

@@ -14,21 +14,21 @@ type Section struct {
 	Pieces []Piece // by ascending Target; shared between frames, and not to be changed
 }
 
-// Piece is a target's zone within a window. Rects is not empty, and is sorted by top edge.
+// Piece is a target's zone within a section. Rects is not empty, and is sorted by top edge.
 type Piece struct {
 	Target int
 	Rects  []image.Rectangle
 }
 
-// Windows cuts the scan along the tiles of Images[0], and leaves out what no target touches.
+// Sections cuts the scan along the tiles of Images[0], and leaves out what no target touches.
 // maxSamples counts the samples of all Images together, shifts aside.
-func (s *Scan) Windows(maxSamples int64) []Section {
+func (s *Scan) Sections(maxSamples int64) []Section {
 	all := s.Images[0].Selection.Windows(s.shareOfFirst(maxSamples))
 	targets := make([][]int, len(s.Zones))
 	for i, t := range s.Targets {
 		targets[t.Zone] = append(targets[t.Zone], i)
 	}
-	var windows, ofFrame []Section
+	var sections, ofFrame []Section
 	var previous []plan.Area
 	for len(all) > 0 {
 		n := 1
@@ -40,11 +40,11 @@ func (s *Scan) Windows(maxSamples int64) []Section {
 		}
 		for _, w := range ofFrame {
 			w.Frame = all[0].Frame
-			windows = append(windows, w)
+			sections = append(sections, w)
 		}
 		all = all[n:]
 	}
-	return windows
+	return sections
 }
 
 func (s *Scan) shareOfFirst(maxSamples int64) int64 {
@@ -69,7 +69,7 @@ func (z Zone) Pixels() (count int64) {
 	return count
 }
 
-// Needs gives the samples of an image that a window's values read, shifts included. It is never empty.
+// Needs gives the samples of an image that a section's values read, shifts included. It is never empty.
 func (s *Scan) Needs(index int, w plan.Area) plan.Area {
 	read := w.Rect
 	for i := range s.Values {
