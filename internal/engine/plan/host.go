@@ -79,6 +79,9 @@ func (s *Selection) picked(r image.Rectangle) image.Rectangle {
 
 // hostWindows joins whole cells up to maxSamples, and cuts a larger cell into runs of rows.
 func (s *Selection) hostWindows(maxSamples int64) (windows []Area) {
+	if s.area.Empty() { // a narrow region may fall between an overview's samples
+		return nil
+	}
 	if maxSamples <= 0 {
 		maxSamples = area(s.area) * int64(len(s.Bands))
 	}

@@ -85,6 +85,9 @@ func TestPagesOfOneSizeAndFormatAreFrames(t *testing.T) {
 	small.Fields[tagSubfileType] = []int{1}
 	check(t, tiffOf(first, small), plan.Options{Reduce: 1}, pictures[2].Bands)
 	check(t, tiffOf(first, small), plan.Options{Reduce: 1, Pick: true}, picked.Bands)
+	if d := check(t, tiffOf(first, small), plan.Options{Reduce: 1, Region: new(image.Rect(1, 1, 2, 9))}, nil); d.Bands[0].Width != 0 {
+		t.Errorf("a region between the overview's columns gives %+v", d.Bands)
+	}
 	refused(t, tiffOf(first, small), plan.Options{Reduce: 7}, fault.InvalidRequest, "from 0 to 6")
 }
 
