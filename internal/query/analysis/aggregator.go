@@ -155,7 +155,7 @@ func (a *aggregator) narrowDown() error {
 		}
 	}
 	if o.Categorical && kept > maxNumbers {
-		return invalid("the zones and bands have more than %d categories in all, which is the limit; ask for fewer at own time, or use bins", maxNumbers)
+		return invalid("the zones and bands have more than %d categories in all, which is the limit; ask for fewer at a time, or use bins", maxNumbers)
 	}
 	var asked []targetPass
 	for i, room := 0, a.maxBins; i < len(a.targets) && room > 0; i++ {
