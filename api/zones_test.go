@@ -48,6 +48,8 @@ func TestPropertiesReachResultsAndCSV(t *testing.T) {
 
 	c.postForm("/v1/stats", part{"file", "ramp.jp2", placedRamp(t)}, part{"zones", "fields.geojson", []byte(strings.Replace(features, "null", "None", 1))}).
 		refused(http.StatusBadRequest, "invalid_request", "line 3")
+	latin1 := c.postForm("/v1/stats", part{"file", "ramp.jp2", placedRamp(t)}, part{"zones", "fields.geojson", []byte(strings.Replace(features, "rye", "bl\xe9", 1))})
+	equal(t, "a warning of Latin-1", bytes.Contains(latin1.status(http.StatusOK).body, []byte("zones_not_utf8")), true)
 	equal(t, "the number of cells", len(as[struct{ Zones []result }](c.get("/v1/images/"+answer.Image+"/stats?grid=20,20"), http.StatusOK).Zones), 27*16)
 }
 
@@ -78,10 +80,9 @@ func fields(count, side int) []byte {
 	return []byte(`{"type":"FeatureCollection","features":[` + strings.Join(features, ",\n") + "]}")
 }
 
-// BenchmarkFields uses a blank image, which decodes at once, so that it measures what zones cost the host.
+// BenchmarkFields uses a blank image, which has no code-blocks to decode, so that it mostly measures what zones cost the host.
 func BenchmarkFields(b *testing.B) {
-	const side = 10980 / 2 // a quarter of a Sentinel-2 scene
-	blank := fixture.Paint(fixture.Spec{Width: side, Height: side, Depth: 15}, func(_, _, _ int) int32 { return 1 << 14 })
+	const side = 10980 // a Sentinel-2 scene
 	url := servertest.Start(b, servertest.Config{Backend: "cpu"})
 	send := func(method, path string, body []byte) []byte {
 		request, err := http.NewRequestWithContext(b.Context(), method, url+path, bytes.NewReader(body))
@@ -96,8 +97,8 @@ func BenchmarkFields(b *testing.B) {
 		ID   string
 		Done int
 	}
-	must(b, json.Unmarshal(send("POST", "/v1/images", fixture.OpenJPH(b, blank, "-tile_size", "{1024,1024}")), &stored))
-	body := fmt.Appendf(nil, `{"kind":"stats","inputs":[{"image":%q}],"options":{"zones":%s}}`, stored.ID, fields(2_500, side))
+	must(b, json.Unmarshal(send("POST", "/v1/images", fixture.Blank(side, side, 1, 5)), &stored))
+	body := fmt.Appendf(nil, `{"kind":"stats","inputs":[{"image":%q}],"options":{"zones":%s}}`, stored.ID, fields(10_000, side))
 	for b.Loop() {
 		must(b, json.Unmarshal(send("POST", "/v1/jobs", body), &ended))
 		answer := send("GET", "/v1/jobs/"+ended.ID+"?wait=60s", nil)

@@ -66,21 +66,32 @@ func (s *Scan) collect(download []uint32) {
 	if s.countsElsewhere {
 		return
 	}
-	for i, piece := range s.Section.Pieces {
-		if s.Ask == scan.AskPixels {
+	pieces := s.Section.Pieces
+	switch s.Ask {
+	case scan.AskPixels:
+		for i, piece := range pieces {
 			s.storePixels(piece, download[s.download+int(outputs[i]-outputs[0]):])
-			continue
 		}
-		own := results[outputs[i]:]
-		if i+1 < len(outputs) {
-			own = results[outputs[i]:outputs[i+1]]
-		}
-		if s.Ask == scan.AskCounts {
-			s.Counts = append(s.Counts, scan.AddCounts(nil, own))
-		} else {
-			s.Tallies = append(s.Tallies, tallyOf(own, s.Domain(s.Targets[piece.Target].Value)))
-		}
+		return
+	case scan.AskCounts:
+		s.Counts = make([][]int64, len(pieces))
+	case scan.AskMoments:
+		s.Tallies = make([]scan.Tally, len(pieces))
 	}
+	const piecesAtOnce = 128
+	parallel.Spans(len(pieces), piecesAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			own := results[outputs[i]:]
+			if i+1 < len(outputs) {
+				own = results[outputs[i]:outputs[i+1]]
+			}
+			if s.Ask == scan.AskCounts {
+				s.Counts[i] = scan.AddCounts(nil, own)
+			} else {
+				s.Tallies[i] = tallyOf(own, s.Domain(s.Targets[pieces[i].Target].Value))
+			}
+		}
+	})
 }
 
 // storePixels narrows the words of a section's plane to the band's type.

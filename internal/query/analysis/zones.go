@@ -71,6 +71,9 @@ func (s *Query) shapes() ([]zone.Shape, error) {
 		s.warn(warning("lines_skipped", "a line has no area, so it adds no pixel to its zone; the zones have %d, the first at index %d",
 			list.SkippedLines, list.FirstWithLine))
 	}
+	if list.ReplacedText {
+		s.warn(warning("zones_not_utf8", "some letters of the zones' names or properties were not UTF-8, and show as U+FFFD; save the file as UTF-8"))
+	}
 	return s.inPixels(list)
 }
 

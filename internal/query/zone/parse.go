@@ -1,6 +1,7 @@
 package zone
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,7 @@ import (
 // Parse reads a GeoJSON geometry, feature or feature collection, or a list of those and of [x, y, w, h].
 // Each feature is a zone. One pass finds the features, and then all cores read their coordinates and properties.
 func Parse(text []byte) (*List, error) {
-	p := &parser{list: List{extent: noBox}}
+	p := &parser{list: List{extent: noBox, ReplacedText: bytes.Contains(text, []byte("\uFFFD"))}}
 	p.open(span{text: text})
 	err := p.readAll()
 	if err == nil {

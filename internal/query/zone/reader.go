@@ -91,11 +91,10 @@ func (r *reader) value() span {
 
 // enter takes the bracket or brace that opens a value, which must be of that kind.
 func (r *reader) enter(kind jsontext.Kind, otherwise string) {
-	if r.peek() != kind {
-		r.fail(r.position(), "%s", otherwise)
-		return
+	start := r.position()
+	if r.token().Kind() != kind {
+		r.fail(start, "%s", otherwise)
 	}
-	r.token()
 }
 
 // more reports whether the array or object goes on, and otherwise leaves it.

@@ -47,6 +47,8 @@ type List struct {
 	SkippedLines  int // LineStrings and MultiLineStrings, which have no area
 	FirstWithLine int // the index of the first zone that had one
 
+	ReplacedText bool // the text holds U+FFFD, which stands for bytes that were not UTF-8
+
 	extent box // of all positions
 }
 

@@ -123,6 +123,7 @@ func TestBadZones(t *testing.T) {
 		`[[0.5,0,1,1]]`:                          "whole numbers",
 		line:                                     "a LineString has no area",
 		`{"type":"Point","coordinates":[[1,2]]}`: "must be [x, y] for a Point",
+		"// fields\n[0,0,1,1]":                   "line 1, byte 1, at index 0: this is not JSON",
 		`{"type":"Topology"}`:                    `the type "Topology"`,
 		"[0,0,1,1]\n[0,0,1,1]":                   "line 2, byte 11, at index 1: more follows",
 		"[[0,0,1,1],\n{\"a\": NaN}]":             "line 2, byte 19, at index 1: this is not JSON",
