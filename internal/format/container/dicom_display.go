@@ -64,11 +64,14 @@ func (d *displayReader) display(frame *frameAttributes) (display Display, usable
 	}
 	// Enhanced images must have a slope even if it says nothing.
 	idle := display.Table == nil && (display.Rescale == nil || *display.Rescale == Linear{Scale: 1} && display.Unit == "")
-	if idle && frame.mappings != nil {
-		display.ShadesStored = true
-		display.Units, usable, err = d.mappedUnits(frame.mappings)
+	if !idle || frame.mappings == nil {
+		return display, true, nil
 	}
-	return display, usable, err
+	mapped, usable, err := d.mappedUnits(frame.mappings)
+	if usable {
+		display.Units, display.ShadesStored = mapped, true
+	}
+	return display, usable || display.Rescale != nil, err
 }
 
 // modalityUnits follows PS3.3 C.11.1.
@@ -259,7 +262,9 @@ func (d *displayReader) mappedUnits(items []*valueMapping) (u Units, usable bool
 		u.Mapped = &[2]float64{low, high}
 	}
 	u.Unit = unitName(items[0].unit)
-	d.mappings[items[0]] = u
+	if usable {
+		d.mappings[items[0]] = u
+	}
 	return u, usable, err
 }
 

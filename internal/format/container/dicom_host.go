@@ -70,8 +70,8 @@ func (f *File) readCompressed(r *elementReader, a *attributes, signature string,
 	if err != nil {
 		return err
 	}
-	// Lossless JPEG takes a bit for a sample, RLE two bytes for 128, and the DCT two bits for 64 pixels at the least.
-	if c.pixels() > 256*places[0].Length {
+	// No coding is denser than progressive JPEG, which takes a bit for each block of 64 pixels.
+	if c.pixels() > 8*64*places[0].Length {
 		return fault.DamagedAt(places[0].Offset, "the first frame has too few bytes for %dx%d pixels", c.size.X, c.size.Y)
 	}
 	page := hostPage{cellSize: c.size, layout: c.layout(), decompress: func(dst []byte, cell *codedCell) error {
