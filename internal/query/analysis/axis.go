@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/subband-dev/subband/internal/query/scan"
@@ -67,17 +66,15 @@ func firstKey(low, high scan.Key, passes func(scan.Key) bool) scan.Key {
 	return low
 }
 
-// segmentOf gives one bin for the keys whose values lie in an interval, if there are any.
-func (a axis) segmentOf(in interval) (scan.Segment, bool) {
-	low, high := a.Domain.Range()
-	low = firstKey(low, high, func(k scan.Key) bool { return !a.before(k, in) })
-	if a.before(low, in) || a.after(low, in) {
-		return scan.Segment{}, false
+// nextKey is firstKey for a key that is likely to be near low.
+func nextKey(low, high scan.Key, passes func(scan.Key) bool) scan.Key {
+	for step := scan.Key(1); step < high-low && step != 0; step <<= 2 {
+		if passes(low + step - 1) {
+			return firstKey(low, low+step-1, passes)
+		}
+		low += step
 	}
-	if a.after(high, in) {
-		high = firstKey(low, high, func(k scan.Key) bool { return a.after(k, in) }) - 1
-	}
-	return scan.Segment{Low: low, High: high, Shift: uint8(a.Domain.Bits())}, true
+	return firstKey(low, high, passes)
 }
 
 // probe counts a target's keys into a list.
@@ -106,14 +103,21 @@ func (p *probe) take(first int, counts []int64) {
 // probeIntervals counts the values in each of the intervals, which ascend and do not overlap.
 func probeIntervals(target int, a axis, intervals []interval) *probe {
 	p := &probe{target: target, counts: make([]int64, len(intervals))}
-	for i, in := range intervals {
-		if segment, ok := a.segmentOf(in); ok {
-			p.segments, p.places = append(p.segments, segment), append(p.places, i)
+	low, top := a.Domain.Range()
+	for bin := range intervals { // in the order of the keys
+		if a.reversed() {
+			bin = len(intervals) - 1 - bin
 		}
-	}
-	if a.reversed() {
-		slices.Reverse(p.segments)
-		slices.Reverse(p.places)
+		in := intervals[bin]
+		low = nextKey(low, top, func(k scan.Key) bool { return !a.before(k, in) })
+		if a.before(low, in) || a.after(low, in) {
+			continue
+		}
+		high := nextKey(low, top, func(k scan.Key) bool { return a.after(k, in) })
+		if a.after(high, in) {
+			high--
+		}
+		p.segments, p.places = append(p.segments, scan.Segment{Low: low, High: high, Shift: uint8(a.Domain.Bits())}), append(p.places, bin)
 	}
 	return p
 }
