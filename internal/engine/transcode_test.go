@@ -210,3 +210,29 @@ func TestTranscodingRefusals(t *testing.T) {
 		}
 	}
 }
+
+// A changed header often still decodes, with parameters that no encoder writes. A failed proof has no code.
+func TestMutatedFilesTranscodeOrAreRefused(t *testing.T) {
+	r, v := rand.New(rand.NewPCG(19, 2)), newVerdicts(t, engine.Config{Limits: container.Limits{Samples: 1 << 16}})
+	picture := fixture.Generate(fixture.Spec{Width: 24, Height: 20, Components: 3})
+	outcomes := map[bool]int{}
+	for _, args := range []string{"-n 3 -r 8,4 -I -c [16,16]", "-n 2 -t 16,16 -M 13 -ROI c=1,U=3"} {
+		stream := fixture.OpenJPEG(t, picture, strings.Fields(args)...)
+		for _, original := range [][]byte{stream, fixture.Wrap(stream, fixture.Colr(16))} {
+			for range 400 {
+				data := slices.Clone(original)
+				at := r.IntN(len(data) - len(stream) + 170)
+				data[at] ^= byte(1<<r.IntN(8) | r.IntN(2)<<r.IntN(8))
+				got, err := v.engine.Transcode(t.Context(), engine.TranscodeRequest{Source: source.FromBytes(data)})
+				if outcomes[err == nil]++; err == nil {
+					got.Close()
+				} else if fault.CodeOf(err) == "" {
+					t.Errorf("%s with 0x%02X at byte %d of %d: %v", args, data[at], at, len(data), err)
+				}
+			}
+		}
+	}
+	if outcomes[true] < 100 || outcomes[false] < 100 {
+		t.Errorf("want many of both outcomes, got %v", outcomes)
+	}
+}
