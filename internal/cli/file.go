@@ -2,12 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
 	"io"
 	"os"
 
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -82,13 +82,9 @@ func (f *file) archiveFormat() intake.Format {
 }
 
 // id is the one that the server would give the file: for a URL, if it were linked, which spares reading all of it.
-func (f *file) id() (string, error) {
+func (f *file) id(ctx context.Context) (string, error) {
 	if f.link != nil {
 		return f.link.ID(), nil
 	}
-	digest := sha256.New()
-	if _, err := io.Copy(digest, io.NewSectionReader(f, 0, f.Size())); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(digest.Sum(nil)), nil
+	return engine.FileSHA256(ctx, f.Source)
 }

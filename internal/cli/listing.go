@@ -60,7 +60,7 @@ func (c *listCommand) list(ctx context.Context, s *session) error {
 	hash := func(it *item) {
 		if it.Err == nil && c.format != asTable { // A table has no column for the id, and so need not read all of a file.
 			it.hashing.Go(func() (err error) {
-				it.digest, err = it.id()
+				it.digest, err = it.id(ctx)
 				return err
 			})
 		}
