@@ -120,7 +120,7 @@ func (t *jobText) readOutline(decoder *jsontext.Decoder) error {
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}
-	if _, err := decoder.ReadToken(); err != io.EOF {
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		return errors.Join(errors.New("more follows the object"), err)
 	}
 	return nil

@@ -69,7 +69,7 @@ func (w *section) run(ctx context.Context) error {
 	defer w.freeUnfilled()
 	var fetches []fetch
 	for i := range w.Images {
-		if needed := w.Needs(i, w.Section.Area); w.Images[i].Selection.InPlace() {
+		if needed := w.Needs(i, w.Area); w.Images[i].Selection.InPlace() {
 			fetches = append(fetches, w.reads(i, needed.Rect)...)
 		} else {
 			fetches = append(fetches, w.decode(i, needed))

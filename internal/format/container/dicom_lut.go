@@ -90,10 +90,12 @@ type segmentReader struct {
 // expandSegments returns nil if the segments make no sense.
 func expandSegments(fields []uint16, fieldBytes, count int) []uint16 {
 	s := segmentReader{fields: fields, fieldBytes: fieldBytes, count: count}
-	for at, ok := 0, true; at+1 < len(fields) && len(s.entries) < count; { // A byte of padding may be left.
-		if at, ok = s.expand(at, false); !ok {
+	for at := 0; at+1 < len(fields) && len(s.entries) < count; { // A byte of padding may be left.
+		next, ok := s.expand(at, false)
+		if !ok {
 			return nil
 		}
+		at = next
 	}
 	return s.entries
 }
