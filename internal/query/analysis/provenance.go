@@ -84,7 +84,7 @@ func (p provenance) warnings(own []fault.Warning) []fault.Warning {
 	}
 	if len(p.Bands) > 1 {
 		own = append(own, warning("mixed_bands", "the pool mixes numbers of bands, so a band's name may not mean the same in all items: %s; "+
-			"pool each kind by itself", listItems(p.Bands, "%v")))
+			"pool each kind by itself", listItems(p.Bands, "%v-band results")))
 	}
 	for _, w := range p.Warnings {
 		if i := slices.IndexFunc(own, func(have fault.Warning) bool { return have.Code == w.Code }); i >= 0 {

@@ -22,27 +22,27 @@ const (
 	minZonePixels = 1 << 32
 )
 
-func (s *Query) addZones() error {
-	shapes, err := s.shapes()
+func (q *Query) addZones() error {
+	shapes, err := q.shapes()
 	if err != nil {
 		return err
 	}
 	for i, shape := range shapes {
 		z := Zone{Index: i, ID: shape.ID, Name: shape.Name, Properties: shape.Properties}
-		if r := shape.Rect.Intersect(s.Selection.Region); !r.Empty() {
+		if r := shape.Rect.Intersect(q.Selection.Region); !r.Empty() {
 			z.Region = []int{r.Min.X, r.Min.Y, r.Dx(), r.Dy()}
 		}
-		s.zones = append(s.zones, z)
+		q.zones = append(q.zones, z)
 	}
-	for _, g := range s.groups {
+	for _, g := range q.groups {
 		g.zones = []scan.Zone{{g.rect()}}
-		if err := g.addZones(shapes, s.options.AllTouched); err != nil {
+		if err := g.addZones(shapes, q.options.AllTouched); err != nil {
 			return err
 		}
-		if s.options.Grid == nil && shapes != nil {
+		if q.options.Grid == nil && shapes != nil {
 			if g.zones[0] = zone.Union(g.zones[1:]); len(g.zones[0]) == 0 {
-				s.warn(warning("empty_zones", "no zone holds a pixel of the region with zones_crs=%s; check that, and their coordinates. "+
-					"Polygons that are smaller than a pixel need all_touched=true", s.applied.ZonesCRS))
+				q.warn(warning("empty_zones", "no zone holds a pixel of the region with zones_crs=%s; check that, and their coordinates. "+
+					"Polygons that are smaller than a pixel need all_touched=true", q.applied.ZonesCRS))
 			}
 		}
 	}
@@ -50,37 +50,37 @@ func (s *Query) addZones() error {
 }
 
 // shapes gives the cells or zones in full-resolution pixels.
-func (s *Query) shapes() ([]zone.Shape, error) {
-	q, region := s.options, s.Selection.Region
-	if s.pixels || !q.zoned() {
+func (q *Query) shapes() ([]zone.Shape, error) {
+	o, region := q.options, q.Selection.Region
+	if q.pixels || !o.zoned() {
 		return nil, nil
 	}
-	if q.Grid != nil {
-		cells := zone.Grid(region, image.Pt(q.Grid[0], q.Grid[1]))
+	if o.Grid != nil {
+		cells := zone.Grid(region, image.Pt(o.Grid[0], o.Grid[1]))
 		if cells == nil {
 			return nil, invalid("grid=%d,%d cuts %dx%d pixels into more than %d cells, which is the limit; use larger cells, or a region",
-				q.Grid[0], q.Grid[1], region.Dx(), region.Dy(), zone.MaxZones)
+				o.Grid[0], o.Grid[1], region.Dx(), region.Dy(), zone.MaxZones)
 		}
 		return cells, nil
 	}
-	list, err := q.Zones.List()
+	list, err := o.Zones.List()
 	if err != nil {
 		return nil, err
 	}
 	if list.SkippedLines > 0 {
-		s.warn(warning("lines_skipped", "a line has no area, so it adds no pixel to its zone; the zones have %d, the first at index %d",
+		q.warn(warning("lines_skipped", "a line has no area, so it adds no pixel to its zone; the zones have %d, the first at index %d",
 			list.SkippedLines, list.FirstWithLine))
 	}
 	if list.ReplacedText {
-		s.warn(warning("zones_not_utf8", "some letters of the zones' names or properties were not UTF-8, and show as U+FFFD; save the file as UTF-8"))
+		q.warn(warning("zones_not_utf8", "some letters of the zones' names or properties were not UTF-8, and show as U+FFFD; save the file as UTF-8"))
 	}
-	return s.inPixels(list)
+	return q.inPixels(list)
 }
 
-func (s *Query) inPixels(list *zone.List) ([]zone.Shape, error) {
-	place, stated := s.largest.File.Geo, cmp.Or(s.options.ZonesCRS, list.CRS)
-	crs := cmp.Or(stated, s.defaultCRS(list))
-	s.applied.ZonesCRS = crs
+func (q *Query) inPixels(list *zone.List) ([]zone.Shape, error) {
+	place, stated := q.largest.File.Geo, cmp.Or(q.options.ZonesCRS, list.CRS)
+	crs := cmp.Or(stated, q.defaultCRS(list))
+	q.applied.ZonesCRS = crs
 	switch strings.ToLower(crs) {
 	case pixelCRS:
 		return list.Shapes, nil
@@ -92,7 +92,7 @@ func (s *Query) inPixels(list *zone.List) ([]zone.Shape, error) {
 		return nil, err
 	}
 	shapes, err := list.Place(toPixels)
-	if err == nil && stated == "" && crs == imageCRS && !zone.Touches(shapes, s.largest.size()) {
+	if err == nil && stated == "" && crs == imageCRS && !zone.Touches(shapes, q.largest.size()) {
 		err = invalid("zones: the coordinates are not longitude and latitude, and none touches the image in its own CRS (%s); "+
 			"say what they are with zones_crs=pixel, zones_crs=image or zones_crs=lonlat, which takes longitude first", cmp.Or(place.CRS, "not stated"))
 	}
@@ -100,12 +100,12 @@ func (s *Query) inPixels(list *zone.List) ([]zone.Shape, error) {
 }
 
 // defaultCRS never takes GeoJSON on a georeferenced image for pixels: degrees are small numbers, which would land near its corner.
-func (s *Query) defaultCRS(list *zone.List) string {
+func (q *Query) defaultCRS(list *zone.List) string {
 	switch {
-	case s.largest.File.Geo == nil || !list.HasPositions():
+	case q.largest.File.Geo == nil || !list.HasPositions():
 		return pixelCRS
-	case s.options.GuessZonesCRS:
-		return s.guessCRS(list)
+	case q.options.GuessZonesCRS:
+		return q.guessCRS(list)
 	case list.CouldBeDegrees():
 		return lonLatCRS
 	}
@@ -113,13 +113,13 @@ func (s *Query) defaultCRS(list *zone.List) string {
 }
 
 // guessCRS takes the first reading on the map by which a zone touches the image, or else pixels.
-func (s *Query) guessCRS(list *zone.List) string {
+func (q *Query) guessCRS(list *zone.List) string {
 	for _, crs := range []string{"OGC:CRS84", imageCRS} {
-		toPixels, err := s.largest.File.Geo.ToPixels(crs)
+		toPixels, err := q.largest.File.Geo.ToPixels(crs)
 		if err != nil {
 			continue
 		}
-		if shapes, err := list.Place(toPixels); err == nil && zone.Touches(shapes, s.largest.size()) {
+		if shapes, err := list.Place(toPixels); err == nil && zone.Touches(shapes, q.largest.size()) {
 			return crs
 		}
 	}
