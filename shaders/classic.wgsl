@@ -159,8 +159,8 @@ fn load_tables(lane: u32) {
 fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     load_tables(lane);
     own_lane = lane;
-    let number = workgroup_number(id) * WARP + lane;
-    if number >= params.count {
+    let number = workgroup_number(id) * params.tasks_each + lane;
+    if lane >= params.tasks_each || number >= params.count {
         return;
     }
     let task = tasks[params.first + number];

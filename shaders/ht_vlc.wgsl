@@ -117,6 +117,63 @@ fn open_vlc(start: u32, end: u32) -> Backward {
     return backward(start, end - 2u, first, byte | 15u);
 }
 
+var<private> vlc: Backward;
+
+// The records are gathered, as a thread's lone words make poor stores.
+var<private> records: vec4<u32>;
+var<private> record_at: u32; // in words
+
+fn add_records(word: u32) {
+    records = vec4(records.yzw, word);
+    if (record_at & 3u) == 3u {
+        arena[record_at / 4u] = records;
+    }
+    record_at++;
+}
+
+// Returns the rho of both quads, a nibble each.
+fn decode_pair(first_row: bool, has_second: bool, left_rho: u32, above: u32) -> u32 {
+    var stream = vlc;
+    backward_fill(&stream);
+    let first = quad_codeword(first_row, quad_context(first_row, left_rho, above), stream.low);
+    var used = first >> 13u;
+    var second = 0u;
+    if has_second {
+        second = quad_codeword(first_row, quad_context(first_row, (first >> 8u) & 15u, above >> 2u), stream.low >> used);
+    }
+    used += second >> 13u;
+    let u = pair_residuals(first_row, (vec2(first, second) & vec2(0x1000u)) != vec2(0u), stream.low >> used);
+    backward_skip(&stream, used + u.z);
+    vlc = stream;
+    add_records((first & 0xFFu) | (u.x << 8u) | ((second & 0xFFu) << 16u) | (u.y << 24u));
+    return ((first >> 8u) & 15u) | ((second >> 4u) & 0xF0u);
+}
+
+// The significance of the last row of samples, a bit a column.
+var<private> bottom_row: array<u32, 33>;
+
+// Returns the last pair's rho, and the union of all pairs'.
+fn decode_row(first_row: bool, width: u32) -> vec2<u32> {
+    var rho = 0u;
+    var any_rho = 0u;
+    var above_left = 0u;
+    for (var word = 0u; 32u * word < width; word++) {
+        var above = (bottom_row[word] << 1u) | above_left;
+        above_left = bottom_row[word] >> 31u;
+        let beyond = (bottom_row[word + 1u] << 1u) | above_left;
+        var below = 0u;
+        for (var x = 32u * word; x < min(32u * word + 32u, width); x += 4u) {
+            rho = decode_pair(first_row, x + 2u < width, rho >> 4u, above);
+            any_rho |= rho;
+            let lower = ((rho >> 1u) & 0x11u) | ((rho >> 2u) & 0x22u);
+            below |= ((lower | (lower >> 2u)) & 15u) << (x & 31u);
+            above = (above >> 4u) | (beyond << 28u);
+        }
+        bottom_row[word] = below;
+    }
+    return vec2(rho, any_rho);
+}
+
 fn decode_quads(task: Task, block: Block) -> u32 {
     let start = 4u * task.descriptor + block.payload;
     let suffix = suffix_length(start, block.cleanup);
@@ -125,72 +182,21 @@ fn decode_quads(task: Task, block: Block) -> u32 {
     }
     let end = start + block.cleanup;
     mel = Mel(end - suffix, end, 0u, 0u, 0u, 0u, 0u, false);
-    var vlc = open_vlc(end - suffix, end);
+    vlc = open_vlc(end - suffix, end);
+    record_at = task.arena + block.scratch;
 
-    let row_pairs = (block.width + 3u) / 4u;
-    let pairs = row_pairs * ((block.height + 1u) / 2u);
-    let scratch = (task.arena + block.scratch) / 4u;
-    // The bits of a pair's two rho that lie outside, at the right and at the bottom.
-    let beyond_right = (0xFFu << (2u * (block.width + 4u - 4u * row_pairs))) & 0xFFu;
-    let beyond_bottom = (block.height & 1u) * 0xAAu;
-
-    var bottom_row: array<u32, 33>; // significance of the last row of samples, a bit a column
-    var above = 0u; // a word of it, shifted to this pair
-    var above_next = 0u;
-    var above_left = 0u;
-    var below = 0u;
-    var left_rho = 0u;
-    var column = 0u;
-    var outside = 0u;
-    var records = vec4(0u); // gathered, as a thread's lone words make poor stores
-    for (var pair = 0u; pair < pairs; pair++) {
-        if (column & 7u) == 0u {
-            above = bottom_row[column / 8u];
-            above_next = bottom_row[column / 8u + 1u];
-            below = 0u;
-        }
-        let first_row = pair < row_pairs;
-        let window = (above << 1u) | above_left;
-        backward_fill(&vlc);
-
-        let first = quad_codeword(first_row, quad_context(first_row, left_rho, window), vlc.low);
-        var used = first >> 13u;
-        var second = 0u;
-        if 4u * column + 2u < block.width {
-            second = quad_codeword(first_row, quad_context(first_row, (first >> 8u) & 15u, window >> 2u), vlc.low >> used);
-        }
-        used += second >> 13u;
-        let u = pair_residuals(first_row, (vec2(first, second) & vec2(0x1000u)) != vec2(0u), vlc.low >> used);
-        backward_skip(&vlc, used + u.z);
-
-        records = vec4(records.yzw, (first & 0xFFu) | (u.x << 8u) | ((second & 0xFFu) << 16u) | (u.y << 24u));
-        if (pair & 3u) == 3u {
-            arena[scratch + pair / 4u] = records;
-        }
-
-        let rho = ((first >> 8u) & 15u) | ((second >> 4u) & 0xF0u);
-        let lower = ((rho >> 1u) & 0x11u) | ((rho >> 2u) & 0x22u);
-        below |= ((lower | (lower >> 2u)) & 15u) << (4u * (column & 7u));
-        outside |= rho & select(0u, beyond_bottom, pair + row_pairs >= pairs);
-        above_left = (above >> 3u) & 1u;
-        above = (above >> 4u) | (above_next << 28u);
-        left_rho = rho >> 4u;
-        if (column & 7u) == 7u || column + 1u == row_pairs {
-            bottom_row[column / 8u] = below;
-        }
-        column++;
-        if column == row_pairs {
-            outside |= rho & beyond_right;
-            column = 0u;
-            left_rho = 0u;
-            above_left = 0u;
-        }
+    var row = decode_row(true, block.width);
+    var last_pairs = row.x;
+    for (var y = 2u; y < block.height; y += 2u) {
+        row = decode_row(false, block.width);
+        last_pairs |= row.x;
     }
-    for (var pair = pairs; (pair & 3u) != 0u; pair++) {
-        records = vec4(records.yzw, 0u);
+    while (record_at & 3u) != 0u {
+        add_records(0u);
     }
-    arena[scratch + (pairs - 1u) / 4u] = records;
-    return select(QUADS_DECODED, SAMPLE_OUTSIDE, outside != 0u);
+    let beyond_right = last_pairs >> (2u * ((block.width - 1u) % 4u + 1u));
+    let beyond_bottom = row.y & ((block.height & 1u) * 0xAAu);
+    return select(QUADS_DECODED, SAMPLE_OUTSIDE, (beyond_right | beyond_bottom) != 0u);
 }
 
 @compute @workgroup_size(LANES)

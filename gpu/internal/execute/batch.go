@@ -109,7 +109,7 @@ func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
 	r := w.runners.take(w.newRunner)
 	defer w.runners.give(r)
 	s := &r.schedule
-	s.build(batch, limits, w.passesPerDispatch())
+	s.build(batch, limits, w.classicShape())
 	defer s.reset()
 
 	_, data, err := r.upload.Mapped(s.tableBytes())
@@ -130,13 +130,13 @@ func (w *Workspace) Run(batch Batch, limits pack.Limits) error {
 	return collect(s, pack.View[uint32](data))
 }
 
-// passesPerDispatch keeps a slow device's classic kernel within a submission's time, and a software adapter's
-// within lavapipe's 65,535 loop turns: a pass takes at most 18 for each of 256 patches.
-func (w *Workspace) passesPerDispatch() int {
+// classicShape keeps a slow device's classic kernel within a submission's time, and a software adapter's
+// within lavapipe's 65,535 loop turns: a dense pass takes about 2,000 rounds.
+func (w *Workspace) classicShape() classicShape {
 	if w.device.Software || w.pacer.isSlowAtClassic() {
-		return 9
+		return classicShape{passes: 9, workgroups: 2}
 	}
-	return 255
+	return classicShape{passes: 255, workgroups: 128}
 }
 
 // Clears closer than this are joined: each costs the device a barrier.

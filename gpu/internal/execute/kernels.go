@@ -24,6 +24,7 @@ const (
 // params is a dispatch's block of parameters.
 type params struct {
 	First, Count       uint32 // its tasks
+	TasksEach          uint32 // for a workgroup of the classic kernel
 	FirstPass, EndPass uint32
 	Two                uint32 // a constant that the compiler cannot know
 }

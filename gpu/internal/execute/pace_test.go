@@ -17,7 +17,7 @@ func classicBatch() (dispatches []dispatch, runs []placedRun, bytesOf func(task 
 	for i, size := range sizes {
 		runs = append(runs, placedRun{Run: pack.Run{Passes: 30, Count: perRun, PayloadBytes: perRun * size}, firstTask: uint32(i * perRun)})
 	}
-	s.addDispatches(pack.Run{Kind: pack.Classic, Passes: 30, Count: uint32(len(sizes)) * perRun}, nil, 255)
+	s.addDispatches(pack.Run{Kind: pack.Classic, Passes: 30, Count: uint32(len(sizes)) * perRun}, nil, classicShape{passes: 255, workgroups: 1})
 	return s.dispatches, runs, func(task uint32) float64 { return float64(sizes[task/perRun]) }
 }
 

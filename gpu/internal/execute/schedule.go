@@ -41,11 +41,19 @@ type dispatch struct {
 	taskWork float64        // a scan's; see pacer
 }
 
+// classicShape divides classic blocks among dispatches and workgroups.
+type classicShape struct {
+	passes int // in one dispatch
+
+	// A thread is faster with fewer others in its warp, so a few blocks are spread over this many workgroups.
+	workgroups int
+}
+
 func (s *schedule) reset() {
 	*s = schedule{runs: s.runs[:0], dispatches: s.dispatches[:0]}
 }
 
-func (s *schedule) build(batch Batch, limits pack.Limits, passesPerDispatch int) {
+func (s *schedule) build(batch Batch, limits pack.Limits, classic classicShape) {
 	s.Batch = batch
 	s.place()
 	// A dispatch binds one slab, so each slab's members go through the stages by themselves.
@@ -58,7 +66,7 @@ func (s *schedule) build(batch Batch, limits pack.Limits, passesPerDispatch int)
 	for _, slab := range slabs {
 		for runs := s.sortRuns(slab); len(runs) > 0; {
 			chunk, n := nextChunk(runs, uint32(s.tasks), limits)
-			s.addDispatches(chunk, slab, passesPerDispatch)
+			s.addDispatches(chunk, slab, classic)
 			runs = runs[n:]
 		}
 	}
@@ -202,11 +210,15 @@ func nextChunk(runs []placedRun, firstTask uint32, limits pack.Limits) (chunk pa
 	return chunk, n
 }
 
-func (s *schedule) addDispatches(chunk pack.Run, slab *device.Buffer, passesPerDispatch int) {
+func (s *schedule) addDispatches(chunk pack.Run, slab *device.Buffer, classic classicShape) {
 	for _, stage := range stages()[chunk.Kind] {
-		for pass := 0; pass == 0 || stage.resumable && pass < int(chunk.Passes); pass += passesPerDispatch {
+		if stage.resumable {
+			stage.tasksEach = min(stage.tasksEach, 1+(int(chunk.Count)-1)/classic.workgroups)
+		}
+		for pass := 0; pass == 0 || stage.resumable && pass < int(chunk.Passes); pass += classic.passes {
 			s.dispatches = append(s.dispatches, dispatch{stage: stage, slab: slab, params: params{
-				First: uint32(s.tasks), Count: chunk.Count, FirstPass: uint32(pass), EndPass: uint32(pass + passesPerDispatch), Two: 2,
+				First: uint32(s.tasks), Count: chunk.Count, TasksEach: uint32(stage.tasksEach),
+				FirstPass: uint32(pass), EndPass: uint32(pass + classic.passes), Two: 2,
 			}})
 		}
 	}

@@ -40,7 +40,7 @@ func (c costs) of(e Effort) float64 { return e.samples*c.sample + e.classicBytes
 
 // Those of an H100 and of one Xeon core, from cmd/bench.
 var (
-	gpuCosts  = costs{sample: 0.06, classicByte: 0.5, floor: 1.3e6, classicFloor: 10e6, floorPerDensity: 25e6}
+	gpuCosts  = costs{sample: 0.06, classicByte: 0.15, floor: 1.3e6, classicFloor: 5e6, floorPerDensity: 4e6}
 	coreCosts = costs{sample: 5, classicByte: 130, floor: 0.2e6, floorPerDensity: 0.5e6}
 )
 
