@@ -12,7 +12,7 @@ var<workgroup> tails: array<u32, WARP>;
 
 // Entry q+1 has the exponents of the lower two samples of quad q, a byte each. The low half is
 // the latest row written there, and the high half the row before.
-var<workgroup> exponents: array<u32, 514>;
+var<workgroup> exponents: array<u32, EXPONENT_WORDS>;
 
 var<workgroup> damaged: atomic<u32>;
 

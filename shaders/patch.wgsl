@@ -1,4 +1,4 @@
-// The passes that scan stripes keep a patch of 4x4 samples as a bit mask, with room for the rows
+// HT's refinement passes keep a patch of 4x4 samples as a bit mask, with room for the rows
 // above and below it and for the column to its right. Ascending bits are the scan order.
 //
 //   above    0   6  12  18 | 24

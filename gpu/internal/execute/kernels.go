@@ -12,7 +12,10 @@ import (
 	"github.com/subband-dev/subband/shaders"
 )
 
-const warp = 32
+const (
+	warp        = 32
+	widestBlock = 1024 // T.800 A.6.1
+)
 
 // The statuses of a block between two kernels. The host takes any of them as a device's failure.
 const (
@@ -53,13 +56,18 @@ var stages = sync.OnceValue(func() [][]stage {
 		return []stage{{spec: spec(name, switches, files), tasksEach: 1}}
 	}
 	vlc := stage{spec: spec("ht_vlc", "", "ht_streams ht_vlc"), tasksEach: pack.Lanes}
-	refining := append(
-		[]stage{vlc, {spec: spec("ht_refine", "", "ht_streams patch ht_refine"), tasksEach: pack.Lanes}},
-		one("ht_magsgn_refined", "const REFINES = true;", "ht_streams dequantize ht_magsgn")...)
+	magSgn := func(name string, refines bool, widest int) stage {
+		switches := fmt.Sprintf("const REFINES = %t; const EXPONENT_WORDS = %du;", refines, widest/2+2)
+		return stage{spec: spec(name, switches, "ht_streams dequantize ht_magsgn"), tasksEach: 1}
+	}
+	refining := []stage{
+		vlc, {spec: spec("ht_refine", "", "ht_streams patch ht_refine"), tasksEach: pack.Lanes}, magSgn("ht_magsgn_refined", true, widestBlock),
+	}
 	return [][]stage{
-		pack.Cleanup: append([]stage{vlc}, one("ht_magsgn", "const REFINES = false;", "ht_streams dequantize ht_magsgn")...),
-		pack.SigProp: refining,
-		pack.MagRef:  refining,
+		pack.Cleanup:     {vlc, magSgn("ht_magsgn", false, pack.NarrowWidth)},
+		pack.WideCleanup: {vlc, magSgn("ht_magsgn_wide", false, widestBlock)},
+		pack.SigProp:     refining,
+		pack.MagRef:      refining,
 		pack.Classic: append(
 			[]stage{{spec: spec("classic", classicConstants(), "mq classic_scratch classic_walk classic_turn classic"), tasksEach: warp, resumable: true}},
 			one("classic_store", classicConstants(), "dequantize classic_scratch classic_store")...),

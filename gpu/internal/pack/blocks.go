@@ -23,10 +23,17 @@ const (
 )
 
 func bucket(b *plan.Block) Kind {
-	if b.Coder == block.Classic {
+	switch {
+	case b.Coder == block.Classic:
 		return Classic
+	case b.Passes == 3:
+		return MagRef
+	case b.Passes == 2:
+		return SigProp
+	case b.Width > NarrowWidth:
+		return WideCleanup
 	}
-	return Cleanup + Kind(b.Passes-1)
+	return Cleanup
 }
 
 // blockOrder puts blocks of like cost side by side, the costliest first: a warp takes as long as its

@@ -16,6 +16,10 @@ const (
 	Lanes      = 64 // threads in a workgroup, unless it is a single warp
 	TallyWords = 8  // of results, for the moments of one output
 
+	// NarrowWidth bounds the blocks of the Cleanup bucket. Its kernel then needs half the workgroup
+	// memory, so that more workgroups run at once.
+	NarrowWidth = 128
+
 	stripRows = 32   // that a thread of a wavelet kernel makes; at most 64, or its sums overflow
 	span      = 4096 // values that a workgroup of the later stages takes
 )
@@ -28,7 +32,8 @@ type Kind uint8
 
 // The kinds, in the order that they run in.
 const (
-	Cleanup Kind = iota
+	Cleanup     Kind = iota
+	WideCleanup      // of blocks wider than NarrowWidth
 	SigProp
 	MagRef
 	Classic
