@@ -139,8 +139,8 @@ func (w *Workspace) classicShape() classicShape {
 	return classicShape{passes: 255, workgroups: 128}
 }
 
-// Clears closer than this are joined: each costs the device a barrier.
-const clearedGap = 1 << 18
+// Clears closer than this many words are joined: each costs the host a command, and the device a barrier.
+const clearedGap = 1 << 20
 
 // submit queues the batch. If that takes several submissions, it waits for each but the last,
 // whose time then decides how much the next may hold.
