@@ -113,6 +113,9 @@ func (b *workloadBench) besideNVIDIA(ctx context.Context, ours timing) error {
 	if err != nil {
 		return err
 	}
+	if theirs.all > 0 {
+		b.printf("    nvJPEG2000 takes %.1f ms\n", milliseconds(theirs.all))
+	}
 	cpuPeer := time.Duration(float64(ours.samples) / b.rate * float64(time.Microsecond))
 	b.table = append(b.table, engineRow{name: b.name, ours: ours.cold, nvidia: theirs.all, cpuPeer: cpuPeer, target: b.target})
 	return nil
