@@ -20,13 +20,14 @@ type pool struct {
 	Items    int
 	LeftOut  int `json:"left_out"`
 	Complete bool
-	Warnings []any
+	Warnings []struct{ Code string }
 }
 
 func (c client) pooled(j job, items, leftOut int) spread {
 	c.t.Helper()
 	p := as[struct{ Pooled pool }](c.get("/v1/jobs/"+j.ID+"?wait=60s"), http.StatusOK).Pooled
-	if p.Items != items || p.LeftOut != leftOut || !p.Complete || len(p.Warnings) > 0 || len(p.Bands) != 1 {
+	unexpected := slices.ContainsFunc(p.Warnings, func(w struct{ Code string }) bool { return w.Code != "mixed_formats" })
+	if p.Items != items || p.LeftOut != leftOut || !p.Complete || unexpected || len(p.Bands) != 1 {
 		c.t.Fatalf("pooled %+v, want one band of %d items, with %d left out", p, items, leftOut)
 	}
 	return p.Bands[0]

@@ -41,7 +41,7 @@ func TestFramesUnitsAndViewsOfAScan(t *testing.T) {
 		"window=auto&rescale=true": {255, 0},
 		"window=60000,60005":       {255, 204},
 	} {
-		if got := c.get(image + "/pixels?format=raw&region=0,0,2,1&" + query).status(http.StatusOK).body; !bytes.Equal(got, want) {
+		if got := c.get(image + "/pixels?format=raw&region=0,0,2,1&frame=0&" + query).status(http.StatusOK).body; !bytes.Equal(got, want) {
 			t.Errorf("pixels?%s gives %v, want %v", query, got, want)
 		}
 	}

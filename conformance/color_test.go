@@ -42,7 +42,7 @@ func checkColors(t *testing.T, file stored, backend, query string, want []raster
 	t.Helper()
 	got := file.pixels(t, backend, query, formatsOf(want)...)
 	must(t, query+" against the reference", fixture.Compare(got, want, peak))
-	summaries, _ := file.checkStats(t, backend, query, got)
+	summaries, _ := file.checkStats(t, backend, query+"&nodata=none", got)
 	if query == "" {
 		last := got[len(got)-1]
 		region := image.Rect(last.Width/4|1, last.Height/4|1, last.Width-2, last.Height-3)

@@ -60,7 +60,7 @@ func TestDICOMValuesAndViews(t *testing.T) {
 			"window=-2000,864":             {255, 0, 0, 0},
 			"window=240,1976&rescale=true": {255, 255, 255, 0},
 		} {
-			if _, got := request(t, http.MethodGet, file.url+"/pixels?format=raw&region=0,0,4,1&backend="+backend+"&"+query, nil); !bytes.Equal(got, want) {
+			if _, got := request(t, http.MethodGet, file.url+"/pixels?format=raw&region=0,0,4,1&frame=0&backend="+backend+"&"+query, nil); !bytes.Equal(got, want) {
 				t.Errorf("%s: got %v, want %v", query, got, want)
 			}
 		}
@@ -88,19 +88,19 @@ func TestPatientStaysInTheFile(t *testing.T) {
 	}})
 	data, _ := ctScan(t)
 	for _, path := range []string{"/v1/stats", "/v1/decode"} {
-		request(t, http.MethodPost, url+path+"?store=false", data)
+		request(t, http.MethodPost, url+path, data)
 	}
 	var list struct{ Images []stored }
 	requestJSON(t, http.MethodGet, url+"/v1/images", nil, &list)
 	must(t, "the blobs", filepath.WalkDir(blobs, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() || len(list.Images) > 0 {
-			return fmt.Errorf("store=false kept %s and %v", path, list.Images)
+			return fmt.Errorf("a DICOM request kept %s and %v", path, list.Images)
 		}
 		return err
 	}))
 
 	var result struct{ Job, Image string }
-	requestJSON(t, http.MethodPost, url+"/v1/stats", data, &result)
+	requestJSON(t, http.MethodPost, url+"/v1/stats?store=true", data, &result)
 	for _, path := range []string{"/v1/images", "/v1/images/" + result.Image, "/v1/jobs/" + result.Job + "/items", "/images/" + result.Image, "/jobs/" + result.Job} {
 		_, page := request(t, http.MethodGet, url+path, nil)
 		_, _ = said.Write(page)
@@ -198,7 +198,7 @@ func TestPartialResultsAreMarked(t *testing.T) {
 			answer
 			Image string
 		}
-		requestJSON(t, http.MethodPost, server.url+"/v1/stats?partial=true&backend="+backend, data[:len(data)/2], &result)
+		requestJSON(t, http.MethodPost, server.url+"/v1/stats?partial=true&nodata=none&backend="+backend, data[:len(data)/2], &result)
 		if result.Bands[0].Count != 7500 || !slices.ContainsFunc(result.Warnings, func(w struct{ Code string }) bool { return w.Code == "partial" }) {
 			t.Errorf("got %v", result)
 		}

@@ -16,35 +16,6 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-// A trap stands in for an image's file. It is a named pipe, so a server that reads it waits for the test.
-type trap struct {
-	t    *testing.T
-	path string
-	file []byte
-}
-
-func setTrap(t *testing.T, blobs, id string) trap {
-	path := blobPath(blobs, id)
-	file, err := os.ReadFile(path)
-	must(t, errors.Join(err, os.Remove(path), syscall.Mkfifo(path, 0o600)))
-	return trap{t, path, file}
-}
-
-// sprung returns the pipe's other end if a server has come to read it.
-func (p trap) sprung() *os.File {
-	end, _ := os.OpenFile(p.path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	return end
-}
-
-// await waits for a reader, and puts the real file back for any other. The reader goes on at release.
-func (p trap) await() (release func()) {
-	var end *os.File
-	eventually(p.t, "a server reads the file", func() bool { end = p.sprung(); return end != nil })
-	must(p.t, errors.Join(os.Remove(p.path), os.WriteFile(p.path, p.file, 0o600)))
-	p.t.Cleanup(func() { _ = end.Close() })
-	return func() { _, _ = end.Write(p.file); _ = end.Close() } // The reader may be dead.
-}
-
 func TestWorkOutlivesKillsOfTheServerAndItsPostgres(t *testing.T) {
 	t.Parallel()
 	const items = 600
@@ -100,9 +71,10 @@ func TestAnItemThatKillsTheProcessFailsByName(t *testing.T) {
 
 	kills, worker := 0, start(t, flags...)
 	eventually(t, "the job ends", func() bool {
-		if end := trap.sprung(); end != nil {
+		if trap.sprung() {
 			worker.stop(syscall.SIGKILL)
-			must(t, end.Close())
+			trap.release()
+			trap = setTrap(t, blobs, deadly)
 			kills, worker = kills+1, start(t, flags...)
 		}
 		return front.get(job).State == "succeeded"

@@ -136,7 +136,7 @@ func (a asker) pooled(requests []engine.Request, withCounts bool) (bands []analy
 		passes++
 	}
 	bands, warnings := pool.Bands(q)
-	if warnings != nil {
+	if slices.ContainsFunc(warnings, func(w fault.Warning) bool { return w.Code != "mixed_formats" }) {
 		a.Error(warnings)
 	}
 	return bands, passes

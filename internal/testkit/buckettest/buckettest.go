@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,7 +40,7 @@ func Start(t testing.TB) *Server {
 	args := []string{"server", "-dir", dir, "-ip", "127.0.0.1", "-ip.bind", "127.0.0.1", "-master.telemetry=false",
 		"-master.electionTimeout", "100ms", "-master.heartbeatInterval", "20ms", "-filer.localSocket", "filer.sock", "-s3.localSocket", "s3.sock",
 		"-master.volumeSizeLimitMB", "256", "-volume.max", "64", "-s3", "-s3.config", config, "-s3.port.iceberg", "0"}
-	ports := freePorts(t, 8)
+	ports := freePorts(8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, "-"+part+".port", ports[2*i], "-"+part+".port.grpc", ports[2*i+1])
 		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + ports[2*i+1] + ".sock") }) // No flag moves it.
@@ -88,12 +90,14 @@ func (s *Server) awaitWrites(t testing.TB) error {
 	}
 }
 
-func freePorts(t testing.TB, count int) (ports []string) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer func() { _ = listener.Close() }()
-		ports = append(ports, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
+// freePorts lie below the range that the system gives to outgoing connections, one of which might take a port before the server does.
+func freePorts(count int) (ports []string) {
+	for len(ports) < count {
+		port := strconv.Itoa(20000 + rand.IntN(12000))
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			defer func() { _ = listener.Close() }()
+			ports = append(ports, port)
+		}
 	}
 	return ports
 }
