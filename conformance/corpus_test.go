@@ -1,9 +1,11 @@
 package conformance
 
 import (
+	"bytes"
 	"fmt"
 	"image"
 	"maps"
+	"net/http"
 	"path"
 	"slices"
 	"strconv"
@@ -80,11 +82,13 @@ func (c corpusFile) checkFrames(t *testing.T, file stored, backend string) {
 	for i, frame := range c.Frames {
 		frames = append(frames, c.checkPart(t, file, backend, fmt.Sprint("frame=", i), frame.Expected, frame.Join(c.data)))
 	}
-	must(t, "pixels without a frame", fixture.Compare(file.components(t, backend, ""), frames[0], 0))
+	if _, got := request(t, http.MethodGet, file.url+"/pixels?format=raw&color=raw&bands=1&backend="+backend, nil); !bytes.Equal(got, joined(frames)[0].Data) {
+		t.Error("pixels without a frame are not those of all frames")
+	}
 	file.checkStats(t, backend, "color=raw", joined(frames))
 }
 
-// checkTiles takes a whole tile as a region. The manifest has a border tile with its padding, so that is checked as a file
+// checkTiles takes a whole tile of the first page as a region. The manifest has a border tile with its padding, so that is checked as a file
 // of its own, and the region against a crop of it.
 func (c corpusFile) checkTiles(t *testing.T, file stored, backend string) {
 	whole, size := image.Rect(0, 0, c.TIFF.Width, c.TIFF.Height), image.Pt(c.TIFF.TileWidth, c.TIFF.TileHeight)
@@ -93,7 +97,7 @@ func (c corpusFile) checkTiles(t *testing.T, file stored, backend string) {
 	for i, tile := range c.Frames {
 		region, stream := image.Rectangle{Max: size}.Add(image.Pt(i%across*size.X, i/across*size.Y)), tile.Join(c.data)
 		if region.In(whole) {
-			tiles = append(tiles, c.checkPart(t, file, backend, regionQuery(region), tile.Expected, stream))
+			tiles = append(tiles, c.checkPart(t, file, backend, "frame=0&"+regionQuery(region), tile.Expected, stream))
 			continue
 		}
 		bands := slices.Clone(c.checkPart(t, upload(t, c.server.url, stream), backend, "", tile.Expected, stream))
@@ -101,10 +105,10 @@ func (c corpusFile) checkTiles(t *testing.T, file stored, backend string) {
 		for k, band := range bands {
 			bands[k] = fixture.Crop(band, image.Rect(0, 0, kept.X*band.Width/size.X, kept.Y*band.Height/size.Y))
 		}
-		must(t, regionQuery(region), fixture.Compare(file.components(t, backend, regionQuery(region)), bands, 0))
+		must(t, regionQuery(region), fixture.Compare(file.components(t, backend, "frame=0&"+regionQuery(region)), bands, 0))
 		tiles = append(tiles, bands)
 	}
-	file.checkStats(t, backend, "color=raw", joined(tiles))
+	file.checkStats(t, backend, "color=raw&frame=0", joined(tiles))
 }
 
 // joined puts each band's samples from all parts into one row.

@@ -89,7 +89,7 @@ func (a peerAnswer) check(t *testing.T, file stored, d difference, meanError flo
 		x, y := xs[quarter%2:], ys[quarter/2:]
 		region := image.Rect(x[0], y[0], x[1], y[1]).Add(image.Pt(a.Corner[0], a.Corner[1]))
 		var result struct{ Bands []struct{ Sum float64 } }
-		requestJSON(t, http.MethodGet, fmt.Sprintf("%s/stats?backend=cpu&%s&%s&%s", file.url, regionQuery(region), a.Query, d.query), nil, &result)
+		requestJSON(t, http.MethodGet, fmt.Sprintf("%s/stats?backend=cpu&nodata=none&%s&%s&%s", file.url, regionQuery(region), a.Query, d.query), nil, &result)
 		count := float64(region.Dx() * region.Dy())
 		var got, want []float64
 		for _, band := range result.Bands {
