@@ -57,7 +57,7 @@ func TestTheReferenceTellsTheTruth(t *testing.T) {
 
 	folder, file := t.TempDir(), fixture.Read(t, fixture.HTLossless)
 	must(t, os.WriteFile(filepath.Join(folder, "scene.jp2"), file, 0o644))
-	kinds := map[string]string{"pixelsOfItem": "decode", "outputsOfJob": "transcode", "getJob": "stats", "watchJob": "stats", "cancelJob": "validate", "listItems": "validate"}
+	kinds := map[string]string{"pixelsOfItem": "decode", "outputsOfJob": "transcode", "deleteJob": "stats", "getJob": "stats", "watchJob": "stats", "cancelJob": "validate", "listItems": "validate"}
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
 			id := s.store("scene.jp2", file)
