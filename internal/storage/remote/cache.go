@@ -33,6 +33,7 @@ type Cache struct {
 // An extent is a run of pages that one request fetches.
 type extent struct {
 	key          string
+	size         int64 // of the file, as the reader that fetched it had it
 	first, pages int64
 	element      *list.Element // in recent; nil once evicted
 
@@ -61,13 +62,13 @@ func (c *Cache) Forget(key string) {
 // The methods below need the lock.
 
 // add makes an extent from page first on, which ends at page end or at the first page that is held.
-func (c *Cache) add(key string, first, end int64) *extent {
+func (c *Cache) add(key string, size, first, end int64) *extent {
 	pages := c.files[key]
 	if pages == nil {
 		pages = map[int64]*extent{}
 		c.files[key] = pages
 	}
-	e := &extent{key: key, first: first, done: make(chan struct{})}
+	e := &extent{key: key, size: size, first: first, done: make(chan struct{})}
 	for ; e.end() < end && e.pages < extentPages && pages[e.end()] == nil; e.pages++ {
 		pages[e.end()] = e
 	}

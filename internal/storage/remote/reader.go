@@ -36,7 +36,7 @@ func (c *Cache) Open(ctx context.Context, get Getter, keyOf func(Version) string
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.files[key][0] == nil {
-		e := c.add(key, 0, 1)
+		e := c.add(key, version.Size, 0, 1)
 		e.data = head[:min(pageBytes, version.Size)]
 		close(e.done)
 	}
@@ -121,8 +121,12 @@ func (r *reader) Prefetch(ranges []source.Range) {
 func (r *reader) extents(first, end int64) (extents []*extent) {
 	for page := first; page < end; {
 		e := r.cache.files[r.key][page]
+		if e != nil && e.size != r.size { // It may end too soon. Fetching again shows which size is wrong.
+			r.cache.evict(e)
+			e = nil
+		}
 		if e == nil {
-			e = r.cache.add(r.key, page, end)
+			e = r.cache.add(r.key, r.size, page, end)
 			go r.fill(e)
 		} else {
 			r.cache.recent.MoveToBack(e.element)

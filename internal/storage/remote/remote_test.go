@@ -122,6 +122,13 @@ func TestAReaderThatLeavesFailsNoOther(t *testing.T) {
 	readers.Wait()
 }
 
+func TestRangesOfAnotherSizeAreNotShared(t *testing.T) {
+	f, cache := newFile(100), NewCache(1<<30)
+	for _, size := range []int64{50, 100} {
+		f.read(t, cache.Source(t.Context(), "key", size, f.fetch), source.Range{Length: size})
+	}
+}
+
 func TestReadRange(t *testing.T) {
 	for name, test := range map[string]struct {
 		contentRange, length, body string
