@@ -42,6 +42,13 @@ func (f *File) readTIFF(src *source.Source) error {
 	}
 	f.kind, f.tiled, f.encoding.Compression = "tiff", true, int(r.main.compression)
 	f.Empty.OmittedIsFill = !r.isSlide()
+	if len(pages) == 1 {
+		unlisted, err := r.unlistedPages()
+		if f.tolerate(err) != nil {
+			return err
+		}
+		pages = append(pages, unlisted...)
+	}
 	levels, err := r.groupPages(pages)
 	if err != nil {
 		return err
@@ -97,6 +104,9 @@ func (r *tiffReader) readCells(l *Level, number int, pages []*page, channels int
 	for _, p := range pages {
 		if min(p.size.X, p.size.Y, p.cellSize.X, p.cellSize.Y, int(p.samples)) <= 0 {
 			return fault.DamagedAt(p.Offset, "the TIFF directory gives an empty image or empty tiles")
+		}
+		if p.Value(tiff.Depth, 1) > 1 {
+			return tiff.Unsupported("a volume in one directory (ImageDepth)")
 		}
 		if err := cmp.Or(r.limits.CheckComponents(float64(p.samples)), r.limits.CheckTiles(p.cells()*float64(len(pages)))); err != nil {
 			return err
@@ -206,7 +216,7 @@ func (r *tiffReader) readPlaces(p *page, level int) ([]source.Range, error) {
 	places, end, size := make([]source.Range, cells), int64(0), r.src.Size()
 	for i, length := range lengths {
 		if length > 0 {
-			places[i] = source.Range{Offset: offsets[i], Length: length}
+			places[i] = source.Range{Offset: offsets[i] + p.shift, Length: length}
 		}
 		end, r.tileBytes = max(end, places[i].End()), r.tileBytes+min(length, max(size-offsets[i], 0))
 		if r.tileBytes/mostSharing > size {

@@ -114,9 +114,9 @@ func (r *tiffReader) stackPlaces(pages []*page) map[int]stackPlace {
 // It leaves out a level that lacks some of them.
 func (r *tiffReader) findChannels(levels []tiffLevel) (kept []tiffLevel) {
 	full := levels[0].pages
-	if images := r.writer.imageJ("images"); images > len(full) && r.Cut == nil {
+	if images := r.writer.stackLength(r.main); images >= float64(len(full)+1) && r.Cut == nil {
 		r.warn(fault.Warning{Code: "ignored_image", Detail: fmt.Sprintf(
-			"ImageJ's description counts %d images, of which only the %d that have a directory were read", images, len(full))})
+			"the file's description counts %.0f images, of which only the %d that have a directory were read", images, len(full))})
 	}
 	order, channels := []int(nil), 1
 	if places := r.stackPlaces(full); (places != nil || r.writer.damagedOME) && !r.pagesAsFrames {

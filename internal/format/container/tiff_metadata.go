@@ -3,6 +3,7 @@ package container
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"encoding/xml"
 	"math"
 	"regexp"
@@ -56,6 +57,22 @@ func (w *tiffWriter) imageJ(name string) int {
 	value, _, _ := strings.Cut(rest, "\n")
 	count, _ := strconv.Atoi(strings.TrimSpace(value)) // what is no number counts as 0
 	return count
+}
+
+// stackLength returns the number of pages that the description counts, or 0. ImageJ and tifffile may give only the first a directory.
+func (w *tiffWriter) stackLength(first *page) float64 {
+	var shaped struct {
+		Shape     []float64
+		Truncated bool
+	}
+	if json.Unmarshal([]byte(w.description), &shaped) != nil || !shaped.Truncated {
+		return float64(w.imageJ("images"))
+	}
+	samples := 1.0
+	for _, side := range shaped.Shape {
+		samples *= side
+	}
+	return samples / (float64(first.size.X) * float64(first.size.Y) * float64(first.samples))
 }
 
 var (
@@ -144,7 +161,31 @@ func (r *tiffReader) readNodata(p *page) (Values, error) {
 		r.warn(fault.Warning{Code: "nodata_ignored", Offset: p.Offset, Detail: "GDAL_NODATA is not a number, so every pixel counts; give nodata"})
 		return Values{}, nil
 	}
+	if limit := p.floatLimitNear(value.Float64()); limit != 0 { // the samples may hold either
+		ends := []raster.Decimal{raster.DecimalOf(limit), raster.DecimalOf(math.Copysign(min(math.Abs(limit), math.Abs(value.Float64())), limit))}
+		if limit > 0 {
+			slices.Reverse(ends)
+		}
+		return Values{Low: ends[0], High: ends[1], Value: raster.DecimalOf(limit)}, nil
+	}
 	return Only(value), nil
+}
+
+// floatLimitNear returns the lowest or highest float of the page's type if v is that number with fewer digits, and otherwise 0.
+// ArcGIS and others declare -3.402823e+38 or -3.40282e+38, and store the lowest float32, which neither rounds to.
+func (p *page) floatLimitNear(v float64) float64 {
+	limit := map[int64]float64{32: math.MaxFloat32, 64: math.MaxFloat64}[p.bits]
+	if p.sampleFormat != floatSamples || limit == 0 {
+		return 0
+	}
+	if p.bits == 32 && math.Abs(float64(float32(v))) == limit { // it has digits enough
+		return 0
+	}
+	const sixDigits = 5e-6
+	if math.Abs(math.Abs(v)/limit-1) < sixDigits {
+		return math.Copysign(limit, v)
+	}
+	return 0
 }
 
 // readRescales reads the scale and offset of each band from GDAL_METADATA.

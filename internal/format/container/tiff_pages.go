@@ -37,6 +37,7 @@ type page struct {
 	compression       int64
 	isMask, isReduced bool
 	colorMap          []int64 // once it has been read
+	shift             int64   // of its samples from those that the directory lists, if it borrows the first page's
 }
 
 // pixelFormat is what the frames of one level have in common.
@@ -128,6 +129,32 @@ func mainPage(pages []*page) *page {
 		}
 	}
 	return pages[0]
+}
+
+// unlistedPages gives the pages that follow an only directory's samples, as in ImageJ's and tifffile's stacks of over 4 GiB.
+// There are none unless the file holds them all, since a page that was taken out of a stack keeps its description.
+func (r *tiffReader) unlistedPages() (pages []*page, err error) {
+	const maxPages = 1 << 18
+	first := r.main
+	count := r.writer.stackLength(first)
+	if !(count >= 2) || first.compression != coding.Uncompressed || !first.Has(tiff.StripOffsets) || first.bits%8 != 0 {
+		return nil, nil
+	}
+	offsets, err := first.Integers(tiff.StripOffsets)
+	length := float64(first.size.X) * float64(first.size.Y) * float64(first.samples) * float64(first.bits/8)
+	if err != nil || len(offsets) == 0 || length <= 0 || count*length > float64(r.src.Size()-offsets[0]) {
+		return nil, err
+	}
+	if count > maxPages {
+		return nil, fault.New(fault.TooLarge, "the TIFF file has %.0f pages, and the limit is %d; split it", count, maxPages)
+	}
+	for i := 1; i < int(count); i++ {
+		next, directory := *first, *first.Directory
+		directory.Number = i
+		next.Directory, next.shift = &directory, int64(i)*int64(length)
+		pages = append(pages, &next)
+	}
+	return pages, nil
 }
 
 // tiffLevel is the pages of one size.

@@ -155,6 +155,7 @@ func TestTIFFRefusals(t *testing.T) {
 		{map[int][]int{tagCompression: {8}, 256: {1 << 16}, 257: {1 << 16}, 322: {1 << 15}, 323: {1 << 15}}, fault.TooLarge, "in one compressed piece"},
 		{map[int][]int{tagCompression: {1}, 325: {9, 9, 9, 9}}, fault.Malformed, "9 bytes where the samples take 768"},
 		{map[int][]int{284: {2}}, fault.Malformed, "4 offsets and 4 lengths for 12 tiles"},
+		{map[int][]int{32997: {5}}, fault.UnsupportedFeature, "ImageDepth"},
 		{map[int][]int{339: {3}}, fault.UnsupportedFeature, "floating-point"},
 		{map[int][]int{322: {0}}, fault.Malformed, "empty tiles"},
 		{map[int][]int{256: {64}}, fault.Malformed, "4 offsets and 4 lengths for 8 tiles"},

@@ -76,7 +76,7 @@ type field struct {
 // scalarTags are those whose first value is read with the directory.
 var scalarTags = []Tag{
 	SubfileType, Width, Height, BitsPerSample, Compression, Photometric, FillOrder, SamplesPerPixel, RowsPerStrip, Planar,
-	T4Options, ResolutionUnit, Predictor, TileWidth, TileHeight, SampleFormat,
+	T4Options, ResolutionUnit, Predictor, TileWidth, TileHeight, SampleFormat, Depth,
 }
 
 // First returns the first directory alone.

@@ -37,8 +37,9 @@ const (
 	YCbCrSubsampling Tag = 530
 )
 
-// The private tags of the ICC and of GDAL. Package geo has GeoTIFF's.
+// The private tags of SGI, of the ICC and of GDAL. Package geo has GeoTIFF's.
 const (
+	Depth        Tag = 32997
 	ICCProfile   Tag = 34675
 	GDALMetadata Tag = 42112
 	GDALNodata   Tag = 42113
