@@ -11,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/raster"
 )
 
 // preparePixels also refuses what the output's format cannot hold, before any decoding.
@@ -23,6 +24,13 @@ func (s *Service) preparePixels(tasks []*Task) {
 		encoding := t.Options.Encoding()
 		if t.Err = export.Check(t.work.Shapes, encoding); t.Err != nil {
 			continue
+		}
+		if encoding.HoldsMask() {
+			var masks []*raster.Image
+			masks, t.Err = t.work.AddMasks()
+			for _, mask := range masks {
+				t.pixelBytes += mask.Bytes() + export.MaskScratchBytes(mask) + memory.Padding(len(mask.Bands)+1)
+			}
 		}
 		for _, frame := range t.work.Shapes {
 			t.pixelBytes += frame.Bytes() + export.ScratchBytes(frame, encoding) + memory.Padding(2*len(frame.Bands)+1)

@@ -51,14 +51,14 @@ func framesOf(images []analysis.Input) int {
 	return count
 }
 
-// splitFrames lists all that has to run: the requests' work, and after it that of their later frames.
+// splitFrames lists all that has to run: the requests' work, and after it that of their later frames and masks.
 func splitFrames(work []*Work) []*Work {
 	all := slices.Clip(work)
 	for _, w := range work {
-		for _, frame := range w.laterFrames {
-			frame.Allocator = w.Allocator
+		for _, part := range slices.Concat(w.laterFrames, w.masks) {
+			part.Allocator = w.Allocator
+			all = append(all, part)
 		}
-		all = append(all, w.laterFrames...)
 	}
 	return all
 }
@@ -80,6 +80,12 @@ func joinFrames(work []*Work, all []Result) []Result {
 			}
 		}
 		later = later[len(w.laterFrames):]
+		for k, mask := range later[:len(w.masks)] {
+			if r.Err = cmp.Or(r.Err, mask.Err); r.Err == nil {
+				r.Frames[k].Mask = mask.Pixels
+			}
+		}
+		later = later[len(w.masks):]
 	}
 	return results
 }

@@ -32,6 +32,8 @@ type Work struct {
 	warnings    []fault.Warning
 	took        time.Duration
 	laterFrames []*Work
+	images      []analysis.Input // of a request for pixels
+	masks       []*Work          // one for each frame, or none
 }
 
 // A core takes this many requests at a time, in steps that are short for each.
@@ -107,6 +109,9 @@ func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
 // bind checks the request against its opened images, and chooses between decoding alone and scans.
 func (w *Work) bind(images []analysis.Input) (err error) {
 	request := &w.request
+	if request.Pixels {
+		w.images = images
+	}
 	decodeOnly := request.Images == nil && request.Pass == nil
 	if decodeOnly {
 		if w.Selection, err = plan.Select(images[0].File, images[0].Options); err != nil {

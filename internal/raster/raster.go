@@ -11,6 +11,9 @@ import (
 type Image struct {
 	Bands []Band
 	Meaning
+
+	// Mask, if it was asked for, is a view of the same pixels, in which the empty ones are NaN.
+	Mask *Image
 }
 
 // Bytes is the memory that the bands' samples take, whether they are allocated or not. It saturates.
@@ -51,6 +54,8 @@ type Meaning struct {
 
 	// Nodata is the value of the empty pixels in every band but alpha, or "".
 	Nodata Decimal
+	// NeedsMask is set if pixels may be empty that neither Nodata nor Alpha tells of.
+	NeedsMask bool
 	// Unmasked is set for a view whose empty pixels have become NaN: it is the format that the colours had before.
 	Unmasked Format
 

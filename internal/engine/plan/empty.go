@@ -92,6 +92,13 @@ func (s *Selection) sharedNodata() raster.Decimal {
 	return shared
 }
 
+// needsMask reports whether pixels may be empty that hold neither the shared no-data value nor an alpha of 0.
+func (s *Selection) needsMask() bool {
+	nodata := s.Nodata(0)
+	byValue := nodata != container.Values{} && (s.file.NodataIsIndex() || nodata.Low != nodata.High || s.Lossy())
+	return byValue || s.Declared.Mask || s.Declared.Missing && s.Meaning.Nodata == ""
+}
+
 // Lossy reports whether the samples may differ from those that were encoded.
 func (s *Selection) Lossy() bool {
 	if s.file.Empty.Lossy || s.OnHost() {

@@ -45,6 +45,7 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	m.ResolutionY /= stepY
 	s.describeValues()
 	m.Nodata = s.sharedNodata()
+	m.NeedsMask = s.needsMask()
 	if channels == s.level.Channels(true) {
 		m.Shading = raster.Shading{}
 	}

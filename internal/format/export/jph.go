@@ -44,6 +44,10 @@ func Losses(img *raster.Image, o Options) (warnings []fault.Warning) {
 		warnings = append(warnings, fault.Warning{Code: "nodata_dropped",
 			Detail: fmt.Sprintf("HTJ2K has no field for a no-data value, so read the output with nodata=%s", img.Nodata)})
 	}
+	if img.NeedsMask {
+		warnings = append(warnings, fault.Warning{Code: "mask_dropped",
+			Detail: "the input marks empty pixels in a way that HTJ2K has no field for, so they count in the output; format=tiff keeps them as a mask"})
+	}
 	if img.Inverted {
 		warnings = append(warnings, fault.Warning{Code: "inversion_dropped",
 			Detail: "the input shows its lowest value as white, and HTJ2K as black; the values were kept, so the output looks like a negative"})

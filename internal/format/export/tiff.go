@@ -15,13 +15,19 @@ import (
 // classicTIFFLimit is the longest file that 32-bit offsets serve.
 const classicTIFFLimit = math.MaxUint32
 
-// writeTIFF writes a page for each frame: its directory, and then its strips. A file longer than classicLimit becomes a BigTIFF.
+// writeTIFF writes a page for each frame and mask: its directory, and then its strips. A file longer than classicLimit becomes a BigTIFF.
 func writeTIFF(w io.Writer, frames []*raster.Image, o Options, classicLimit uint64) error {
-	pages, sample := make([]*tiffStrips, len(frames)), commonType(frames...)
-	dialect, end := tiff.Classic, uint64(len(tiff.Classic.Header))
+	var pages []*tiffStrips
+	sample, keep := commonType(frames...), keptBytes/int64(len(frames))
+	masks := maskPages(frames, o, keep/8)
 	for i, frame := range frames {
-		pages[i] = newTIFFStrips(frame, sample, o, keptBytes/int64(len(frames)))
-		if _, end = tiffDirectory(pages[i], tiff.Classic, end+end%2, false); end > classicLimit {
+		if pages = append(pages, newTIFFStrips(frame, sample, o, keep)); masks != nil {
+			pages = append(pages, masks[i])
+		}
+	}
+	dialect, end := tiff.Classic, uint64(len(tiff.Classic.Header))
+	for _, page := range pages {
+		if _, end = tiffDirectory(page, tiff.Classic, end+end%2, false); end > classicLimit {
 			dialect = tiff.Big
 		}
 	}
@@ -44,7 +50,11 @@ func writeTIFF(w io.Writer, frames []*raster.Image, o Options, classicLimit uint
 func tiffDirectory(strips *tiffStrips, dialect tiff.Dialect, start uint64, isLast bool) (directory []byte, end uint64) {
 	img, planar, sample, lengths := strips.img, strips.planar, strips.sample, strips.lengths
 	offsets := make([]uint64, len(lengths))
-	fields := slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo), strips.fields(), []tiff.Entry{
+	fields := maskFields(strips.maskWidth, img.Bands[0].Height)
+	if strips.maskWidth == 0 {
+		fields = slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo))
+	}
+	fields = slices.Concat(fields, strips.fields(), []tiff.Entry{
 		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
 		{Tag: tiff.StripByteCounts, Type: dialect.Offset, Values: lengths},
 	})

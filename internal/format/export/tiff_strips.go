@@ -21,6 +21,7 @@ type tiffStrips struct {
 	planar      bool
 	compression Compression
 	sample      sampleType
+	maskWidth   int // of a mask, whose img has eight pixels in a sample; otherwise 0
 
 	together       int // bands in a strip
 	rows, rowBytes int
@@ -30,8 +31,14 @@ type tiffStrips struct {
 
 // newTIFFStrips keeps at most keep compressed bytes.
 func newTIFFStrips(img *raster.Image, sample sampleType, o Options, keep int64) *tiffStrips {
-	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, sample: sample, together: len(img.Bands)}
-	if s.planar {
+	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, sample: sample}
+	return s.cut(keep)
+}
+
+// cut divides the image into strips, finds their lengths, and returns s.
+func (s *tiffStrips) cut(keep int64) *tiffStrips {
+	img := s.img
+	if s.together = len(img.Bands); s.planar {
 		s.together = 1
 	}
 	s.rowBytes = img.Bands[0].Width * s.together * s.sample.bytes
@@ -77,7 +84,7 @@ func (s *tiffStrips) measure(keep int64) {
 
 // predicts tells whether samples are stored as differences (TIFF 6.0 section 14). Older readers lack that for 64 bits.
 func (s *tiffStrips) predicts() bool {
-	return s.compression.compresses() && !s.sample.float && s.sample.bytes <= 4
+	return s.compression.compresses() && !s.sample.float && s.sample.bytes <= 4 && s.maskWidth == 0
 }
 
 func (s *tiffStrips) compress(i int, dst []byte) []byte {

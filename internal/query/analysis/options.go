@@ -97,7 +97,7 @@ func (o *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
 		return true
 	}
 	if pixels {
-		return o.scales() || s.Meaning.Nodata != "" && !o.keepsDeclaredNodata(&o.Reading)
+		return o.scales() || (s.Meaning.Nodata != "" || s.Meaning.NeedsMask) && !o.keepsDeclaredNodata(&o.Reading)
 	}
 	return o.distributes()
 }

@@ -42,6 +42,8 @@ func (q *Query) meaning() raster.Meaning {
 	}
 	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY
 	m.Nodata = q.nodataOfPixels()
+	reading := &q.largest.reading
+	m.NeedsMask = m.NeedsMask && q.options.keepsDeclaredNodata(reading) && !q.options.computes(reading)
 	if q.options.View != NoView && q.largest.declared.Any() {
 		m.Unmasked = q.unmaskedFormat()
 	}
