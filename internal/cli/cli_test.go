@@ -104,6 +104,7 @@ func TestWrongCallsSayTheWayOut(t *testing.T) {
 		"stats set --format xml":                 "table, json, ndjson or csv",
 		"stats set --zones missing.geojson":      "missing.geojson",
 		"stats set --rescale --scale 2":          "--rescale=true",
+		"stats set --rescale false":              "after =",
 		"stats set --expression b1+":             "b1+",
 		"decode set/a.j2c":                       "-o",
 		"decode set/a.j2c -o a.bmp":              ".npy",

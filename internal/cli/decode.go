@@ -31,7 +31,7 @@ func newDecode(env environment) *cobra.Command {
 			return err
 		}
 		defer s.close()
-		to, err := s.newDestination(*output, args)
+		to, err := s.newDestination(cmd.Context(), *output, args)
 		if err != nil {
 			return err
 		}

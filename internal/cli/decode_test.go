@@ -76,3 +76,32 @@ func TestAFailedOrInterruptedDecodeLeavesNoPartialFile(t *testing.T) {
 		t.Errorf("%v left %v", err, files)
 	}
 }
+
+func TestDecodeWritesThroughLinks(t *testing.T) {
+	inFolder(t, map[string][]byte{"a.j2c": fixture.Read(t, fixture.Checkerboard), "store/old.npy": []byte("old")})
+	must(t, os.Symlink("store/old.npy", "link.npy"))
+	want := call(t, 0, "decode", "a.j2c", "-o", "-").stdout
+	if call(t, 0, "decode", "a.j2c", "-o", "link.npy"); string(read(t, "store/old.npy")) != want {
+		t.Error("the link's file is stale")
+	}
+	if got := call(t, 0, "decode", "a.j2c", "-o", "/dev/fd/1").stdout; got != want {
+		t.Errorf("standard output by its name has %d bytes, want %d", len(got), len(want))
+	}
+}
+
+func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
+	inFolder(t, nil)
+	for _, args := range []string{"stats -", "info -", "decode - -o a.npy"} {
+		stdin, feed := io.Pipe()
+		ctx, interrupt := context.WithCancel(t.Context())
+		go func() {
+			_, _ = feed.Write([]byte("begun")) // It returns once the command is reading.
+			interrupt()
+		}()
+		env := environment{stdin: stdin, stdout: io.Discard, stderr: io.Discard, getenv: func(string) string { return "" }}
+		if status := run(ctx, strings.Fields(args), env); status != statusInterrupted {
+			t.Errorf("%s: status %d", args, status)
+		}
+		must(t, feed.Close())
+	}
+}

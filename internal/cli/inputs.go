@@ -123,9 +123,12 @@ func (s *session) inputs(ctx context.Context) iter.Seq[input] {
 			if p.name == standardInput {
 				in.name = cmp.Or(s.options.Name, p.name)
 			}
+			if ctx.Err() != nil {
+				return
+			}
 			openAhead(s.paths, i)
 			var format intake.Format
-			if in.file, in.err = p.open(s.stdin); in.err == nil {
+			if in.file, in.err = p.open(ctx, s.stdin); in.err == nil {
 				format = in.archiveFormat()
 			}
 			if p.remote != nil && p.piped != nil {
@@ -138,7 +141,7 @@ func (s *session) inputs(ctx context.Context) iter.Seq[input] {
 	}
 }
 
-func (p *inputPath) open(stdin io.Reader) (_ *file, err error) {
+func (p *inputPath) open(ctx context.Context, stdin io.Reader) (_ *file, err error) {
 	switch {
 	case p.err != nil:
 		return nil, p.err
@@ -148,12 +151,29 @@ func (p *inputPath) open(stdin io.Reader) (_ *file, err error) {
 		opened, err := openFile(p.name)
 		return opened, unreadable(err)
 	case p.piped == nil:
-		if p.piped, err = p.drain(stdin); err != nil {
+		if p.piped, err = p.drainUntilDone(ctx, stdin); err != nil {
 			p.err = unreadable(err)
 			return nil, p.err
 		}
 	}
 	return &file{Source: p.piped.Source}, nil
+}
+
+// drainUntilDone lets an interrupt end the wait for a pipe or a terminal. The read itself ends only with the process.
+func (p *inputPath) drainUntilDone(ctx context.Context, stdin io.Reader) (*file, error) {
+	var drained *file
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		drained, err = p.drain(stdin)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return drained, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (p *inputPath) drain(stdin io.Reader) (*file, error) {
@@ -194,11 +214,11 @@ func entries(ctx context.Context, archive input, format intake.Format, yield fun
 }
 
 // isOneFile reports whether the arguments name a single file that is no archive.
-func (s *session) isOneFile(args []string) bool {
+func (s *session) isOneFile(ctx context.Context, args []string) bool {
 	if len(args) != 1 || len(s.paths) != 1 || s.paths[0].inFolder {
 		return false
 	}
-	opened, err := s.paths[0].open(s.stdin)
+	opened, err := s.paths[0].open(ctx, s.stdin)
 	defer opened.close()
 	return err != nil || opened.archiveFormat() == ""
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -24,7 +25,13 @@ import (
 const standardOutput = "-"
 
 func addOutputFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().StringP("output", "o", "", "The `file` to write, or - for standard output; for several inputs, a folder.")
+	output := cmd.Flags().StringP("output", "o", "", "The `file` to write, or - for standard output; for several inputs, a folder.")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		if slices.Contains([]string{"/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}, *output) { // so that no report is mixed into the file
+			*output = standardOutput
+		}
+	}
+	return output
 }
 
 // destination names each input's output.
@@ -45,9 +52,9 @@ func idOf(info fs.FileInfo) fileID {
 	return fileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on macOS
 }
 
-func (s *session) newDestination(name string, args []string) (*destination, error) {
+func (s *session) newDestination(ctx context.Context, name string, args []string) (*destination, error) {
 	existing, err := os.Stat(name)
-	isFolder, oneFile := err == nil && existing.IsDir() || strings.HasSuffix(name, "/"), s.isOneFile(args)
+	isFolder, oneFile := err == nil && existing.IsDir() || strings.HasSuffix(name, "/"), s.isOneFile(ctx, args)
 	switch {
 	case name == "":
 		return nil, errors.New("name the output with -o: a file for one input, or a folder for several")
@@ -136,6 +143,9 @@ func (s *session) writeOutput(ctx context.Context, name string, write func(io.Wr
 			return err
 		}
 		return errors.Join(write(untilDone{ctx, device}), device.Close())
+	}
+	if target, err := filepath.EvalSymlinks(name); err == nil { // Renaming onto a link would replace it, and leave its file stale.
+		name = target
 	}
 	folder := filepath.Dir(name)
 	if err := os.MkdirAll(folder, 0o777); err != nil {

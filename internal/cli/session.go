@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -50,6 +52,11 @@ func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *f
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("%s needs an input: a file, a folder, an archive, a URL, or - for standard input", cmd.Name())
+		}
+		for _, word := range []string{"true", "false"} { // A switch would be turned on, and its value taken for a file.
+			if _, err := os.Lstat(word); err != nil && slices.Contains(args, word) {
+				return fmt.Errorf("there is no file %q; give a switch its value after =, as in --partial=%[1]s", word)
+			}
 		}
 		return nil
 	}
