@@ -5,6 +5,7 @@ package ask
 import (
 	"cmp"
 	"context"
+	"io"
 	"iter"
 
 	"golang.org/x/sync/errgroup"
@@ -56,6 +57,12 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 	kind.run(s, ctx, batch)
 	if err := cmp.Or(ctx.Err(), t.Err); err != nil {
 		return err
+	}
+	if output := t.Output; output != nil {
+		t.Output = func(w io.Writer) error {
+			t.releaseResults() // A client may read for as long as it likes, and only the pixels are needed for that.
+			return output(w)
+		}
 	}
 	return deliver()
 }

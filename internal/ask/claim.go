@@ -3,6 +3,7 @@ package ask
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/backend"
@@ -27,6 +28,7 @@ func (s *Service) claim(ctx context.Context, batch []*Task, patience time.Durati
 	if err != nil {
 		return nil, err
 	}
+	releaseResults = sync.OnceFunc(releaseResults)
 	releasePixels, err := s.claimPixels(ctx, batch, pixelBytes, patience)
 	if err != nil {
 		releaseResults()
@@ -34,7 +36,7 @@ func (s *Service) claim(ctx context.Context, batch []*Task, patience time.Durati
 	}
 	waited := time.Since(start)
 	for _, t := range batch {
-		t.Waited += waited
+		t.Waited, t.releaseResults = t.Waited+waited, releaseResults
 	}
 	return func() {
 		for _, t := range batch {

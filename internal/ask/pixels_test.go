@@ -84,3 +84,25 @@ func TestASlowReaderHoldsUpNobody(t *testing.T) {
 		t.Errorf("%v, with %d bytes still claimed", err, pixels.Claimed())
 	}
 }
+
+// watcher calls itself at each write.
+type watcher func()
+
+func (w watcher) Write(p []byte) (int, error) {
+	w()
+	return len(p), nil
+}
+
+func TestAReaderOfPixelsHoldsNothingThatOthersWaitFor(t *testing.T) {
+	s := newService(t, 1<<30)
+	claimed := func() int64 { return s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed() }
+	task := newTask(t, Decode, threeFrames(t), "")
+	var before, during int64
+	err := s.One(t.Context(), Decode, task, func() error {
+		before = claimed()
+		return task.Output(watcher(func() { during = max(during, claimed()) }))
+	})
+	if err != nil || before == 0 || during != 0 || claimed() != 0 {
+		t.Errorf("%v; claimed %d before writing, %d during it and %d afterwards", err, before, during, claimed())
+	}
+}

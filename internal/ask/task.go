@@ -37,6 +37,8 @@ type Task struct {
 	hostBytes   int64  // that its result and its index take
 	pixelBytes  int64  // that its pixels take, with the copies that writing them needs
 	closeOutput func() // or nil
+
+	releaseResults func() // gives back the hostBytes of its whole batch
 }
 
 // WithHints adds what options say of a file's bytes to what its input does.
