@@ -43,7 +43,15 @@ func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind *ask.Kin
 		return err
 	}
 	defer upload.discard()
-	return s.answer(w, func(reply catalog.Reply) error { return s.Catalog.AskUpload(r.Context(), kind, upload.file, o, reply) })
+	return s.answer(w, func(reply catalog.Reply) error {
+		zoned := o // Its zones are garbage once the request has run, however slowly the answer is read.
+		release, err := s.applyZones(r.Context(), upload.zones, &zoned)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return s.Catalog.AskUpload(r.Context(), kind, upload.file, zoned, reply)
+	})
 }
 
 func (s *server) getStats(w http.ResponseWriter, r *http.Request, o options.Set) error {

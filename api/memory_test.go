@@ -2,12 +2,16 @@ package api_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/server"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
@@ -62,4 +66,52 @@ func TestAHugeValueIsRefusedWithoutBeingParsed(t *testing.T) {
 	}
 	c.post("/v1/jobs", []byte(`{"kind": "stats", "inputs": [{`+strings.Join(members, ",")+`}]}`)).refused(400, "invalid_request", "more members")
 	c.post("/v1/jobs", []byte("{\"kind\": \"stats\",\n\"inputs\": [{},\n\n{\"a\" 1}]}")).refused(400, "invalid_request", "line 4, byte 40")
+}
+
+// paddedZones are one zone of the first width pixels of a row, in so much text.
+func paddedZones(width, bytes int) string {
+	return fmt.Sprintf(`[{"type": "Feature", "properties": {"note": %q}, "geometry": {"type": "Polygon", "coordinates": [[[0,0],[%[2]d,0],[%[2]d,1],[0,1],[0,0]]]}}]`,
+		strings.Repeat("x", bytes), width)
+}
+
+func TestZonesClaimMemoryUntilTheyAreAnswered(t *testing.T) {
+	c := startAdjusted(t, func(c *server.Config) { c.Memory.Results = 16 << 20 }) // Each pool of zones has 512 KiB.
+	id, zones := c.upload(fixture.Checkerboard), paddedZones(2, 100<<10)
+	db, err := pgx.Connect(t.Context(), c.DatabaseURL)
+	must(t, err)
+	defer func() { must(t, db.Close(t.Context())) }()
+	_, err = db.Exec(t.Context(), "BEGIN; LOCK images IN EXCLUSIVE MODE") // No answer can be recorded.
+	must(t, err)
+
+	j := c.submit("stats", object{"zones": json.RawMessage(zones)}, object{"image": id})
+	answered := make(chan reply, 1)
+	go func() {
+		defer close(answered)
+		answered <- c.postForm("/v1/stats", part{"zones", "z.json", []byte(zones)}, part{"file", "a", fixture.Read(t, fixture.HTTiled)})
+	}()
+	awaitClaims := func(bytes int) {
+		for _, pool := range []string{"zones", "job_zones"} {
+			c.awaitMetric(fmt.Sprintf("subband_memory_claimed_bytes{pool=%q} %d\n", pool, bytes))
+		}
+	}
+	awaitClaims(512 << 10)
+	_, err = db.Exec(t.Context(), "ROLLBACK")
+	must(t, err)
+	equal(t, "zones", len(as[struct{ Zones []any }](<-answered, http.StatusOK).Zones), 1)
+	c.finish(j, "succeeded", 1, 0)
+	awaitClaims(0)
+}
+
+func TestAChunkOfLargeZonesRunsEachItemOnce(t *testing.T) {
+	c := start(t, servertest.Config{})
+	id := c.upload(fixture.Checkerboard)
+	var inputs []object
+	for i, bytes := range []int{0, 3 << 20, 0, 3 << 20, 3 << 20} { // three spans
+		inputs = append(inputs, object{"image": id, "zones": json.RawMessage(paddedZones(i+1, bytes))})
+	}
+	j := c.finish(c.submit("stats", object{"expression": "b1/3", "percentiles": "50"}, inputs...), "succeeded", 5, 0)
+	pooled := as[struct {
+		Pooled struct{ Bands, Warnings []object }
+	}](c.get("/v1/jobs/"+j.ID), http.StatusOK).Pooled
+	equal(t, "the pool's count and warnings", fmt.Sprint(pooled.Bands[0]["count"], pooled.Warnings), "15 []")
 }

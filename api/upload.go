@@ -10,12 +10,14 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/blob"
@@ -30,6 +32,7 @@ type received struct {
 	data    []byte        // of an archive's small file, which is hashed later, with others on all cores
 	link    func(context.Context) (intake.Linked, error)
 	refusal error
+	zones   *blob.Staged // that came in one form with the only file
 }
 
 func (f received) upload() catalog.Upload {
@@ -47,12 +50,15 @@ func (f received) discard() {
 	if f.file != nil {
 		f.file.Discard()
 	}
+	if f.zones != nil {
+		f.zones.Discard()
+	}
 }
 
 // A receiver reads the files of a body.
 type receiver struct {
 	*server
-	options  *options.Set // gains the zones that a form holds
+	options  *options.Set
 	scope    options.Scope
 	archives bool   // whether they are welcome
 	advice   string // follows the refusal of a foreign file
@@ -61,6 +67,8 @@ type receiver struct {
 
 	// take gets each file in order, and must discard it.
 	take func(received) error
+	// takeZones gets the zones of a form, and must discard them. It is needed only if the scope has zones.
+	takeZones func(*blob.Staged) error
 }
 
 func (s *server) openBody(r *http.Request) (*bufio.Reader, error) {
@@ -136,15 +144,39 @@ func (v receiver) receivePart(part *multipart.Part, content *bufio.Reader) error
 	return v.receiveFile(content, cmp.Or(v.options.Name, part.FileName()))
 }
 
+// receiveZones keeps zones on disk, so that they hold no memory while the rest of the body comes.
 func (v receiver) receiveZones(content io.Reader) error {
-	text, err := io.ReadAll(io.LimitReader(withoutBOM(content), options.LongestZones+1))
+	if v.scope&options.Stats == 0 {
+		return v.options.Apply("zones", "", v.scope) // which says where zones belong
+	}
+	text, err := v.Store.Blobs().StageScratch(func(w io.Writer) error {
+		_, err := io.Copy(w, io.LimitReader(withoutBOM(content), options.LongestZones+1)) // One byte more lets the option refuse it.
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if v.options.Zones != nil {
-		return invalid("zones is given more than once: give it once, in the query or in the form")
+	return v.takeZones(text)
+}
+
+// applyZones gives o the zones of a form, if there are any. They take memory until release.
+func (s *server) applyZones(ctx context.Context, text *blob.Staged, o *options.Set) (release func(), err error) {
+	if text == nil {
+		return func() {}, nil
 	}
-	return v.options.Apply("zones", string(text), v.scope)
+	if release, err = memory.ClaimZones(ctx, s.Memory.Zones, text.Size); err != nil {
+		return nil, err
+	}
+	var zones strings.Builder
+	zones.Grow(int(text.Size))
+	if _, err = io.Copy(&zones, readStaged(text)); err == nil {
+		err = o.Apply("zones", zones.String(), options.Stats)
+	}
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 func (v receiver) receiveFile(content *bufio.Reader, name string) error {
@@ -195,14 +227,23 @@ func (v receiver) archiveHead() int {
 	return container.SniffBytes
 }
 
-// receiveOne stages the only file of the body, and completes o from it.
+// receiveOne stages the only file of the body, with any zones, and gives o its name.
 func (s *server) receiveOne(r *http.Request, o *options.Set, scope options.Scope) (only received, err error) {
 	body, err := s.openBody(r)
 	if err != nil {
 		return only, err
 	}
-	err = receiver{server: s, options: o, scope: scope, take: func(next received) error {
+	takeZones := func(text *blob.Staged) error {
+		if only.zones == nil && o.Zones == nil {
+			only.zones = text
+			return nil
+		}
+		text.Discard()
+		return invalid("zones is given more than once: give it once, in the query or in the form")
+	}
+	err = receiver{server: s, options: o, scope: scope, takeZones: takeZones, take: func(next received) error {
 		if only.file == nil {
+			next.zones = only.zones
 			only = next
 			return next.refusal
 		}

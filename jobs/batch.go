@@ -8,12 +8,32 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/zone"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
 )
+
+// inSpans calls run for each span of a chunk, with the memory for its zones claimed. That comes before a turn,
+// so whoever has a turn waits for no zones.
+func (r *Runner) inSpans(ctx context.Context, c store.Chunk, run func(store.Span) error) error {
+	spans, err := r.store.Spans(ctx, c)
+	for i := 0; i < len(spans) && err == nil; i++ {
+		err = r.runSpan(ctx, spans[i], run)
+	}
+	return err
+}
+
+func (r *Runner) runSpan(ctx context.Context, span store.Span, run func(store.Span) error) error {
+	release, err := memory.ClaimZones(ctx, r.memory.JobZones, span.ZoneBytes)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return run(span)
+}
 
 // inBatches answers a job's items, and has settle take each batch. It goes on after a batch that cannot be settled,
 // and returns the first error.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/store"
 )
@@ -30,6 +31,7 @@ const (
 // Config holds a Runner's settings.
 type Config struct {
 	Logger *slog.Logger
+	Memory *memory.Pools
 
 	// LeaveJobs makes this node submit jobs and answer waiting clients, but run no job's items.
 	LeaveJobs bool
@@ -46,6 +48,7 @@ type Runner struct {
 	catalog *catalog.Catalog
 	ask     *ask.Service
 	logger  *slog.Logger
+	memory  *memory.Pools
 
 	maxQueuedItems int64
 	itemFailed     func(fault.Code)
@@ -63,7 +66,7 @@ type Runner struct {
 
 // Start begins to work on the store's jobs, those left by an earlier run included.
 func Start(ctx context.Context, s *store.Store, images *catalog.Catalog, service *ask.Service, c Config) (*Runner, error) {
-	r := &Runner{store: s, catalog: images, ask: service, logger: c.Logger, maxQueuedItems: c.MaxQueuedItems,
+	r := &Runner{store: s, catalog: images, ask: service, logger: c.Logger, memory: c.Memory, maxQueuedItems: c.MaxQueuedItems,
 		itemFailed: c.ItemFailed, turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {

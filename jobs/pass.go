@@ -30,13 +30,9 @@ func (r *Runner) runPass(ctx context.Context, c store.Chunk, attempt int) error 
 	if pass == nil {
 		return err
 	}
-	items, err := r.store.PooledItems(ctx, c.Job, c.From, c.To)
-	if err != nil {
-		return err
-	}
 	var total analysis.Counts
 	if attempt < passSkipping {
-		if total, err = r.count(ctx, job, items, pass, attempt); err != nil {
+		if err := r.inSpans(ctx, c, func(span store.Span) error { return r.count(ctx, job, span, pass, attempt, &total) }); err != nil {
 			return err
 		}
 	}
@@ -44,9 +40,14 @@ func (r *Runner) runPass(ctx context.Context, c store.Chunk, attempt int) error 
 	return r.store.RecordCounts(ctx, c.Job, c.Pass, c.From, total)
 }
 
-func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, pass *analysis.Pass, attempt int) (total analysis.Counts, err error) {
+// count adds a span's counts to total.
+func (r *Runner) count(ctx context.Context, job store.Job, span store.Span, pass *analysis.Pass, attempt int, total *analysis.Counts) error {
+	items, err := r.store.PooledItems(ctx, job.ID, span.From, span.To)
+	if err != nil {
+		return err
+	}
 	if err := r.turns.Acquire(ctx, 1); err != nil {
-		return nil, err
+		return err
 	}
 	defer r.turns.Release(1)
 	for i := range items {
@@ -55,7 +56,7 @@ func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, p
 			items[i].Options.Backend = string(engine.CPU)
 		}
 	}
-	err = r.inBatches(ctx, job, items, pass, func(_ []store.Item, tasks []*ask.Task) error {
+	return r.inBatches(ctx, job, items, pass, func(_ []store.Item, tasks []*ask.Task) error {
 		for _, t := range tasks {
 			if t.Err == nil {
 				total.Merge(t.Counts)
@@ -65,5 +66,4 @@ func (r *Runner) count(ctx context.Context, job store.Job, items []store.Item, p
 		}
 		return nil
 	})
-	return total, err
 }

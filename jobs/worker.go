@@ -60,19 +60,21 @@ func (r *Runner) runChunk(ctx context.Context, c store.Chunk, attempt int) error
 	} else if err != nil {
 		return err
 	}
-	items, err := r.store.QueuedItems(ctx, c.Job, c.From, c.To)
-	if err != nil {
-		return err
-	}
-
 	ctx, stop := r.untilFinal(ctx, c.Job)
 	defer stop()
-	if attempt > sharedAttempts {
-		err = r.runOneByOne(ctx, job, items)
-	} else if err = r.turns.Acquire(ctx, 1); err == nil {
+	err = r.inSpans(ctx, c, func(span store.Span) error {
+		items, err := r.store.QueuedItems(ctx, c.Job, span.From, span.To)
+		if err != nil {
+			return err
+		} else if attempt > sharedAttempts {
+			return r.runOneByOne(ctx, job, items)
+		}
+		if err := r.turns.Acquire(ctx, 1); err != nil {
+			return err
+		}
 		defer r.turns.Release(1)
-		err = r.runItems(ctx, job, items)
-	}
+		return r.runItems(ctx, job, items)
+	})
 	if errors.Is(context.Cause(ctx), errFinal) {
 		return nil
 	}

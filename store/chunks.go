@@ -55,3 +55,34 @@ func (s *Store) enqueue(ctx context.Context, tx pgx.Tx, all Chunk, mostItems int
 	_, err = s.queue.InsertManyFastTx(ctx, tx, list)
 	return starts, err
 }
+
+// Span is a run of a chunk's items that are read together, and the size of their zones as text.
+type Span struct {
+	From, To  int
+	ZoneBytes int64
+}
+
+// Spans cuts a chunk so that the zones of its items' own are not all in memory at once. Most chunks are one span.
+func (s *Store) Spans(ctx context.Context, c Chunk) ([]Span, error) {
+	const spanBytes = 4 << 20
+	// Only zones make an item's options large.
+	var shared int64
+	var indexes []int
+	var sizes []int64
+	err := s.pool.QueryRow(ctx, `SELECT coalesce((SELECT octet_length(zones::text) FROM jobs WHERE id = $1), 0),
+			array_agg(index ORDER BY index), array_agg(octet_length(options::text) ORDER BY index)
+		FROM items WHERE job = $1 AND index >= $2 AND index < $3 AND bytes > 1024 AND octet_length(options::text) > 1024`,
+		unplanned, c.Job, c.From, c.To).Scan(&shared, &indexes, &sizes)
+	if err != nil {
+		return nil, err
+	}
+	spans := []Span{{c.From, c.To, shared}}
+	for i, index := range indexes {
+		if last := &spans[len(spans)-1]; last.ZoneBytes > shared && last.ZoneBytes-shared+sizes[i] > spanBytes {
+			last.To = index
+			spans = append(spans, Span{index, c.To, shared})
+		}
+		spans[len(spans)-1].ZoneBytes += sizes[i]
+	}
+	return spans, nil
+}

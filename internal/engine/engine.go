@@ -20,6 +20,7 @@ import (
 const (
 	DefaultHostCacheBytes = 1 << 30
 	DefaultMaxPixelBytes  = 4 << 30
+	defaultCellBytes      = 1 << 30
 )
 
 // Config's zero value gives the defaults, and no GPU.
@@ -31,6 +32,7 @@ type Config struct {
 
 	HostCacheBytes int64 // half for files' indexes, and a quarter for each backend's plans
 	WorkingBytes   int64 // of the CPU backend
+	CellBytes      int64 // of the large cells that the host has decompressed, and as much again of those in use
 	MaxPixelBytes  int64 // the largest decoded output
 	Limits         container.Limits
 
@@ -42,6 +44,7 @@ type Config struct {
 type Engine struct {
 	config  Config
 	indexes *cache.Memo[indexKey, *container.File]
+	cells   *container.CellMemory
 	gpu     backend.Backend
 	cpu     *cpu.Backend
 
@@ -60,6 +63,7 @@ func New(config Config) *Engine {
 	return &Engine{
 		config:    config,
 		indexes:   cache.NewMemo[indexKey, *container.File](2 * quarter),
+		cells:     container.NewCellMemory(cmp.Or(config.CellBytes, defaultCellBytes)),
 		gpu:       gpu,
 		cpu:       cpu.New(cpu.Config{CacheBytes: quarter, WorkingBytes: config.WorkingBytes}),
 		forecasts: forecast.New(config.GPUOpening),
@@ -81,6 +85,7 @@ type indexKey struct {
 }
 
 func (e *Engine) open(in Input) (*container.File, error) {
+	in.Hints.CellMemory = e.cells
 	file, _, err := e.indexes.Get(indexKey{in.ID, in.Hints}, in.ID != "", func() (file *container.File, bytes int64, err error) {
 		err = parallel.Guard(func() (err error) {
 			if file, err = container.OpenAs(in.Source, e.config.Limits, in.Hints); err == nil {

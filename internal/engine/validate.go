@@ -66,7 +66,7 @@ func (e *Engine) newValidator(request Request) *validator {
 
 func (v *validator) validate(ctx context.Context) (err error) {
 	src := v.request.Source
-	if v.file, err = container.OpenAs(src, v.engine.config.Limits, container.Hints{DType: v.request.Hints.DType, Partial: true}); err != nil {
+	if v.file, err = container.OpenAs(src, v.engine.config.Limits, container.Hints{DType: v.request.Hints.DType, Partial: true, CellMemory: v.engine.cells}); err != nil {
 		if fault.CodeOf(err) == fault.UnsupportedFormat {
 			v.AddForeign(err.Error())
 			return nil

@@ -65,5 +65,5 @@ func Defaults() Config {
 // Share divides the memory that the process may take between the budgets that are not set.
 func (c *Config) Share(total int64) {
 	c.Memory.Divide(total)
-	c.Engine.HostCacheBytes, c.Engine.WorkingBytes = c.Memory.Caches, c.Memory.Working
+	c.Engine.HostCacheBytes, c.Engine.WorkingBytes, c.Engine.CellBytes = c.Memory.Caches, c.Memory.Working, c.Memory.Cells
 }

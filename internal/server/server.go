@@ -80,7 +80,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, roots *int
 	measures := metrics.New(e, s, pools, c.Version)
 	service := ask.New(e, ask.Config{Backend: c.Backend, Memory: pools, TempFolder: s.Blobs().ScratchFolder(), Batches: 2})
 	images := catalog.New(s, roots, e, service)
-	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, LeaveJobs: c.Role == API,
+	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, Memory: pools, LeaveJobs: c.Role == API,
 		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,
 		ItemFailed: func(code fault.Code) { measures.CountError(code); recorder.CountError(code) }})
 	if err != nil {

@@ -22,6 +22,8 @@ type Hints struct {
 	Partial bool   // open what a cut-short file holds
 
 	PagesAsFrames bool // a TIFF's pages are frames even if they are channels, as in the jobs of the first release
+
+	CellMemory *CellMemory // if nil, all such files share 1 GiB
 }
 
 // File is an opened file. It is safe for concurrent use and does not keep its source.
@@ -35,6 +37,7 @@ type File struct {
 	kind          string
 	tiled         bool // the container cuts the image into cells
 	limits        Limits
+	cellMemory    *CellMemory
 	partial       bool
 	pagesAsFrames bool
 	encoding      Encoding
@@ -59,7 +62,7 @@ func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{limits: limits, partial: hints.Partial, pagesAsFrames: hints.PagesAsFrames}
+	f := &File{limits: limits, cellMemory: hints.CellMemory, partial: hints.Partial, pagesAsFrames: hints.PagesAsFrames}
 	f.Levels = f.onlyLevel[:]
 	switch format := formatOfFile(head); {
 	case hints.DType != "":

@@ -20,8 +20,9 @@ import (
 type hostCells struct {
 	pages []hostPage // by frame, then plane
 
-	id             uint64 // stands for these cells in the cache
-	forgetWithFile sync.Once
+	id      uint64 // stands for these cells in the cache
+	cleanup sync.Once
+	memory  *CellMemory
 }
 
 // hostPage is one plane of one frame. Its cells need not be of the size that other pages have.
@@ -42,7 +43,7 @@ const maxCellBytes = 1 << 30
 // The components of all planes are the stored channels.
 func (f *File) setHost(l *Level, number int, size image.Point, format raster.Format, planes int, pages []hostPage) error {
 	l.setGrid(size, pages[0].cellSize)
-	l.Frames, l.planes, l.host = len(pages)/planes, planes, newHostCells(pages)
+	l.Frames, l.planes, l.host = len(pages)/planes, planes, newHostCells(pages, f.cellMemory)
 	l.file, l.number = f, number
 	components := float64(planes) * float64(pages[0].layout.Components)
 	if err := f.limits.CheckComponents(components); err != nil {

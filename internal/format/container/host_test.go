@@ -14,6 +14,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
@@ -188,4 +189,27 @@ func FuzzTIFFOnHost(f *testing.F) {
 		tiffOf(described, plain),
 		tiffOf(withFields(plain, map[int][]int{256: {4}, tagSamples: {2}, tagPlanar: {2}, 258: {3}, 338: {2}, tagPhotometric: {3}, 320: {1, 2, 3}})),
 		tiffOf(withFields(photo, map[int][]int{tagCompression: {7}, tagSamples: {3}, tagPhotometric: {2}})))
+}
+
+func TestLargeCellsKeepWithinTheirMemory(t *testing.T) {
+	size := image.Pt(3000, 3000)
+	data := tiffOf(fixture.Page{Size: size, TileSize: size, Strips: true, Tiles: [][]byte{deflate(make([]byte, size.X*size.Y))}, Fields: map[int][]int{tagCompression: {8}}})
+	readTwice := func(memory int64) (again int64, err error) {
+		file, err := container.OpenAs(onStorage(data), container.Limits{}, container.Hints{CellMemory: container.NewCellMemory(memory)})
+		for i := 0; i < 2 && err == nil; i++ {
+			src := onStorage(data)
+			err = file.Levels[0].ReadCell(src, container.Cell{}, image.Rect(0, 0, 256, 256), nil, func(*array.Block) {})
+			again = src.BytesRead()
+		}
+		return again, err
+	}
+	if again, err := readTwice(16 << 20); err != nil || again != 0 {
+		t.Errorf("a cell that fits was read again: %d bytes, %v", again, err)
+	}
+	if again, err := readTwice(4 << 20); err != nil || again == 0 {
+		t.Errorf("a cell that does not fit was kept, or failed: %v", err)
+	}
+	if _, err := readTwice(2 << 20); fault.CodeOf(err) != fault.TooLarge || fault.Flatten(err).Remedy != fault.Memory {
+		t.Errorf("a cell of over four times the memory: %v", err)
+	}
 }
