@@ -84,6 +84,19 @@ func TestATIFFOutputKeepsEmptyPixelsEmpty(t *testing.T) {
 	}
 }
 
+func TestNodataReplacesADeclaredIndexWithAnIndex(t *testing.T) {
+	s := newService(t, 1<<30)
+	palette := make([]int, 3*256)
+	palette[0], palette[2] = 500, 2000
+	file := tiffOf(row(4, []byte{0, 1, 2, 2}, map[int][]int{262: {3}, 320: palette}, map[int]string{tagNodata: "0"}))
+	for query, sum := range map[string]float64{"": 4000, "nodata=0": 4000, "nodata=2": 500, "nodata=none": 4500} {
+		result, _ := mustAnswer(t, s, Stats, file, query)
+		if red, green := result.Bands[0], result.Bands[1]; red.Sum.Float64() != sum || green.Count != red.Count {
+			t.Errorf("%q: red sums to %v, want %v; %d red and %d green pixels count", query, red.Sum, sum, red.Count, green.Count)
+		}
+	}
+}
+
 func TestAStackWithOneDirectoryHasAllItsPages(t *testing.T) {
 	s := newService(t, 1<<30)
 	for _, c := range []struct {

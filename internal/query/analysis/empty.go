@@ -104,7 +104,7 @@ func (q *Query) guardsOf(c channel) (roles []role) {
 	if u.declared.Alpha > 0 && c.number != u.declared.Alpha {
 		roles = append(roles, alphaGuard)
 	}
-	if u.File.NodataIsIndex() && c.declaredNodata() != (container.Values{}) {
+	if c.emptyIndices() != (container.Values{}) {
 		roles = append(roles, indexGuard)
 	}
 	if u.declared.Mask {
@@ -123,7 +123,7 @@ func (g *group) guard(of channel, role role) (guard channel, err error) {
 	case alphaGuard:
 		guard.number = of.operand.declared.Alpha
 	case indexGuard:
-		guard.empty = of.declaredNodata()
+		guard.empty = of.emptyIndices()
 	case coverageGuard: // one serves all the bands of a grid
 		guard.number = g.channels[slices.IndexFunc(g.channels, of.sharesSelection)].number
 	case measured, maskGuard:
@@ -159,6 +159,18 @@ func (c channel) declaredNodata() container.Values {
 	return c.selection.Nodata(c.index)
 }
 
+// emptyIndices are the no-data values of a palette that declares some. What replaces an index is an index too.
+func (c channel) emptyIndices() container.Values {
+	u := c.operand
+	switch {
+	case !u.File.NodataIsIndex() || !u.declared.Values:
+		return container.Values{}
+	case u.reading.hasNodata() && c.selection.Nodata(c.index) != container.Values{}:
+		return container.Only(u.reading.Nodata)
+	}
+	return c.declaredNodata()
+}
+
 func (c channel) saturated() container.Values {
 	if c.role != measured || !c.operand.declared.Values {
 		return container.Values{}
@@ -171,7 +183,7 @@ func (c channel) nodata() container.Values {
 	switch r := &c.operand.reading; {
 	case c.role != measured:
 		return c.empty
-	case r.hasNodata():
+	case r.hasNodata() && c.emptyIndices() == container.Values{}:
 		return container.Only(r.Nodata)
 	case c.operand.File.NodataIsIndex():
 		return container.Values{}
