@@ -85,7 +85,7 @@ func (c trial) againstOpenJPEG(what string, bands []raster.Band, args ...string)
 	if c.lossy {
 		peak = 1 + 1<<bands[0].Depth>>13
 	}
-	must(c.t, what+" against OpenJPEG", fixture.Compare(bands, fixture.Decompress(c.t, c.data, args...), peak))
+	must(c.t, what+" against OpenJPEG", fixture.Compare(bands, fixture.Decompress(c.t, c.readable, args...), peak))
 }
 
 func (c trial) reduced() {

@@ -19,6 +19,8 @@ type recipe struct {
 	ht, lossy      bool
 	levels, layers int
 	args           string // the encoder's other options
+	// unreadable holds options that change no sample, and with which OpenJPEG cannot read its own file.
+	unreadable string
 }
 
 // sample is an encoded recipe.
@@ -26,6 +28,7 @@ type sample struct {
 	recipe
 	original []raster.Band
 	data     []byte
+	readable []byte // data, or the same samples without the recipe's unreadable options
 }
 
 func (r recipe) encode(t *testing.T) sample {
@@ -51,7 +54,14 @@ func (r recipe) try(t *testing.T) (sample, error) {
 	if r.lossy {
 		loss = 2 + 1<<picture.Bands[0].Depth/8
 	}
-	return sample{r, picture.Bands, data}, fixture.Compare(decoded, picture.Bands, loss)
+	s := sample{r, picture.Bands, data, data}
+	if r.unreadable != "" {
+		r.args += " " + r.unreadable
+		if s.data, err = r.compress(t, picture); err != nil {
+			return sample{}, err
+		}
+	}
+	return s, fixture.Compare(decoded, picture.Bands, loss)
 }
 
 func (r recipe) compress(t *testing.T, picture *fixture.Picture) ([]byte, error) {
@@ -115,7 +125,7 @@ func extremes() []recipe {
 		// OpenJPEG ends some layers a byte early, which garbles a segmentation symbol read from beyond the last byte.
 		{name: "classic-symbols-at-layer-ends", Spec: spec{Width: 400, Height: 300}, levels: 3, layers: 3, args: "-M 32 -b 16,16"},
 		// OpenJPEG writes surplus packets for the empty resolutions of the last tile.
-		{name: "classic-surplus-packets", Spec: spec{Width: 36, Height: 20, Components: 3}, levels: 3, layers: 2, args: "-t 34,20 -TP R -p RLCP"},
+		{name: "classic-surplus-packets", Spec: spec{Width: 36, Height: 20, Components: 3}, levels: 2, args: "-t 34,20 -p RLCP", unreadable: "-TP R"},
 		{name: "ht-unlike-depths", Spec: spec{Width: 40, Height: 33, Components: 3, Depths: []int{16, 3, 9}}, ht: true, levels: 2},
 		{name: "classic-20-bit", Spec: spec{Width: 131, Height: 129, Depth: 20, Signed: true}, levels: 1},
 		{name: "classic-22-bit", Spec: spec{Width: 66, Height: 41, Depth: 22}, levels: 3},

@@ -104,11 +104,16 @@ func check(m *Manager, d *logical.Device, a *twin, want source.Range) error {
 	})
 }
 
+// errNoRoom is not worth waiting out: the arrays that hold the room may stay for ever.
+var errNoRoom = errors.New("no room for a written array")
+
 // write puts an array of whole words on a device.
 func write(m *Manager, d *logical.Device, a *twin) error {
 	return withSession(d, func(s *logical.Session) error {
 		loan, err := m.Reserve(s, a.Array)
-		if err != nil {
+		if errors.Is(err, mem.ErrBusy) {
+			return errNoRoom
+		} else if err != nil {
 			return err
 		}
 		defer loan.Release()
@@ -172,7 +177,10 @@ func (p *player) move() error {
 	case choice < 4:
 		m.Drop(p.own.Array)
 		p.own.want = randomBytes(p.Rand, p.own.Data.Length)
-		return write(m, d, p.own)
+		if err := write(m, d, p.own); !errors.Is(err, errNoRoom) {
+			return err
+		}
+		return nil
 	case choice < 8:
 		a = p.own
 	}

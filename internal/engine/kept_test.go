@@ -39,7 +39,7 @@ func TestTheMedianOfAnExpressionDecodesOnceIfItsSamplesFit(t *testing.T) {
 		asker asker
 		fits  bool
 	}{
-		{"a CPU without room", onCPU(t).with(engine.Config{HostCacheBytes: 64 << 10}), false},
+		{"a CPU without room", onCPU(t).with(engine.Config{WorkingBytes: 2 << 20}), false},
 		{"the CPU", onCPU(t), true},
 		{"a device", onGPU(t), true},
 		{"two devices", onGPU(t).with(engine.Config{GPU: pool(6<<20, 2)}), true},

@@ -131,9 +131,10 @@ func TestLimitsNameTheirFlags(t *testing.T) {
 		}
 		for flag, limit := range map[string]*int64{"samples": &limits.Samples, "components": &limits.Components, "tiles": &limits.Tiles, "packets": &limits.Packets} {
 			*limit--
-			want := fmt.Sprintf("has %d %s, and the limit is %d; raise --max-%[2]s", *limit+1, flag, *limit)
-			if _, err := container.Open(onStorage(c.data), limits); fault.CodeOf(err) != fault.TooLarge || !strings.Contains(err.Error(), want) {
-				t.Errorf("got %v, want %q", err, want)
+			want := fmt.Sprintf("has %d %s, and the limit is %d", *limit+1, flag, *limit)
+			_, err := container.Open(onStorage(c.data), limits)
+			if fault.CodeOf(err) != fault.TooLarge || !strings.Contains(err.Error(), want) || string(fault.Flatten(err).Remedy) != "max-"+flag {
+				t.Errorf("got %#v, want %q and the remedy max-%s", err, want, flag)
 			}
 			*limit++
 		}
