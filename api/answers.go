@@ -38,11 +38,19 @@ func (s *server) postTranscode(w http.ResponseWriter, r *http.Request, o options
 }
 
 func (s *server) askUpload(w http.ResponseWriter, r *http.Request, kind *ask.Kind, o options.Set) error {
+	if o.Stack && !takesStacks(kind.Scope) {
+		return invalid("this route takes one file: leave stack out")
+	} else if o.Stack {
+		return s.askStack(w, r, kind, o)
+	}
 	upload, err := s.receiveOne(r, &o, kind.Scope)
 	if err != nil {
 		return err
 	}
 	defer upload.discard()
+	if upload.archive != "" {
+		return s.askProduct(w, r, kind, o, upload)
+	}
 	return s.answer(w, func(reply catalog.Reply) error {
 		zoned := o // Its zones are garbage once the request has run, however slowly the answer is read.
 		release, err := s.applyZones(r.Context(), upload.zones, &zoned)

@@ -82,7 +82,7 @@ func TestArchives(t *testing.T) {
 		t.Error("an entry's name became a path")
 	}
 	equal(t, "an archive of one", outline(as[page](c.post("/v1/images", tarOf(t, part{"", "one", a})), status).Images), "one")
-	equal(t, "an empty archive", string(c.post("/v1/images", zipOf(t)).status(status).body), "{\"images\":[]}\n")
+	equal(t, "an empty archive", string(c.post("/v1/images", zipOf(t)).status(status).body), "{\"images\":[],\"stacks\":[]}\n")
 }
 
 // distinct returns small files of the same pixels that differ in the padding after their end.

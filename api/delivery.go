@@ -30,6 +30,25 @@ type delivery struct {
 	flushing errgroup.Group
 }
 
+func (s *server) newDelivery(o options.Set) *delivery {
+	return &delivery{server: s, options: o, limits: intake.Limits{MostFiles: mostFiles, MostBytes: s.MaxUploadBytes}}
+}
+
+// walk visits the files in order: as entries if they lie in a folder or an archive, and otherwise as they were received.
+func (d *delivery) walk(ctx context.Context, entry func(intake.Entry) error, file func(received) error) (err error) {
+	if d.folder != nil {
+		err = d.ImportRoots.Walk(ctx, *d.folder, func(e intake.Entry, _ bool) error { return entry(e) })
+	}
+	for i := 0; i < len(d.files) && err == nil; i++ {
+		if f := d.files[i]; f.archive != "" {
+			err = f.open().Walk(ctx, entry)
+		} else {
+			err = file(f)
+		}
+	}
+	return err
+}
+
 func (d *delivery) receiver(ctx context.Context) receiver {
 	d.flushing.SetLimit(flushers)
 	return receiver{server: d.server, options: &d.options, archives: true, take: func(f received) error {

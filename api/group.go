@@ -7,13 +7,16 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // A group of files shares its flushes and one commit.
@@ -25,38 +28,69 @@ const (
 )
 
 // storeSeveral gathers its answer in a file: the status is known only at the end, and the list may be long.
-func (d *delivery) storeSeveral(ctx context.Context, w http.ResponseWriter) error {
-	g := &grouper{delivery: d}
-	answer, err := d.Store.Blobs().StageScratch(func(w io.Writer) error {
+// If the files must be one stack, only is that.
+func (d *delivery) storeSeveral(ctx context.Context, w http.ResponseWriter, only *stack.Stack) error {
+	g := &grouper{delivery: d, only: only}
+	var found foundStacks
+	entries, err := d.Store.Blobs().StageScratch(func(w io.Writer) (err error) {
 		g.answer = bufio.NewWriter(w) // It keeps a write's error for Flush.
-		_, _ = g.answer.WriteString(`{"images":[`)
-		if err := g.storeAll(ctx); err != nil {
+		if found, err = g.storeWithStacks(ctx); err != nil {
 			return err
 		}
-		_, _ = g.answer.WriteString("]}\n")
 		return g.answer.Flush()
 	})
 	if err != nil {
 		return err
 	}
-	defer answer.Discard()
+	defer entries.Discard()
+	rest, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
+	if len(found.Stacks) == 0 { // They are beside no series or product.
+		g.sideFiles = nil
+	}
+	head, tail := `{"images":[`, "],"+string(rest[1:])+"\n"
+	list, size := listWithout(entries.Source(), g.sideFiles)
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.FormatInt(answer.Size, 10))
+	w.Header().Set("Content-Length", strconv.FormatInt(size+int64(len(head)+len(tail)), 10))
 	w.WriteHeader(storedStatus(g.anyNew))
-	_, err = io.Copy(w, readStaged(answer))
+	_, err = io.Copy(w, io.MultiReader(strings.NewReader(head), list, strings.NewReader(tail)))
 	return err
+}
+
+// listWithout reads the entries of a list, each of which follows a comma, but for some, and without the first comma.
+func listWithout(entries *source.Source, omitted []source.Range) (list io.Reader, size int64) {
+	var runs []io.Reader
+	start := int64(0)
+	for _, next := range append(omitted, source.Range{Offset: entries.Size()}) {
+		if start < next.Offset {
+			if runs == nil {
+				start++
+			}
+			runs, size = append(runs, io.NewSectionReader(entries, start, next.Offset-start)), size+next.Offset-start
+		}
+		start = next.End()
+	}
+	return io.MultiReader(runs...), size
 }
 
 // A grouper stores a delivery's files in order, and fills one group while the one before is stored.
 type grouper struct {
 	*delivery
+	only    *stack.Stack // the one that the files were found to be, or nil to look for any
 	filling group
 	storing errgroup.Group
 
 	// Only the goroutine that stores a group uses these.
-	answer  *bufio.Writer
-	entries int
-	anyNew  bool
+	answer   *bufio.Writer
+	answered int64 // its bytes
+	anyNew   bool
+
+	sideFiles     []source.Range // their refusals in the answer
+	members       []stack.File   // those that may be in stacks
+	metadataBytes int
+	firstRefusal  error
 }
 
 type group struct {
@@ -80,17 +114,7 @@ func (g *grouper) storeAll(ctx context.Context) (err error) {
 		}
 		return g.addEntry(ctx, f)
 	}
-	if g.folder != nil {
-		err = g.ImportRoots.Walk(ctx, *g.folder, func(file intake.Entry, _ bool) error { return visit(file) })
-	}
-	for i := 0; i < len(g.files) && err == nil; i++ {
-		if f := g.files[i]; f.archive != "" {
-			err = f.open().Walk(ctx, visit)
-		} else {
-			err = g.add(ctx, f)
-		}
-	}
-	if err != nil {
+	if err := g.walk(ctx, visit, func(f received) error { return g.add(ctx, f) }); err != nil {
 		return err
 	}
 	return g.endGroup(ctx)
@@ -173,6 +197,9 @@ func (g *grouper) store(ctx context.Context, files []received) error {
 	for i, f := range files {
 		uploads[i] = f.upload()
 	}
+	if err := g.readMetadata(ctx, files); err != nil {
+		return err
+	}
 	stored, err := g.Catalog.Put(ctx, uploads, g.options)
 	if err != nil {
 		return err
@@ -186,9 +213,12 @@ func (g *grouper) store(ctx context.Context, files []received) error {
 		if err != nil {
 			return err
 		}
-		if g.entries++; g.entries > 1 {
-			_ = g.answer.WriteByte(',')
+		g.noteMember(files[i].name, s)
+		place := source.Range{Offset: g.answered, Length: int64(1 + len(text))}
+		if g.answered = place.End(); s.Refusal != nil && stack.IsSideFile(files[i].name) {
+			g.sideFiles = append(g.sideFiles, place)
 		}
+		_ = g.answer.WriteByte(',')
 		_, _ = g.answer.Write(text)
 		g.anyNew = g.anyNew || s.New
 	}

@@ -148,7 +148,7 @@ func parseIdentifier(r *http.Request) (named string, look view.Look, err error) 
 		return "", look, fault.New(fault.InvalidRequest, "IIIF takes color=rgb or color=ycbcr; /v1/images/{id}/pixels takes color=raw too")
 	}
 	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Color: o.Plan().Color,
-		Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial}
+		Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial, BandNames: o.BandNames, Stored: o.Stored}
 	return fields[0], look, nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
-	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -45,7 +45,7 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if err != nil {
 		return err
 	}
-	d := &delivery{server: s, options: o, limits: intake.Limits{MostFiles: mostFiles, MostBytes: s.MaxUploadBytes}}
+	d := s.newDelivery(o)
 	defer d.discard()
 	path, isImport, err := readImport(body, &d.options)
 	switch {
@@ -60,8 +60,11 @@ func (s *server) postImages(w http.ResponseWriter, r *http.Request, o options.Se
 	if err != nil {
 		return err
 	}
+	if d.options.Stack {
+		return d.withStack(r.Context(), func(only stack.Stack) error { return d.storeSeveral(r.Context(), w, &only) })
+	}
 	if d.several() {
-		return d.storeSeveral(r.Context(), w)
+		return d.storeSeveral(r.Context(), w, nil)
 	}
 	only := d.files[0]
 	if only.refusal != nil {

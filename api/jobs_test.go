@@ -71,8 +71,8 @@ func TestAJobOfManyChunksInEveryFormat(t *testing.T) {
 			t.Fatalf("item %d: %+v and %+v", i, paged[i], streamed)
 		}
 	}
-	equal(t, "the header", strings.Join(rows[0], " "), "index image name state band count sum mean min max var std masked_pixels valid_percent error detail backend warnings")
-	equal(t, "a row", strings.Join(rows[1], "|"), "0|"+id+"|'"+name+"|succeeded|b1|4096|245762048|60000.5|60000|60001|0.25|0.5|0|100|||cpu|")
+	equal(t, "the header", strings.Join(rows[0], " "), "index image name state band count sum mean min max var std masked_pixels valid_percent error detail backend warnings sensing_time")
+	equal(t, "a row", strings.Join(rows[1], "|"), "0|"+id+"|'"+name+"|succeeded|b1|4096|245762048|60000.5|60000|60001|0.25|0.5|0|100|||cpu||")
 	equal(t, "the failed row", strings.Join(rows[n+1][:15], "|"), "1100|'@x||failed|||||||||||not_found")
 }
 

@@ -97,7 +97,7 @@ func queryParameter(o options.Option) openapi.Parameter {
 
 func optionSchema(o options.Option) *openapi.Schema {
 	s := &openapi.Schema{Type: o.Type, Enum: choices(o.Choices)}
-	if o.Element != "" {
+	if o.Type == "array" {
 		s.Items = &openapi.Schema{Type: o.Element}
 	}
 	return s

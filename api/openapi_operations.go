@@ -156,6 +156,7 @@ func questionOperations() map[string]openapi.Operation {
 
 func imageOperations() map[string]openapi.Operation {
 	several := listSchema("images", &openapi.Schema{OneOf: []*openapi.Schema{openapi.Ref("Image"), openapi.Ref("RefusedFile")}})
+	several.Properties["stacks"], several.Properties["warnings"] = openapi.ListOf(openapi.Ref("Image")), openapi.ListOf(openapi.Ref("Warning"))
 	stored := &openapi.Schema{OneOf: []*openapi.Schema{openapi.Ref("Image"), several}}
 	body := fileBody("A file, a tar or zip archive, or a form with any of those. Or a `path` below one of the server's `--import-root`s, to copy or to `link`.")
 	imported := optionsObject("", options.Upload|options.Import, map[string]*openapi.Schema{"path": text()})
@@ -163,9 +164,10 @@ func imageOperations() map[string]openapi.Operation {
 	body.Content["application/json"] = openapi.Media{Schema: imported, Example: json.RawMessage(`{"path":"scenes/2024"}`)}
 	return map[string]openapi.Operation{
 		"POST /v1/images": {ID: "storeImages", Summary: "Store files", RequestBody: body,
-			Description: "One file gives its image. Several give an entry each, in order, and a bad one is refused alone.",
-			Responses:   responses{"201": jsonResponse("Something new is stored.", stored, example("Image")), "200": jsonResponse("Nothing was new.", stored, nil)},
-			Example:     call("", "-F", "file=@scene.jp2")},
+			Description: "One file gives its image. Several give an entry each, in order, and a bad one is refused alone. " +
+				"`stacks` has an image for each DICOM series and Sentinel-2 product among them.",
+			Responses: responses{"201": jsonResponse("Something new is stored.", stored, example("Image")), "200": jsonResponse("Nothing was new.", stored, nil)},
+			Example:   call("", "-F", "file=@scene.jp2")},
 		"GET /v1/images": {ID: "listImages", Summary: "List the images",
 			Responses: responses{"200": paged("A page, the newest first.", "images", "Image")}, Example: call("limit=10")},
 		"GET /v1/images/{id}": {ID: "getImage", Summary: "Describe an image", Responses: responses{"200": named("The image.", "Image")}},

@@ -67,6 +67,7 @@ func defineImages(r *openapi.Registry) {
 		"more_names": "Set where `names` has only the latest 20. `GET /v1/images/{id}` has them all.",
 		"coder":      "`classic`, `ht` or `mixed`; `none` for what is not JPEG 2000.",
 		"components": "As they are stored.", "bands": "How many there are with `color=auto`.", "levels": "The highest `reduce`.",
+		"members": "The ids of a stack's images: by frame, or by band and resolution.", "band_names": "Of a product.",
 		"transform": "From pixels to the `crs`, in GDAL's order.", "pyramid": "The levels of a slide or a TIFF file."})
 	openapi.Define[refusedFile](r, "RefusedFile", "One of several files, which was not stored.", nil)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
@@ -122,7 +123,7 @@ func (v receiver) receiveParts(parts *multipart.Reader) error {
 		content.Reset(clientReader{part, v.uploadTooLarge})
 		if part.FormName() == "zones" {
 			err = v.receiveZones(content)
-		} else if files++; files > 1 && v.options.Name != "" {
+		} else if files++; files > 1 && v.options.Name != "" && !v.options.Stack {
 			err = invalid("name labels a single file: leave it out, and each part is labelled by its filename")
 		} else {
 			err = v.receivePart(part, content)
@@ -141,6 +142,9 @@ func (v receiver) receivePart(part *multipart.Part, content *bufio.Reader) error
 			return invalid("the form field %s is not a file: options other than zones go in the query, as in ?reduce=1", options.Quote(part.FormName()))
 		}
 	}
+	if v.options.Stack { // The name is the stack's.
+		return v.receiveFile(content, part.FileName())
+	}
 	return v.receiveFile(content, cmp.Or(v.options.Name, part.FileName()))
 }
 
@@ -157,6 +161,18 @@ func (v receiver) receiveZones(content io.Reader) error {
 		return err
 	}
 	return v.takeZones(text)
+}
+
+// zonesTaker keeps a form's zones with its only file.
+func zonesTaker(only *received, o *options.Set) func(*blob.Staged) error {
+	return func(text *blob.Staged) error {
+		if only.zones == nil && o.Zones == nil {
+			only.zones = text
+			return nil
+		}
+		text.Discard()
+		return invalid("zones is given more than once: give it once, in the query or in the form")
+	}
 }
 
 // applyZones gives o the zones of a form, if there are any. They take memory until release.
@@ -198,9 +214,9 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 			return f, err
 		}
 		switch f.archive = intake.Recognise(head); {
-		case f.archive != "" && !v.archives:
-			return received{name: name, refusal: fault.New(fault.UnsupportedFormat,
-				"the file looks like a %s archive; send an archive of images as the body of POST /v1/images, and ask about them with POST /v1/jobs", f.archive)}, nil
+		case f.archive != "" && !v.archives && !takesStacks(v.scope):
+			return received{name: name, refusal: unwantedArchive(f.archive)}, nil
+		case stack.IsMetadata(name): // Its product is read from it.
 		case v.archives && v.options.Partial: // It is stored for a validate job to report.
 		case f.archive == "" && (v.options.DType == "" || len(head) == 0):
 			return received{name: name, refusal: fmt.Errorf("%w%s", f.refusal, v.advice)}, nil
@@ -219,6 +235,11 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 	return f, err
 }
 
+func unwantedArchive(format intake.Format) error {
+	return fault.New(fault.UnsupportedFormat, "the file looks like a %s archive; send an archive of images as the body of POST /v1/images, "+
+		"and ask about them with POST /v1/jobs, or add stack=true if it is one DICOM series", format)
+}
+
 // archiveHead is how much is worth waiting for before a foreign file is refused.
 func (v receiver) archiveHead() int {
 	if v.archives {
@@ -233,15 +254,7 @@ func (s *server) receiveOne(r *http.Request, o *options.Set, scope options.Scope
 	if err != nil {
 		return only, err
 	}
-	takeZones := func(text *blob.Staged) error {
-		if only.zones == nil && o.Zones == nil {
-			only.zones = text
-			return nil
-		}
-		text.Discard()
-		return invalid("zones is given more than once: give it once, in the query or in the form")
-	}
-	err = receiver{server: s, options: o, scope: scope, takeZones: takeZones, take: func(next received) error {
+	err = receiver{server: s, options: o, scope: scope, takeZones: zonesTaker(&only, o), take: func(next received) error {
 		if only.file == nil {
 			next.zones = only.zones
 			only = next

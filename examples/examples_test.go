@@ -64,7 +64,8 @@ func TestExamples(t *testing.T) {
 	fixture.Tool(t, "jq")
 	t.Setenv("SUBBAND_URL", servertest.Start(t, servertest.Config{}))
 	folder := t.TempDir()
-	red, nir := write(t, folder, "red band.j2c", band(t, 1718, 2000)), write(t, folder, "nir.j2c", band(t, 3338, 4000))
+	red := write(t, folder, "red band.j2c", band(t, 1718, 2000))
+	write(t, folder, "nir.j2c", band(t, 3338, 4000))
 
 	t.Run("nodata", func(t *testing.T) {
 		var got struct {
@@ -78,16 +79,38 @@ func TestExamples(t *testing.T) {
 	})
 	t.Run("NDVI", func(t *testing.T) {
 		fields := write(t, t.TempDir(), "fields.geojson", []byte(`{"type": "FeatureCollection", "features": [
-			{"type": "Feature", "id": "west", "geometry": {"type": "Polygon", "coordinates": [[[0,0],[16,0],[16,16],[0,16],[0,0]]]}},
-			{"type": "Feature", "id": "east", "geometry": {"type": "Polygon", "coordinates": [[[20,2],[30,2],[30,9],[20,2]]]}}]}`))
-		table := run(t, "ndvi-by-field.sh", red, nir, fields)
-		if !slices.Equal(column(t, table, "zone_id"), []string{"west", "east"}) {
+			{"type": "Feature", "id": "west", "geometry": {"type": "Polygon", "coordinates": [[[0,0],[48,0],[48,96],[0,96],[0,0]]]}},
+			{"type": "Feature", "id": "east", "geometry": {"type": "Polygon", "coordinates": [[[50,2],[90,2],[90,90],[50,2]]]}}]}`))
+		var products []string
+		for _, p := range []fixture.Product{{Date: "2021-06-01"}, {Date: "2023-06-01", Offset: -1000}} {
+			root := t.TempDir()
+			for name, content := range p.Files(t) {
+				must(t, os.MkdirAll(filepath.Join(root, filepath.Dir(name)), 0o700))
+				write(t, root, name, content)
+			}
+			products = append(products, filepath.Join(root, p.Name()))
+		}
+		table := run(t, "ndvi-by-field.sh", append([]string{fields}, products...)...)
+		if !slices.Equal(column(t, table, "zone_id"), []string{"west", "east", "west", "east"}) ||
+			!slices.Equal(column(t, table, "sensing_time")[1:3], []string{"2021-06-01T10:00:00.024Z", "2023-06-01T10:00:00.024Z"}) {
 			t.Fatal(table)
 		}
-		for i, want := range []float64{0.5301, 0.5} {
-			if mean, err := strconv.ParseFloat(column(t, table, "mean")[i], 64); err != nil || math.Abs(mean-want) > 5e-5 {
-				t.Errorf("field %d should have an NDVI of %v:\n%s", i, want, table)
+		for row, want := range []float64{0.8, 0.5, 0.8, 0.5} {
+			if mean, err := strconv.ParseFloat(column(t, table, "mean")[row], 64); err != nil || math.Abs(mean-want) > 1e-5 {
+				t.Errorf("row %d should have an NDVI of %v:\n%s", row, want, table)
 			}
+		}
+	})
+	t.Run("series", func(t *testing.T) {
+		series, volume := t.TempDir(), filepath.Join(t.TempDir(), "volume.npy")
+		for i, z := range []float64{5, 0, 2.5} {
+			write(t, series, strconv.Itoa(i), fixture.Slice{Z: z, Value: 1024 + int32(10*z)}.Bytes(t))
+		}
+		if got := run(t, "series-to-volume.sh", series, volume); got != `{"shape":[3,12,16],"spacing_mm":[2.5,0.5,0.75],"warnings":[]}`+"\n" {
+			t.Errorf("got %q", got)
+		}
+		if got := fixture.Numpy(t, "import sys, numpy; print(numpy.load(sys.argv[1])[:, 0, 0].tolist())", volume); strings.TrimSpace(got) != "[0.0, 25.0, 50.0]" {
+			t.Errorf("the slices begin with %s", got)
 		}
 	})
 	t.Run("folder", func(t *testing.T) {

@@ -1,19 +1,28 @@
 #!/usr/bin/env bash
-# The NDVI of each polygon in a GeoJSON file, as CSV, from two Sentinel-2 bands.
-# The offset is that of products since processing baseline 04.00.
+# The NDVI of each polygon in a GeoJSON file on each date, as CSV, over vegetation and bare soil only: no cloud, shadow or snow.
+# A product is Sentinel-2 Level-2A, as ESA's zip or a .SAFE folder. Its own XML gives its offset and its sensing_time.
 #
-#   ndvi-by-field.sh B04.jp2 B08.jp2 fields.geojson >ndvi.csv
+#   ndvi-by-field.sh fields.geojson S2?_MSIL2A_*.zip >ndvi.csv
 set -euo pipefail
 . "$(dirname "$0")/api.sh"
 
-red=$(api /v1/images --data-binary "@$1" | jq -r .id)
-nir=$(api /v1/images --data-binary "@$2" | jq -r .id)
+store() {
+  if [[ -d $1 ]]; then
+    tar -chf - -C "$(dirname "$1")" "$(basename "$1")" | api /v1/images -X POST -T -
+  else
+    api /v1/images -X POST -T - <"$1"
+  fi
+}
 
-job=$(jq --arg red "$red" --arg nir "$nir" '{
+inputs=$(for product in "${@:2}"; do
+  store "$product" | jq '.stacks[0] // error(.warnings[0].detail // "this is no product") | {image: .id}' || exit
+done)
+
+job=$(jq --argjson inputs "$(jq -s . <<<"$inputs")" '{
   kind: "stats",
-  inputs: [{images: {red: $red, nir: $nir}}],
-  options: {nodata: 0, offset: -1000, expression: "(nir-red)/(nir+red)", zones: .}
-}' "$3" | api /v1/jobs --data-binary @- | jq -r .id)
+  inputs: $inputs,
+  options: {expression: "(B08-B04)/(B08+B04)", mask: "SCL in (4,5)", zones: .}
+}' "$1" | api /v1/jobs --data-binary @- | jq -r .id)
 
 finish "$job" >/dev/null
 api "/v1/jobs/$job/items?format=csv"

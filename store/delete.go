@@ -23,7 +23,7 @@ var errSweepPostponed = fault.New(fault.Unavailable, "the deletion is recorded, 
 // readsImage picks the items that read image $1.
 const readsImage = "(image = $1 OR other_images IS NOT NULL AND other_images @> ARRAY[$1::text])"
 
-// DeleteImage removes an image and all that was computed from it. Its items fail with not_found, lose their
+// DeleteImage removes an image, its stacks, and all that was computed from them. Its items fail with not_found, lose their
 // names, and leave their jobs' pooled statistics. Bytes that cannot be removed now go with a later Sweep.
 // The file of a linked image is never touched.
 func (s *Store) DeleteImage(ctx context.Context, id string) error {
@@ -76,22 +76,42 @@ func (s *Store) deleteImage(ctx context.Context, id, statement string, args ...a
 		if deleted.RowsAffected() == 0 {
 			return UnknownImage(id)
 		}
-		var batch pgx.Batch
-		batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE "+readsImage+") ORDER BY id FOR NO KEY UPDATE", id)
-		batch.Queue("SELECT pg_notify('subband_deleted', $1)", id+" "+s.node)
-		batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2) RETURNING "+discardColumns, imageKey(id), id).Query(appendDiscards(&discards))
-		batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE "+readsImage+
-			" AND output_key IS NOT NULL RETURNING "+discardColumns, id).Query(appendDiscards(&discards))
-		// A name may be a patient's, and an earlier error may quote a linked file's.
-		batch.Queue(`UPDATE items SET options = CASE WHEN options->'name' IS NULL THEN options ELSE (options::jsonb - 'name')::json END,
-			error = CASE WHEN state = 'failed' THEN $2::json END
-			WHERE `+readsImage+` AND (options->'name' IS NOT NULL OR state = 'failed')`, id, errDeleted)
-		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		if err := s.deleteStacksOf(ctx, tx, id, &discards); err != nil {
 			return err
 		}
-		return s.failItemsOf(ctx, tx, id)
+		return s.erase(ctx, tx, id, s.node, &discards)
 	})
 	return discards, err
+}
+
+// deleteStacksOf deletes the stacks that need an image. Every node is told of them, this one too, since the caller does not know them.
+func (s *Store) deleteStacksOf(ctx context.Context, tx pgx.Tx, member string, discards *[]discard) error {
+	rows, _ := tx.Query(ctx, "DELETE FROM images WHERE id IN (SELECT stack FROM stack_members WHERE member = $1) RETURNING id", member)
+	stacks, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, id := range stacks {
+		if err == nil {
+			err = s.erase(ctx, tx, id, "", discards)
+		}
+	}
+	return err
+}
+
+// erase removes what is left of an image whose row is gone. The node that it names need not be told.
+func (s *Store) erase(ctx context.Context, tx pgx.Tx, id, node string, discards *[]discard) error {
+	var batch pgx.Batch
+	batch.Queue("SELECT FROM jobs WHERE id IN (SELECT job FROM items WHERE "+readsImage+") ORDER BY id FOR NO KEY UPDATE", id)
+	batch.Queue("SELECT pg_notify('subband_deleted', $1)", id+" "+node)
+	batch.Queue("INSERT INTO discarded_blobs (key, image) VALUES ($1, $2) RETURNING "+discardColumns, imageKey(id), id).Query(appendDiscards(discards))
+	batch.Queue("INSERT INTO discarded_blobs (key) SELECT output_key FROM items WHERE "+readsImage+
+		" AND output_key IS NOT NULL RETURNING "+discardColumns, id).Query(appendDiscards(discards))
+	// A name may be a patient's, and an earlier error may quote a linked file's.
+	batch.Queue(`UPDATE items SET options = CASE WHEN options->'name' IS NULL THEN options ELSE (options::jsonb - 'name')::json END,
+			error = CASE WHEN state = 'failed' THEN $2::json END
+			WHERE `+readsImage+` AND (options->'name' IS NOT NULL OR state = 'failed')`, id, errDeleted)
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return err
+	}
+	return s.failItemsOf(ctx, tx, id)
 }
 
 // ListenForDeletions has a connection told of each image that is deleted. See DeletedElsewhere.

@@ -51,10 +51,13 @@ func (s *Store) ExpireOutputs(ctx context.Context, age time.Duration) (int64, er
 		SELECT count(*) FROM expired`)
 }
 
-// imageExpired holds for an image that was last uploaded before $1, and that no item waits for.
+// imageExpired holds for an image that was last uploaded before $1, and that no item waits for, even through a stack.
 const imageExpired = `uploaded_at < $1
 	AND NOT EXISTS (SELECT FROM items WHERE image = images.id AND state = 'queued')
-	AND NOT EXISTS (SELECT FROM items WHERE other_images IS NOT NULL AND other_images @> ARRAY[images.id] AND state = 'queued')`
+	AND NOT EXISTS (SELECT FROM items WHERE other_images IS NOT NULL AND other_images @> ARRAY[images.id] AND state = 'queued')
+	AND NOT EXISTS (SELECT FROM stack_members, items WHERE member = images.id AND image = stack AND state = 'queued')
+	AND NOT EXISTS (SELECT FROM stack_members, items WHERE member = images.id
+		AND other_images IS NOT NULL AND other_images @> ARRAY[stack] AND state = 'queued')`
 
 // ExpireImages deletes, as DeleteImage does, some of the images last uploaded at least age ago.
 // It returns their ids, also with an error. Call it until it returns none.

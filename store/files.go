@@ -32,7 +32,8 @@ type Original struct {
 	DType string       // of a headerless file
 	Link  *intake.Link // nil for a file that was copied
 
-	Outdated bool // as for an Image
+	Members  []string // of a stack, whose own bytes are its manifest
+	Outdated bool     // as for an Image
 
 	checksums []byte // all of them, or nil
 }
@@ -41,13 +42,14 @@ func imageKey(id string) string { return "images/" + id[:2] + "/" + id }
 
 // Files looks up those of the images that are stored.
 func (s *Store) Files(ctx context.Context, ids []string) (map[string]Original, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT id, bytes, dtype, link, outdated, CASE WHEN octet_length(checksums) <= $2 THEN checksums END
+	rows, _ := s.pool.Query(ctx, `SELECT id, bytes, dtype, link, outdated, CASE WHEN octet_length(checksums) <= $2 THEN checksums END,
+		ARRAY(SELECT member FROM stack_members WHERE stack = images.id ORDER BY number)
 		FROM images WHERE id = ANY($1)`, unplanned, cleanIDs(ids), inlineChecksums)
 	defer rows.Close()
 	files := map[string]Original{}
 	for rows.Next() {
 		var f Original
-		if err := rows.Scan(&f.ID, &f.Bytes, &f.DType, &f.Link, &f.Outdated, &f.checksums); err != nil {
+		if err := rows.Scan(&f.ID, &f.Bytes, &f.DType, &f.Link, &f.Outdated, &f.checksums, &f.Members); err != nil {
 			return nil, err
 		}
 		files[f.ID] = f

@@ -41,6 +41,8 @@ type Upload struct {
 	Name   string
 	Info   json.RawMessage
 	DType  string // of a headerless file
+
+	Members []string // of a stack, whose File is its manifest
 }
 
 func (u Upload) id() string {
@@ -126,6 +128,12 @@ func (s *Store) PutImages(ctx context.Context, uploads []Upload) ([]Kept, error)
 				return err
 			})
 		queueNames(batch, uploads)
+		for _, u := range uploads {
+			if u.Members != nil {
+				batch.Queue(`INSERT INTO stack_members (stack, member, number)
+					SELECT $1, * FROM unnest($2::text[]) WITH ORDINALITY ON CONFLICT DO NOTHING`, u.id(), u.Members)
+			}
+		}
 		batch.Queue("SELECT "+imageColumns+" FROM unnest($1::text[]) AS put, LATERAL (SELECT * FROM images WHERE id = put LIMIT 1) AS images", rows.ids).
 			Query(func(returned pgx.Rows) error {
 				list, err := pgx.CollectRows(returned, scanImage)

@@ -70,6 +70,9 @@ func (t *Table) AddProperties(names []string) {
 // Header names the columns.
 func (t *Table) Header() []string {
 	header := slices.Concat([]string{"index", "image", "name", "state"}, t.kind.columns(t), []string{"error", "detail", "backend", "warnings"})
+	if t.kind == Stats {
+		header = append(header, "sensing_time")
+	}
 	for _, name := range t.properties {
 		header = append(header, t.text("properties."+name))
 	}
@@ -90,17 +93,21 @@ func (t *Table) Rows(item Item) iter.Seq[[]string] {
 	if item.Error != nil {
 		failure = []string{string(item.Error.Code), t.text(item.Error.Detail)}
 	}
-	var backend string
+	var backend, sensed string
 	var codes []string
 	if item.Result != nil {
-		backend = item.Result.Backend.Kind
+		backend, sensed = item.Result.Backend.Kind, item.Result.SensingTime
 		for _, w := range item.Result.Warnings {
 			codes = append(codes, w.Code)
 		}
 	}
+	last := []string{backend, strings.Join(codes, " ")}
+	if t.kind == Stats {
+		last = append(last, sensed)
+	}
 	return func(yield func([]string) bool) { // Many zones times many properties are too much to hold.
 		for i, cells := range rows {
-			if !yield(slices.Concat(about, cells, failure, []string{backend, strings.Join(codes, " ")}, t.propertyCells(item.Result, i))) {
+			if !yield(slices.Concat(about, cells, failure, last, t.propertyCells(item.Result, i))) {
 				return
 			}
 		}

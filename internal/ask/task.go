@@ -44,6 +44,7 @@ type Task struct {
 // WithHints adds what options say of a file's bytes to what its input does.
 func WithHints(input engine.Input, o options.Set) engine.Input {
 	input.Hints.DType, input.Hints.Partial = cmp.Or(o.DType, input.Hints.DType), o.Partial
+	input.Hints.Resolution = o.Resolution
 	if o.PagesAsFrames { // The caches know the file with its channels.
 		input.ID, input.Hints.PagesAsFrames = "", true
 	}
@@ -137,9 +138,10 @@ func (t *Task) newResult(from *engine.Result) *report.Result {
 		Image: t.Image, Images: t.Options.ImageIDs(),
 		Region: [4]int{s.Region.Min.X, s.Region.Min.Y, s.Region.Dx(), s.Region.Dy()},
 		Reduce: s.Reduce, Level: s.Level, Frame: s.Frames[0], Frames: max(len(s.Frames), len(from.Frames)),
-		Partial:  slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
-		Backend:  ran,
-		Warnings: append([]fault.Warning{}, from.Warnings...),
+		Partial:     slices.ContainsFunc(from.Warnings, func(w fault.Warning) bool { return w.Code == "partial" }),
+		SensingTime: s.SensingTime(),
+		Backend:     ran,
+		Warnings:    append([]fault.Warning{}, from.Warnings...),
 		Timings: report.Timings{Queue: report.Milliseconds(t.Waited + from.Queue),
 			Prepare: report.Milliseconds(from.Prepare), Execute: report.Milliseconds(from.Execute)},
 	}

@@ -20,6 +20,7 @@ func newDecode(env environment) *cobra.Command {
 			"An output appears whole or not at all, and never replaces an input.",
 		Example: `  subband decode B04.jp2 --region 0,0,512,512 -o part.tif
   subband decode ct.dcm --rescale -o ct.npy
+  subband decode ct/ --stack -o volume.npy
   subband decode scans/ --reduce 3 --window auto -o thumbnails/ --format png`,
 	}
 	output := addOutputFlag(cmd)
@@ -31,7 +32,7 @@ func newDecode(env environment) *cobra.Command {
 			return err
 		}
 		defer s.close()
-		to, err := s.newDestination(cmd.Context(), *output, args)
+		to, err := s.newDestination(cmd.Context(), *output)
 		if err != nil {
 			return err
 		}

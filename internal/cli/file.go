@@ -82,7 +82,11 @@ func (f *file) archiveFormat() intake.Format {
 }
 
 // id is the one that the server would give the file: for a URL, if it were linked, which spares reading all of it.
+// A stack has none, since that would take reading all its members.
 func (f *file) id(ctx context.Context) (string, error) {
+	if f.Parts() > 0 {
+		return "", nil
+	}
 	if f.link != nil {
 		return f.link.ID(), nil
 	}

@@ -21,7 +21,7 @@ func newInfo(env environment) *cobra.Command {
 	c.listName, c.entry = "images", describedImage
 	c.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.run(cmd.Context(), args, func(ctx context.Context, s *session) error {
-			if s.isOneFile(ctx, args) { // as POST /v1/images answers one file
+			if s.isOneFile(ctx) { // as POST /v1/images answers one file
 				c.listName = ""
 			}
 			return c.list(ctx, s)

@@ -9,10 +9,9 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/label"
+	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/remote"
 )
@@ -29,6 +28,10 @@ type inputPath struct {
 	// A pipe can be read only once, so what came through it is kept until the command ends.
 	// A download is kept until its turn.
 	piped *file
+
+	argument int          // the index of the one that named it
+	member   string       // its name as a stack's
+	members  []*inputPath // set if it stands for a stack, and is no file
 }
 
 const standardInput = "-"
@@ -36,7 +39,8 @@ const standardInput = "-"
 // listPaths expands folders, in order of name. Listing them first means that no output of a command becomes its input.
 func listPaths(ctx context.Context, args []string, getenv func(string) string) (paths []*inputPath) {
 	fetched := remote.NewCache(fetchedBytes)
-	for _, arg := range args {
+	for i, arg := range args {
+		first := len(paths)
 		switch {
 		case arg == standardInput:
 			paths = append(paths, &inputPath{name: arg, relative: "stdin"})
@@ -44,6 +48,9 @@ func listPaths(ctx context.Context, args []string, getenv func(string) string) (
 			paths = append(paths, listURL(ctx, arg, getenv, fetched)...)
 		default:
 			paths = append(paths, listPath(arg)...)
+		}
+		for _, p := range paths[first:] {
+			p.argument = i
 		}
 	}
 	return paths
@@ -128,13 +135,15 @@ func (s *session) inputs(ctx context.Context) iter.Seq[input] {
 			}
 			openAhead(s.paths, i)
 			var format intake.Format
-			if in.file, in.err = p.open(ctx, s.stdin); in.err == nil {
+			if p.members != nil {
+				in.file, in.err = s.openMembers(ctx, p.members)
+			} else if in.file, in.err = p.open(ctx, s.stdin); in.err == nil {
 				format = in.archiveFormat()
 			}
 			if p.remote != nil && p.piped != nil {
 				in.file, p.piped = p.piped, nil
 			}
-			if format == "" && !yield(in) || format != "" && !entries(ctx, in, format, yield) {
+			if format == "" && !yield(in) || format != "" && !s.entries(ctx, in, format, yield) {
 				return
 			}
 		}
@@ -190,11 +199,23 @@ func (p *inputPath) drain(stdin io.Reader) (*file, error) {
 
 var errEnough = errors.New("no more entries are wanted")
 
-// entries yields an archive's files, and then the archive itself as a failure if it is damaged.
-func entries(ctx context.Context, archive input, format intake.Format, yield func(input) bool) bool {
+// entries yields an archive's stacks and other files, and then the archive itself as a failure if it is damaged.
+func (s *session) entries(ctx context.Context, archive input, format intake.Format, yield func(input) bool) bool {
 	defer archive.close()
-	stem := strings.TrimSuffix(label.WithoutExtension(archive.relative), ".tar")
-	err := intake.Archive{Format: format, Data: archive.file, Size: archive.Size()}.Walk(ctx, func(entry intake.Entry) error {
+	stem, packed := archiveStem(archive), intake.Archive{Format: format, Data: archive.file, Size: archive.Size()}
+	stacks := s.listStacks(ctx, packed)
+	for _, folder := range stacks.folders {
+		if !yield(s.stackInput(ctx, archive, packed, stacks, folder)) {
+			return false
+		}
+	}
+	if stacks.isOne() {
+		return true
+	}
+	err := packed.Walk(ctx, func(entry intake.Entry) error {
+		if _, inStack := stacks.of(entry.Name); s.readsStacks && (inStack || stack.IsDirectory(entry.Name)) {
+			return nil
+		}
 		// Cleaning from the root keeps an entry called ../x inside the output folder.
 		in := input{name: archive.name + "/" + entry.Name, relative: filepath.Join(stem, filepath.Clean("/"+entry.Name)), path: archive.path}
 		content, err := entry.Open()
@@ -213,12 +234,15 @@ func entries(ctx context.Context, archive input, format intake.Format, yield fun
 	return yield(input{name: archive.name, relative: archive.relative, path: archive.path, err: err})
 }
 
-// isOneFile reports whether the arguments name a single file that is no archive.
-func (s *session) isOneFile(ctx context.Context, args []string) bool {
-	if len(args) != 1 || len(s.paths) != 1 || s.paths[0].inFolder {
+// isOneFile reports whether the arguments name a single file that is no archive, or a single stack.
+func (s *session) isOneFile(ctx context.Context) bool {
+	if len(s.paths) != 1 || s.paths[0].inFolder {
 		return false
+	} else if s.paths[0].members != nil {
+		return true
 	}
 	opened, err := s.paths[0].open(ctx, s.stdin)
 	defer opened.close()
-	return err != nil || opened.archiveFormat() == ""
+	return err != nil || opened.archiveFormat() == "" ||
+		s.listStacks(ctx, intake.Archive{Format: opened.archiveFormat(), Data: opened, Size: opened.Size()}).isOne()
 }

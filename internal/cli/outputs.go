@@ -52,9 +52,9 @@ func idOf(info fs.FileInfo) fileID {
 	return fileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on macOS
 }
 
-func (s *session) newDestination(ctx context.Context, name string, args []string) (*destination, error) {
+func (s *session) newDestination(ctx context.Context, name string) (*destination, error) {
 	existing, err := os.Stat(name)
-	isFolder, oneFile := err == nil && existing.IsDir() || strings.HasSuffix(name, "/"), s.isOneFile(ctx, args)
+	isFolder, oneFile := err == nil && existing.IsDir() || strings.HasSuffix(name, "/"), s.isOneFile(ctx)
 	switch {
 	case name == "":
 		return nil, errors.New("name the output with -o: a file for one input, or a folder for several")
@@ -64,7 +64,7 @@ func (s *session) newDestination(ctx context.Context, name string, args []string
 		return nil, fmt.Errorf("several inputs need a folder, and %s looks like a file; end a folder's name with /", options.Quote(name))
 	}
 	d := &destination{name: name, isFolder: isFolder || !oneFile, inputs: map[fileID]bool{}, taken: map[string]string{}}
-	for _, p := range s.paths {
+	for _, p := range s.files {
 		info := p.info
 		if stdin, ok := s.stdin.(*os.File); ok && p.name == standardInput { // as in: subband decode - -o a.tif <a.tif
 			info, _ = stdin.Stat()

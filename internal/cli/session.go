@@ -48,7 +48,7 @@ func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *f
 	c.settings.engineFlags(engineFlags)
 	cmd.Flags().AddGoFlagSet(engineFlags)
 	cmd.Flags().SortFlags = false
-	cmd.Long += "\n\nAn INPUT is a file, a folder, a zip or tar archive, an s3://, http:// or https:// URL, or - for standard input. A bad one fails alone, and makes the exit status 1."
+	cmd.Long += "\n\nAn INPUT is a file, a folder, a zip or tar archive, an s3://, http:// or https:// URL, or - for standard input. A Sentinel-2 product is one input. A bad one fails alone, and makes the exit status 1."
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("%s needs an input: a file, a folder, an archive, a URL, or - for standard input", cmd.Name())
@@ -66,10 +66,12 @@ func newFileCommand(env environment, scope options.Scope, cmd *cobra.Command) *f
 // session is one run of a command over its inputs.
 type session struct {
 	environment
-	options options.Set
-	paths   []*inputPath
-	engine  *engine.Engine
-	service *ask.Service
+	options     options.Set
+	files       []*inputPath // all that the arguments name
+	paths       []*inputPath // the same, with one in the place of each stack's
+	readsStacks bool
+	engine      *engine.Engine
+	service     *ask.Service
 
 	progress  *progress
 	warned    map[string]bool // by code
@@ -82,6 +84,10 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	readsStacks := c.flags.scope&(options.Validate|options.Transcode) == 0
+	if set.Stack && !readsStacks {
+		return nil, fmt.Errorf("%s takes each file by itself; leave --stack out", c.Name())
+	}
 	config := &c.settings
 	config.Memory.Caches = min(cacheBytes, config.totalMemory()/8)
 	config.shareMemory()
@@ -90,6 +96,9 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
 	s := &session{environment: c.env, options: set, paths: listPaths(c.Context(), args, c.env.getenv), engine: engine.New(config.Engine), warned: map[string]bool{}}
 	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, Memory: memory.NewPools(config.Memory), Batches: batchesAtOnce, TempFolder: c.tempFolder})
+	if s.files, s.readsStacks = slices.Clone(s.paths), readsStacks; readsStacks {
+		s.gatherStacks(c.Context(), args)
+	}
 	s.progress = newProgress(s.stderr, len(s.paths))
 	return s, nil
 }
@@ -97,7 +106,7 @@ func (c *fileCommand) start(args []string) (*session, error) {
 func (s *session) close() {
 	s.progress.clear()
 	s.engine.Close()
-	for _, p := range s.paths {
+	for _, p := range s.files {
 		p.piped.close()
 	}
 }

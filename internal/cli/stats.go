@@ -23,7 +23,8 @@ func newStats(env environment) *cobra.Command {
 		Example: `  subband stats scan.jph
   subband stats scenes/ --nodata 0 --percentiles 2,50,98 --format csv
   subband stats ct.zip --rescale --pooled
-  subband stats field.jp2 --expression '(b4-b3)/(b4+b3)' --zones fields.geojson`,
+  subband stats field.jp2 --expression '(b4-b3)/(b4+b3)' --zones fields.geojson
+  subband stats S2A_MSIL2A.SAFE --expression '(B08-B04)/(B08+B04)' --mask 'SCL in (4,5)'`,
 	}
 	pooled := cmd.Flags().Bool("pooled", false, "Give one result, for the pixels of all inputs together.")
 	c := newListCommand(env, ask.Stats, cmd,

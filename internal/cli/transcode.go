@@ -37,7 +37,7 @@ func newTranscode(env environment) *cobra.Command {
 			return err
 		}
 		defer s.close()
-		to, err := s.newDestination(cmd.Context(), *output, args)
+		to, err := s.newDestination(cmd.Context(), *output)
 		if err != nil {
 			return err
 		}

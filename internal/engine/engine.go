@@ -98,11 +98,15 @@ func (e *Engine) open(in Input) (*container.File, error) {
 	return file, err
 }
 
-// openFor takes a cut-short file if either the hints or the options say so.
+// openFor takes a cut-short file if either the hints or the options say so. It gives named bands their numbers.
 func (e *Engine) openFor(in Input, options *plan.Options) (*container.File, error) {
 	options.Partial = options.Partial || in.Hints.Partial
 	in.Hints.Partial = options.Partial
-	return e.open(in)
+	file, err := e.open(in)
+	if err != nil {
+		return nil, err
+	}
+	return file, options.NameBands(file)
 }
 
 // Inspect describes a file from its headers.
@@ -113,6 +117,9 @@ func (e *Engine) Inspect(in Input) (container.Info, error) {
 	}
 	return file.Info(), nil
 }
+
+// Limits bounds what a file may claim.
+func (e *Engine) Limits() container.Limits { return e.config.Limits }
 
 // Verify is Inspect after reading every packet header too.
 func (e *Engine) Verify(in Input) (container.Info, error) {

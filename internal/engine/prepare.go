@@ -91,11 +91,14 @@ func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
 	images := make([]analysis.Input, len(named))
 	for i, n := range named {
 		options := request.Options
-		if len(n.Options.Bands) > 0 {
-			options.Bands = n.Options.Bands
+		if len(n.Options.Bands)+len(n.Options.BandNames) > 0 {
+			options.Bands, options.BandNames = n.Options.Bands, n.Options.BandNames
 		}
 		options.Frame = cmp.Or(n.Options.Frame, options.Frame)
 		file, err := e.openFor(n.Input, &options)
+		if err == nil && file.InUnits() && !options.Stored && !n.Options.Stored {
+			err = request.putInUnits(&n.Reading)
+		}
 		if err != nil && n.Name != "" {
 			return nil, fmt.Errorf("images[%.40q]: %w", n.Name, err)
 		} else if err != nil {
@@ -104,6 +107,22 @@ func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
 		images[i] = analysis.Input{Name: n.Name, ID: n.ID, Source: n.Source, File: file, Options: options, Reading: n.Reading}
 	}
 	return images, nil
+}
+
+// putInUnits makes rescale=true the default, for a stack. own is its reading, if it is one of several images.
+func (r *Request) putInUnits(own *analysis.Reading) error {
+	asked := *cmp.Or(r.Analysis, new(analysis.Options))
+	if cmp.Or(own.Scale, own.Offset, asked.Scale, asked.Offset) != nil {
+		return fault.New(fault.InvalidRequest, "a stack's values are in its own units already; use an expression to change those, "+
+			"or add rescale=false to apply scale and offset to the stored values")
+	}
+	if r.Images != nil {
+		own.Rescale = true
+		return nil
+	}
+	asked.Rescale = true
+	r.Analysis = &asked
+	return nil
 }
 
 // bind checks the request against its opened images, and chooses between decoding alone and scans.

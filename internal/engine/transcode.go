@@ -78,6 +78,9 @@ func (t *Transcoded) Close() {
 // The source is decoded once, for both its hash and its blocks. That takes the CPU, and so the proof does too:
 // with the 9/7 wavelet, hashes depend on the backend.
 func (e *Engine) Transcode(ctx context.Context, request TranscodeRequest) (*Transcoded, error) {
+	if request.Source.Parts() > 0 {
+		return nil, errStack
+	}
 	t := &transcoder{engine: e, request: request}
 	err := parallel.Guard(func() error {
 		if err := t.transcode(ctx); err != nil {

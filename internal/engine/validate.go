@@ -34,6 +34,9 @@ type Validation struct {
 // of another format, are part of the answer: an error means that there is no verdict. Of the request, only Source,
 // Hints.DType, Backend and Profile count.
 func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
+	if request.Source.Parts() > 0 {
+		return Validation{}, errStack
+	}
 	v := e.newValidator(request)
 	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
 		e.items.Add(1)
@@ -46,6 +49,8 @@ func (e *Engine) Validate(ctx context.Context, request Request) (Validation, err
 	v.Valid = v.DepartureCount == 0 && v.DamagedTileCount == 0
 	return v.Validation, nil
 }
+
+var errStack = fault.New(fault.InvalidRequest, "a stack is no file, so it cannot be validated or transcoded; do that to its members")
 
 type validator struct {
 	Validation

@@ -21,6 +21,9 @@ type Look struct {
 	AutoWindow bool            // stretch the values, whatever the file says
 	Rescale    bool            // windows are in the file's units, not in stored values
 	Partial    bool
+
+	BandNames []string // of a product, in place of Bands
+	Stored    bool     // a stack's windows are in stored values
 }
 
 // Shown is a look as it is applied, with its defaults filled in.
@@ -65,6 +68,9 @@ func tableSpan(table *raster.LUT, pick func(stored, value float64) (float64, boo
 
 // applyLook settles the bands, their meaning and the window's units.
 func (m *Renderer) applyLook() error {
+	if err := m.completeForStack(); err != nil {
+		return err
+	}
 	if n := len(m.look.Bands); n != 0 && n != 1 && n != 3 {
 		return fault.New(fault.InvalidRequest, "bands names %d bands; name one for grey, or three for red, green and blue", n)
 	}
@@ -98,6 +104,30 @@ func (m *Renderer) applyLook() error {
 	return m.takeBandUnits(corner.Rescales)
 }
 
+// completeForStack puts a stack's windows in its units, and gives named bands their numbers. A product is shown in true colour, if it has those bands.
+func (m *Renderer) completeForStack() error {
+	look, has := &m.look, m.info.BandNames
+	look.Rescale = look.Rescale || m.info.Members != nil && !look.Stored
+	if has != nil && look.Bands == nil && look.BandNames == nil {
+		look.BandNames = []string{"B04", "B03", "B02"}
+		if slices.ContainsFunc(look.BandNames, func(name string) bool { return !slices.Contains(has, name) }) {
+			look.BandNames = has[:1]
+		}
+	}
+	if look.BandNames == nil {
+		return nil
+	}
+	named, err := m.service.engine.Select(m.input, plan.Options{Bands: look.Bands, BandNames: look.BandNames, Partial: look.Partial})
+	if err != nil {
+		return err
+	}
+	look.Bands = nil
+	for _, band := range named.Bands {
+		look.Bands = append(look.Bands, band.Number)
+	}
+	return nil
+}
+
 // takeBandUnits is for a file whose bands have units of their own. One window serves all that are shown, so those must agree.
 func (m *Renderer) takeBandUnits(rescales []plan.Linear) error {
 	if !m.look.Rescale || rescales == nil {
@@ -106,7 +136,7 @@ func (m *Renderer) takeBandUnits(rescales []plan.Linear) error {
 	m.units = rescales[m.bands[0]-1]
 	for i, band := range m.bands {
 		if rescales[band-1] != m.units && !m.isAlpha(i) {
-			return fault.New(fault.InvalidRequest, "the bands that are shown have different scales or offsets; leave rescale out, or show one band")
+			return fault.New(fault.InvalidRequest, "the bands that are shown have different scales or offsets; use rescale=false, or show one band")
 		}
 	}
 	return nil

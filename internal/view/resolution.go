@@ -77,7 +77,7 @@ func (v crop) resolution() resolution { return resolution{level: v.Level, reduce
 
 func (m *Renderer) options(region image.Rectangle, at resolution) plan.Options {
 	return plan.Options{Region: &region, Level: at.level, Reduce: at.reduce, Bands: m.bands, Color: m.look.Color,
-		Frame: &m.look.Frame, Partial: m.look.Partial}
+		Frame: &m.look.Frame, Partial: m.look.Partial, Stored: true, OwnGrids: true}
 }
 
 func (m *Renderer) selectCrop(region image.Rectangle, at resolution) (crop, error) {

@@ -26,6 +26,9 @@ type Result struct {
 	Frame   int               `json:"frame"`             // the first that was read
 	Frames  int               `json:"frames"`            // how many were
 	Partial bool              `json:"partial,omitempty"` // the file lacks some of its data
+
+	SensingTime string `json:"sensing_time,omitempty"` // of a product
+
 	analysis.Statistics
 	Pixels      *Pixels             `json:"pixels,omitempty"`
 	Validation  *engine.Validation  `json:"validation,omitempty"`

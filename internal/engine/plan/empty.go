@@ -101,8 +101,8 @@ func (s *Selection) needsMask() bool {
 
 // Lossy reports whether the samples may differ from those that were encoded.
 func (s *Selection) Lossy() bool {
-	if s.file.Empty.Lossy || s.OnHost() {
-		return s.file.Empty.Lossy
+	if s.level.Lossy() || s.OnHost() {
+		return s.level.Lossy()
 	}
 	irreversible := func(c int) bool { return !s.model.Coding.Styles[c].Reversible }
 	return s.Layers < s.model.Coding.Layers || slices.ContainsFunc(s.components, irreversible)

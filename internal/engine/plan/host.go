@@ -31,8 +31,8 @@ func (s *Selection) withinArea(size image.Point) image.Point {
 
 // levelFor returns the level to read, and how often it has been halved from the one that was asked for. Cells on the host
 // have no resolutions of their own, so an overview stands in, unless its blending would invent values.
-func levelFor(f *container.File, o Options) (overview *container.Level, halvings int) {
-	base := &f.Levels[o.Level]
+func levelFor(f *container.File, o Options, frame int) (overview *container.Level, halvings int) {
+	base := f.LevelOf(o.Level, frame)
 	if !base.OnHost() || o.Pick || base.Channels(false).Channels[0].Palette != nil {
 		return base, 0
 	}

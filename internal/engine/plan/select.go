@@ -16,17 +16,21 @@ import (
 
 // Options chooses what to decode. The zero value is everything, as the container declares it.
 type Options struct {
-	Region *image.Rectangle // full-resolution pixels from the first pixel; nil is all
-	Reduce int              // resolution levels to drop
-	Layers int              // quality layers to read; 0 is all
-	Bands  []int            // counted from 1; nil is all
-	Raw    bool             // the codestream's components, as stored
-	Color  container.Color  // what three components hold, whatever the file says
+	Region    *image.Rectangle // full-resolution pixels from the first pixel; nil is all
+	Reduce    int              // resolution levels to drop
+	Layers    int              // quality layers to read; 0 is all
+	Bands     []int            // counted from 1; nil is all
+	BandNames []string         // of a product's bands, which NameBands turns into Bands
+	Raw       bool             // the codestream's components, as stored
+	Color     container.Color  // what three components hold, whatever the file says
 
 	// Pick reduces by taking full-resolution samples, where the wavelet would blend them. Palettes and masks always do.
 	Pick    bool
 	Blend   bool // never picks, as in the jobs of the first release
 	Subject Subject
+
+	Stored   bool // a stack's values are not put in its units
+	OwnGrids bool // a product's bands are not put on the finest grid among them
 
 	Frame      *int // from 0; nil is all
 	FrameCount int  // with Frame, takes that many from there on; 0 is one
@@ -46,6 +50,8 @@ type Selection struct {
 	Bands                 []Band
 	container.Units                      // the file's own
 	RescaleVaries         bool           // the frames disagree, so Units has at most a name
+	Mixed                 bool           // the frames are of several kinds, so only a narrower selection can be read
+	OneGrid               bool           // the bands lie on several grids, and are wanted on the finest
 	Meaning               raster.Meaning // of the selected bands
 	Declared              Declared
 	Warnings              []fault.Warning // the file's and the colour mapping's
@@ -88,21 +94,26 @@ func Select(f *container.File, o Options) (*Selection, error) {
 	if o.Level < 0 || o.Level >= len(f.Levels) {
 		return nil, invalid("level is %d; for this file it must be from 0 to %d", o.Level, len(f.Levels)-1)
 	}
-	level, halvings := levelFor(f, o)
+	s := &Selection{file: f, Reduce: o.Reduce, Level: o.Level, partial: o.Partial, subject: o.Subject}
+	if err := s.selectFrames(o); err != nil {
+		return nil, err
+	}
+	level, halvings := levelFor(f, o, s.Frames[0])
 	if o.Subject == InternalMask {
 		level = level.Mask
 	}
-	s := &Selection{file: f, level: level, model: level.Model.Stream, Reduce: o.Reduce, Level: o.Level, partial: o.Partial, subject: o.Subject}
+	s.level, s.model = level, level.Model.Stream
 	channels := level.Channels(o.Raw)
 	if o.Color != "" && o.Subject != InternalMask {
 		channels = level.ChannelsAs(o.Color)
 	}
-	err := cmp.Or(channels.Refusal, s.selectFrames(o), s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
+	err := cmp.Or(channels.Refusal, s.selectRegion(o.Region), s.selectLayers(o.Layers), s.selectBands(channels, o.Bands))
 	if err != nil {
 		return nil, err
 	}
 	s.choosePicking(o, halvings)
 	s.listPlanes()
+	s.placeInStack(o)
 	if err := s.placeBands(); err != nil {
 		return nil, err
 	}
@@ -118,7 +129,7 @@ func Select(f *container.File, o Options) (*Selection, error) {
 var firstFrame = []int{0}
 
 func (s *Selection) selectFrames(o Options) error {
-	switch count := s.level.Frames; {
+	switch count := s.file.Levels[o.Level].Frames; {
 	case o.Frame != nil && (*o.Frame < 0 || *o.Frame >= count):
 		return invalid("frame is %d; for this file it must be from 0 to %d", *o.Frame, count-1)
 	case o.Frame != nil:
@@ -194,7 +205,7 @@ func (s *Selection) selectBands(channels *container.ChannelMap, numbers []int) e
 
 func newBand(all []container.Channel, number int) Band {
 	c := &all[number-1]
-	return Band{Name: bandName(number), Number: number, Format: c.Format, channel: c}
+	return Band{Name: cmp.Or(c.Name, bandName(number)), Number: number, Format: c.Format, channel: c}
 }
 
 func bandName(number int) string {
@@ -206,7 +217,7 @@ func bandName(number int) string {
 
 // choosePicking keeps the wavelet from blending samples that are indices, or bit patterns.
 func (s *Selection) choosePicking(o Options, halvings int) {
-	indexed := slices.ContainsFunc(s.Bands, func(b Band) bool { return b.channel.Conversion == container.ThroughPalette })
+	indexed := slices.ContainsFunc(s.Bands, func(b Band) bool { return b.channel.Conversion == container.ThroughPalette || b.Classes() })
 	if s.OnHost() || o.Subject == InternalMask || o.Subject == Samples && !o.Blend && (o.Pick || indexed) {
 		s.pick = max(s.Reduce-halvings, 0)
 	}

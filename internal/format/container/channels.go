@@ -28,6 +28,8 @@ type Channel struct {
 	Column     int     // of the palette
 	Palette    []int32 // that column
 	Plane      int     // of the level, which has its components
+	Name       string  // of a product's band
+	Classes    bool    // its values stand for classes, and so are never scaled or blended
 
 	components [3]int
 }

@@ -24,6 +24,10 @@ type Codestream struct {
 	name      string          // such as "frame 3"; empty for a plain file's
 	remarks   []fault.Warning // departures that only validation tells of
 	fragments []fragment      // nil if Stream's offsets are the file's
+
+	// In a stack, the file is this part of the source, which is never the first, and it starts there.
+	part      int
+	partStart int64
 }
 
 // fragment is a run of the file's bytes, and where it starts among the joined bytes of a codestream.
@@ -60,6 +64,9 @@ func (c *Codestream) open(src *source.Source, extent source.Range, f *File, b *b
 
 // Source returns what Stream's methods must be given, for the file's own source.
 func (c *Codestream) Source(src *source.Source) *source.Source {
+	if c.part > 0 {
+		src, _ = src.Part(c.part)
+	}
 	if c.fragments == nil {
 		return src
 	}
@@ -76,7 +83,7 @@ type joined struct {
 func (j joined) ReadAt(dst []byte, offset int64) (int, error) {
 	var copies []source.Copy
 	filled := int64(0)
-	for _, r := range j.codestream.AppendRanges(nil, source.Range{Offset: offset, Length: int64(len(dst))}) {
+	for _, r := range j.codestream.appendOwnRanges(nil, source.Range{Offset: offset, Length: int64(len(dst))}) {
 		copies, filled = append(copies, source.Copy{From: r, To: filled}), filled+r.Length
 	}
 	if err := j.file.Gather(dst, copies); err != nil {
@@ -89,10 +96,23 @@ func (j joined) ReadAt(dst []byte, offset int64) (int, error) {
 }
 
 // Fragmented reports whether Stream's offsets differ from the file's.
-func (c *Codestream) Fragmented() bool { return c.fragments != nil }
+func (c *Codestream) Fragmented() bool { return c.fragments != nil || c.part > 0 }
 
 // AppendRanges appends the runs of the file that hold a range of a fragmented codestream.
 func (c *Codestream) AppendRanges(list []source.Range, r source.Range) []source.Range {
+	first := len(list)
+	list = c.appendOwnRanges(list, r)
+	for i := first; i < len(list); i++ {
+		list[i].Offset += c.partStart
+	}
+	return list
+}
+
+// appendOwnRanges counts from the start of the codestream's own file, also in a stack.
+func (c *Codestream) appendOwnRanges(list []source.Range, r source.Range) []source.Range {
+	if c.fragments == nil {
+		return append(list, r)
+	}
 	for i := c.fragmentAt(r.Offset); i < len(c.fragments) && c.fragments[i].start < r.End(); i++ {
 		f := c.fragments[i]
 		if from, to := max(r.Offset, f.start), min(r.End(), f.start+f.Length); from < to {

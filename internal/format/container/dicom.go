@@ -41,6 +41,7 @@ func (f *File) readDICOM(src *source.Source) error {
 		return err
 	}
 	f.warn(a.warnings...)
+	f.keepSlice(a.slice)
 	l := &f.Levels[0]
 	format := l.declared.Channels[0].Format
 	if f.hasPalette {

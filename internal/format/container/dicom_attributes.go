@@ -13,7 +13,7 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// attributes holds the few that describe the pixels (PS3.3 C.7.6.3, C.7.6.16 and C.8.12). No other is read.
+// attributes holds the few that describe the pixels (PS3.3 C.7.6.3, C.7.6.16 and C.8.12), and place them in a series. No other is read.
 type attributes struct {
 	syntax, photometric, organisation string
 	modality, petUnits                string
@@ -28,6 +28,7 @@ type attributes struct {
 	profile, extendedOffsets element
 	palette                  [3]lutElements
 
+	slice    Slice
 	shared   frameAttributes
 	perFrame []frameAttributes
 	warnings []fault.Warning
@@ -85,7 +86,7 @@ func (a *attributes) read(r *elementReader, offset int64) error {
 	const pastImagePixelModule = 0x0029_0000
 	switch _, err = r.readSet(element{value: source.Range{Offset: offset}, undefined: true, dataEncoding: encodingOf(first)}, 0, top); {
 	case err == nil && a.size == image.Point{} && r.lastTag >= pastImagePixelModule:
-		return fault.New(fault.UnsupportedFormat, "the DICOM file holds no image; it may be a report, a plan or a waveform")
+		return errNoImage
 	case err == nil:
 		return fault.New(fault.Truncated, "the DICOM file ends at byte %d without pixel data; if it is an image, copy it again in full", r.Source.Size())
 	case errors.Is(err, errPixelData):
@@ -94,11 +95,18 @@ func (a *attributes) read(r *elementReader, offset int64) error {
 	return err
 }
 
+var errNoImage = fault.New(fault.UnsupportedFormat, "the DICOM file holds no image; it may be a report, a plan or a waveform")
+
+// HoldsNoImage reports whether Open failed because a sound DICOM file is something else.
+func HoldsNoImage(err error) bool { return errors.Is(err, errNoImage) }
+
 func (a *attributes) take(r *elementReader, e element) (err error) {
 	var text string
 	switch e.tag {
 	case 0x0008_0060:
 		a.modality, err = r.text(e)
+	case seriesTag, instanceTag, positionTag, orientationTag:
+		err = a.slice.take(r, e)
 	case 0x0020_9161:
 		a.concatenated = e.present()
 	case 0x0020_9311:

@@ -1,5 +1,5 @@
 // Package container finds the codestreams or other cells in a file, and tells what their samples mean.
-// It reads bare codestreams, JP2 and JPH, DICOM, TIFF, PNG, JPEG and npy.
+// It reads bare codestreams, JP2 and JPH, DICOM, TIFF, PNG, JPEG and npy, and stacks of such files.
 package container
 
 import (
@@ -20,6 +20,8 @@ type Limits = codestream.Limits
 type Hints struct {
 	DType   string // "float32" for a file that is nothing but little-endian samples
 	Partial bool   // open what a cut-short file holds
+
+	Resolution int // in metres: which of a product's files its bands are read from; 0 is the finest
 
 	PagesAsFrames bool // a TIFF's pages are frames even if they are channels, as in the jobs of the first release
 
@@ -47,6 +49,8 @@ type File struct {
 	displays      []Display  // by frame, or one for all
 	tableBytes    int        // of their lookup tables
 	spacing       [2]float64 // of the pixels in millimetres, across and down, or zeros
+	slice         *Slice     // of a DICOM file that is one
+	stack         *stack     // nil for a single file
 	warnings      []fault.Warning
 	verified      atomic.Pointer[[]fault.Warning]
 
@@ -65,6 +69,8 @@ func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 	f := &File{limits: limits, cellMemory: hints.CellMemory, partial: hints.Partial, pagesAsFrames: hints.PagesAsFrames}
 	f.Levels = f.onlyLevel[:]
 	switch format := formatOfFile(head); {
+	case src.Parts() > 0:
+		err = f.readStack(src, hints)
 	case hints.DType != "":
 		err = f.readBare(src, head, hints.DType)
 	case format == plainFormat:
@@ -84,6 +90,9 @@ func OpenAs(src *source.Source, limits Limits, hints Hints) (*File, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if hints.Resolution != 0 && !f.IsProduct() {
+		return nil, fault.New(fault.InvalidRequest, "resolution=%d chooses among the files of a Sentinel-2 product, and this is none; reduce=1 halves any image", hints.Resolution)
 	}
 	return f, nil
 }
@@ -140,6 +149,9 @@ func (f *File) HostBytes() int64 {
 	const perDisplay = int(unsafe.Sizeof(Display{})) + 32
 	size := int64(unsafe.Sizeof(*f)) + int64(f.profileBytes+f.tableBytes+perDisplay*len(f.displays))
 	size += f.Empty.Nodata.hostBytes() + f.Empty.Saturated.hostBytes()
+	if f.IsStack() {
+		size += f.stack.hostBytes()
+	}
 	for i := range f.Levels {
 		size += f.Levels[i].hostBytes()
 	}

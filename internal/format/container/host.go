@@ -89,7 +89,7 @@ func (l *Level) StandsFor(larger *Level) bool {
 // InPlace tells where a level's samples lie in its file, if it is one uncompressed cell that holds nothing else.
 // Such samples can be scanned where they are.
 func (l *Level) InPlace() (layout array.Layout, ok bool) {
-	if l.host == nil || len(l.host.pages) > 1 || l.file.Cut != nil {
+	if l.host == nil || len(l.host.pages) > 1 || l.file.Cut != nil || l.file.IsStack() {
 		return layout, false
 	}
 	page := &l.host.pages[0]
@@ -138,6 +138,10 @@ const (
 
 // Absence tells whether a cell on the host can be read, and otherwise gives the warnings for that.
 func (l *Level) Absence(src *source.Source, c Cell) (Absence, []fault.Warning) {
+	if l.file.IsStack() {
+		m := l.memberOf(c)
+		return m.level().Absence(m.source(src), Cell{Plane: c.Plane, Number: c.Number})
+	}
 	switch f, place := l.file, l.place(c); {
 	case place.Length == 0 && f.Empty.OmittedIsFill:
 		return Omitted, nil
@@ -163,6 +167,10 @@ func (l *Level) BytesOf(c Cell, window image.Rectangle) source.Range {
 // ReadCell gives use the samples of a window of a cell that is Present, in blocks that last until it returns.
 // They have at least the listed components, which count from the plane's first.
 func (l *Level) ReadCell(src *source.Source, c Cell, window image.Rectangle, components []int, use func(*array.Block)) error {
+	if l.file.IsStack() {
+		m := l.memberOf(c)
+		return l.locate(c, m.level().ReadCell(m.source(src), Cell{Plane: c.Plane, Number: c.Number}, window, components, use))
+	}
 	page := l.page(c.Frame, c.Plane)
 	grid := page.grid(l)
 	rect, place := grid.CellRect(c.Number), page.places[c.Number]

@@ -12,7 +12,7 @@ import (
 // Info describes a file from its headers. The coding parameters are those of the first
 // component in the main header, or in the only tile; other components and tiles may differ.
 type Info struct {
-	Container  string          `json:"container"` // "j2k", "jp2", "jph", "dicom", "tiff", "png", "jpeg", "npy" or "raw"
+	Container  string          `json:"container"` // "j2k", "jp2", "jph", "dicom", "tiff", "png", "jpeg", "npy", "raw", "series" or "product"
 	Coder      string          `json:"coder"`     // "classic", "ht" or "mixed"; "none" for what is not JPEG 2000
 	Width      int             `json:"width"`
 	Height     int             `json:"height"`
@@ -46,12 +46,15 @@ type Info struct {
 	Pyramid []LevelInfo `json:"pyramid,omitempty"` // of a TIFF or a DICOM slide, by level
 	Encoding
 	EmptyInfo
+	StackInfo
 	Rescale      *Linear  `json:"rescale,omitempty"`       // of the first frame
 	Rescales     []Linear `json:"rescales,omitempty"`      // in its place, by band, where they differ
 	RescaleTable bool     `json:"rescale_table,omitempty"` // a lookup table takes its place
 	Unit         string   `json:"unit,omitempty"`          // of its values with rescale=true
 
 	Warnings []fault.Warning `json:"warnings"`
+
+	Slice *Slice `json:"-"` // of a DICOM file that is one
 }
 
 // Encoding is what a container other than JP2 says of how it stores the samples.
@@ -93,7 +96,10 @@ func (f *File) Info() Info {
 		Alpha: l.declared.Meaning.Alpha, ICCBytes: f.profileBytes,
 		Warnings: fault.AddWarnings(fault.AddWarnings([]fault.Warning{}, f.warnings...), l.declared.Warnings...),
 	}
-	info.Rescales = f.Display(0).Rescales
+	info.Rescales, info.Slice = f.Display(0).Rescales, f.slice
+	if f.IsStack() {
+		info.StackInfo = f.stack.StackInfo
+	}
 	for _, c := range l.stored.Channels {
 		size := codestream.Scale(l.Image, c.Step, 0).Size()
 		info.Components = append(info.Components, ComponentInfo{
@@ -104,6 +110,11 @@ func (f *File) Info() Info {
 		info.Coder = [...]string{codestream.ClassicOnly: "classic", codestream.HTOnly: "ht", codestream.Mixed: "mixed"}[s.Coders]
 		info.TileSize, info.Tiles = pair(s.TileSize), s.TileCount()
 		info.describeCoding(&s.Coding)
+	}
+	if f.IsProduct() {
+		for _, c := range l.stored.Channels {
+			info.Levels = min(info.Levels, int(l.ModelOf(c.Plane).Stream.Coding.Styles[0].Levels))
+		}
 	}
 	if l.OnHost() && !f.IsArray() {
 		info.Levels = l.MostPicking()

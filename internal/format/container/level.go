@@ -27,6 +27,7 @@ type Level struct {
 	file   *File
 	number int // among the file's
 	planes int
+	lossy  bool             // as Emptiness.Lossy, for one kind of a series' slices
 	size   *codestream.Size // has the components of one plane
 	header *header          // says what they mean
 

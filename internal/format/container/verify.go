@@ -8,6 +8,9 @@ import (
 // Verify parses every packet header of every codestream, in bounded memory. From then on,
 // Info has the warnings that it met.
 func (f *File) Verify(src *source.Source) error {
+	if f.IsStack() {
+		return f.verifyMembers(src)
+	}
 	var warnings []fault.Warning
 	for i := range f.Levels {
 		l := &f.Levels[i]

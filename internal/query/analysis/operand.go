@@ -73,7 +73,7 @@ func (q *Query) open(u *operand) (err error) {
 		return err
 	}
 	reading := u.Reading.over(q.options.Reading)
-	if q.pixels && reading.Rescale && u.selection.Rescales != nil && q.options.keepsDeclaredNodata(&reading) {
+	if q.pixels && reading.Rescale && u.selection.Rescales != nil && q.options.keepsDeclaredNodata(&reading) && !onlyClasses(u.selection) {
 		reading.Nodata = u.selection.Meaning.Nodata // it would differ from band to band, which no output can declare, so it becomes NaN
 	}
 	u.declared = q.options.declarations(&reading, u.selection.Declared, q.pixels)
@@ -142,15 +142,26 @@ func (q *Query) lookUp(name string) (channel, error) {
 		}
 		return channel{}, fmt.Errorf("there is no image %.40q; there are %.200s", name, strings.Join(names, ", "))
 	}
-	digits, isBand := strings.CutPrefix(strings.ToLower(name), "b")
-	number, err := strconv.Atoi(digits)
-	if !isBand || err != nil {
-		return channel{}, fmt.Errorf("there is no band %.40q; bands are called b1, b2 and so on", name)
+	number, err := bandNamed(q.largest.File, name)
+	if err != nil {
+		return channel{}, err
 	}
 	options := q.largest.Options
 	options.Bands = []int{number}
 	selection, err := plan.Select(q.largest.File, options)
 	return channel{operand: q.largest, number: number, selection: selection}, err
+}
+
+func bandNamed(file *container.File, name string) (int, error) {
+	if file.IsProduct() {
+		return file.BandNamed(name)
+	}
+	digits, isBand := strings.CutPrefix(strings.ToLower(name), "b")
+	number, err := strconv.Atoi(digits)
+	if !isBand || err != nil {
+		return 0, fmt.Errorf("there is no band %.40q; bands are called b1, b2 and so on", name)
+	}
+	return number, nil
 }
 
 func (c channel) band() *plan.Band { return &c.selection.Bands[c.index] }

@@ -5,6 +5,7 @@ package analysis
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
@@ -93,7 +94,10 @@ func invalid(format string, args ...any) error {
 // NeedsScan reports whether the answer takes more than a coded file's moments, or its samples if pixels are asked for.
 func (o *Options) NeedsScan(s *plan.Selection, pixels bool) bool {
 	o = cmp.Or(o, &plain)
-	if o.computes(&o.Reading) || o.zoned() || o.declarations(&o.Reading, s.Declared, pixels).Any() || !o.scalesMoments(s) {
+	if o.computes(&o.Reading) || o.zoned() || o.declarations(&o.Reading, s.Declared, pixels).Any() || !o.scalesMoments(s) || s.Mixed || s.OneGrid {
+		return true
+	}
+	if o.scales() && slices.ContainsFunc(s.Bands, func(b plan.Band) bool { return b.Classes() }) {
 		return true
 	}
 	if pixels {

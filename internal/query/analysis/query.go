@@ -142,7 +142,7 @@ func (q *Query) addOutputs(f formulas) error {
 		}
 	}
 	for _, c := range shown {
-		if len(q.groups) == 0 || !q.named() && !q.groups[len(q.groups)-1].grid.sharesGrid(c) {
+		if len(q.groups) == 0 || !q.named() && !q.Selection.OneGrid && !q.groups[len(q.groups)-1].grid.sharesGrid(c) {
 			q.groups = append(q.groups, &group{grid: c, first: len(q.outputs)})
 		}
 		if err := q.addBand(q.groups[len(q.groups)-1], cmp.Or(c.operand.Name, c.band().Name), c); err != nil {
@@ -179,7 +179,7 @@ func (q *Query) addBand(g *group, name string, c channel) error {
 	if table := c.table(); table != nil {
 		o = output{name: name, axis: axis{Domain: scan.Float32, Scale: 1, Whole: table.IsWhole()}}
 	}
-	if c.table() != nil || q.pixels && (reading.masks() || !o.axis.unscaled() || reading.units(c.selection).Rescales != nil ||
+	if c.table() != nil || q.pixels && (reading.masks() || !o.axis.unscaled() || reading.units(c.selection).Rescales != nil && !onlyClasses(c.selection) ||
 		c.operand.declared.Any() && !q.isKeptAlpha(c)) {
 		var err error
 		if value.Program, err = g.bind(c).Program(); err != nil {
@@ -188,6 +188,11 @@ func (q *Query) addBand(g *group, name string, c channel) error {
 	}
 	q.outputs, g.values = append(q.outputs, o), append(g.values, value)
 	return nil
+}
+
+// onlyClasses reports whether all the selected bands are class maps, whose pixels keep their type.
+func onlyClasses(s *plan.Selection) bool {
+	return !slices.ContainsFunc(s.Bands, func(b plan.Band) bool { return !b.Classes() })
 }
 
 func (q *Query) addExpression(g *group, e *expr.Expression) error {

@@ -23,12 +23,17 @@ type smear struct {
 
 // smearKey holds all that a smear depends on, within one file.
 type smearKey struct {
-	declared      container.Values
-	level, layers int
+	declared container.Values
+	level    *container.Level
+	layers   int
 }
 
 func (c channel) smearKey() smearKey {
-	return smearKey{c.declaredNodata(), c.selection.Level, c.selection.Layers}
+	return smearKey{c.declaredNodata(), c.level(), c.selection.Layers}
+}
+
+func (c channel) level() *container.Level {
+	return c.operand.File.LevelOf(c.selection.Level, c.selection.Frames[0])
 }
 
 // mayBeSmeared reports whether the channel has a declared value that its samples can hold, and lossy coding can change.
@@ -103,10 +108,10 @@ func (e *Evaluation) measureSmears(samples []smearSample, done func()) {
 func (c channel) samplePlaces() (places []plan.Options) {
 	const wholePixels, across, side, mostBands = 16 << 20, 3, 384, 4
 	file, declared := c.operand.File, c.declaredNodata()
-	level := &file.Levels[c.selection.Level]
+	level := c.level()
 	var frames, bands []int
 	for frame := range level.Frames {
-		if file.Empty.Nodata.At(frame, c.number-1) == declared {
+		if file.Empty.Nodata.At(frame, c.number-1) == declared && file.LevelOf(c.selection.Level, frame) == level {
 			frames = append(frames, frame)
 		}
 	}

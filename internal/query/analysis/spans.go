@@ -6,7 +6,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 )
 
-// A scan reads all its frames alike. Where frames differ in their units or their no-data values, as the slices of a
+// A scan reads all its frames alike. Where frames differ in their coding, units or no-data values, as the slices of a
 // PET scan do, the query is cut into spans of frames. Each span is a query of its own, and their populations are merged.
 
 // addSpans leaves the query whole if all its frames are read alike.
@@ -40,7 +40,8 @@ func (q *Query) readsAlike(i, j int) bool {
 		differs := func(t container.ValueTable) bool {
 			return len(t) > 1 && !slices.Equal(t[min(a, len(t)-1)], t[min(b, len(t)-1)])
 		}
-		if u.reading.Rescale && !u.File.Display(a).Equal(&u.File.Display(b).Units) ||
+		if u.File.LevelOf(0, a) != u.File.LevelOf(0, b) ||
+			u.reading.Rescale && !u.File.Display(a).Equal(&u.File.Display(b).Units) ||
 			u.declared.Values && (differs(u.File.Empty.Nodata) || differs(u.File.Empty.Saturated)) {
 			return false
 		}

@@ -45,6 +45,9 @@ func (r *Reading) Suits(s *plan.Selection) ([]fault.Warning, error) {
 
 // axis is that of the channel's values, in the reading's units.
 func (c channel) axis() axis {
+	if c.band().Classes() {
+		return newAxis(c.domain(), 1, 0)
+	}
 	if own := c.operand.reading.units(c.selection).Rescales; c.number <= len(own) {
 		return newAxis(c.domain(), own[c.number-1].Scale, own[c.number-1].Offset)
 	}

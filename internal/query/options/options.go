@@ -24,6 +24,10 @@ type Set struct {
 	Bands   []int  `json:"bands,omitempty"`
 	Color   string `json:"color,omitempty"`
 
+	BandNames  []string `json:"band_names,omitempty"` // as typed, if they may be a product's
+	Resolution int      `json:"resolution,omitempty"`
+	Stored     bool     `json:"stored,omitempty"` // rescale=false
+
 	Frame   *int   `json:"frame,omitempty"`
 	Level   int    `json:"level,omitempty"`
 	Partial bool   `json:"partial,omitempty"`
@@ -48,6 +52,7 @@ type Set struct {
 
 	// These concern one HTTP request, not the question that it asks.
 	Store   *bool         `json:"-"`
+	Stack   bool          `json:"-"`
 	Link    bool          `json:"-"`
 	Wait    time.Duration `json:"-"`
 	State   string        `json:"-"`
@@ -61,7 +66,7 @@ type Set struct {
 // Plan says what to decode.
 func (s Set) Plan() plan.Options {
 	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
-		Frame: s.Frame, Level: s.Level, Partial: s.Partial, Blend: s.Blend}
+		Frame: s.Frame, Level: s.Level, Partial: s.Partial, Blend: s.Blend, BandNames: s.BandNames, Stored: s.Stored}
 	if color := container.Color(s.Color); color == container.RGB || color == container.YCbCr {
 		o.Color = color
 	}

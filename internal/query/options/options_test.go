@@ -53,7 +53,7 @@ func TestSpellings(t *testing.T) {
 		"&reduce=2.0&&reduce=2.0":             `{"reduce":2}`,
 		"bands=3,+1":                          `{"bands":[3,1]}`,
 		"region=0&region=0&region=5&region=5": `{"region":[0,0,5,5]}`,
-		"bands=b3,b1&format=tif":              `{"bands":[3,1],"format":"tiff"}`,
+		"bands=b3,b1&format=tif":              `{"bands":[3,1],"band_names":["b3","b1"],"format":"tiff"}`,
 		"frame=0&partial=True":                `{"frame":0,"partial":true}`,
 		"nodata=-3.4E%2B38&offset=+5":         `{"nodata":-3.4e+38,"offset":5}`,
 		"nodata=18446744073709551615":         `{"nodata":18446744073709551615}`,

@@ -36,7 +36,7 @@ type Option struct {
 	Name    string
 	Scope   Scope
 	Type    string   // as in JSON Schema; "" is any JSON, which a query holds as text
-	Element string   // the Type of an array's elements, which a query separates by commas
+	Element string   // the Type of an array's elements, which a query separates by commas; "" is any
 	Choices []string // the allowed values, if they are few
 	Example string   // as in a query
 	Meaning string   // in Markdown
@@ -71,9 +71,12 @@ var Table = []Option{
 	{Name: "layers", Scope: question, Type: "integer", Example: "1",
 		Meaning: "Quality layers to read. The default is all.",
 		set:     whole(1, unbounded, func(s *Set) *int { return &s.Layers })},
-	{Name: "bands", Scope: question | NamedImage, Type: "array", Element: "integer", Example: "1,3",
-		Meaning: "The bands to read, counted from 1. For one of several images, the band that its name stands for.",
+	{Name: "bands", Scope: question | NamedImage, Type: "array", Example: "1,3",
+		Meaning: "The bands to read, counted from 1, or a product's by name, such as `B04,B08`. For one of several images, the band that its name stands for.",
 		set:     setBands},
+	{Name: "resolution", Scope: question, Type: "integer", Example: "60",
+		Meaning: "Reads a Sentinel-2 product's bands at this many metres, or else at the nearest finer resolution. By default each is at its finest.",
+		set:     whole(1, unbounded, func(s *Set) *int { return &s.Resolution })},
 	{Name: "frame", Scope: question | NamedImage, Type: "integer", Example: "0",
 		Meaning: "The frame of a multi-frame file, from 0. The default is all: pixels then have a leading axis, or a TIFF page for each.",
 		set:     index(func(s *Set) *int { s.Frame = new(int); return s.Frame })},
@@ -103,8 +106,8 @@ var Table = []Option{
 		Meaning: "Added to each value, after `scale`.",
 		set:     number(func(s *Set) **float64 { return &s.Offset })},
 	{Name: "rescale", Scope: question | NamedImage, Type: "boolean", Example: "true",
-		Meaning: "Take the scale and offset from the file, which gives a CT image in Hounsfield units.",
-		set:     flag(func(s *Set) *bool { return &s.Rescale })},
+		Meaning: "Take the scale and offset from the file, which gives a CT image in Hounsfield units. For a stack the default is `true`.",
+		set:     setRescale},
 	{Name: "expression", Scope: question, Type: "string", Example: "(b2-b1)/(b2+b1)",
 		Meaning: "Band maths, whose result takes the place of the bands. Several, between semicolons, give a band each.",
 		set:     formula(func(s *Set) *string { return &s.Expression })},
@@ -166,6 +169,9 @@ var Table = []Option{
 	{Name: "name", Scope: Upload | Input, Type: "string", Example: "B04.jp2",
 		Meaning: "A label for the file, or for a job's item.",
 		set:     setName},
+	{Name: "stack", Scope: Upload, Type: "boolean", Example: "false",
+		Meaning: "The files of an archive, form or folder are one DICOM series or Sentinel-2 product, which is read as one image. A `.SAFE` needs no asking.",
+		set:     flag(func(s *Set) *bool { return &s.Stack })},
 	{Name: "store", Scope: OneShot, Type: "boolean", Example: "false",
 		Meaning: "Whether to keep the file and its result. The default is `true`, but for DICOM, which names a patient.",
 		set:     flag(func(s *Set) *bool { s.Store = new(bool); return s.Store })},

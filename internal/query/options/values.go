@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -168,11 +169,25 @@ func setRegion(s *Set, text string) error {
 
 func setBands(s *Set, text string) error {
 	bands, ok := integers(strings.ReplaceAll(strings.TrimPrefix(text, "b"), ",b", ","), -unbounded, unbounded) // Results call them b1, b2.
-	if !ok {
-		return errors.New("band numbers from 1 to the number of bands, such as 1,3")
+	if s.Bands, s.BandNames = nil, nil; ok {
+		s.Bands = bands
 	}
-	s.Bands = bands
+	if names := strings.ReplaceAll(text, " ", ""); bandNames.MatchString(names) {
+		s.BandNames = strings.Split(names, ",")
+	} else if !ok {
+		return errors.New("band numbers from 1 to the number of bands, such as 1,3, or a product's bands, such as B04,B08")
+	}
 	return nil
+}
+
+// bandNames matches what may be a list of a product's bands. It is the product that says which it has.
+var bandNames = regexp.MustCompile(`^(?:(?:(?i:b\d\d?|b8a|scl|aot|wvp)|[A-Z][A-Z0-9]{1,7})(?:,|$)){1,64}\b$`)
+
+// setRescale tells false from not given, since a stack's default is true.
+func setRescale(s *Set, text string) error {
+	err := flag(func(s *Set) *bool { return &s.Rescale })(s, text)
+	s.Stored = !s.Rescale
+	return err
 }
 
 func setWindow(s *Set, text string) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
+	"github.com/subband-dev/subband/internal/storage/source"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -25,7 +26,7 @@ type Reply func(result *report.Result, output func(io.Writer) error) error
 func (c *Catalog) AskUpload(ctx context.Context, kind *ask.Kind, file *blob.Staged, o options.Set, reply Reply) error {
 	start := time.Now()
 	t := &ask.Task{Image: file.Digest, Options: o, Inputs: []engine.Input{{Source: file.Source()}}}
-	if !c.keeps(t) {
+	if !keeps(o, file.Source()) {
 		return c.ask.One(ctx, kind, t, func() error { return reply(t.Result, t.Output) })
 	}
 	t.Inputs[0].ID = file.Digest
@@ -58,11 +59,11 @@ func (c *Catalog) AskUpload(ctx context.Context, kind *ask.Kind, file *blob.Stag
 }
 
 // keeps follows the option store. Without it, DICOM is not kept, because it names a patient.
-func (c *Catalog) keeps(t *ask.Task) bool {
-	if t.Options.Store != nil {
-		return *t.Options.Store
+func keeps(o options.Set, file *source.Source) bool {
+	if o.Store != nil {
+		return *o.Store
 	}
-	return !container.MayNamePatient(t.Inputs[0].Source)
+	return !container.MayNamePatient(file)
 }
 
 // AskImage answers a request about a stored image. A result without an output is kept as a finished job.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,13 +27,14 @@ type Opened struct {
 type openedFile struct {
 	store.Original
 	source *source.Source
-	err    error // why a linked file cannot be read
+	joined *source.Source // of a stack
+	err    error          // why a linked file cannot be read
 }
 
 // Open looks images up, and checks that the linked ones have not changed, since the engine may answer from its caches.
 // Their bytes are read only when a task needs them, and only until ctx ends.
 func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
-	originals, err := c.store.Files(ctx, ids)
+	originals, err := c.withMembers(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +63,41 @@ func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
 			return nil
 		})
 	}
-	return o, links.Wait()
+	err = links.Wait()
+	for _, f := range o.files {
+		if len(f.Members) > 0 {
+			o.join(f)
+		}
+	}
+	return o, err
+}
+
+// withMembers looks up images, and the members of those that are stacks.
+func (c *Catalog) withMembers(ctx context.Context, ids []string) (map[string]store.Original, error) {
+	originals, err := c.store.Files(ctx, ids)
+	var wanted []string
+	for _, original := range originals {
+		wanted = append(wanted, original.Members...)
+	}
+	if err != nil || wanted == nil {
+		return originals, err
+	}
+	members, err := c.store.Files(ctx, wanted)
+	maps.Copy(originals, members)
+	return originals, err
+}
+
+// join lays a stack's members after its manifest.
+func (o *Opened) join(stack *openedFile) {
+	parts := []*source.Source{stack.source}
+	for _, id := range stack.Members {
+		member, err := o.Input(id)
+		if stack.err = err; err != nil {
+			return
+		}
+		parts = append(parts, member.Source)
+	}
+	stack.joined = source.Join(parts...)
 }
 
 // Has reports whether an image is stored.
@@ -73,7 +109,7 @@ func (o *Opened) Input(id string) (engine.Input, error) {
 	if f == nil {
 		return engine.Input{}, store.UnknownImage(id)
 	}
-	return engine.Input{ID: id, Source: f.source, Hints: container.Hints{DType: f.DType}}, f.err
+	return engine.Input{ID: id, Source: cmp.Or(f.joined, f.source), Hints: container.Hints{DType: f.DType}}, f.err
 }
 
 // Task returns a task that has failed already if one of its images cannot be read.

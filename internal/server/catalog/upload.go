@@ -28,6 +28,7 @@ type Upload struct {
 // Stored is what came of an Upload.
 type Stored struct {
 	store.Kept
+	Slice   *container.Slice // if it is one of DICOM
 	Refusal error
 }
 
@@ -41,13 +42,23 @@ func (c *Catalog) Put(ctx context.Context, files []Upload, o options.Set) ([]Sto
 	var links errgroup.Group
 	links.SetLimit(linksAtOnce)
 	parallel.For(len(files), func(i int) {
+		noting := func(read describer) describer {
+			return func(input engine.Input, o options.Set) (container.Info, error) {
+				info, err := read(input, o)
+				stored[i].Slice = info.Slice
+				return info, err
+			}
+		}
 		switch f := files[i]; {
 		case f.Refusal != nil:
 			stored[i].Refusal = f.Refusal
 		case f.Link != nil:
-			links.Go(func() error { described[i], stored[i].Refusal = c.describeLink(ctx, f, o); return nil })
+			links.Go(func() error {
+				described[i], stored[i].Refusal = c.describeLink(ctx, f, o, noting(c.ask.DescribeHeaders))
+				return nil
+			})
 		default:
-			described[i], stored[i].Refusal = c.describe(store.Upload{File: f.Staged, Name: f.Name}, f.Staged.Source(), o, c.ask.Describe)
+			described[i], stored[i].Refusal = c.describe(store.Upload{File: f.Staged, Name: f.Name}, f.Staged.Source(), o, noting(c.ask.Describe))
 		}
 	})
 	_ = links.Wait() // Each error is its file's.
@@ -71,7 +82,10 @@ func (c *Catalog) Put(ctx context.Context, files []Upload, o options.Set) ([]Sto
 	return stored, nil
 }
 
-func (c *Catalog) describeLink(ctx context.Context, f Upload, o options.Set) (store.Upload, error) {
+// A describer says what a file is.
+type describer func(engine.Input, options.Set) (container.Info, error)
+
+func (c *Catalog) describeLink(ctx context.Context, f Upload, o options.Set, read describer) (store.Upload, error) {
 	linked, err := f.Link(ctx)
 	if err != nil {
 		return store.Upload{}, err
@@ -81,11 +95,11 @@ func (c *Catalog) describeLink(ctx context.Context, f Upload, o options.Set) (st
 		return store.Upload{}, fault.New(fault.UnsupportedFeature,
 			"the server of %s gives neither ETag nor Last-Modified, so a change would go unseen: copy it, without link=true", linked.Place)
 	}
-	return c.describe(store.Upload{Linked: &linked, Name: f.Name}, linked.Source, o, c.ask.DescribeHeaders)
+	return c.describe(store.Upload{Linked: &linked, Name: f.Name}, linked.Source, o, read)
 }
 
 // describe completes an upload with what read says of its file.
-func (c *Catalog) describe(upload store.Upload, src *source.Source, o options.Set, read func(engine.Input, options.Set) (container.Info, error)) (store.Upload, error) {
+func (c *Catalog) describe(upload store.Upload, src *source.Source, o options.Set, read describer) (store.Upload, error) {
 	input := engine.Input{Source: src} // Without an id, a data set does not push what is in use out of the caches.
 	if c.hasOwnFormat(input, o) {
 		o.DType = ""

@@ -26,6 +26,7 @@ type Source struct {
 	memory  []byte
 	storage io.ReaderAt
 	remote  Prefetcher // storage, if it is on another machine
+	joined  *joined    // storage, if it is several files
 	size    int64
 	read    atomic.Int64
 }

@@ -14,12 +14,13 @@ func Identifier(id string, l view.Look) string {
 			id += ";" + name + "=" + listSpelling.Replace(fmt.Sprint(value))
 		}
 	}
-	add("bands", l.Bands, l.Bands != nil)
+	add("bands", l.BandNames, l.BandNames != nil)
+	add("bands", l.Bands, l.Bands != nil && l.BandNames == nil)
 	add("frame", l.Frame, l.Frame != 0)
 	add("color", l.Color, l.Color != "")
 	add("window", l.Window, l.Window != nil)
 	add("window", "auto", l.AutoWindow)
-	add("rescale", true, l.Rescale)
+	add("rescale", l.Rescale, l.Rescale || l.Stored)
 	add("partial", true, l.Partial)
 	return id
 }

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/subband-dev/subband/internal/format/stack"
+	"github.com/subband-dev/subband/internal/label"
+	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/source"
+)
+
+// memberName is the name by which a path's product is found. It starts at the folder that was named, and no higher.
+func (p *inputPath) memberName(args []string) string {
+	if !p.inFolder {
+		return filepath.Base(p.relative)
+	}
+	return fmt.Sprint(p.argument, "/", path.Join(folderName(args[p.argument]), filepath.ToSlash(p.relative)))
+}
+
+func folderName(arg string) string {
+	if intake.IsURL(arg) {
+		return path.Base(intake.WithoutSecrets(arg))
+	}
+	if absolute, err := filepath.Abs(arg); err == nil {
+		arg = absolute
+	}
+	return filepath.Base(arg)
+}
+
+// gatherStacks puts one path in the place of each product's files. With --stack it does so for each folder,
+// and for all the files that are named singly.
+func (s *session) gatherStacks(ctx context.Context, args []string) {
+	var products stack.Products
+	for _, p := range s.paths {
+		p.member = p.memberName(args)
+		products.Note(p.member)
+	}
+	var paths []*inputPath
+	stacks := map[string]*inputPath{}
+	for _, p := range s.paths {
+		key, whole := s.stackOf(ctx, p, &products, args[p.argument])
+		switch {
+		case whole == nil && p.inFolder && stack.IsDirectory(p.member):
+			continue
+		case whole == nil:
+			paths = append(paths, p)
+			continue
+		case stacks[key] == nil:
+			stacks[key], paths = whole, append(paths, whole)
+		}
+		if s.options.Stack || stack.IsProductPart(p.member) || stacks[key].members == nil {
+			stacks[key].members = append(stacks[key].members, p)
+		}
+	}
+	s.paths = paths
+}
+
+// stackOf names the stack that a path is in, if any.
+func (s *session) stackOf(ctx context.Context, p *inputPath, products *stack.Products, arg string) (key string, whole *inputPath) {
+	switch folder, inProduct := products.Of(p.member); {
+	case s.options.Stack && p.inFolder:
+		return fmt.Sprint(p.argument), wholeFolder(arg)
+	case s.options.Stack && (p.err == nil || len(s.paths) > 1) && !s.isArchive(ctx, p):
+		return "", &inputPath{name: p.name, relative: p.relative}
+	case inProduct && p.inFolder:
+		within := strings.TrimPrefix(p.member, folder)
+		relative, below := strings.CutSuffix(filepath.ToSlash(p.relative), within)
+		if !below {
+			return folder, wholeFolder(arg)
+		}
+		return folder, &inputPath{name: strings.TrimSuffix(p.name, within), relative: relative, inFolder: true}
+	}
+	return "", nil
+}
+
+func wholeFolder(arg string) *inputPath {
+	return &inputPath{name: strings.TrimSuffix(intake.WithoutSecrets(arg), "/"), relative: folderName(arg)}
+}
+
+func (s *session) isArchive(ctx context.Context, p *inputPath) bool {
+	opened, err := p.open(ctx, s.stdin)
+	defer opened.close()
+	return err == nil && opened.archiveFormat() != ""
+}
+
+// openMembers opens the stack that a path stands for.
+func (s *session) openMembers(ctx context.Context, members []*inputPath) (*file, error) {
+	files := make([]stack.File, len(members))
+	var opening errgroup.Group
+	opening.SetLimit(urlsAhead)
+	for i, p := range members {
+		files[i] = stack.File{Name: p.member, ID: filepath.ToSlash(p.relative)}
+		opening.Go(func() error {
+			files[i].Source, files[i].Err = s.openMember(ctx, p)
+			return nil
+		})
+	}
+	_ = opening.Wait() // Each error is its file's.
+	return s.join(files, nil)
+}
+
+func (s *session) openMember(ctx context.Context, p *inputPath) (*source.Source, error) {
+	if p.err == nil && p.info != nil && p.info.Mode().IsRegular() {
+		return source.FromReaderAt(reopened(p.name), p.info.Size()), nil
+	}
+	opened, err := p.open(ctx, s.stdin)
+	if err != nil {
+		return nil, err
+	}
+	return opened.Source, nil
+}
+
+// reopened is a file that is opened for each read, since a series may have more slices than a process has descriptors.
+type reopened string
+
+func (name reopened) ReadAt(p []byte, offset int64) (int, error) {
+	f, err := os.Open(string(name))
+	if err != nil {
+		return 0, unreadable(err)
+	}
+	defer func() { _ = f.Close() }() // It was only read.
+	return f.ReadAt(p, offset)
+}
+
+func (s *session) join(files []stack.File, closer io.Closer) (*file, error) {
+	stack.Read(files, s.engine.Limits(), s.options.Partial)
+	only, err := stack.Only(files)
+	if err != nil {
+		(&file{closer: closer}).close()
+		return nil, err
+	}
+	return &file{Source: only.Join(), closer: closer}, nil
+}
+
+// archiveStacks tells which entries of an archive are in stacks.
+type archiveStacks struct {
+	whole    bool // with --stack, all are in one
+	products stack.Products
+	folders  []string // of the stacks
+	others   int      // entries that are in none
+}
+
+// listStacks leaves damage for the reading of the entries to meet.
+func (s *session) listStacks(ctx context.Context, archive intake.Archive) *archiveStacks {
+	list := &archiveStacks{whole: s.options.Stack}
+	var names []string
+	if s.readsStacks {
+		_ = archive.Walk(ctx, func(entry intake.Entry) error {
+			list.products.Note(entry.Name)
+			names = append(names, entry.Name)
+			return nil
+		})
+	}
+	for _, name := range names {
+		if folder, found := list.of(name); !found {
+			list.others++
+		} else if !slices.Contains(list.folders, folder) {
+			list.folders = append(list.folders, folder)
+		}
+	}
+	return list
+}
+
+func (list *archiveStacks) of(name string) (folder string, found bool) {
+	if list.whole {
+		return ".", true
+	}
+	return list.products.Of(name)
+}
+
+func (list *archiveStacks) isOne() bool { return len(list.folders) == 1 && list.others == 0 }
+
+// stackInput opens one of an archive's stacks. If that is all that the archive holds, it takes the archive's name.
+func (s *session) stackInput(ctx context.Context, from input, archive intake.Archive, list *archiveStacks, folder string) input {
+	in := input{name: from.name, relative: archiveStem(from), path: from.path}
+	if !list.isOne() {
+		in.name, in.relative = path.Join(in.name, folder), filepath.Join(in.relative, filepath.Clean("/"+folder))
+	}
+	temporary, err := os.CreateTemp("", "subband-")
+	if err != nil {
+		in.err = err
+		return in
+	}
+	var spool stack.Spool
+	if err = os.Remove(temporary.Name()); err == nil {
+		err = archive.Walk(ctx, func(entry intake.Entry) error {
+			if own, found := list.of(entry.Name); !found || own != folder || !list.whole && !stack.IsProductPart(entry.Name) {
+				return nil
+			}
+			return spool.Copy(temporary, entry.Name, entry.Open)
+		})
+	}
+	if err != nil {
+		in.err = errors.Join(err, temporary.Close())
+		return in
+	}
+	in.file, in.err = s.join(spool.Files(temporary), temporary)
+	return in
+}
+
+func archiveStem(archive input) string {
+	return strings.TrimSuffix(label.WithoutExtension(archive.relative), ".tar")
+}
