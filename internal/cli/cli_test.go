@@ -96,6 +96,7 @@ func TestWrongCallsSayTheWayOut(t *testing.T) {
 		"set/a.j2c":                              "subband stats FILE",
 		"stats":                                  "needs an input",
 		"stats set --percentile 2":               "did you mean --percentiles?",
+		"stats set --store":                      `unknown flag "store" (`,
 		"stats set -nodata 0":                    "did you mean --nodata?",
 		"stats set --window auto":                "a flag of `subband decode`",
 		"stats set --reduce x":                   `--reduce is "x"`,

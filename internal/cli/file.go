@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -24,7 +26,42 @@ const (
 	wholeBytes = 256 << 10
 	// spoolBytes is the most of a stream that is kept in memory.
 	spoolBytes = 8 << 20
+	// maxHeldFiles stay open while their batch runs. A batch may have more files than a process has descriptors.
+	maxHeldFiles = 16
 )
+
+var heldFiles = semaphore.NewWeighted(maxHeldFiles)
+
+// heldFile is one of heldFiles.
+type heldFile struct{ *os.File }
+
+func (f heldFile) Close() error {
+	err := f.File.Close()
+	if !errors.Is(err, os.ErrClosed) {
+		heldFiles.Release(1)
+	}
+	return err
+}
+
+// reopened is a file that is opened for each read.
+type reopened struct {
+	name string
+	info os.FileInfo
+}
+
+func (r reopened) ReadAt(p []byte, offset int64) (int, error) {
+	f, err := os.Open(r.name)
+	if err != nil {
+		return 0, unreadable(err)
+	}
+	defer func() { _ = f.Close() }() // It was only read.
+	if now, err := f.Stat(); err != nil {
+		return 0, unreadable(err)
+	} else if !os.SameFile(r.info, now) {
+		return 0, unreadable(errors.New("another file took its place while it was read"))
+	}
+	return f.ReadAt(p, offset)
+}
 
 func openFile(name string) (*file, error) {
 	opened, err := os.Open(name)
@@ -32,12 +69,15 @@ func openFile(name string) (*file, error) {
 		return nil, err
 	}
 	info, err := opened.Stat()
-	if err == nil && info.Size() > wholeBytes {
-		return &file{Source: source.FromReaderAt(opened, info.Size()), closer: opened}, nil
+	if err == nil && info.Size() > wholeBytes && heldFiles.TryAcquire(1) {
+		return &file{Source: source.FromReaderAt(opened, info.Size()), closer: heldFile{opened}}, nil
 	}
 	defer func() { _ = opened.Close() }()
 	if err != nil {
 		return nil, err
+	}
+	if info.Size() > wholeBytes {
+		return &file{Source: source.FromReaderAt(reopened{name, info}, info.Size())}, nil
 	}
 	data := make([]byte, info.Size())
 	if _, err := io.ReadFull(opened, data); err != nil {

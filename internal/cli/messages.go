@@ -59,7 +59,10 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	return fmt.Errorf("unknown flag %s: did you mean --%s? %s", options.Quote(name), options.Nearest(name, names), help)
+	if nearest := options.Nearest(name, names); options.IsNear(name, nearest) {
+		return fmt.Errorf("unknown flag %s: did you mean --%s? %s", options.Quote(name), nearest, help)
+	}
+	return fmt.Errorf("unknown flag %s (%s)", options.Quote(name), help)
 }
 
 // forTerminals keeps users' text from moving the cursor or breaking a line.

@@ -110,26 +110,14 @@ func (s *session) openMembers(ctx context.Context, members []*inputPath) (*file,
 }
 
 func (s *session) openMember(ctx context.Context, p *inputPath) (*source.Source, error) {
-	if p.err == nil && p.info != nil && p.info.Mode().IsRegular() {
-		return source.FromReaderAt(reopened(p.name), p.info.Size()), nil
+	if p.err == nil && p.info != nil && p.info.Mode().IsRegular() { // A series may have more slices than a process has descriptors.
+		return source.FromReaderAt(reopened{p.name, p.info}, p.info.Size()), nil
 	}
 	opened, err := p.open(ctx, s.stdin)
 	if err != nil {
 		return nil, err
 	}
 	return opened.Source, nil
-}
-
-// reopened is a file that is opened for each read, since a series may have more slices than a process has descriptors.
-type reopened string
-
-func (name reopened) ReadAt(p []byte, offset int64) (int, error) {
-	f, err := os.Open(string(name))
-	if err != nil {
-		return 0, unreadable(err)
-	}
-	defer func() { _ = f.Close() }() // It was only read.
-	return f.ReadAt(p, offset)
 }
 
 func (s *session) join(files []stack.File, closer io.Closer) (*file, error) {

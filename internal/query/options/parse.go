@@ -139,7 +139,7 @@ func advise(name string, usable []string) string {
 		return `: write each option by itself, as in {"image": "ID", "reduce": 1}.`
 	case strings.ContainsAny(name, "<>()!"):
 		return ": in a query, write the & of a formula as %26."
-	case len(name) > 2*len(nearest) || 2*distance(strings.ToLower(name), nearest) > max(len(name), len(nearest))+1:
+	case !IsNear(name, nearest):
 		return "."
 	}
 	return fmt.Sprintf(": did you mean %q?", nearest)
@@ -162,6 +162,11 @@ func Quote(text string) string {
 func Nearest(name string, candidates []string) string {
 	name = strings.ToLower(name[:min(len(name), 64)])
 	return slices.MinFunc(candidates, func(a, b string) int { return distance(name, a) - distance(name, b) })
+}
+
+// IsNear reports whether name could be a slip for candidate: at most half of the longer one differs.
+func IsNear(name, candidate string) bool {
+	return len(name) <= 2*len(candidate) && 2*distance(strings.ToLower(name), candidate) <= max(len(name), len(candidate))
 }
 
 // distance counts insertions, deletions, substitutions and swaps of neighbours.
