@@ -53,9 +53,20 @@ func (s *Service) runPixels(ctx context.Context, tasks []*Task) {
 			if encoding.Allocator != nil {
 				w = memory.Copying(w)
 			}
-			return export.WriteFrames(w, pixels, encoding)
+			return s.writePixels(ctx, w, pixels, encoding)
 		}
 	})
+}
+
+// writePixels claims its buffers beside the pixels. If there is no room it does without, and so never waits.
+func (s *Service) writePixels(ctx context.Context, w io.Writer, frames []*raster.Image, encoding export.Options) error {
+	pool, bytes := s.config.Memory.Pixels, export.BufferBytes(frames, encoding)
+	if pool.TryClaim(ctx, bytes, 0) {
+		defer pool.Release(bytes)
+	} else {
+		encoding.Frugal = true
+	}
+	return export.WriteFrames(w, frames, encoding)
 }
 
 func (*Table) pixelsColumns() []string { return []string{"format", "dtype", "shape"} }

@@ -62,6 +62,7 @@ type Options struct {
 	Window        *window.Choice   // nil keeps the values
 	Allocator     raster.Allocator // of ScratchBytes
 	TempFolder    string           // for HTJ2K's coded bytes beyond spoolBytes; if empty, the system's
+	Frugal        bool             // hold one strip at a time in place of BufferBytes, which is slower and gives the same bytes
 }
 
 // addsAlpha reports whether a view gains a band that makes its empty pixels transparent.
@@ -107,6 +108,17 @@ func ScratchBytes(frame *raster.Image, o Options) int64 {
 	return int64(perPixel) * int64(frame.Bands[0].Width) * int64(frame.Bands[0].Height)
 }
 
+// BufferBytes is about the most that strips take while they wait for a slow reader. They do not come from the Allocator.
+func BufferBytes(frames []*raster.Image, o Options) int64 {
+	bands := frames[0].Bands
+	frameBytes := int64(bands[0].Width) * int64(bands[0].Height) * int64(len(bands)*commonType(frames...).bytes)
+	bytes := min(frameBytes, aheadBytes)
+	if o.Format == TIFF && o.Compression.compresses() {
+		bytes += min(frameBytes*int64(len(frames)), keptBytes)
+	}
+	return bytes
+}
+
 // Write is WriteFrames for one.
 func Write(w io.Writer, img *raster.Image, o Options) error {
 	return WriteFrames(w, []*raster.Image{img}, o)
@@ -130,9 +142,9 @@ func WriteFrames(w io.Writer, frames []*raster.Image, o Options) error {
 func write(w io.Writer, frames []*raster.Image, o Options) error {
 	switch o.Format {
 	case Raw:
-		return writeSamples(w, frames, commonType(frames...), o.ChannelsFirst)
+		return writeSamples(w, frames, commonType(frames...), o.ChannelsFirst, o.Frugal)
 	case PNG:
-		return writePNG(w, frames[0])
+		return writePNG(w, frames[0], o.Frugal)
 	case TIFF:
 		return writeTIFF(w, frames, o, classicTIFFLimit)
 	case JPEG:

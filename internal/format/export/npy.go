@@ -25,5 +25,5 @@ func writeNPY(w io.Writer, frames []*raster.Image, o Options) error {
 	if _, err := w.Write(header); err != nil {
 		return err
 	}
-	return writeSamples(w, frames, sample, o.ChannelsFirst)
+	return writeSamples(w, frames, sample, o.ChannelsFirst, o.Frugal)
 }

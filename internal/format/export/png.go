@@ -14,7 +14,7 @@ import (
 // writePNG compresses strips of rows on all cores, and joins them into the one zlib stream that PNG has.
 // The standard library's encoder uses one core, would need a second copy of the picture, and writes
 // neither grey with alpha, nor opaque RGBA, nor iCCP and pHYs.
-func writePNG(w io.Writer, img *raster.Image) error {
+func writePNG(w io.Writer, img *raster.Image, frugal bool) error {
 	const zlibHeader, lastBlock = "\x78\x01", "\x03\x00" // RFC 1950 section 2.2; an empty one, RFC 1951 section 3.2.6
 	sample, height := commonType(img), img.Bands[0].Height
 	if _, err := w.Write(pngHead(img, sample.bytes)); err != nil {
@@ -24,7 +24,7 @@ func writePNG(w io.Writer, img *raster.Image) error {
 	rows := rowsPerStrip(lineBytes, height)
 	checksums := make([]uint32, (height+rows-1)/rows)
 	lengthOf := func(strip int) int { return min(rows, height-strip*rows) * lineBytes }
-	err := writeStrips(w, len(checksums), rows*lineBytes, func(i int, chunk []byte) []byte {
+	err := writeStrips(w, len(checksums), rows*lineBytes, frugal, func(i int, chunk []byte) []byte {
 		chunk = append(chunk, "....IDAT"...)
 		if i == 0 {
 			chunk = append(chunk, zlibHeader...)

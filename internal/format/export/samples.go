@@ -59,14 +59,14 @@ func (s sampleType) kind() string {
 func (s sampleType) name() string { return fmt.Sprint(s.kind(), 8*s.bytes) }
 
 // writeSamples writes the bare array, little-endian.
-func writeSamples(w io.Writer, frames []*raster.Image, sample sampleType, channelsFirst bool) error {
+func writeSamples(w io.Writer, frames []*raster.Image, sample sampleType, channelsFirst, frugal bool) error {
 	together := len(frames[0].Bands)
 	if channelsFirst {
 		together = 1
 	}
 	for _, frame := range frames {
 		for bands := range slices.Chunk(frame.Bands, together) {
-			if err := writeInterleaved(w, bands, sample); err != nil {
+			if err := writeInterleaved(w, bands, sample, frugal); err != nil {
 				return err
 			}
 		}
@@ -74,14 +74,14 @@ func writeSamples(w io.Writer, frames []*raster.Image, sample sampleType, channe
 	return nil
 }
 
-func writeInterleaved(w io.Writer, bands []raster.Band, sample sampleType) error {
+func writeInterleaved(w io.Writer, bands []raster.Band, sample sampleType, frugal bool) error {
 	if len(bands) == 1 && sample.holds(&bands[0]) {
 		_, err := w.Write(bands[0].Data)
 		return err
 	}
 	pixels, pixelBytes := bands[0].Width*bands[0].Height, len(bands)*sample.bytes
 	each := max(stripBytes/pixelBytes, 1)
-	return writeStrips(w, (pixels+each-1)/each, each*pixelBytes, func(i int, buffer []byte) []byte {
+	return writeStrips(w, (pixels+each-1)/each, each*pixelBytes, frugal, func(i int, buffer []byte) []byte {
 		buffer = sized(buffer, min(each, pixels-i*each)*pixelBytes)
 		interleave(buffer, bands, i*each, sample)
 		return buffer

@@ -33,14 +33,17 @@ func withScratch(n int, use func(scratch []byte)) {
 	use(*buffer)
 }
 
-// writeStrips makes count strips of about size bytes on all cores, and writes them in order.
+// writeStrips makes count strips of about size bytes on all cores, or one at a time if frugal, and writes them in order.
 // encode returns strip i, for which it may use the empty buffer. No call of it outlasts writeStrips.
-func writeStrips(w io.Writer, count, size int, encode func(i int, buffer []byte) []byte) error {
+func writeStrips(w io.Writer, count, size int, frugal bool, encode func(i int, buffer []byte) []byte) error {
 	type strip struct {
 		buffer *[]byte
 		done   chan error
 	}
 	ahead := max(min(2*runtime.GOMAXPROCS(0), aheadBytes/size), 1)
+	if frugal {
+		ahead = 1
+	}
 	var queue []strip
 	var err error
 	for next := 0; len(queue) > 0 || next < count && err == nil; queue = queue[1:] {

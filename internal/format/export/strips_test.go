@@ -91,7 +91,7 @@ func (failingWriter) Write([]byte) (int, error) { return 0, errFull }
 
 func TestStripsAreMadeOnlyALittleAhead(t *testing.T) {
 	var made atomic.Int64
-	err := writeStrips(failingWriter{}, 10_000, stripBytes, func(_ int, buffer []byte) []byte {
+	err := writeStrips(failingWriter{}, 10_000, stripBytes, false, func(_ int, buffer []byte) []byte {
 		made.Add(1)
 		return append(buffer, 0)
 	})

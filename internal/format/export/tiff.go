@@ -19,6 +19,9 @@ const classicTIFFLimit = math.MaxUint32
 func writeTIFF(w io.Writer, frames []*raster.Image, o Options, classicLimit uint64) error {
 	var pages []*tiffStrips
 	sample, keep := commonType(frames...), keptBytes/int64(len(frames))
+	if o.Frugal {
+		keep = stripBytes / int64(len(frames))
+	}
 	masks := maskPages(frames, o, keep/8)
 	for i, frame := range frames {
 		if pages = append(pages, newTIFFStrips(frame, sample, o, keep)); masks != nil {

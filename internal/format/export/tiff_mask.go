@@ -30,7 +30,7 @@ func maskPages(frames []*raster.Image, o Options, keep int64) (pages []*tiffStri
 		return nil
 	}
 	for _, opacity := range opacities {
-		page := &tiffStrips{img: &raster.Image{Bands: []raster.Band{packBits(opacity)}}, compression: o.Compression, sample: sampleType{bytes: 1}, maskWidth: opacity.Width}
+		page := &tiffStrips{img: &raster.Image{Bands: []raster.Band{packBits(opacity)}}, compression: o.Compression, frugal: o.Frugal, sample: sampleType{bytes: 1}, maskWidth: opacity.Width}
 		pages = append(pages, page.cut(keep))
 	}
 	return pages

@@ -19,6 +19,7 @@ const keptBytes = 16 << 20
 type tiffStrips struct {
 	img         *raster.Image
 	planar      bool
+	frugal      bool
 	compression Compression
 	sample      sampleType
 	maskWidth   int // of a mask, whose img has eight pixels in a sample; otherwise 0
@@ -31,7 +32,7 @@ type tiffStrips struct {
 
 // newTIFFStrips keeps at most keep compressed bytes.
 func newTIFFStrips(img *raster.Image, sample sampleType, o Options, keep int64) *tiffStrips {
-	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, sample: sample}
+	s := &tiffStrips{img: img, planar: o.ChannelsFirst, compression: o.Compression, frugal: o.Frugal, sample: sample}
 	return s.cut(keep)
 }
 
@@ -125,9 +126,9 @@ func (s *tiffStrips) fields() []tiff.Entry {
 
 func (s *tiffStrips) write(w io.Writer) error {
 	if !s.compression.compresses() {
-		return writeSamples(w, []*raster.Image{s.img}, s.sample, s.planar)
+		return writeSamples(w, []*raster.Image{s.img}, s.sample, s.planar, s.frugal)
 	}
-	return writeStrips(&lengthChecker{w, s.lengths}, len(s.lengths), s.rows*s.rowBytes, func(i int, buffer []byte) []byte {
+	return writeStrips(&lengthChecker{w, s.lengths}, len(s.lengths), s.rows*s.rowBytes, s.frugal, func(i int, buffer []byte) []byte {
 		if s.kept[i] != nil {
 			return append(buffer, s.kept[i]...)
 		}
