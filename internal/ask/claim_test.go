@@ -2,13 +2,18 @@ package ask
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"runtime"
 	"testing"
 	"time"
 
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/format/export"
+	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/raster"
+	"github.com/subband-dev/subband/internal/storage/source"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
 type writerFunc func([]byte)
@@ -42,5 +47,29 @@ func TestStripsAreClaimedOrFew(t *testing.T) {
 	}
 	if !bytes.Equal(outputs[0].Bytes(), outputs[1].Bytes()) {
 		t.Error("the file depends on the memory")
+	}
+}
+
+func TestDescribingWaitsForTheMemoryOfALargeIndex(t *testing.T) {
+	s := newService(t, 1<<30)
+	describe := func(side int) error {
+		_, err := s.Describe(engine.Input{Source: source.FromBytes(fixture.Blank(side, side, 1, 0))}, options.Set{})
+		return err
+	}
+	pool := s.config.Memory.Indexes
+	release, err := pool.Claim(t.Context(), pool.Size())
+	if err := cmp.Or(err, describe(64)); err != nil {
+		t.Fatal(err)
+	}
+	done := make(chan error, 1)
+	go func() { done <- describe(16384) }()
+	select {
+	case err := <-done:
+		t.Fatalf("it did not wait: %v", err)
+	case <-time.After(200 * time.Millisecond):
+	}
+	release()
+	if err := <-done; err != nil || pool.Claimed() != 0 {
+		t.Errorf("%v, with %d bytes still claimed", err, pool.Claimed())
 	}
 }

@@ -42,6 +42,8 @@ type Pools struct {
 	Small, Large *Pool
 	// Zones are read and parsed before the size of their results is known. Waiting clients and jobs have a pool each.
 	Zones, JobZones *Pool
+	// Indexes are built to check a file's packets. Whoever holds a claim on it waits for no other, so anyone may wait for one.
+	Indexes *Pool
 }
 
 // NewPools returns empty pools for a budget that has been divided.
@@ -51,9 +53,10 @@ func NewPools(b Budget) *Pools {
 		Reads:    NewPool(b.Requests/4, fault.RequestMemory),
 		Listings: NewPool(b.Requests/4, fault.RequestMemory),
 		Pixels:   NewPool(b.Results/4, fault.PixelMemory),
-		Large:    NewPool(b.Results/16*11, fault.PixelMemory),
+		Large:    NewPool(b.Results/16*10, fault.PixelMemory),
 		Zones:    NewPool(b.Results/32, fault.PixelMemory),
 		JobZones: NewPool(b.Results/32, fault.PixelMemory),
+		Indexes:  NewPool(b.Results/16, fault.PixelMemory),
 		Small:    NewPool(b.Small, fault.Memory),
 	}
 }
@@ -79,5 +82,5 @@ func ClaimZones(ctx context.Context, pool *Pool, textBytes int64) (release func(
 // ByName lists the pools.
 func (p *Pools) ByName() map[string]*Pool {
 	return map[string]*Pool{"uploads": p.Uploads, "reads": p.Reads, "listings": p.Listings, "pixels": p.Pixels, "small": p.Small, "large": p.Large,
-		"zones": p.Zones, "job_zones": p.JobZones}
+		"zones": p.Zones, "job_zones": p.JobZones, "indexes": p.Indexes}
 }
