@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -71,5 +72,32 @@ func TestDescribingWaitsForTheMemoryOfALargeIndex(t *testing.T) {
 	release()
 	if err := <-done; err != nil || pool.Claimed() != 0 {
 		t.Errorf("%v, with %d bytes still claimed", err, pool.Claimed())
+	}
+}
+
+func TestFilesOfManyFramesArePreparedInTurn(t *testing.T) {
+	const files, frames = 32, batchFrames/32 + 1
+	file := fixture.DICOM{Frames: slices.Repeat([][]byte{fixture.Blank(4, 4, 1, 0)}, frames)}.Bytes()
+	s, tasks := newService(t, 1<<30), make([]*Task, files)
+	for i := range tasks {
+		tasks[i] = newTask(t, Decode, file, "")
+	}
+	for range s.prepared(Decode, tasks) {
+		break
+	}
+	if first, second := len(tasks[0].work.Shapes), len(tasks[1].work.Shapes); first != frames || second != 0 {
+		t.Errorf("the first two files have %d and %d frames prepared", first, second)
+	}
+	tasks = []*Task{newTask(t, Decode, file, "")}
+	for range files - 1 {
+		tasks = append(tasks, newTask(t, Decode, file, ""))
+	}
+	if err := s.Each(t.Context(), Decode, slices.Values(tasks), func([]*Task) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	for i, task := range tasks {
+		if task.Err != nil || task.Result.Frames != frames {
+			t.Fatalf("file %d: %v, %+v", i, task.Err, task.Result)
+		}
 	}
 }

@@ -75,6 +75,9 @@ func (s *Service) prepareWork(tasks []*Task, pixels bool) {
 		if pixels {
 			requests[i].Pixels, requests[i].Analysis = true, pixelOptions(&t.Options)
 		}
+		if len(tasks) > 1 {
+			requests[i].FrameLimit = batchFrames / len(tasks)
+		}
 	}
 	for i, work := range s.engine.Prepare(requests...) {
 		t := tasks[i]

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,10 +18,16 @@ const (
 	frameBytes = 4 << 10
 )
 
+// ErrManyFrames is the error of a request that is over its FrameLimit.
+var ErrManyFrames = errors.New("the file has too many frames to be prepared beside others")
+
 // prepareFrames adds the work of each frame after the first, which w is. Frames may differ in their units, and so in their type.
 func (w *Work) prepareFrames(images []analysis.Input, count int) error {
 	if count > maxFrames {
 		return fault.New(fault.TooLarge, "the file has %d frames, and one output holds at most %d; choose one with frame=0", count, maxFrames)
+	}
+	if limit := w.request.FrameLimit; limit > 0 && count > limit {
+		return ErrManyFrames
 	}
 	w.laterFrames = make([]*Work, count-1)
 	parallel.For(count-1, func(i int) {

@@ -39,7 +39,7 @@ type Work struct {
 // A core takes this many requests at a time, in steps that are short for each.
 const requestsAtOnce = 128
 
-// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large.
+// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large but the work of many frames.
 func (e *Engine) Prepare(requests ...Request) []*Work {
 	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
 	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
