@@ -17,6 +17,7 @@ import (
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
@@ -147,11 +148,25 @@ func (s *server) streamItems(ctx context.Context, w io.Writer, job store.Job, o 
 	return nil
 }
 
+// widenTable gives a table the columns that a job's items need. It reads their own zones, one item's at a time.
+func (s *server) widenTable(ctx context.Context, table *ask.Table, job string) error {
+	largest, err := s.Store.LargestOptions(ctx, job)
+	if err != nil {
+		return err
+	}
+	release, err := memory.ClaimZones(ctx, s.Memory.Zones, largest)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.Store.EachOptions(ctx, job, table.Widen)
+}
+
 // streamCSV writes a row for each band of each item, or of each of its zones, and one for an item without statistics.
 func (s *server) streamCSV(ctx context.Context, w http.ResponseWriter, job store.Job, o options.Set) error {
 	table := ask.NewTable(ask.KindNamed(job.Kind), ask.ForSpreadsheets)
 	table.AddProperties(job.Options.Properties())
-	if err := s.Store.EachOptions(ctx, job.ID, table.Widen); err != nil {
+	if err := s.widenTable(ctx, table, job.ID); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")

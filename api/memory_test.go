@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -77,6 +78,7 @@ func paddedZones(width, bytes int) string {
 func TestZonesClaimMemoryUntilTheyAreAnswered(t *testing.T) {
 	c := startAdjusted(t, func(c *server.Config) { c.Memory.Results = 16 << 20 }) // Each pool of zones has 512 KiB.
 	id, zones := c.upload(fixture.Checkerboard), paddedZones(2, 100<<10)
+	finished := c.finish(c.submit("stats", object{}, object{"image": id, "zones": json.RawMessage(zones)}), "succeeded", 1, 0)
 	db, err := pgx.Connect(t.Context(), c.DatabaseURL)
 	must(t, err)
 	defer func() { must(t, db.Close(t.Context())) }()
@@ -95,10 +97,21 @@ func TestZonesClaimMemoryUntilTheyAreAnswered(t *testing.T) {
 		}
 	}
 	awaitClaims(512 << 10)
+	table := make(chan reply, 1)
+	go func() {
+		defer close(table)
+		table <- c.get("/v1/jobs/" + finished.ID + "/items?format=csv")
+	}()
+	select {
+	case <-table:
+		t.Error("a CSV read its items' zones without waiting for their memory")
+	case <-time.After(200 * time.Millisecond):
+	}
 	_, err = db.Exec(t.Context(), "ROLLBACK")
 	must(t, err)
 	equal(t, "zones", len(as[struct{ Zones []any }](<-answered, http.StatusOK).Zones), 1)
 	c.finish(j, "succeeded", 1, 0)
+	equal(t, "the CSV's status", (<-table).StatusCode, http.StatusOK)
 	awaitClaims(0)
 }
 

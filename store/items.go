@@ -108,6 +108,12 @@ func (s *Store) ReadItems(ctx context.Context, page ItemPage) (items []Item, nex
 	return items, "", 0, rows.Err()
 }
 
+// LargestOptions is the size, as text, of the largest options of a job's items. It may be 0 if all are small.
+func (s *Store) LargestOptions(ctx context.Context, job string) (bytes int64, err error) {
+	err = s.pool.QueryRow(ctx, "SELECT coalesce(max(octet_length(options::text)), 0) FROM items WHERE job = $1 AND bytes > 1024", job).Scan(&bytes)
+	return bytes, err
+}
+
 // EachOptions visits the options of a job's items, those that several share at least once.
 func (s *Store) EachOptions(ctx context.Context, job string, visit func(options.Set)) error {
 	rows, _ := s.pool.Query(ctx, "SELECT DISTINCT options::text FROM items WHERE job = $1", job)
