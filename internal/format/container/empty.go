@@ -25,6 +25,11 @@ type Emptiness struct {
 	Smears sync.Map
 }
 
+// A mask that a reader computes has a byte for each pixel: maskedIn for data, and otherwise 0.
+var maskFormat = raster.Format{Depth: 8}
+
+const maskedIn = 255
+
 // Values is a range of stored values, with both ends. The zero value holds none.
 type Values struct {
 	Low, High raster.Decimal

@@ -176,7 +176,7 @@ func (l *Level) ReadCell(src *source.Source, c Cell, window image.Rectangle, com
 	rect, place := grid.CellRect(c.Number), page.places[c.Number]
 	block := array.Block{Layout: page.layout.Moved(rect.Min), Rect: window}
 	if page.decompress != nil {
-		cell := codedCell{Source: src, Place: place, Size: rect.Size(), Frame: c.Frame}
+		cell := codedCell{Source: src, Place: place, Size: rect.Size(), Frame: c.Frame, Number: c.Number}
 		mostOfIt := 4*area(window) > 3*area(rect)
 		return l.locate(c, l.host.decompressed(page, c, &cell, mostOfIt, func(data []byte) {
 			block.Data = data

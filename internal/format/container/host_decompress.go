@@ -21,6 +21,7 @@ type codedCell struct {
 	Place  source.Range
 	Size   image.Point // of its part within the image
 	Frame  int
+	Number int
 
 	scratch *[]byte
 	readErr error // is the storage's, and no damage

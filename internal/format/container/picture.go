@@ -2,7 +2,11 @@ package container
 
 import (
 	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"errors"
 	"image"
+	"io"
 
 	"github.com/subband-dev/subband/internal/codec/jfif"
 	"github.com/subband-dev/subband/internal/fault"
@@ -40,7 +44,55 @@ func (f *File) readJPEG(src *source.Source) error {
 	}
 	h.color.attach(stream.ICC)
 	f.declare(l, &h)
+	return f.readJPEGMask(src, stream.Scan, stream.Size)
+}
+
+// readJPEGMask finds the mask that GDAL appends: a zlib stream after EOI, and then that stream's offset in 4 bytes.
+// It has a bit for each pixel, the lowest first. Rows are not padded, but the whole is as long as if they were.
+func (f *File) readJPEGMask(src *source.Source, scan int64, size image.Point) error {
+	const markAndMethod = "\xFF\xD9\x78" // EOI, and the first byte that zlib writes
+	end := src.Size() - 4
+	tail, err := src.View(source.Range{Offset: end, Length: 4}, nil)
+	if err != nil {
+		return err
+	}
+	start := int64(binary.LittleEndian.Uint32(tail))
+	if start <= scan || start >= end {
+		return nil
+	}
+	joint, err := src.View(source.Range{Offset: start - 2, Length: int64(len(markAndMethod))}, nil)
+	if err != nil || string(joint) != markAndMethod {
+		return err
+	}
+	mask := new(Level)
+	err = f.setWholeImage(mask, src, size, maskFormat, 1, func(dst, file []byte) error {
+		bits, err := inflateMask(file[start:end], (size.X+7)/8*size.Y)
+		if err != nil {
+			return fault.DamagedAt(start, "the mask after the JPEG image does not decompress (%v); nodata=none reads the image without it", err)
+		}
+		for i := range dst {
+			dst[i] = maskedIn * (bits[i/8] >> (i % 8) & 1)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	f.Levels[0].Mask = mask
+	f.declare(mask, new(header))
 	return nil
+}
+
+func inflateMask(coded []byte, length int) ([]byte, error) {
+	inflater, err := zlib.NewReader(bytes.NewReader(coded))
+	if err != nil {
+		return nil, err
+	}
+	bits, err := io.ReadAll(io.LimitReader(inflater, int64(length)+1)) // Reading to the end checks the sum.
+	if err == nil && len(bits) != length {
+		err = errors.New("it is not of the image's size")
+	}
+	return bits, err
 }
 
 // setWholeImage makes a level of a file that is decompressed in one piece, to big-endian samples, pixel after pixel.

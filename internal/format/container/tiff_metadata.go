@@ -148,7 +148,7 @@ func (r *tiffReader) readGDALTags(full *tiffLevel) error {
 	if slices.ContainsFunc(nodata, func(frame []Values) bool { return frame[0] != Values{} }) {
 		r.Empty.Nodata = nodata
 	}
-	return nil
+	return r.readNodataValues(full)
 }
 
 func (r *tiffReader) readNodata(p *page) (Values, error) {
