@@ -71,7 +71,7 @@ func listPath(name string) []*inputPath {
 	return paths
 }
 
-var errEmptyFolder = fault.New(fault.NotFound, "the folder holds no file, other than hidden ones")
+var errEmptyFolder = fault.New(fault.NotFound, "the folder holds no file, other than hidden ones and sidecars")
 
 func statPath(name, relative string) *inputPath {
 	info, err := os.Stat(name)
@@ -88,7 +88,7 @@ func listFolder(folder string) (paths []*inputPath) {
 			paths = append(paths, &inputPath{name: name, relative: relative, err: unreadable(err)})
 		case intake.Hidden(relative) && entry.IsDir():
 			return fs.SkipDir
-		case !intake.Hidden(relative) && !entry.IsDir():
+		case !intake.Hidden(relative) && !entry.IsDir() && !isSidecar(name):
 			p := statPath(name, relative)
 			if p.err == nil && !p.info.Mode().IsRegular() {
 				p.err = fault.New(fault.InvalidRequest, "this is not a plain file; if it is a pipe or a link to a folder, name it as an input itself")

@@ -123,6 +123,7 @@ func (s *session) finish(err error) error {
 type item struct {
 	input
 	index int
+	kind  *ask.Kind
 	*ask.Task
 	output string // the name of the file that it is written to, if any
 
@@ -147,7 +148,7 @@ func (s *session) each(ctx context.Context, kind *ask.Kind, adjust func(*item), 
 	tasks := func(yield func(*ask.Task) bool) {
 		index := 0
 		for in := range s.inputs(ctx) {
-			it := &item{input: in, index: index, Task: s.newTask(in, index)}
+			it := &item{input: in, index: index, kind: kind, Task: s.newTask(in, index)}
 			index++
 			adjust(it)
 			if undelivered.Store(it.Task, it); !yield(it.Task) {
@@ -185,11 +186,11 @@ func (s *session) tell(name, message string) {
 	_, _ = fmt.Fprintf(s.stderr, "subband: %s: %s\n", forTerminals(name), forTerminals(message))
 }
 
-// warn writes warnings' options as flags, and tells the first of each kind in full.
+// warn writes warnings' options as flags, and tells the first of each kind in full. Each sidecar has a way out of its own.
 func (s *session) warn(name string, warnings []fault.Warning) {
 	for i := range warnings {
 		w := &warnings[i]
-		if w.Detail = withFlags(w.Detail); !s.warned[w.Code] {
+		if w.Detail = withFlags(w.Detail); !s.warned[w.Code] || w.Code == sidecarIgnored {
 			s.warned[w.Code] = true
 			s.tell(name, "warning "+w.Code+": "+w.Detail)
 		}
@@ -208,6 +209,9 @@ func (s *session) conclude(it *item) ask.Item {
 	}
 	it.Result.Image = it.digest
 	concluded.State, concluded.Result = "succeeded", it.Result
+	if it.kind == ask.Stats || it.kind == ask.Decode {
+		it.Result.Warnings = append(slices.Clip(it.Result.Warnings), s.sidecarWarnings(it)...)
+	}
 	s.warn(it.name, it.Result.Warnings)
 	if v := it.Result.Validation; v != nil && !v.Valid {
 		s.anyFailed = true
