@@ -111,3 +111,15 @@ func TestValidateReportsForeignFilesAndAProfile(t *testing.T) {
 	call(t, 0, "validate", "m/good.jp2", "--profile", `{"reversible": true}`)
 	wantPhrases(t, call(t, 2, "validate", "m/good.jp2", "--profile", `{"level": 5}`).stderr, `no field "level"`)
 }
+
+func TestAnImageTooWideToTranscodeGetsAdviceThatFits(t *testing.T) {
+	const (
+		size   = "\x08\x00\x00\x00" + "\x00\x00\x00\x40" + "\x00\x00\x00\x00\x00\x00\x00\x00" // 2^27 by 64, at the origin
+		siz    = "\xFF\x51\x00\x29\x00\x00" + size + size + "\x00\x01\x07\x01\x01"
+		coding = "\xFF\x52\x00\x0C\x00\x00\x00\x01\x00\x00\x04\x04\x00\x01" + "\xFF\x5C\x00\x04\x40\x40"
+		sot    = "\xFF\x90\x00\x0A\x00\x00\x00\x00\x00\x00\x00\x01\xFF\x93"
+	)
+	emptyPackets := string(make([]byte, 4096))
+	inFolder(t, map[string][]byte{"wide.j2k": []byte("\xFF\x4F" + siz + coding + sot + emptyPackets + "\xFF\xD9")})
+	wantPhrases(t, call(t, 1, "transcode", "wide.j2k", "-o", "wide.j2c").stderr, "too wide to transcode", "--format=jph")
+}

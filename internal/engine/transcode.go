@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/jph"
@@ -91,11 +92,17 @@ func (e *Engine) Transcode(ctx context.Context, request TranscodeRequest) (*Tran
 	if e.items.Add(1); err != nil {
 		e.failed.Add(1)
 		t.Close()
+		if errors.Is(err, plan.ErrPartTooLarge) {
+			err = errTooWideToTranscode
+		}
 		return nil, err
 	}
 	e.codedBytes.Add(request.Source.Size())
 	return new(t.Transcoded), nil
 }
+
+var errTooWideToTranscode = fault.New(fault.TooLarge, "the image is too wide to transcode: a row of its code-blocks, in all components, "+
+	"needs more than the limit of 8 GiB of working memory; keep the file as it is, or decode it region by region with format=jph")
 
 type transcoder struct {
 	Transcoded

@@ -119,12 +119,15 @@ func (b *builder) addWindow(tile *codestream.Tile, component, number int, out im
 	return codestream.Split(w.reach, block.LL)
 }
 
+// ErrPartTooLarge is for a part whose coefficients cannot be addressed with 32 bits.
+var ErrPartTooLarge = fault.New(fault.TooLarge, "a part of the image needs more than the limit of %d words of working memory; "+
+	"ask for a smaller region or fewer bands", maxArenaWords)
+
 // layOut turns the offsets within the regions of the Levels' outputs into offsets in the arena.
 func (b *builder) layOut() error {
 	words := b.coefficients.words + b.inner.words + b.last.words
 	if words > maxArenaWords {
-		return fault.New(fault.TooLarge, "a part of the image needs more than the limit of %d words of working memory; "+
-			"ask for a smaller region or fewer bands", maxArenaWords)
+		return ErrPartTooLarge
 	}
 	u := b.unit
 	u.CoefficientWords, u.InnerWords, u.Words = int(b.coefficients.words), int(b.coefficients.words+b.inner.words), int(words)
