@@ -49,3 +49,17 @@ func TestTheMaskAfterAJPEGImageIsApplied(t *testing.T) {
 	checkFirstBand(t, s, "a mask", binary.LittleEndian.AppendUint32(file.Bytes(), uint32(start)), 3, 128)
 	checkFirstBand(t, s, "another trailer", append(file.Bytes(), "tail"...), 10, 128)
 }
+
+func TestATIFFOfStoredValuesKeepsScaleAndOffset(t *testing.T) {
+	s := newService(t, 1<<30)
+	file := tiffOf(row(1, []byte{10, 20}, map[int][]int{258: {8, 8}, 277: {2}}, gdalMetadata(
+		`<Item sample="0" role="scale">2</Item><Item sample="1" role="scale">0.5</Item><Item sample="1" role="offset">-3</Item>`)))
+	for query, want := range map[string]float64{
+		"": 20, "&bands=2": 7, "&bands=2&nodata=0": 7, "&rescale=true": 20, "&scale=3": 30, "&expression=b1": 10, "&bands=1&window=0,10": 255,
+	} {
+		_, output := mustAnswer(t, s, Decode, file, "format=tiff"+query)
+		if result, _ := mustAnswer(t, s, Stats, output, "rescale=true"); result.Bands[0].Mean.Float64() != want {
+			t.Errorf("%q: the output's value in units is %v, want %v", query, result.Bands[0].Mean, want)
+		}
+	}
+}

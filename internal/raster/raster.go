@@ -59,6 +59,9 @@ type Meaning struct {
 	// Unmasked is set for a view whose empty pixels have become NaN: it is the format that the colours had before.
 	Unmasked Format
 
+	// Rescales turns each band's stored values into the file's units. It is nil if there are none, or the values are not as stored.
+	Rescales []Rescale
+
 	// Pixels per metre, or 0 when unknown.
 	ResolutionX, ResolutionY float64
 
@@ -66,6 +69,9 @@ type Meaning struct {
 
 	Geo *geo.Reference // where these very pixels lie on the Earth, or nil
 }
+
+// Rescale maps a stored value v to v*Scale + Offset.
+type Rescale struct{ Scale, Offset float64 }
 
 // ColorSpace tells what the leading bands are.
 type ColorSpace uint8

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"image"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
@@ -44,11 +45,32 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	m.ResolutionX /= stepX
 	m.ResolutionY /= stepY
 	s.describeValues()
+	m.Rescales = s.bandRescales()
 	m.Nodata = s.sharedNodata()
 	m.NeedsMask = s.needsMask()
 	if channels == s.level.Channels(true) {
 		m.Shading = raster.Shading{}
 	}
+}
+
+// bandRescales gives one for each selected band, or nil if none would change a value.
+func (s *Selection) bandRescales() []raster.Rescale {
+	if s.subject != Samples || s.Rescale == nil && s.Rescales == nil {
+		return nil
+	}
+	identity := raster.Rescale{Scale: 1}
+	rescales := slices.Repeat([]raster.Rescale{identity}, len(s.Bands))
+	for i := range rescales {
+		if number := s.Bands[i].Number; number <= len(s.Rescales) {
+			rescales[i] = raster.Rescale(s.Rescales[number-1])
+		} else if s.Rescale != nil {
+			rescales[i] = raster.Rescale(*s.Rescale)
+		}
+	}
+	if !slices.ContainsFunc(rescales, func(r raster.Rescale) bool { return r != identity }) {
+		return nil
+	}
+	return rescales
 }
 
 // RescaleVaries is the code of the warning that the selected frames have different units.

@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -55,7 +56,7 @@ func tiffDirectory(strips *tiffStrips, dialect tiff.Dialect, start uint64, isLas
 	offsets := make([]uint64, len(lengths))
 	fields := maskFields(strips.maskWidth, img.Bands[0].Height)
 	if strips.maskWidth == 0 {
-		fields = slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo))
+		fields = slices.Concat(layoutFields(img, planar, sample), colorFields(img), resolutionFields(img.Meaning), geoFields(img.Geo), rescaleFields(img.Rescales))
 	}
 	fields = slices.Concat(fields, strips.fields(), []tiff.Entry{
 		{Tag: tiff.StripOffsets, Type: dialect.Offset, Values: offsets},
@@ -115,6 +116,19 @@ func colorFields(img *raster.Image) []tiff.Entry {
 		fields = append(fields, tiff.Integers(tiff.ICCProfile, tiff.Undefined, icc...))
 	}
 	return fields
+}
+
+// rescaleFields declares each band's scale and offset as GDAL does.
+func rescaleFields(rescales []raster.Rescale) []tiff.Entry {
+	if rescales == nil {
+		return nil
+	}
+	text := []byte("<GDALMetadata>")
+	for band, r := range rescales {
+		text = fmt.Appendf(text, `<Item name="SCALE" sample="%d" role="scale">%v</Item>`, band, r.Scale)
+		text = fmt.Appendf(text, `<Item name="OFFSET" sample="%d" role="offset">%v</Item>`, band, r.Offset)
+	}
+	return []tiff.Entry{tiff.Text(tiff.GDALMetadata, string(text)+"</GDALMetadata>")}
 }
 
 func geoFields(place *geo.Reference) (fields []tiff.Entry) {

@@ -44,6 +44,9 @@ func (q *Query) meaning() raster.Meaning {
 	m.Nodata = q.nodataOfPixels()
 	reading := &q.largest.reading
 	m.NeedsMask = m.NeedsMask && q.options.keepsDeclaredNodata(reading) && !q.options.computes(reading)
+	if reading.scales() {
+		m.Rescales = nil
+	}
 	if q.options.View != NoView && q.largest.declared.Any() {
 		m.Unmasked = q.unmaskedFormat()
 	}

@@ -49,7 +49,7 @@ func (c Choice) shade(img *raster.Image, extent func() (low, high float64), from
 	}
 	w = w.Of(img)
 	shaded := &raster.Image{Meaning: img.Meaning}
-	shaded.Shading, shaded.Nodata, shaded.Unmasked = raster.Shading{}, "", raster.Format{}
+	shaded.Shading, shaded.Nodata, shaded.Unmasked, shaded.Rescales = raster.Shading{}, "", raster.Format{}, nil
 	for i := range colors {
 		shaded.Bands = append(shaded.Bands, w.OfBand(i).Apply(&colors[i], from))
 	}
