@@ -54,6 +54,10 @@ func (s *session) sidecarWarnings(it *item) []fault.Warning {
 	}
 	switch {
 	case s.options.Nodata != "":
+	case own.Palette && own.Alpha: // GDAL has made that entry transparent too.
+	case own.Palette && len(byBand) == 1 && own.Nodata == "":
+		tell(metadataSidecar, "declares the palette index %s empty; add color=raw and nodata=%[1]s for the other indices, "+
+			"or convert the file to TIFF with gdal_translate", byBand[0])
 	case len(byBand) > 1:
 		tell(metadataSidecar, "gives the bands the no-data values %v; take one band at a time, with its value as --nodata", byBand)
 	case len(byBand) == 1 && (own.Nodata == "" || own.Nodata.Float64() != byBand[0].Float64()):
