@@ -65,7 +65,7 @@ type validator struct {
 
 func (e *Engine) newValidator(request Request) *validator {
 	v := &validator{engine: e, request: request, stripBytes: min(stripBytes, e.config.MaxPixelBytes)}
-	v.Defects, v.Backend, v.Device = container.NewSurvey(), CPU, e.cpu.Name()
+	v.Defects, v.Backend, v.Device = container.NoDefects(), CPU, e.cpu.Name()
 	return v
 }
 
@@ -86,7 +86,7 @@ func (v *validator) validate(ctx context.Context) (err error) {
 	if err := cmp.Or(v.file.CheckBoxes(src, &v.Defects), v.CheckProfile(v.request.Profile, v.Coding)); err != nil {
 		return err
 	}
-	if err := v.file.Survey(ctx, src, &v.Defects); err != nil {
+	if err := v.file.FindDefects(ctx, src, &v.Defects); err != nil {
 		return err
 	}
 	if v.whole, err = v.selectStored(plan.Options{}); err != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// addBlocks lists the coded blocks of all windows, tile by tile.
+// addBlocks lists the coded blocks of all extents, tile by tile.
 func (b *builder) addBlocks() error {
 	// Uncoded blocks take no room in the file, so its size bounds what is worth reserving.
 	expected := int(min(int64(b.cells), b.src.Size()))
@@ -14,9 +14,9 @@ func (b *builder) addBlocks() error {
 	u.Blocks = make([]Block, 0, expected)
 	b.reader.Ranges, b.reader.Segments = make([]source.Range, 0, expected), make([]uint32, 0, expected)
 	b.reader.Lenient = b.partial
-	for first := range b.windows {
-		if tile := b.windows[first].tile; tile != nil {
-			if err := b.addBlocksOfTile(tile, b.windows[first:]); err != nil {
+	for first := range b.extents {
+		if tile := b.extents[first].tile; tile != nil {
+			if err := b.addBlocksOfTile(tile, b.extents[first:]); err != nil {
 				return err
 			}
 		}
@@ -26,14 +26,14 @@ func (b *builder) addBlocks() error {
 	return nil
 }
 
-// addBlocksOfTile serves those of the windows that are the tile's, and marks them by clearing their tile.
-func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []extent) error {
+// addBlocksOfTile serves those of the extents that are the tile's, and marks them by clearing their tile.
+func (b *builder) addBlocksOfTile(tile *codestream.Tile, extents []extent) error {
 	b.wants = b.wants[:0]
 	finest := 0
-	for i := range windows {
-		if w := &windows[i]; w.tile == tile {
-			b.wants = append(b.wants, codestream.Want{Component: w.res.Component, Resolution: w.res.Number, Rect: w.reach})
-			finest = max(finest, w.res.Number)
+	for i := range extents {
+		if e := &extents[i]; e.tile == tile {
+			b.wants = append(b.wants, codestream.Want{Component: e.res.Component, Resolution: e.res.Number, Rect: e.reach})
+			finest = max(finest, e.res.Number)
 		}
 	}
 	var err error
@@ -42,25 +42,25 @@ func (b *builder) addBlocksOfTile(tile *codestream.Tile, windows []extent) error
 	}
 	b.unit.Warnings = fault.AddWarnings(b.unit.Warnings, b.index.Warnings...)
 	for number := range finest + 1 {
-		for i := range windows {
-			if w := &windows[i]; w.tile == tile && w.res.Number == number {
-				if err := b.addBlocksOfWindow(w); err != nil {
+		for i := range extents {
+			if e := &extents[i]; e.tile == tile && e.res.Number == number {
+				if err := b.addBlocksOfExtent(e); err != nil {
 					return err
 				}
-				w.tile = nil
+				e.tile = nil
 			}
 		}
 	}
 	return nil
 }
 
-func (b *builder) addBlocksOfWindow(w *extent) error {
-	subbands := w.res.Subbands()
+func (b *builder) addBlocksOfExtent(e *extent) error {
+	subbands := e.res.Subbands()
 	for i := range subbands {
-		b.reader.Begin(&b.index, &w.res, &subbands[i], b.layerLimit)
-		for y := w.cells[i].Min.Y; y < w.cells[i].Max.Y; y++ {
-			for x := w.cells[i].Min.X; x < w.cells[i].Max.X; x++ {
-				if err := b.addBlock(w, &w.planes[i], x, y); err != nil {
+		b.reader.Begin(&b.index, &e.res, &subbands[i], b.layerLimit)
+		for y := e.cells[i].Min.Y; y < e.cells[i].Max.Y; y++ {
+			for x := e.cells[i].Min.X; x < e.cells[i].Max.X; x++ {
+				if err := b.addBlock(e, &e.planes[i], x, y); err != nil {
 					return err
 				}
 			}
@@ -69,7 +69,7 @@ func (b *builder) addBlocksOfWindow(w *extent) error {
 	return nil
 }
 
-func (b *builder) addBlock(w *extent, plane *Plane, x, y int) error {
+func (b *builder) addBlock(e *extent, plane *Plane, x, y int) error {
 	r := &b.reader
 	ranges, segments := len(r.Ranges), len(r.Segments)
 	var found codestream.Block
@@ -83,7 +83,7 @@ func (b *builder) addBlock(w *extent, plane *Plane, x, y int) error {
 	out.Offset, out.Stride = uint32(plane.At(found.Corner.X, found.Corner.Y)), uint32(plane.Rect.Dx())
 	out.Ranges = Span{First: uint32(ranges), Count: uint32(len(r.Ranges) - ranges)}
 	out.Segments = Span{First: uint32(segments), Count: uint32(len(r.Segments) - segments)}
-	out.Tile, out.Component, out.Resolution = uint16(w.tile.Number), uint16(w.res.Component), uint8(w.res.Number)
+	out.Tile, out.Component, out.Resolution = uint16(e.tile.Number), uint16(e.res.Component), uint8(e.res.Number)
 	out.X, out.Y = uint32(found.Corner.X), uint32(found.Corner.Y)
 	return nil
 }

@@ -127,18 +127,18 @@ func (s *Selection) placeCoverage() {
 // coverageUnit is 1 where the file holds a part's tiles, and 0 where it omits them or a cut has taken them.
 func (s *Selection) coverageUnit(src *source.Source, p Part) (*Unit, error) {
 	b := builder{unit: &Unit{Sparse: true}}
-	cover := func(window image.Rectangle, held bool) {
+	cover := func(onGrid image.Rectangle, held bool) {
 		value := int32(0)
 		if held {
 			value = 1
 		}
 		for band := range s.Bands {
-			b.addFlat(band, s.bandRect(band, Part{Plane: p.Plane, Window: window, clip: p.clip}), value)
+			b.addFlat(band, s.bandRect(band, Part{Plane: p.Plane, Rect: onGrid, clip: p.clip}), value)
 		}
 	}
 	omitted := s.level.IsOmitted(s.cellOf(p))
 	if omitted || !s.partial {
-		cover(p.Window, !omitted || !s.omittedIsEmpty())
+		cover(p.Rect, !omitted || !s.omittedIsEmpty())
 		return b.unit, b.layOut()
 	}
 	c, err := s.level.Codestream(src, s.cellOf(p))
@@ -146,16 +146,16 @@ func (s *Selection) coverageUnit(src *source.Source, p Part) (*Unit, error) {
 		return nil, err
 	}
 	if c.Stream == nil {
-		cover(p.Window, c.Cut == nil)
+		cover(p.Rect, c.Cut == nil)
 		return b.unit, b.layOut()
 	}
 	origin := s.level.Origin(p.Cell)
-	for tile := range c.Stream.TilesOver(p.Window.Sub(origin)) {
+	for tile := range c.Stream.TilesOver(p.Rect.Sub(origin)) {
 		lost, err := c.Stream.Lost(c.Source(src), tile)
 		if err != nil {
 			return nil, c.Locate(err)
 		}
-		cover(c.Stream.TileRect(tile).Add(origin).Intersect(p.Window), !lost)
+		cover(c.Stream.TileRect(tile).Add(origin).Intersect(p.Rect), !lost)
 	}
 	return b.unit, b.layOut()
 }

@@ -64,59 +64,59 @@ func (b *builder) addGroups() error {
 	return b.layOut()
 }
 
-// addComponent adds the windows and Levels that give a rectangle of a tile-component.
+// addComponent adds the extents and Levels that give a rectangle of a tile-component.
 func (b *builder) addComponent(tile *codestream.Tile, component int, rect image.Rectangle) Component {
 	style, format := &tile.Styles[component], b.stream.Components[component].Format
-	top, first := int(style.Levels)-b.dropped(), len(b.windows)
+	top, first := int(style.Levels)-b.dropped(), len(b.extents)
 	for number := top; number >= 0 && !rect.Empty(); number-- {
-		rect = b.addWindow(tile, component, number, rect)
+		rect = b.addExtent(tile, component, number, rect)
 	}
 	member := Component{Level: -1, Depth: format.Depth, Signed: format.Signed}
-	for i := len(b.windows) - 1; i >= first; i-- {
-		w := &b.windows[i]
-		if w.res.Number == 0 {
-			member.Plane = w.planes[0]
+	for i := len(b.extents) - 1; i >= first; i-- {
+		e := &b.extents[i]
+		if e.res.Number == 0 {
+			member.Plane = e.planes[0]
 			continue
 		}
 		region := &b.inner
-		if w.res.Number == top {
+		if e.res.Number == top {
 			region = &b.last
 		}
 		below := member.Plane
-		member.Plane, member.Level = region.place(w.out), len(b.unit.Levels)
+		member.Plane, member.Level = region.place(e.out), len(b.unit.Levels)
 		b.unit.Levels = append(b.unit.Levels, Synthesis{
-			Reversible: style.Reversible, Height: top - w.res.Number, Bounds: w.res.Rect,
-			In: [4]Plane{below, w.planes[0], w.planes[1], w.planes[2]}, Out: member.Plane,
+			Reversible: style.Reversible, Height: top - e.res.Number, Bounds: e.res.Rect,
+			In: [4]Plane{below, e.planes[0], e.planes[1], e.planes[2]}, Out: member.Plane,
 		})
 	}
 	return member
 }
 
-// addWindow places the subbands that a rectangle of a resolution depends on, and returns what it
+// addExtent places the subbands that a rectangle of a resolution depends on, and returns what it
 // needs of the resolution below.
-func (b *builder) addWindow(tile *codestream.Tile, component, number int, out image.Rectangle) image.Rectangle {
-	b.windows = append(b.windows, extent{})
-	w := &b.windows[len(b.windows)-1]
-	w.tile, w.out, w.reach = tile, out, out
-	tile.Resolution(component, number, &w.res)
+func (b *builder) addExtent(tile *codestream.Tile, component, number int, out image.Rectangle) image.Rectangle {
+	b.extents = append(b.extents, extent{})
+	e := &b.extents[len(b.extents)-1]
+	e.tile, e.out, e.reach = tile, out, out
+	tile.Resolution(component, number, &e.res)
 	if number > 0 {
 		margin := 4
 		if tile.Styles[component].Reversible {
 			margin = 2
 		}
-		w.reach = out.Inset(-margin).Intersect(w.res.Rect)
+		e.reach = out.Inset(-margin).Intersect(e.res.Rect)
 	}
-	subbands := w.res.Subbands()
+	subbands := e.res.Subbands()
 	for i := range subbands {
-		rect := w.reach
+		rect := e.reach
 		if number > 0 {
 			rect = codestream.Split(rect, subbands[i].Orientation)
 		}
-		w.cells[i] = w.res.BlocksOver(rect)
-		w.planes[i] = b.coefficients.place(w.res.Cover(&subbands[i], w.cells[i]))
-		b.cells += w.cells[i].Dx() * w.cells[i].Dy()
+		e.cells[i] = e.res.BlocksOver(rect)
+		e.planes[i] = b.coefficients.place(e.res.Cover(&subbands[i], e.cells[i]))
+		b.cells += e.cells[i].Dx() * e.cells[i].Dy()
 	}
-	return codestream.Split(w.reach, block.LL)
+	return codestream.Split(e.reach, block.LL)
 }
 
 // ErrPartTooLarge is for a part whose coefficients cannot be addressed with 32 bits.

@@ -14,7 +14,7 @@ func (s *Selection) OnHost() bool { return s.level.OnHost() }
 // InPlace reports whether the bands lie in the file as they are, where their Array says. Scans then need no parts.
 func (s *Selection) InPlace() bool { return s.Bands[0].Array != nil }
 
-// HostSectionSamples is a size for Windows that suits a core's caches, and yet cuts no compressed cell.
+// HostSectionSamples is a size for Areas that suits a core's caches, and yet cuts no compressed cell.
 func (s *Selection) HostSectionSamples() int64 {
 	samples := int64(1 << 20)
 	for _, frame := range s.Frames {
@@ -77,8 +77,8 @@ func (s *Selection) picked(r image.Rectangle) image.Rectangle {
 	return codestream.Scale(r, unitStep, s.pick)
 }
 
-// hostWindows joins whole cells up to maxSamples, and cuts a larger cell into runs of rows.
-func (s *Selection) hostWindows(maxSamples int64) (windows []Area) {
+// hostAreas joins whole cells up to maxSamples, and cuts a larger cell into runs of rows.
+func (s *Selection) hostAreas(maxSamples int64) (areas []Area) {
 	if s.area.Empty() { // a narrow region may fall between an overview's samples
 		return nil
 	}
@@ -87,14 +87,14 @@ func (s *Selection) hostWindows(maxSamples int64) (windows []Area) {
 	}
 	add := func(frame int, r image.Rectangle) {
 		if rect := s.picked(r); !rect.Empty() {
-			windows = append(windows, Area{Frame: frame, Rect: rect})
+			areas = append(areas, Area{Frame: frame, Rect: rect})
 		}
 	}
 	if layout, _ := s.level.InPlace(); s.InPlace() {
 		for _, piece := range layout.Pieces(s.area, len(s.Bands), maxSamples) {
 			add(0, piece)
 		}
-		return windows
+		return areas
 	}
 	pixels := int(max(maxSamples/int64(len(s.Bands)), 1))
 	for i, frame := range s.Frames {
@@ -110,7 +110,7 @@ func (s *Selection) hostWindows(maxSamples int64) (windows []Area) {
 			eachPiece(cells, image.Pt(width, pixels/width), func(piece image.Rectangle) { add(i, piece) })
 		})
 	}
-	return windows
+	return areas
 }
 
 // eachPiece cuts a rectangle into pieces of at most that size, in row order.
@@ -123,7 +123,7 @@ func eachPiece(r image.Rectangle, size image.Point, visit func(image.Rectangle))
 }
 
 func (s *Selection) hostParts() (parts []Part) {
-	for _, w := range s.hostWindows(s.HostSectionSamples()) {
+	for _, w := range s.hostAreas(s.HostSectionSamples()) {
 		parts = append(parts, s.coverOnHost(w)...)
 	}
 	return parts
@@ -136,7 +136,7 @@ func (s *Selection) coverOnHost(w Area) (parts []Part) {
 		for cell, share := range s.level.HostCellsOver(s.Frames[w.Frame], plane, within) {
 			if !s.picked(share).Empty() {
 				samples := area(share) * int64(len(s.Bands)/len(s.planes))
-				parts = append(parts, Part{Frame: w.Frame, Plane: plane, Cell: cell, Window: share, Samples: samples})
+				parts = append(parts, Part{Frame: w.Frame, Plane: plane, Cell: cell, Rect: share, Samples: samples})
 			}
 		}
 	}

@@ -39,17 +39,17 @@ func (s *Selection) ReadPart(src *source.Source, p Part, to Canvas) ([]fault.War
 			held = 1
 		}
 		for _, band := range bands {
-			to.fill(band, s.picked(p.Window), held)
+			to.fill(band, s.picked(p.Rect), held)
 		}
 		return nil, nil
 	case absence != container.Present:
 		for _, band := range bands {
-			to.fill(band, s.picked(p.Window), s.fill(p.Frame, band))
+			to.fill(band, s.picked(p.Rect), s.fill(p.Frame, band))
 		}
 		return warnings, nil
 	}
 	slices.Sort(components)
-	return nil, s.level.ReadCell(src, s.cellOf(p), p.Window, slices.Compact(components), func(block *array.Block) {
+	return nil, s.level.ReadCell(src, s.cellOf(p), p.Rect, slices.Compact(components), func(block *array.Block) {
 		for _, band := range bands {
 			if s.Bands[band].channel.Conversion == container.AsStored {
 				s.copyBand(&to, band, block)
@@ -67,7 +67,7 @@ func (s *Selection) Prefetch(src *source.Source, parts []Part) {
 	}
 	var ranges []source.Range
 	for _, p := range parts {
-		ranges = append(ranges, s.level.BytesOf(s.cellOf(p), p.Window))
+		ranges = append(ranges, s.level.BytesOf(s.cellOf(p), p.Rect))
 	}
 	src.Prefetch(slices.DeleteFunc(ranges, func(r source.Range) bool { return r.Length == 0 || r.End() > src.Size() })...)
 }
@@ -77,7 +77,7 @@ func (s *Selection) CheckPart(src *source.Source, p Part) error {
 	if absence, _ := s.level.Absence(src, s.cellOf(p)); absence != container.Present {
 		return nil
 	}
-	return s.level.ReadCell(src, s.cellOf(p), p.Window, nil, func(*array.Block) {})
+	return s.level.ReadCell(src, s.cellOf(p), p.Rect, nil, func(*array.Block) {})
 }
 
 func (c *Canvas) fill(band int, r image.Rectangle, bits uint64) {

@@ -28,9 +28,9 @@ var mappings = [...]Mapping{
 func (b *builder) addOutputs(p Part) error {
 	b.unit.Outputs = make([]Output, 0, len(b.Bands))
 	origin := b.level.Origin(p.Cell)
-	window := p.Window.Sub(origin)
-	for tile := range b.stream.TilesOver(window) {
-		p.Tile, p.Window = tile, b.stream.TileRect(tile).Intersect(window).Add(origin)
+	onGrid := p.Rect.Sub(origin)
+	for tile := range b.stream.TilesOver(onGrid) {
+		p.Tile, p.Rect = tile, b.stream.TileRect(tile).Intersect(onGrid).Add(origin)
 		for band := range b.Bands {
 			if err := b.addOutputsOfBand(p, band, origin); err != nil {
 				return err

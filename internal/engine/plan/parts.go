@@ -15,7 +15,7 @@ type Part struct {
 	Plane   int             // of the frame
 	Cell    int             // of the plane, in row order
 	Tile    int             // of that codestream
-	Window  image.Rectangle // on the reference grid, within the tile
+	Rect    image.Rectangle // on the reference grid, within the tile
 	Samples int64           // component samples that it reconstructs, margins aside
 
 	clip image.Rectangle // on the bands' grids; unless it is empty, Outputs stay within it
@@ -29,7 +29,7 @@ type Area struct {
 
 var unitStep = image.Pt(1, 1)
 
-// Parts cuts the selection into tiles, and a tile above maxSamples into squarish windows.
+// Parts cuts the selection into tiles, and a tile above maxSamples into squarish pieces.
 // The Outputs of one frame's parts cover each Band.Rect exactly once. It reads nothing. On the host, a part is a cell.
 func (s *Selection) Parts(maxSamples int64) (parts []Part) {
 	if s.OnHost() {
@@ -51,26 +51,26 @@ func inEveryFrame[T any](first []T, frames int, frameOf func(*T) *int) []T {
 	return all
 }
 
-// Windows covers the bands' Rect once for each frame: along the file's tiles as Parts does,
+// Areas covers the bands' Rect once for each frame: along the file's tiles as Parts does,
 // or on the host in runs of cells or of the file's bytes.
-func (s *Selection) Windows(maxSamples int64) (windows []Area) {
+func (s *Selection) Areas(maxSamples int64) (areas []Area) {
 	if s.OnHost() {
-		return s.hostWindows(maxSamples)
+		return s.hostAreas(maxSamples)
 	}
-	if maxSamples > 0 { // a window has a part in each plane
+	if maxSamples > 0 { // an area has a part in each plane
 		maxSamples = max(maxSamples/int64(len(s.planes)), 1)
 	}
 	parts := s.Parts(maxSamples)
-	windows = make([]Area, 0, len(parts))
+	areas = make([]Area, 0, len(parts))
 	for _, p := range parts {
 		if rect := s.bandRect(0, p); !rect.Empty() {
-			windows = append(windows, Area{Frame: p.Frame, Rect: rect})
+			areas = append(areas, Area{Frame: p.Frame, Rect: rect})
 		}
 	}
-	return windows
+	return areas
 }
 
-// Cover lists the parts whose Outputs give exactly w.Rect of every band. For one of Windows(n),
+// Cover lists the parts whose Outputs give exactly w.Rect of every band. For one of Areas(n),
 // that is the Part that Parts(n) has.
 func (s *Selection) Cover(w Area) (parts []Part) {
 	if s.OnHost() {
@@ -116,11 +116,11 @@ func (s *Selection) eachTile(within image.Rectangle, visit func(Part)) {
 		origin := s.level.Origin(cell)
 		share := within.Intersect(s.level.CellRect(cell)).Sub(origin)
 		if s.subject == Coverage || !share.In(s.model.Image) { // the model may be a short tile of the border
-			inEachPlane(Part{Cell: cell, Window: share.Add(origin)})
+			inEachPlane(Part{Cell: cell, Rect: share.Add(origin)})
 			continue
 		}
 		for tile := range s.model.TilesOver(share) {
-			inEachPlane(Part{Cell: cell, Tile: tile, Window: s.model.TileRect(tile).Intersect(share).Add(origin)})
+			inEachPlane(Part{Cell: cell, Tile: tile, Rect: s.model.TileRect(tile).Intersect(share).Add(origin)})
 		}
 	}
 }
@@ -130,16 +130,16 @@ func (s *Selection) appendParts(parts []Part, p Part, step image.Point, maxSampl
 	if !s.hasOutput(p) {
 		return parts
 	}
-	pixels := codestream.Scale(p.Window, step, s.Reduce)
-	window := s.lift(pixels, step).Intersect(p.Window)
-	p.Window, p.Samples = window, s.samplesIn(window)
+	pixels := codestream.Scale(p.Rect, step, s.Reduce)
+	onGrid := s.lift(pixels, step).Intersect(p.Rect)
+	p.Rect, p.Samples = onGrid, s.samplesIn(onGrid)
 	if p.Samples <= maxSamples || maxSamples <= 0 || area(pixels) == 1 {
 		return append(parts, p)
 	}
 	size := pieceSize(pixels.Size(), float64(maxSamples)/float64(p.Samples))
 	for y := pixels.Min.Y; y < pixels.Max.Y; y += size.Y {
 		for x := pixels.Min.X; x < pixels.Max.X; x += size.X {
-			p.Window = s.lift(image.Rect(x, y, x+size.X, y+size.Y), step).Intersect(window)
+			p.Rect = s.lift(image.Rect(x, y, x+size.X, y+size.Y), step).Intersect(onGrid)
 			parts = s.appendParts(parts, p, step, maxSamples)
 		}
 	}
@@ -165,7 +165,7 @@ func (s *Selection) bandRect(band int, p Part) image.Rectangle {
 	if s.Bands[band].channel.Plane != p.Plane {
 		return image.Rectangle{}
 	}
-	rect := codestream.Scale(p.Window, s.Bands[band].channel.Step, s.Reduce)
+	rect := codestream.Scale(p.Rect, s.Bands[band].channel.Step, s.Reduce)
 	if !p.clip.Empty() {
 		return rect.Intersect(p.clip)
 	}
@@ -181,9 +181,9 @@ func (s *Selection) hasOutput(p Part) bool {
 	return false
 }
 
-func (s *Selection) samplesIn(window image.Rectangle) (total int64) {
+func (s *Selection) samplesIn(onGrid image.Rectangle) (total int64) {
 	for _, c := range s.components {
-		total += area(codestream.Scale(window, s.model.Components[c].Step, s.dropped()))
+		total += area(codestream.Scale(onGrid, s.model.Components[c].Step, s.dropped()))
 	}
 	return total
 }

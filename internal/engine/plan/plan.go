@@ -9,7 +9,7 @@ import (
 )
 
 // builder makes a Unit in three stages: the Outputs and the samples that they need (outputs.go),
-// the wavelet windows that give those samples (windows.go), and their blocks (blocks.go).
+// the extents of subbands that give those samples (extents.go), and their blocks (blocks.go).
 // Its lists are scratch, kept from unit to unit.
 type builder struct {
 	*Selection
@@ -19,14 +19,14 @@ type builder struct {
 
 	needs   []need // one for each of the unit's Groups
 	needAt  map[needKey]int
-	windows []extent
+	extents []extent
 	wants   []codestream.Want
 	index   codestream.Index
 	reader  codestream.BlockReader
 
 	taps                      []Tap // the unit's, not yet given out
 	inner, last, coefficients arenaRegion
-	cells                     int // blocks that the windows touch
+	cells                     int // blocks that the extents touch
 }
 
 var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKey]int{}} }}
@@ -70,9 +70,9 @@ func (b *builder) build(p Part) error {
 func (b *builder) release() {
 	clear(b.needs)
 	clear(b.needAt)
-	clear(b.windows)
+	clear(b.extents)
 	b.reader.Release()
-	*b = builder{needs: b.needs[:0], needAt: b.needAt, windows: b.windows[:0], wants: b.wants, reader: b.reader}
+	*b = builder{needs: b.needs[:0], needAt: b.needAt, extents: b.extents[:0], wants: b.wants, reader: b.reader}
 	builderPool.Put(b)
 }
 

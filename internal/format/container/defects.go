@@ -58,8 +58,8 @@ type DamagedTile struct {
 	Detail string     `json:"detail"`
 }
 
-// NewSurvey returns a survey with nothing in it.
-func NewSurvey() Defects {
+// NoDefects returns empty lists, which JSON shows as such.
+func NoDefects() Defects {
 	return Defects{Departures: []Departure{}, DamagedTiles: []DamagedTile{}, seen: map[departureKey]bool{}, damaged: map[Tile]bool{}}
 }
 
@@ -130,8 +130,8 @@ func (s *Defects) addWarnings(warnings []fault.Warning) {
 	}
 }
 
-// Survey reads every header of the file, and goes on past damage. It decodes no code-block.
-func (f *File) Survey(ctx context.Context, src *source.Source, s *Defects) error {
+// FindDefects reads every header of the file, and goes on past damage. It decodes no code-block.
+func (f *File) FindDefects(ctx context.Context, src *source.Source, s *Defects) error {
 	if err := s.AddFault(src, f.Cut); err != nil {
 		return err
 	}
@@ -141,10 +141,10 @@ func (f *File) Survey(ctx context.Context, src *source.Source, s *Defects) error
 		var current *Codestream
 		err := f.eachTile(src, level, func(t Tile, c *Codestream, err error) error {
 			if err == nil && c != current {
-				current, err = c, f.surveyCodestream(src, c, s)
+				current, err = c, f.findCodestreamDefects(src, c, s)
 			}
 			if err == nil {
-				err = f.surveyTile(src, c, t, s)
+				err = f.findTileDefects(src, c, t, s)
 			}
 			return cmp.Or(s.AddDamage(t, err), ctx.Err())
 		})
@@ -155,7 +155,7 @@ func (f *File) Survey(ctx context.Context, src *source.Source, s *Defects) error
 	return nil
 }
 
-func (f *File) surveyCodestream(src *source.Source, c *Codestream, s *Defects) error {
+func (f *File) findCodestreamDefects(src *source.Source, c *Codestream, s *Defects) error {
 	if c.Stream == nil {
 		return c.Cut
 	}
@@ -172,7 +172,7 @@ func (f *File) surveyCodestream(src *source.Source, c *Codestream, s *Defects) e
 	return nil
 }
 
-func (f *File) surveyTile(src *source.Source, c *Codestream, t Tile, s *Defects) error {
+func (f *File) findTileDefects(src *source.Source, c *Codestream, t Tile, s *Defects) error {
 	if c.Stream == nil {
 		return nil
 	}

@@ -70,7 +70,7 @@ func FuzzNPY(f *testing.F) {
 		slices.Concat([]byte("\x93NUMPY\x02\x00\x37\x00\x00\x00{'descr':'|b1','fortran_order':True,'shape':(2,8,3),}\n "), data))
 }
 
-// fuzzFiles holds any bytes to the contract: a coded error, or a file that can be described, surveyed and decoded.
+// fuzzFiles holds any bytes to the contract: a coded error, or a file that can be described, validated and decoded.
 func fuzzFiles(f *testing.F, seeds ...[]byte) {
 	for i, seed := range seeds {
 		if _, err := tryDecode(f, seed, plan.Options{}); err != nil {
@@ -95,10 +95,10 @@ func fuzzFiles(f *testing.F, seeds ...[]byte) {
 		o.Level = int(choice>>2&1) % len(file.Levels)
 		o.Frame = new(int(choice>>4&1) % file.Levels[o.Level].Frames)
 		wantCode(t, decodeAny(t, file, src, o))
-		survey := container.NewSurvey()
-		wantCode(t, file.Survey(t.Context(), src, &survey))
-		if err := file.Verify(src); err == nil && file.Cut == nil && !o.Partial && survey.DamagedTileCount > 0 {
-			t.Fatalf("Verify passes what has %+v", survey.DamagedTiles)
+		defects := container.NoDefects()
+		wantCode(t, file.FindDefects(t.Context(), src, &defects))
+		if err := file.Verify(src); err == nil && file.Cut == nil && !o.Partial && defects.DamagedTileCount > 0 {
+			t.Fatalf("Verify passes what has %+v", defects.DamagedTiles)
 		} else {
 			wantCode(t, err)
 		}

@@ -15,13 +15,13 @@ import (
 // departuresOf gives the codes of all that validation finds without decoding.
 func departuresOf(t testing.TB, data []byte) (codes []string) {
 	t.Helper()
-	src, defects := source.FromBytes(data), NewSurvey()
+	src, defects := source.FromBytes(data), NoDefects()
 	f, err := OpenAs(src, Limits{}, Hints{Partial: true})
 	if err == nil {
 		err = f.CheckBoxes(src, &defects)
 	}
 	if err == nil {
-		err = f.Survey(t.Context(), src, &defects)
+		err = f.FindDefects(t.Context(), src, &defects)
 	}
 	if err := defects.AddFault(src, err); err != nil {
 		t.Fatal(err)
@@ -245,7 +245,7 @@ func TestHouseProfiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(text, err)
 		}
-		defects := NewSurvey()
+		defects := NoDefects()
 		var got []string
 		err = defects.CheckProfile(profile, new(f.Info()))
 		for _, d := range defects.Departures {
@@ -270,9 +270,9 @@ func FuzzRules(f *testing.F) {
 		f.Add([]byte(c.file))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		src, defects := source.FromBytes(data), NewSurvey()
+		src, defects := source.FromBytes(data), NoDefects()
 		if file, err := OpenAs(src, Limits{Samples: 1 << 20}, Hints{Partial: true}); err == nil && file.CheckBoxes(src, &defects) == nil {
-			_ = file.Survey(t.Context(), src, &defects)
+			_ = file.FindDefects(t.Context(), src, &defects)
 		}
 		for _, d := range defects.Departures {
 			if d.Offset < 0 || d.Offset > src.Size() {

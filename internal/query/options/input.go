@@ -48,7 +48,7 @@ func (s *Shared) Input(own map[string]json.RawMessage) (image string, o Set, err
 		return image, o, err
 	case !isNull(one):
 		return "", o, invalid(`an input has "image" or "images", not both`)
-	case s.scope&question == 0:
+	case s.scope&reading == 0:
 		return "", o, invalid(`this kind of job takes one image in each input, as in {"image": "ID"}`)
 	}
 	if o.Images, err = namedImages(several); err != nil {

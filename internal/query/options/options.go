@@ -76,7 +76,7 @@ func (s Set) Plan() plan.Options {
 	return o
 }
 
-// Asked returns the question, or nil if it is the plain one.
+// Asked returns the analysis, or nil if it is the plain one.
 func (s *Set) Asked() *analysis.Options {
 	if reflect.ValueOf(&s.Options).Elem().IsZero() {
 		return nil

@@ -23,7 +23,7 @@ type Piece struct {
 // Sections cuts the scan along the tiles of Images[0], and leaves out what no target touches.
 // maxSamples counts the samples of all Images together, shifts aside.
 func (s *Scan) Sections(maxSamples int64) []Section {
-	all := s.Images[0].Selection.Windows(s.shareOfFirst(maxSamples))
+	all := s.Images[0].Selection.Areas(s.shareOfFirst(maxSamples))
 	targets := make([][]int, len(s.Zones))
 	for i, t := range s.Targets {
 		targets[t.Zone] = append(targets[t.Zone], i)

@@ -26,7 +26,7 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	node := series{out: out}
 	node.with("version", s.version).put("build_info", "The running version.", 1)
 	t := s.engine.Totals()
-	const items, samples = "Questions put to the engine.", "Samples decoded."
+	const items, samples = "Requests that the engine ran.", "Samples decoded."
 	node.with("outcome", "succeeded").put("items_total", items, t.Items-t.Failed)
 	node.with("outcome", "failed").put("items_total", items, t.Failed)
 	node.with("backend", "gpu").put("samples_total", samples, t.GPUSamples)
