@@ -17,8 +17,8 @@ type headerBits struct {
 
 	padding uint32 // the bits that align skipped
 
-	// More bytes come from window, unless the headers are packed and data has them all.
-	window     *readAhead
+	// More bytes come from ahead, unless the headers are packed and data has them all.
+	ahead      *readAhead
 	start, end int64 // the offset of data, and the end of what may be read
 }
 
@@ -27,7 +27,7 @@ func (b *headerBits) openPacked(headers []byte) {
 }
 
 func (b *headerBits) open(w *readAhead, offset, end int64) {
-	*b = headerBits{window: w, start: offset, end: end}
+	*b = headerBits{ahead: w, start: offset, end: end}
 }
 
 // offset is that of the next byte.
@@ -82,7 +82,7 @@ func (b *headerBits) fetch() bool {
 		return false
 	}
 	need := min(max(2*int64(len(b.data)), 1), longest, b.end-offset)
-	b.data, b.err = b.window.From(offset, need, b.end)
+	b.data, b.err = b.ahead.From(offset, need, b.end)
 	b.start, b.used = offset, 0
 	return b.err == nil
 }

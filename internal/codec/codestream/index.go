@@ -225,12 +225,12 @@ func (w *walker) checkLeftover() error {
 		return nil
 	}
 	if len(w.bodies) == 0 && t.openEnded {
-		if padded, err := w.window.isPadding(w.rest.Offset, w.rest.End()); padded || err != nil {
+		if padded, err := w.ahead.isPadding(w.rest.Offset, w.rest.End()); padded || err != nil {
 			return err
 		}
 	}
 	if len(w.bodies) == 0 {
-		data, err := w.window.From(w.rest.Offset, min(w.rest.Length, longestAlignment+1), w.rest.End())
+		data, err := w.ahead.From(w.rest.Offset, min(w.rest.Length, longestAlignment+1), w.rest.End())
 		switch {
 		case err != nil:
 			return err

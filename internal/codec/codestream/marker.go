@@ -75,7 +75,7 @@ func markerAt(data []byte) marker { return marker(binary.BigEndian.Uint16(data))
 func be16(data []byte) int   { return int(binary.BigEndian.Uint16(data)) }
 func be32(data []byte) int64 { return int64(binary.BigEndian.Uint32(data)) }
 
-// segment is a marker with its parameters, which last until the window moves.
+// segment is a marker with its parameters, which last until the next read.
 type segment struct {
 	marker marker
 	offset int64

@@ -13,7 +13,7 @@ import (
 
 // parser reads the packets of a tile into an index. Its lists are scratch, kept from tile to tile.
 type parser struct {
-	window      readAhead
+	ahead       readAhead
 	progression progression
 	bits        headerBits
 	nodes       []tagNode
@@ -36,13 +36,13 @@ var parserPool = sync.Pool{New: func() any { return new(parser) }}
 
 func newParser(src *source.Source) *parser {
 	p := parserPool.Get().(*parser)
-	p.window.Reset(src, readAheadBytes)
+	p.ahead.Reset(src, readAheadBytes)
 	return p
 }
 
 // release drops every reference to the file, so that the pool does not keep it alive.
 func (p *parser) release() {
-	p.window.Reset(nil, readAheadBytes)
+	p.ahead.Reset(nil, readAheadBytes)
 	p.tile, p.progression.tile, p.res.style = nil, nil, nil
 	p.bits, p.index = headerBits{}, Index{}
 	parserPool.Put(p)
@@ -116,7 +116,7 @@ func (p *parser) readFraming(pr *precinct, tree *int32, number int, within sourc
 	}
 	in := &p.bits
 	if !p.tile.isPacked {
-		in.open(&p.window, offset, within.End())
+		in.open(&p.ahead, offset, within.End())
 	}
 	if in.bit() == 1 {
 		p.readHeader(pr, tree)
@@ -140,7 +140,7 @@ func (p *parser) skipSOP(number int, within source.Range) (int64, error) {
 	if within.Length < 2 || p.tile.isPacked && !p.tile.SOP {
 		return within.Offset, nil
 	}
-	data, err := p.window.From(within.Offset, min(sopBytes, within.Length), within.End())
+	data, err := p.ahead.From(within.Offset, min(sopBytes, within.Length), within.End())
 	switch {
 	case err != nil || markerAt(data) != sop:
 		return within.Offset, err

@@ -88,14 +88,14 @@ func (t *tileSearch) find(w *readAhead, number int) error {
 
 // indexByWalking is for a tile that a search found, and that lacks packets. They may lie in tile-parts that it did not declare.
 func (t *Tile) indexByWalking(p *parser) (Index, error) {
-	if _, err := t.stream.currentLayout(&p.window, true); err != nil {
+	if _, err := t.stream.currentLayout(&p.ahead, true); err != nil {
 		return Index{}, err
 	}
-	walked, err := t.stream.loadTile(&p.window, t.Number)
+	walked, err := t.stream.loadTile(&p.ahead, t.Number)
 	if err != nil {
 		return Index{}, err
 	}
-	index, err := walked.Index(p.window.Source, nil)
+	index, err := walked.Index(p.ahead.Source, nil)
 	if err == nil {
 		t.index, t.complete = index, true
 	}

@@ -79,7 +79,7 @@ func (t *Tile) seek(p *parser, wants []Want) error {
 		t.seeker, t.index = s, t.emptyIndex(0)
 	}
 	p.begin(t, t.index)
-	if src := p.window.Source; src.Remote() {
+	if src := p.ahead.Source; src.Remote() {
 		var packets []source.Range
 		for pr := range t.precinctsOf(wants) {
 			packets = append(packets, t.seeker.packetsOf(pr, t.Layers)...)

@@ -52,17 +52,17 @@ func OpenCut(src *source.Source, extent source.Range, limits Limits, cut error) 
 	p := newParser(src)
 	defer p.release()
 	s := &Stream{Limits: limits, extent: extent, Cut: cut}
-	if err := s.readMainHeader(&p.window); err != nil {
+	if err := s.readMainHeader(&p.ahead); err != nil {
 		return nil, err
 	}
 	if err := s.checkTileComponents(); err != nil {
 		return nil, err
 	}
-	if err := s.findTileParts(&p.window); err != nil {
+	if err := s.findTileParts(&p.ahead); err != nil {
 		return nil, err
 	}
 	s.tiles = make([]atomic.Pointer[Tile], s.TileCount())
-	first, err := s.loadTile(&p.window, 0)
+	first, err := s.loadTile(&p.ahead, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *Stream) tile(src *source.Source, number int, keep bool) (*Tile, error) 
 	}
 	p := newParser(src)
 	defer p.release()
-	t, err := s.loadTile(&p.window, number)
+	t, err := s.loadTile(&p.ahead, number)
 	if err != nil || !keep {
 		return t, err
 	}

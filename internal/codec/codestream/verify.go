@@ -74,7 +74,7 @@ func (s *Stream) VerifyTile(src *source.Source, number int) ([]fault.Warning, er
 func (s *Stream) walkedLayout(src *source.Source) (*layout, error) {
 	p := newParser(src)
 	defer p.release()
-	return s.currentLayout(&p.window, true)
+	return s.currentLayout(&p.ahead, true)
 }
 
 func (s *Stream) verifyTile(src *source.Source, number int, keep bool, reader *BlockReader) (Index, error) {
