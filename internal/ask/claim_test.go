@@ -30,7 +30,7 @@ func TestStripsAreClaimedOrFew(t *testing.T) {
 	for i, total := range []int64{8 << 30, 16 << 20} {
 		s, claimed := newService(t, total), int64(0)
 		outputs[i].Grow(2 * side * side)
-		took := heapGrowth(func() {
+		took := heapGrowth(func(func()) {
 			err := s.writePixels(t.Context(), writerFunc(func(p []byte) {
 				if claimed = s.config.Memory.Pixels.Claimed(); outputs[i].Len() == 0 {
 					time.Sleep(50 * time.Millisecond) // for a sample with the strips

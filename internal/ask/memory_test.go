@@ -14,13 +14,16 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
-// heapGrowth is by how much the live heap grows, at its peak, while do runs.
-func heapGrowth(do func()) int64 {
+// heapGrowth is by how much the live heap grows, at its peak, while do runs. It samples at intervals, and when do asks.
+func heapGrowth(do func(sample func())) int64 {
 	live := func() int64 {
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(sample)
+		allocated := sample[1].Value.Uint64()
 		runtime.GC()
 		metrics.Read(sample)
-		return int64(sample[0].Value.Uint64())
+		// A collection counts all that is allocated while it runs as live, garbage too.
+		return int64(sample[0].Value.Uint64()) - int64(sample[1].Value.Uint64()-allocated)
 	}
 	live() // Pools of buffers take two collections to empty.
 	before, done, peak := live(), make(chan struct{}), make(chan int64)
@@ -34,9 +37,10 @@ func heapGrowth(do func()) int64 {
 			}
 		}
 	}()
-	do()
+	asked := before
+	do(func() { asked = max(asked, live()) })
 	close(done)
-	return <-peak - before
+	return max(<-peak, asked) - before
 }
 
 func TestAResultTakesAboutWhatItClaims(t *testing.T) {
@@ -45,11 +49,12 @@ func TestAResultTakesAboutWhatItClaims(t *testing.T) {
 	for _, query := range []string{"grid=4,4", "grid=8,8&bins=64", "grid=8,8&percentiles=2,50,98", "grid=16,16&categorical=true", "bins=65536", "zones=" + squares} {
 		s, claimed := newService(t, 8<<30), int64(0)
 		task := newTask(t, Stats, file, query)
-		took := heapGrowth(func() {
+		took := heapGrowth(func(sample func()) {
 			err := s.One(t.Context(), Stats, task, func() error {
 				claimed = s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed()
-				_, err := task.Result.JSON()
-				time.Sleep(20 * time.Millisecond) // for a sample with the text
+				text, err := task.Result.JSON()
+				sample()
+				runtime.KeepAlive(text)
 				return err
 			})
 			if err != nil {
@@ -57,7 +62,8 @@ func TestAResultTakesAboutWhatItClaims(t *testing.T) {
 			}
 		})
 		const working = 3 << 20 // of the CPU backend, which has a share of its own
-		if t.Logf("%.40s claims %d bytes, and takes %d", query, claimed, took); took > claimed+working || claimed > 10*took {
+		const mostExcess = 20   // A claim cannot know how few categories a zone will have.
+		if t.Logf("%.40s claims %d bytes, and takes %d", query, claimed, took); took > claimed+working || claimed > mostExcess*took {
 			t.Error("that is too far apart")
 		}
 	}
@@ -69,7 +75,7 @@ func TestWorkIsCutToFitItsMemory(t *testing.T) {
 		file, s := fixture.Blank(shape[0], shape[1], shape[2], shape[3]), newService(t, total)
 		for _, query := range []string{"", "nodata=0", "region=0,0,1000000,1"} {
 			var result *report.Result
-			if took := heapGrowth(func() { result, _ = mustAnswer(t, s, Stats, file, query) }); took > total/4 {
+			if took := heapGrowth(func(func()) { result, _ = mustAnswer(t, s, Stats, file, query) }); took > total/4 {
 				t.Errorf("%s, %q: the heap grew by %d MiB", name, query, took>>20)
 			}
 			last := result.Bands[len(result.Bands)-1]
