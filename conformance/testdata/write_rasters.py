@@ -105,11 +105,11 @@ def libtiff_tiffs() -> None:
 
 def tifffile_tiffs() -> None:
     for dtype in ["int8", "float16", "uint16", "int64", "float64"]:
-        options: dict[str, Any]
-        for name, options in {
+        layouts: dict[str, dict[str, Any]] = {
             "plain": {"planarconfig": "separate"},
             "zlib": {"planarconfig": "separate", "byteorder": ">", "compression": "zlib", "predictor": dtype in ("int8", "uint16"), "tile": (16, 48)},
-        }.items():
+        }
+        for name, options in layouts.items():
             name = f"tifffile_{dtype}_{name}.tif"
             tifffile.imwrite(FOLDER / name, noise(dtype, 2), photometric="minisblack", **options)
             record(name, tifffile.imread(FOLDER / name))
