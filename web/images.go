@@ -12,8 +12,6 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-const imagesInPage = 48
-
 // A picture is a stored image, with what its headers say.
 type picture struct {
 	store.Image
@@ -33,16 +31,6 @@ func (s *Site) picture(r *http.Request) (picture, error) {
 	return describe(image)
 }
 
-func (s *Site) loadGallery(r *http.Request) (screen, error) {
-	search := strings.TrimSpace(r.URL.Query().Get("q"))
-	images, next, err := s.Catalog.SearchImages(r.Context(), search, r.URL.Query().Get("cursor"), imagesInPage)
-	pictures := make([]picture, len(images))
-	for i := 0; i < len(images) && err == nil; i++ {
-		pictures[i], err = describe(images[i])
-	}
-	return screen{title: "Images", section: "/images", content: galleryPage(search, pictures, next)}, err
-}
-
 func (s *Site) loadImage(r *http.Request) (screen, error) {
 	p, err := s.picture(r)
 	return screen{title: p.label(), section: "/images", content: imagePage(p), scripts: []string{"lib/openseadragon.min.js", "image.js"}}, err
@@ -53,14 +41,6 @@ func (p picture) label() string { return label(p.Name, p.ID) }
 // isPartial reports whether the file was stored cut short, so that every question must allow for that.
 func (p picture) isPartial() bool {
 	return slices.ContainsFunc(p.info.Warnings, func(w fault.Warning) bool { return w.Code == "partial" })
-}
-
-func (p picture) thumbnail() string {
-	id := p.ID
-	if p.isPartial() {
-		id += ";partial=true"
-	}
-	return "/iiif/3/" + id + "/full/!320,320/0/default.jpg"
 }
 
 var coders = map[string]string{"classic": "JPEG 2000", "ht": "HTJ2K", "mixed": "JPEG 2000 and HTJ2K", "none": "Array"}
