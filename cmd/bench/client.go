@@ -51,6 +51,15 @@ func startService(ctx context.Context, data string, backend engine.Backend) (*cl
 
 // call sends the pieces as one body, and reads a JSON answer into answer unless that is nil.
 func (c *client) call(method, path string, pieces [][]byte, answer any) error {
+	var text bytes.Buffer
+	if err := c.fetch(method, path, pieces, &text); err != nil || answer == nil {
+		return err
+	}
+	return json.Unmarshal(text.Bytes(), answer)
+}
+
+// fetch replaces what body holds with the answer, so that a buffer which is used again has its pages already.
+func (c *client) fetch(method, path string, pieces [][]byte, body *bytes.Buffer) error {
 	ctx, cancel := context.WithDeadline(context.Background(), c.deadline)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, nil)
@@ -67,17 +76,15 @@ func (c *client) call(method, path string, pieces [][]byte, answer any) error {
 	if err != nil {
 		return err
 	}
-	text, err := io.ReadAll(response.Body)
+	body.Reset()
+	_, err = body.ReadFrom(response.Body)
 	if err := errors.Join(err, response.Body.Close()); err != nil {
 		return err
 	}
 	if response.StatusCode >= 300 {
-		return fmt.Errorf("%s %s: %s: %s", method, path, response.Status, bytes.TrimSpace(text))
+		return fmt.Errorf("%s %s: %s: %s", method, path, response.Status, bytes.TrimSpace(body.Bytes()))
 	}
-	if answer == nil {
-		return nil
-	}
-	return json.Unmarshal(text, answer)
+	return nil
 }
 
 // unseen gives a codestream a random comment after its SIZ, so that no cache or store has met it.

@@ -97,7 +97,7 @@ func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
 		{"the first work", b.firstWork}, {"the bare disk", b.bareDisk},
 		{"tiles that are not stored", b.transientPosts}, {"lone tiles", b.lonePosts}, {"the crowd", b.crowdPosts},
 		{"the scene", b.sceneUpload}, {"the stored job", b.storedJob}, {"IIIF beside a job", b.tilesUnderLoad},
-		{"an expression's median", b.expressionMedian},
+		{"an expression's median", b.expressionMedian}, {"the tar", b.storedTar}, {"the scene's formats", b.sceneFormats}, {"the fields", b.fieldsJob},
 	} {
 		b.deadline = time.Now().Add(rowLimit)
 		if err := step.measure(); err != nil {
@@ -146,14 +146,7 @@ func percentile(sorted []time.Duration, p int) float64 {
 // bareDisk is what a durable write costs with no service in the way.
 func (b *serviceBench) bareDisk() error {
 	write := func(name string, data []byte) func(int) error {
-		return func(i int) error {
-			file, err := os.Create(filepath.Join(b.data, fmt.Sprint(name, i)))
-			if err != nil {
-				return err
-			}
-			_, err = file.Write(data)
-			return errors.Join(err, file.Sync(), file.Close())
-		}
+		return func(i int) error { return writeDurably(filepath.Join(b.data, fmt.Sprint(name, i)), data) }
 	}
 	lone, _, loneErr := timeEach(101, 1, rowTime/4, write("lone", b.tiles.files[0]))
 	scene, _, sceneErr := timeEach(3, 1, rowTime/4, write("scene", b.scene.files[0]))
@@ -183,15 +176,20 @@ func (b *serviceBench) storedJob() error {
 	return nil
 }
 
-func (b *serviceBench) runJob(body [][]byte) (took time.Duration, samples int64, err error) {
-	var j job
+func (b *serviceBench) awaitJob(body [][]byte) (j job, took time.Duration, err error) {
 	runtime.GC()
 	start := time.Now()
 	err = b.call("POST", "/v1/jobs", body, &j)
 	for err == nil && (j.State == "queued" || j.State == "running") {
 		err = b.call("GET", "/v1/jobs/"+j.ID+"?wait=30s", nil, &j)
 	}
-	if took = time.Since(start); err != nil {
+	return j, time.Since(start), err
+}
+
+// runJob times a job over all the tiles.
+func (b *serviceBench) runJob(body [][]byte) (took time.Duration, samples int64, err error) {
+	j, took, err := b.awaitJob(body)
+	if err != nil {
 		return 0, 0, err
 	}
 	samples, sum := j.Pooled.totals()
