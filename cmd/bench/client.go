@@ -97,7 +97,6 @@ func unseen(codestream []byte) [][]byte {
 
 // statistics is the part of a result, or of a job's pooled results, that is checked.
 type statistics struct {
-	Image string
 	Bands []struct{ Count, Sum int64 }
 }
 

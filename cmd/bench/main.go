@@ -30,7 +30,8 @@ func (s settings) wants(name string) bool {
 func main() {
 	var s settings
 	flag.StringVar(&s.folder, "workloads", "", "the `folder` that holds a folder of files for each workload")
-	flag.StringVar(&s.only, "only", "", "what to time, comma-separated: workloads, and service for the rows that go through HTTP (default all)")
+	flag.StringVar(&s.only, "only", "", "what to time, comma-separated: workloads, and service for all the rows that go through HTTP, or some of "+
+		strings.Join(serviceRowNames(), ", ")+" (default all)")
 	flag.StringVar(&s.backends, "backends", "gpu,cpu", "the backends to time: gpu, cpu, auto")
 	flag.IntVar(&s.rounds, "rounds", 3, "runs of each timing, of which the best counts, as for the peers")
 	flag.BoolVar(&s.stages, "stages", false, "also print the device's time in each kernel, from separate runs")
@@ -66,7 +67,7 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 	if err := timeEngine(ctx, s, out); err != nil {
 		return err
 	}
-	if !s.wants("service") {
+	if !s.wants("service") && !slices.ContainsFunc(serviceRowNames(), s.wants) {
 		return nil
 	}
 	return timeService(ctx, s, out)

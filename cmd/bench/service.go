@@ -64,8 +64,30 @@ type serviceBench struct {
 	data         string
 	table        io.Writer
 
-	tileSums   []int64 // by file, once their total has been checked against the peer's
-	sceneImage string
+	tileSums []int64 // by file, once their total has been checked against the peer's
+}
+
+// serviceRows go by these names in -only.
+var serviceRows = []struct {
+	name    string
+	measure func(*serviceBench) error
+}{
+	{"first", (*serviceBench).firstWork},
+	{"posts", (*serviceBench).tilePosts},
+	{"scene", (*serviceBench).sceneUpload},
+	{"job", (*serviceBench).storedJob},
+	{"iiif", (*serviceBench).tilesUnderLoad},
+	{"median", (*serviceBench).expressionMedian},
+	{"tar", (*serviceBench).storedTar},
+	{"formats", (*serviceBench).sceneFormats},
+	{"fields", (*serviceBench).fieldsJob},
+}
+
+func serviceRowNames() (names []string) {
+	for _, row := range serviceRows {
+		names = append(names, row.name)
+	}
+	return names
 }
 
 // timeService prints the rows that go through HTTP, Postgres and the disk, each as soon as it is measured.
@@ -90,18 +112,13 @@ func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.stop()) }()
-	for _, step := range []struct {
-		name    string
-		measure func() error
-	}{
-		{"the first work", b.firstWork}, {"the bare disk", b.bareDisk},
-		{"tiles that are not stored", b.transientPosts}, {"lone tiles", b.lonePosts}, {"the crowd", b.crowdPosts},
-		{"the scene", b.sceneUpload}, {"the stored job", b.storedJob}, {"IIIF beside a job", b.tilesUnderLoad},
-		{"an expression's median", b.expressionMedian}, {"the tar", b.storedTar}, {"the scene's formats", b.sceneFormats}, {"the fields", b.fieldsJob},
-	} {
+	for _, row := range serviceRows {
+		if !s.wants("service") && !s.wants(row.name) {
+			continue
+		}
 		b.deadline = time.Now().Add(rowLimit)
-		if err := step.measure(); err != nil {
-			return fmt.Errorf("timing %s: %w", step.name, err)
+		if err := row.measure(b); err != nil {
+			return fmt.Errorf("timing %s: %w", row.name, err)
 		}
 	}
 	return nil
@@ -210,7 +227,6 @@ func (b *serviceBench) sceneUpload() error {
 		}
 		var sum int64
 		samples, sum = result.totals()
-		b.sceneImage = result.Image
 		return b.scene.checkSum(sum, b.scene.sum, samples)
 	})
 	if err == nil {
@@ -221,6 +237,16 @@ func (b *serviceBench) sceneUpload() error {
 
 func describeCrowd(times []time.Duration, rate float64) string {
 	return fmt.Sprintf("%.0f a second, median %.1f ms, p99 %.1f ms", rate, percentile(times, 50), percentile(times, 99))
+}
+
+func (b *serviceBench) tilePosts() error {
+	for _, measure := range []func() error{b.bareDisk, b.transientPosts, b.lonePosts, b.crowdPosts} {
+		b.deadline = time.Now().Add(rowLimit)
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // transientPosts shows the service without its disk, and learns each tile's sum for the other rows.
@@ -282,15 +308,19 @@ func describeTimes(times []time.Duration) string {
 // tilesUnderLoad asks for each of 16 IIIF tiles once, and then times them beside a job that outlasts them.
 func (b *serviceBench) tilesUnderLoad() error {
 	const side, across = 512, 4
+	scene, err := b.uploadScene()
+	if err != nil {
+		return err
+	}
 	getTile := func(i int) error {
 		region := fmt.Sprintf("%d,%d,%d,%d", i%across*side, i/across%across*side, side, side)
-		return b.call("GET", "/iiif/3/"+b.sceneImage+"/"+region+"/max/0/default.jpg", nil, nil)
+		return b.call("GET", "/iiif/3/"+scene+"/"+region+"/max/0/default.jpg", nil, nil)
 	}
 	if _, _, err := timeEach(across*across, 1, rowLimit, getTile); err != nil {
 		return err
 	}
 	var large job
-	if err := b.call("POST", "/v1/jobs", statsJob(slices.Repeat([]string{b.sceneImage}, 10_000)), &large); err != nil {
+	if err := b.call("POST", "/v1/jobs", statsJob(slices.Repeat([]string{scene}, 10_000)), &large); err != nil {
 		return err
 	}
 	times, _, err := timeEach(200, 1, rowTime, getTile)

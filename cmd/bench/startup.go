@@ -19,14 +19,19 @@ func (b *serviceBench) upload(files [][]byte) ([]string, error) {
 	return images, err
 }
 
+func (b *serviceBench) uploadScene() (id string, err error) {
+	images, err := b.upload(b.scene.files)
+	return images[0], err
+}
+
 // coldScene times a request for a newly stored copy of the scene.
 func (b *serviceBench) coldScene(query url.Values, answer any) (time.Duration, error) {
-	images, err := b.upload(b.scene.files)
+	scene, err := b.uploadScene()
 	if err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	err = b.call("GET", "/v1/images/"+images[0]+"/stats?"+query.Encode(), nil, answer)
+	err = b.call("GET", "/v1/images/"+scene+"/stats?"+query.Encode(), nil, answer)
 	return time.Since(start), err
 }
 

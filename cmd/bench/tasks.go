@@ -95,10 +95,14 @@ func unseenTar(files [][]byte) ([]byte, error) {
 
 // sceneFormats sets the scene's compressed formats beside its npy.
 func (b *serviceBench) sceneFormats() error {
+	scene, err := b.uploadScene()
+	if err != nil {
+		return err
+	}
 	var answer bytes.Buffer
 	timeFormat := func(query string) (time.Duration, error) {
 		took, err := b.bestOf(func() (time.Duration, error) {
-			return timed(func() error { return b.fetch("GET", "/v1/images/"+b.sceneImage+"/pixels?"+query, nil, &answer) })
+			return timed(func() error { return b.fetch("GET", "/v1/images/"+scene+"/pixels?"+query, nil, &answer) })
 		})
 		if err != nil {
 			return 0, err
@@ -149,18 +153,18 @@ func fields(across int, pitch float64) map[string]any {
 func (b *serviceBench) fieldsJob() error {
 	const pitch = 109.8
 	var scene struct{ Width float64 }
-	if err := b.call("GET", "/v1/images/"+b.sceneImage, nil, &scene); err != nil {
+	if err := b.call("POST", "/v1/images", b.scene.files, &scene); err != nil {
 		return err
 	}
 	across := int(math.Round(scene.Width / pitch))
 	var last job
 	timeJob := func(options map[string]any) (time.Duration, error) {
 		return b.bestOf(func() (took time.Duration, err error) {
-			images, err := b.upload(b.scene.files)
+			id, err := b.uploadScene()
 			if err != nil {
 				return 0, err
 			}
-			body, err := json.Marshal(map[string]any{"kind": "stats", "options": options, "inputs": []any{map[string]string{"image": images[0]}}})
+			body, err := json.Marshal(map[string]any{"kind": "stats", "options": options, "inputs": []any{map[string]string{"image": id}}})
 			if err != nil {
 				return 0, err
 			}
