@@ -35,7 +35,7 @@ type credentials struct {
 	session bool  // it goes on by a sign-in, which may end while it runs
 }
 
-var errUnauthorized = fault.New(fault.Unauthorized, "the token is missing or wrong: send the server's --token as the header `Authorization: Bearer TOKEN`")
+var errUnauthorized = fault.WithRemedy(fault.New(fault.Unauthorized, "the token is missing or wrong"), fault.SendToken)
 
 func (s *server) credentialsOf(w http.ResponseWriter, r *http.Request) credentials {
 	c := &exchangeOf(w).credentials

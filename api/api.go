@@ -58,7 +58,7 @@ func Handler(config Config) http.Handler {
 
 func (s *server) router() chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.observe, s.allowOrigins, s.refuseOtherSites, withoutLastSlash, middleware.GetHead)
+	router.Use(s.observe, notePages, s.allowOrigins, s.refuseOtherSites, withoutLastSlash, middleware.GetHead)
 	router.Method("GET", "/healthz", s.serve(probing, s.healthz))
 	router.Method("GET", "/readyz", s.serve(probing, s.readyz))
 	router.Method("GET", "/metrics", s.serve(probing, s.scrape))
@@ -122,6 +122,9 @@ func notOnAWorker(http.ResponseWriter, *http.Request) error {
 }
 
 func notFound(_ http.ResponseWriter, r *http.Request) error {
+	if isForPage(r.Context()) {
+		return fault.New(fault.NotFound, "there is no page at %s: check the address", options.Quote(r.URL.Path))
+	}
 	return fault.New(fault.NotFound, "there is no route %s: the API begins at /v1/stats, /v1/decode, /v1/images, /v1/jobs and /v1/devices", options.Quote(r.URL.Path))
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -56,9 +57,39 @@ func (s *server) statistics(ctx context.Context, image string, o options.Set) (r
 }
 
 func (s *server) explain(r *http.Request, err error) (status int, detail string) {
-	p := problemOf(err)
+	p := describe(err, web.Advise)
 	if p.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
 		s.Logger.Error("page failed", "path", r.URL.Path, "error", err)
 	}
 	return p.Status, p.Detail
+}
+
+// pageHeader marks the requests that the dashboard's scripts make.
+const pageHeader = "Subband-Page"
+
+type forPageKey struct{}
+
+// notePages marks the requests whose errors a person will read on a page.
+func notePages(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get(pageHeader) != "" || isNavigation(r) {
+			r = r.WithContext(context.WithValue(r.Context(), forPageKey{}, true))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func isForPage(ctx context.Context) bool { return ctx.Value(forPageKey{}) != nil }
+
+// isNavigation reports whether a browser will show the answer as a page. Java's clients accept HTML too, so that is not enough on the API's paths.
+func isNavigation(r *http.Request) bool {
+	isAPI := strings.HasPrefix(r.URL.Path, "/v1/") || strings.HasPrefix(r.URL.Path, iiifPrefix)
+	return r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") &&
+		(r.Header.Get("Upgrade-Insecure-Requests") != "" || r.Header.Get("Sec-Fetch-Mode") == "navigate" || !isAPI)
+}
+
+func (s *server) showProblem(w http.ResponseWriter, r *http.Request, p *problem) {
+	w.Header().Del("Content-Disposition")
+	w.Header().Del("Content-Length")
+	s.site().FailurePage(w, r, p.Status, p.Detail)
 }

@@ -207,7 +207,7 @@ func (g *grouper) store(ctx context.Context, files []received) error {
 	for i, s := range stored {
 		var entry any = imageBody(s.Image)
 		if s.Refusal != nil {
-			entry = refusedFile{label.Name(files[i].name), problemOf(s.Refusal)}
+			entry = refusedFile{label.Name(files[i].name), problemFor(ctx, s.Refusal)}
 		}
 		text, err := json.Marshal(entry)
 		if err != nil {

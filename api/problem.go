@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/web"
 )
 
 var statuses = map[fault.Code]int{
@@ -51,9 +53,20 @@ type statusError struct {
 
 func (e statusError) Unwrap() error { return e.error }
 
-// problemOf describes err to a client. An error without a code is not the client's doing,
+// problemOf describes err to a program.
+func problemOf(err error) *problem { return describe(err, forPrograms) }
+
+// problemFor describes err to whoever made the request: a program, or a person at a page.
+func problemFor(ctx context.Context, err error) *problem {
+	if isForPage(ctx) {
+		return describe(err, web.Advise)
+	}
+	return problemOf(err)
+}
+
+// describe has advise join a cause to its way out. An error without a code is not the client's doing,
 // and its text is for the log alone.
-func problemOf(err error) *problem {
+func describe(err error, advise func(cause string, remedy fault.Remedy) string) *problem {
 	known, ok := errors.AsType[*fault.Error](err)
 	if !ok && errors.Is(err, syscall.ENOSPC) {
 		return newProblem(http.StatusServiceUnavailable, fault.Unavailable, "the server's disk is full: try again once room is made")
@@ -68,21 +81,27 @@ func problemOf(err error) *problem {
 	if known.Code == fault.Unavailable {
 		detail = known.Detail
 	}
-	return newProblem(status, known.Code, detail+advise(known.Remedy))
+	return newProblem(status, known.Code, advise(detail, known.Remedy))
 }
 
-// advise words a remedy for a client of the server.
-func advise(remedy fault.Remedy) string {
-	switch remedy {
-	case "":
-		return ""
-	case fault.SendBinary:
-		return "; with curl, use --data-binary @FILE"
-	case fault.ImportRoot:
-		return " (the server's --import-root names each root)"
-	default:
-		return " (the server's --" + string(remedy) + " sets the limit)"
+// waysOut words the remedies that are not a limit's setting.
+var waysOut = map[fault.Remedy]string{
+	"":               "",
+	fault.SendBinary: "; with curl, use --data-binary @FILE",
+	fault.SendArchive: "; send an archive of images as the body of POST /v1/images, and ask about them with POST /v1/jobs, " +
+		"or add stack=true if it is one DICOM series",
+	fault.SendToken:  ": send the server's --token as the header `Authorization: Bearer TOKEN`",
+	fault.StoreImage: ": upload the file with POST /v1/images, and use the id in the answer",
+	fault.ListJobs:   ": GET /v1/jobs lists them",
+	fault.FollowNext: ": use the `next` of an earlier page",
+	fault.ImportRoot: " (the server's --import-root names each root)",
+}
+
+func forPrograms(cause string, remedy fault.Remedy) string {
+	if wayOut, ok := waysOut[remedy]; ok {
+		return cause + wayOut
 	}
+	return cause + " (the server's --" + string(remedy) + " sets the limit)"
 }
 
 // endpoint holds a handler to the limits of its lane, and turns its error into a problem.
@@ -101,7 +120,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if x.failure = catchingPanics(func() error { return e.server.withinLimits(w, r, e.lane, e.handle) }); x.failure == nil {
 		return
 	}
-	x.problem = problemOf(x.failure)
+	x.problem = problemFor(r.Context(), x.failure)
 	x.left = r.Context().Err() != nil && !x.stalled
 	if x.status != 0 {
 		panic(http.ErrAbortHandler) // Only a broken connection can now say that the body is not whole.
@@ -109,7 +128,11 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if x.problem.Code == fault.Unavailable || x.problem.Code == fault.QueueFull {
 		w.Header().Set("Retry-After", "1")
 	}
-	x.refuse(r)
+	if isNavigation(r) && !e.server.ProbesOnly {
+		e.server.showProblem(w, r, x.problem)
+	} else {
+		x.refuse(r)
+	}
 }
 
 func catchingPanics(handle func() error) (err error) {

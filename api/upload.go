@@ -102,7 +102,7 @@ func adviceOn(r *http.Request, body *bufio.Reader) string {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return ". A Content-Encoding is not undone: send the file as it is"
 	}
-	if head, _ := body.Peek(1); string(head) == "{" {
+	if head, _ := body.Peek(1); string(head) == "{" && !isForPage(r.Context()) {
 		return `. To ask about a stored file, use GET /v1/images/{id}/stats or POST /v1/jobs; to import one, POST {"path": ...} to /v1/images`
 	}
 	return ""
@@ -236,8 +236,7 @@ func (v receiver) stage(content *bufio.Reader, name string) (f received, err err
 }
 
 func unwantedArchive(format intake.Format) error {
-	return fault.New(fault.UnsupportedFormat, "the file looks like a %s archive; send an archive of images as the body of POST /v1/images, "+
-		"and ask about them with POST /v1/jobs, or add stack=true if it is one DICOM series", format)
+	return fault.WithRemedy(fault.New(fault.UnsupportedFormat, "the file looks like a %s archive", format), fault.SendArchive)
 }
 
 // archiveHead is how much is worth waiting for before a foreign file is refused.
@@ -289,7 +288,7 @@ func withoutBOM(r io.Reader) io.Reader {
 }
 
 func (s *server) uploadTooLarge() error {
-	return fault.New(fault.TooLarge, "the body is larger than the limit of %d bytes: raise it with --max-upload-bytes", s.MaxUploadBytes)
+	return fault.OverLimit(fault.MaxUploadBytes, "the upload is larger than the limit of %d bytes", s.MaxUploadBytes)
 }
 
 // clientReader marks a failure to read the body as the client's, to tell it from one to store it.

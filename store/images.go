@@ -72,7 +72,7 @@ func scanImage(row pgx.CollectableRow) (i Image, err error) {
 
 // UnknownImage is the not_found error for an id.
 func UnknownImage(id string) error {
-	return fault.New(fault.NotFound, "no image has the id %s: upload the file with POST /v1/images, and use the id in the answer", options.Quote(id))
+	return fault.WithRemedy(fault.New(fault.NotFound, "no image has the id %s", options.Quote(id)), fault.StoreImage)
 }
 
 // Image returns one image, or not_found.

@@ -82,7 +82,7 @@ func NewJobID() string { return uuid.Must(uuid.NewV7()).String() }
 func isJobID(id string) bool { return len(id) == len(uuid.Nil.String()) && uuid.Validate(id) == nil }
 
 func unknownJob(id string) error {
-	return fault.New(fault.NotFound, "no job has the id %s: GET /v1/jobs lists them", options.Quote(id))
+	return fault.WithRemedy(fault.New(fault.NotFound, "no job has the id %s", options.Quote(id)), fault.ListJobs)
 }
 
 // Request is a job to create. Inputs gives Total of them, each time that it is called.

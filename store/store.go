@@ -146,5 +146,5 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 func badCursor(cursor string) error {
-	return fault.New(fault.InvalidRequest, "cursor is %s, but must be the `next` of an earlier page of this list", options.Quote(cursor))
+	return fault.WithRemedy(fault.New(fault.InvalidRequest, "the cursor %s is not one of this list", options.Quote(cursor)), fault.FollowNext)
 }

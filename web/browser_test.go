@@ -158,7 +158,7 @@ func (b *tab) checkConsole(expected ...string) {
 	b.console = nil
 }
 
-const desktop, phone = 1280, 375
+const desktop, phone = 1280, 320
 
 func (b *tab) dress(width int64, theme string) {
 	b.t.Helper()

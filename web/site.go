@@ -171,6 +171,11 @@ func theme(ctx context.Context) string {
 	return ""
 }
 
+// FailurePage answers with an error that no page of its own shows. It has no stream, since the visitor may not be signed in.
+func (s *Site) FailurePage(w http.ResponseWriter, r *http.Request, status int, detail string) {
+	_ = s.write(w, r, status, frame(screen{title: http.StatusText(status), content: failure(status, detail)})) // Only a client that left fails it.
+}
+
 // SignIn is the state of the form that asks for the token.
 type SignIn struct {
 	Prefix  string

@@ -55,6 +55,16 @@ const (
 	ImportRoot Remedy = "import-root"
 	// SendBinary is for a file that may have been mangled as text on its way.
 	SendBinary Remedy = "send-binary"
+	// SendArchive is for an archive where an image was expected.
+	SendArchive Remedy = "send-archive"
+	// SendToken is for a client that the server does not know.
+	SendToken Remedy = "send-token"
+	// StoreImage is for an image that is not stored.
+	StoreImage Remedy = "store-image"
+	// ListJobs is for a job that does not exist.
+	ListJobs Remedy = "list-jobs"
+	// FollowNext is for a cursor that no list gave.
+	FollowNext Remedy = "follow-next"
 )
 
 // WithRemedy returns a copy of an error from New, with a remedy.

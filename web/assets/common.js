@@ -4,6 +4,9 @@ export const prefix = document.documentElement.dataset.prefix ?? "";
 
 export const unreachable = "The server cannot be reached.";
 
+/** Has the server word its errors for a person at a page. */
+export const pageHeader = /** @type {const} */ (["Subband-Page", "true"]);
+
 /**
  * Finds an element that the page must have.
  * @template {Element} T
@@ -48,7 +51,9 @@ export function causeOf(status, body) {
  * @param {RequestInit} [init]
  */
 export async function request(path, init) {
-  const response = await fetch(prefix + path, init).catch(() => Promise.reject(new Error(unreachable)));
+  const headers = new Headers(init?.headers);
+  headers.set(...pageHeader);
+  const response = await fetch(prefix + path, { ...init, headers }).catch(() => Promise.reject(new Error(unreachable)));
   if (!response.ok) throw new Error(causeOf(response.status, await response.text()));
   return response;
 }

@@ -1,6 +1,6 @@
 // What every page does.
 import { drawCharts } from "./charts.js";
-import { causeOf, find, messageOf, prefix, request, say, unreachable } from "./common.js";
+import { causeOf, find, messageOf, pageHeader, prefix, request, say, unreachable } from "./common.js";
 import { watchConnection } from "./connection.js";
 
 const refusal = find("#refusal", HTMLElement);
@@ -52,7 +52,7 @@ document.addEventListener("click", ({ target }) => {
   if ("copy" in target.dataset) copyCommand(target);
 });
 
-/** @typedef {{sourceElement: HTMLElement, response?: {status: number}, text?: string}} Exchange */
+/** @typedef {{sourceElement: HTMLElement, request: {headers: Record<string, string>}, response?: {status: number}, text?: string}} Exchange */
 
 /**
  * Handles an event of the requests that forms and buttons make.
@@ -69,6 +69,7 @@ function onExchange(name, handle) {
 /** @type {Set<HTMLElement>} */
 const unanswered = new Set();
 
+onExchange("htmx:config:request", ({ request }) => (request.headers[pageHeader[0]] = pageHeader[1]));
 onExchange("htmx:before:request", ({ sourceElement }) => {
   unanswered.delete(sourceElement);
   say(refusal, "");
