@@ -27,6 +27,7 @@ type exchange struct {
 	end     time.Time // of the whole request, if it has a limit
 
 	waits bool // the request is in the waiting lane
+	queue queuePlace
 
 	waited   time.Duration // for the bytes in progress
 	progress int
@@ -73,6 +74,7 @@ func (x *exchange) Read(p []byte) (int, error) {
 	}
 	if x.readAll = err == io.EOF; x.readAll {
 		_ = x.control.SetReadDeadline(time.Time{})
+		x.queue.enter()
 	}
 	x.stalled = x.stalled || errors.Is(err, os.ErrDeadlineExceeded)
 	return n, err
@@ -80,6 +82,7 @@ func (x *exchange) Read(p []byte) (int, error) {
 
 func (x *exchange) WriteHeader(status int) {
 	x.status = cmp.Or(x.status, status)
+	x.queue.leave()
 	if !x.readAll && !x.reading {
 		// The server reads what a handler leaves of a body, and would wait for it for ever.
 		_ = x.control.SetReadDeadline(time.Now().Add(x.timeout))

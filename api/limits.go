@@ -75,6 +75,13 @@ func (s *server) withinLimits(w http.ResponseWriter, r *http.Request, l lane, ha
 	x := exchangeOf(w)
 	ctx, stop := s.Runner.WhileDatabaseAnswers(r.Context())
 	defer stop()
+	if l == uploading || l == reading {
+		x.queue.history = s.History
+		defer x.queue.leave()
+		if x.readAll {
+			x.queue.enter()
+		}
+	}
 	release, err := s.admit(w, r.WithContext(ctx), l)
 	if err != nil {
 		return err

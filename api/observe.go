@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+
+	"github.com/subband-dev/subband/internal/server/history"
 )
 
 // statusClientLeft is nginx's, for logs and metrics alone.
@@ -34,6 +36,26 @@ func (s *server) observe(next http.Handler) http.Handler {
 		defer func() { x.finish(); s.report(x, r, id, time.Since(start)) }()
 		next.ServeHTTP(x, r)
 	})
+}
+
+// A queuePlace counts a request as waiting, from when all of it has arrived until its answer begins.
+// Without a history, as for a request that only lists rows, it counts nothing.
+type queuePlace struct {
+	history *history.Recorder
+	endWait func()
+}
+
+func (q *queuePlace) enter() {
+	if q.history != nil {
+		q.history, q.endWait = nil, q.history.BeginWait()
+	}
+}
+
+func (q *queuePlace) leave() {
+	q.history = nil
+	if q.endWait != nil {
+		q.endWait()
+	}
 }
 
 // routeOf is a request's method and pattern, once it has been routed.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/zone"
 	"github.com/subband-dev/subband/internal/storage/blob"
 	"github.com/subband-dev/subband/store"
@@ -35,10 +35,10 @@ func (r *Runner) runSpan(ctx context.Context, span store.Span, run func(store.Sp
 	return run(span)
 }
 
-// inBatches answers a job's items, and has settle take each batch. It goes on after a batch that cannot be settled,
-// and returns the first error.
-func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Item, pass *analysis.Pass,
-	settle func([]store.Item, []*ask.Task) error) error {
+// inBatches answers a job's items. adjust sees each task before it runs, and settle takes each batch, with the place
+// of its first item. It goes on after a batch that cannot be settled, and returns the first error.
+func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Item,
+	adjust func(i int, t *ask.Task), settle func(first int, batch []*ask.Task) error) error {
 	if err := r.fillInZones(ctx, job.ID, items); err != nil {
 		return err
 	}
@@ -54,19 +54,20 @@ func (r *Runner) inBatches(ctx context.Context, job store.Job, items []store.Ite
 	defer r.catalog.ForgetDeleted(ctx, ids...)
 
 	tasks := func(yield func(*ask.Task) bool) {
-		for _, item := range items {
+		for i, item := range items {
 			t := opened.Task(item.Input)
-			t.Pass, t.Waited = pass, max(time.Since(job.Created), 0)
+			t.Waited = max(time.Since(job.Created), 0)
+			adjust(i, t)
 			if !yield(t) {
 				return
 			}
 		}
 	}
 	var trouble error
-	unsettled := items
+	settled := 0
 	err = r.ask.Each(ctx, ask.KindNamed(job.Kind), tasks, func(batch []*ask.Task) error {
-		trouble = cmp.Or(trouble, settle(unsettled[:len(batch)], batch))
-		unsettled = unsettled[len(batch):]
+		trouble = cmp.Or(trouble, settle(settled, batch))
+		settled += len(batch)
 		return nil
 	})
 	return cmp.Or(trouble, err)
@@ -91,46 +92,65 @@ func (r *Runner) fillInZones(ctx context.Context, job string, items []store.Item
 
 // runItems gives the items their outcomes. Those that met trouble with storage are left for
 // another attempt, and the error says so.
-func (r *Runner) runItems(ctx context.Context, job store.Job, items []store.Item) error {
-	return r.inBatches(ctx, job, items, nil, func(items []store.Item, tasks []*ask.Task) error { return r.settle(ctx, job, items, tasks) })
-}
-
-// settle records the outcomes of a batch that has run, in one commit.
-func (r *Runner) settle(ctx context.Context, job store.Job, items []store.Item, tasks []*ask.Task) error {
-	outputs := make([]*blob.Staged, len(tasks))
-	if ask.KindNamed(job.Kind).HasOutput {
-		parallel.For(len(outputs), func(i int) { outputs[i] = r.stageOutput(tasks[i]) })
-	}
-	outcomes := make([]store.Outcome, 0, len(tasks))
-	var trouble error
-	for i, t := range tasks {
-		if outputs[i] != nil {
-			defer outputs[i].Discard()
-		}
-		outcome := store.Outcome{Index: items[i].Index, Images: items[i].Images()}
-		if t.Err == nil {
-			t.Result.Job = &job.ID
-			outcome.Result, outcome.Tally, outcome.Output = t.Result, t.Pool, outputs[i]
-		} else if outcome.Error = r.failureOf(ctx, outcome.Images, t.Err); outcome.Error == nil {
-			trouble = t.Err
-			continue
-		}
-		outcomes = append(outcomes, outcome)
-	}
-	return errors.Join(r.recordOutcomes(ctx, job.ID, outcomes), trouble)
-}
-
-// stageOutput writes the output of a task that succeeded, and fails the task if it cannot be written.
-func (r *Runner) stageOutput(t *ask.Task) (output *blob.Staged) {
-	if t.Err == nil {
-		t.Err = parallel.Guard(func() (err error) {
-			if output, err = r.store.Blobs().Stage(t.Output); err != nil {
-				return err
+func (r *Runner) runItems(job *activeJob, items []store.Item) error {
+	finished := make([]*finishedItem, len(items))
+	// A batch that is cut off is not settled, and its outputs must not stay staged.
+	defer func() { _ = r.record(job, withoutNil(finished)) }()
+	adjust := func(i int, t *ask.Task) {
+		t.Job = job.inEngine
+		t.Ended = func() {
+			if finished[i] = r.finish(job, &items[i], t); finished[i] != nil {
+				job.progress.add(finished[i])
 			}
-			return output.Flush()
-		})
+		}
 	}
-	return output
+	return r.inBatches(job.running, job.Job, items, adjust, func(first int, batch []*ask.Task) (trouble error) {
+		for i, t := range batch {
+			if finished[first+i] == nil { // It failed before it ran, or met trouble.
+				finished[first+i] = r.finish(job, &items[first+i], t)
+			}
+			if finished[first+i] == nil {
+				trouble = cmp.Or(t.Err, job.running.Err())
+			}
+		}
+		return errors.Join(r.record(job, withoutNil(finished[first:][:len(batch)])), trouble)
+	})
+}
+
+func withoutNil(items []*finishedItem) []*finishedItem {
+	return slices.DeleteFunc(slices.Clone(items), func(item *finishedItem) bool { return item == nil })
+}
+
+// finish gives a task's item its outcome, or nil if it needs another attempt.
+func (r *Runner) finish(job *activeJob, item *store.Item, t *ask.Task) *finishedItem {
+	if job.running.Err() != nil {
+		return nil
+	}
+	outcome := store.Outcome{Index: item.Index, Images: item.Images()}
+	if t.Err == nil && t.Output != nil {
+		outcome.Output, t.Err = r.stageOutput(t)
+	}
+	if t.Err == nil {
+		t.Result.Job = &job.ID
+		outcome.Result, outcome.Tally = t.Result, t.Pool
+	} else if outcome.Error = r.failureOf(job.running, outcome.Images, t.Err); outcome.Error == nil {
+		return nil
+	}
+	return &finishedItem{outcome: outcome, usage: t.Usage}
+}
+
+func (r *Runner) stageOutput(t *ask.Task) (output *blob.Staged, err error) {
+	err = parallel.Guard(func() (err error) {
+		if output, err = r.store.Blobs().Stage(t.Output); err != nil {
+			return err
+		}
+		return output.Flush()
+	})
+	if err != nil && output != nil {
+		output.Discard()
+		return nil, err
+	}
+	return output, err
 }
 
 // failureOf gives the error to record for an item, or nil if err is the server's own and another attempt may succeed.
@@ -144,18 +164,4 @@ func (r *Runner) failureOf(ctx context.Context, images []string, err error) *fau
 		return nil
 	}
 	return fault.Flatten(err)
-}
-
-func (r *Runner) recordOutcomes(ctx context.Context, job string, outcomes []store.Outcome) error {
-	if len(outcomes) == 0 {
-		return nil
-	}
-	err := r.store.Record(ctx, job, outcomes)
-	r.waiters.wake(job)
-	for _, o := range outcomes {
-		if o.Error != nil && err == nil {
-			r.itemFailed(o.Error.Code)
-		}
-	}
-	return err
 }

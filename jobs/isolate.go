@@ -22,7 +22,7 @@ const (
 	lastRun     = 5
 )
 
-func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.Item) (trouble error) {
+func (r *Runner) runOneByOne(ctx context.Context, job *activeJob, items []store.Item) (trouble error) {
 	for i, item := range items {
 		// An outage must not use up the items' runs.
 		if i == 0 || trouble != nil {
@@ -35,7 +35,7 @@ func (r *Runner) runOneByOne(ctx context.Context, job store.Job, items []store.I
 	return trouble
 }
 
-func (r *Runner) runIsolated(ctx context.Context, job store.Job, item store.Item) error {
+func (r *Runner) runIsolated(ctx context.Context, job *activeJob, item store.Item) error {
 	turns := int64(1)
 	if item.LoneRuns >= runByItself {
 		turns = workers
@@ -52,12 +52,12 @@ func (r *Runner) runIsolated(ctx context.Context, job store.Job, item store.Item
 		r.logger.Warn("an item has failed to run by itself", "job", job.ID, "index", item.Index, "image", item.Image, "times", attempt-1)
 	}
 	if attempt > lastRun {
-		return r.recordOutcomes(ctx, job.ID, []store.Outcome{{Index: item.Index, Error: givenUp(item)}})
+		return r.record(job, []*finishedItem{{outcome: store.Outcome{Index: item.Index, Error: givenUp(item)}}})
 	}
 	if attempt >= runOnCPU && r.ask.BackendOf(item.Options) != engine.GPU {
 		item.Options.Backend = string(engine.CPU)
 	}
-	if err = r.runItems(ctx, job, []store.Item{item}); err != nil && r.store.Ping(ctx) != nil {
+	if err = r.runItems(job, []store.Item{item}); err != nil && r.store.Ping(ctx) != nil {
 		// We are stopping, or storage is away.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()

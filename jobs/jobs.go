@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/subband-dev/subband/internal/ask"
+	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/server/catalog"
@@ -38,8 +39,9 @@ type Config struct {
 	// MaxQueuedItems is the backlog at which Submit refuses.
 	MaxQueuedItems int64
 	Keep           Retention
-	// ItemFailed is told the code of each item that fails.
-	ItemFailed func(fault.Code)
+	// One of these is told of each item, once its outcome is recorded.
+	ItemSucceeded func(engine.Usage)
+	ItemFailed    func(fault.Code)
 }
 
 // Runner runs jobs until it is stopped.
@@ -51,11 +53,13 @@ type Runner struct {
 	memory  *memory.Pools
 
 	maxQueuedItems int64
+	itemSucceeded  func(engine.Usage)
 	itemFailed     func(fault.Code)
 
 	river   *river.Client[pgx.Tx]
 	turns   *semaphore.Weighted // one for each chunk that runs, or all for an item that must run alone
 	working sync.Map            // the ids of the River jobs in progress here
+	active  activeJobs
 	waiters waiters
 
 	stopUpkeep context.CancelFunc
@@ -67,7 +71,8 @@ type Runner struct {
 // Start begins to work on the store's jobs, those left by an earlier run included.
 func Start(ctx context.Context, s *store.Store, images *catalog.Catalog, service *ask.Service, c Config) (*Runner, error) {
 	r := &Runner{store: s, catalog: images, ask: service, logger: c.Logger, memory: c.Memory, maxQueuedItems: c.MaxQueuedItems,
-		itemFailed: c.ItemFailed, turns: semaphore.NewWeighted(workers), deletions: newDeletions()}
+		itemSucceeded: c.ItemSucceeded, itemFailed: c.ItemFailed,
+		turns: semaphore.NewWeighted(workers), active: activeJobs{byID: map[string]*activeJob{}}, deletions: newDeletions()}
 	ctx = context.WithoutCancel(ctx)
 	if err := r.startQueue(ctx, c.LeaveJobs); err != nil {
 		return nil, fmt.Errorf("starting the queue: %w", err)

@@ -56,7 +56,9 @@ func (r *Runner) count(ctx context.Context, job store.Job, span store.Span, pass
 			items[i].Options.Backend = string(engine.CPU)
 		}
 	}
-	return r.inBatches(ctx, job, items, pass, func(_ []store.Item, tasks []*ask.Task) error {
+	inEngine := engine.NewJob()
+	adjust := func(_ int, t *ask.Task) { t.Pass, t.Job = pass, inEngine }
+	return r.inBatches(ctx, job, items, adjust, func(_ int, tasks []*ask.Task) error {
 		for _, t := range tasks {
 			if t.Err == nil {
 				total.Merge(t.Counts)

@@ -54,14 +54,14 @@ func (r *Runner) runChunk(ctx context.Context, c store.Chunk, attempt int) error
 	if c.Pass > 0 {
 		return r.runPass(ctx, c, attempt)
 	}
-	job, err := r.store.StartJob(ctx, c.Job)
-	if fault.CodeOf(err) == fault.NotFound || job.Finished != nil {
+	job, leave, err := r.join(ctx, c.Job)
+	defer leave()
+	if fault.CodeOf(err) == fault.NotFound || err == nil && job.Finished != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	ctx, stop := r.untilFinal(ctx, c.Job)
-	defer stop()
+	ctx = job.running
 	err = r.inSpans(ctx, c, func(span store.Span) error {
 		items, err := r.store.QueuedItems(ctx, c.Job, span.From, span.To)
 		if err != nil {
@@ -73,26 +73,10 @@ func (r *Runner) runChunk(ctx context.Context, c store.Chunk, attempt int) error
 			return err
 		}
 		defer r.turns.Release(1)
-		return r.runItems(ctx, job, items)
+		return r.runItems(job, items)
 	})
 	if errors.Is(context.Cause(ctx), errFinal) {
 		return nil
 	}
 	return err
-}
-
-var errFinal = errors.New("the job has ended")
-
-// untilFinal returns a context that ends when the job does, so that cancelling it stops the engine.
-func (r *Runner) untilFinal(ctx context.Context, id string) (context.Context, func()) {
-	running, cancel := context.WithCancelCause(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		// Ending a query through its context would cost its connection.
-		if job, err := r.Wait(ctx, id, running.Done()); err == nil && job.Finished != nil || fault.CodeOf(err) == fault.NotFound {
-			cancel(errFinal)
-		}
-		close(stopped)
-	}()
-	return running, func() { cancel(nil); <-stopped }
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/subband-dev/subband/internal/label"
 )
 
+// withoutFlush lets a transaction's commit return before it is on disk.
+const withoutFlush = "SELECT set_config('synchronous_commit', 'off', true)"
+
 // Step is what one node did in the Length of time from At.
 type Step struct {
 	Length time.Duration
@@ -17,21 +20,26 @@ type Step struct {
 	Tally  json.RawMessage
 }
 
-// Node is a running process.
+// Node is another process on the same database, as it last reported.
 type Node struct {
-	ID, Name string
-	Devices  json.RawMessage
+	Name      string
+	Devices   json.RawMessage
+	Silence   time.Duration // since that report
+	Connected bool          // it has a session, which ends at once with its process
 }
 
-// PutHistory notes that a node lives, and replaces its steps. Doing so twice does no harm.
-func (s *Store) PutHistory(ctx context.Context, node Node, steps []Step) error {
+// nodeID is the id in nodes and history of the process whose sessions' names begin with $1.
+const nodeID = "md5($1)::uuid"
+
+// PutHistory notes that this node lives, and replaces its steps. Doing so twice does no harm.
+func (s *Store) PutHistory(ctx context.Context, name string, devices json.RawMessage, steps []Step) error {
 	var batch pgx.Batch
-	batch.Queue("SELECT set_config('synchronous_commit', 'off', true)") // A chart is not worth a flush.
-	batch.Queue("INSERT INTO nodes VALUES ($1, $2, $3, now()) ON CONFLICT (id) DO UPDATE SET devices = excluded.devices, seen_at = now()",
-		node.ID, label.Name(node.Name), node.Devices)
+	batch.Queue(withoutFlush) // A chart is not worth one.
+	batch.Queue("INSERT INTO nodes VALUES ("+nodeID+", $2, $3, now()) ON CONFLICT (id) DO UPDATE SET devices = excluded.devices, seen_at = now()",
+		s.node, label.Name(name), devices)
 	for _, step := range steps {
-		batch.Queue("INSERT INTO history VALUES ($1, $2, $3, $4) ON CONFLICT (step, at, node) DO UPDATE SET tally = excluded.tally",
-			step.Length, step.At, node.ID, step.Tally)
+		batch.Queue("INSERT INTO history VALUES ($2, $3, "+nodeID+", $4) ON CONFLICT (step, at, node) DO UPDATE SET tally = excluded.tally",
+			s.node, step.Length, step.At, step.Tally)
 	}
 	return s.pool.SendBatch(ctx, &batch).Close()
 }
@@ -48,15 +56,23 @@ func (s *Store) ExpireHistory(ctx context.Context, length time.Duration, before 
 	return err
 }
 
-// Nodes lists the nodes that were heard from within silence.
-func (s *Store) Nodes(ctx context.Context, silence time.Duration) ([]Node, error) {
-	rows, _ := s.pool.Query(ctx, "SELECT id, name, devices FROM nodes WHERE seen_at > now() - $1::interval ORDER BY name, id", silence)
+// OtherNodes lists those that have reported within silence.
+func (s *Store) OtherNodes(ctx context.Context, silence time.Duration) ([]Node, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT name, devices, now() - seen_at,
+			id IN (SELECT md5(split_part(application_name, ' ', 1))::uuid FROM pg_stat_activity WHERE application_name IS NOT NULL)
+		FROM nodes WHERE id <> `+nodeID+` AND seen_at > now() - $2::interval ORDER BY name, id`, s.node, silence)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Node])
 }
 
-// RemoveNode forgets a node that is stopping, and those that died and have been silent for that long.
-func (s *Store) RemoveNode(ctx context.Context, id string, silence time.Duration) error {
-	_, err := s.pool.Exec(ctx, "DELETE FROM nodes WHERE id = $1 OR seen_at < now() - $2::interval", id, silence)
+// RemoveNode forgets this node, which is stopping.
+func (s *Store) RemoveNode(ctx context.Context) error {
+	_, err := s.pool.Exec(ctx, "DELETE FROM nodes WHERE id = "+nodeID, s.node)
+	return err
+}
+
+// ExpireNodes forgets the nodes that have been silent for that long.
+func (s *Store) ExpireNodes(ctx context.Context, silence time.Duration) error {
+	_, err := s.pool.Exec(ctx, "DELETE FROM nodes WHERE seen_at < now() - $1::interval", silence)
 	return err
 }
 

@@ -30,12 +30,19 @@ type Outcome struct {
 	Output *blob.Staged
 }
 
+// Recorded tells what came of a Record.
+type Recorded struct {
+	Outcomes []Outcome // as they were written
+	Last     bool      // they left the job no item without one
+}
+
 // Record writes the outcomes of those items that have none yet, so that a second run never counts
 // twice. An item whose image was deleted meanwhile fails instead, and a job that was deleted takes nothing.
 //
 // Chunks write their items side by side, and take turns only at the job's row. Those who lock a job
 // before its items, to cancel it or to delete an image, are held off by admit.
-func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) error {
+func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (recorded Recorded, err error) {
+	slices.SortFunc(outcomes, func(a, b Outcome) int { return a.Index - b.Index }) // so that two runs lock their items in one order
 	keys, err := s.publishOutputs(job, outcomes)
 	if err == nil {
 		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
@@ -43,12 +50,16 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) erro
 			if err != nil {
 				return err
 			}
-			written, err := writeItems(ctx, tx, job, failDeleted(outcomes, present), keys, total <= countedItems)
-			if err != nil || len(written) == 0 {
+			recorded.Outcomes, err = writeItems(ctx, tx, job, failDeleted(outcomes, present), keys, total <= countedItems)
+			if err != nil || len(recorded.Outcomes) == 0 {
 				return err
 			}
-			return s.settle(ctx, tx, job, written)
+			recorded.Last, err = s.settle(ctx, tx, job, recorded.Outcomes)
+			return err
 		})
+	}
+	if err != nil {
+		recorded = Recorded{}
 	}
 	if errors.Is(err, pgx.ErrNoRows) { // The job is gone.
 		err = nil
@@ -56,7 +67,7 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) erro
 	if len(keys) > 0 {
 		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
 	}
-	return err
+	return recorded, err
 }
 
 // publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
@@ -128,7 +139,7 @@ func failDeleted(outcomes []Outcome, present map[string]bool) []Outcome {
 	return checked
 }
 
-func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome) error {
+func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome) (last bool, err error) {
 	var pool analysis.Pool
 	done := 0
 	for _, o := range written {
@@ -138,14 +149,14 @@ func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Out
 		}
 	}
 	if _, err := tx.Exec(ctx, "UPDATE jobs SET done = done + $2, failed = failed + $3 WHERE id = $1", job, done, len(written)-done); err != nil {
-		return err
+		return false, err
 	}
 	p, err := lockPooling(ctx, tx, job)
 	if err != nil {
-		return err
+		return false, err
 	}
 	p.pool.Merge(pool)
-	return s.savePooling(ctx, tx, p)
+	return p.open == 0, s.savePooling(ctx, tx, p)
 }
 
 // countedItems is the size up to which a job keeps each item's count of every value. They serve only

@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -102,12 +103,20 @@ func TestAnItemCountsOnce(t *testing.T) {
 	image := h.put("a")
 	id := h.job(image, image)
 	var finishers errgroup.Group
+	var written atomic.Int64
 	for range 4 {
 		outcomes := []store.Outcome{flat(0, image, 1<<40, math.MinInt32), flat(1, image, 1<<40, math.MinInt32+1)}
 		outcomes[0].Output = h.stage("pixels")
-		finishers.Go(func() error { return h.Record(t.Context(), id, outcomes) })
+		finishers.Go(func() error {
+			recorded, err := h.Record(t.Context(), id, outcomes)
+			written.Add(int64(len(recorded.Outcomes)))
+			return err
+		})
 	}
 	h.must(finishers.Wait())
+	if n := written.Load(); n != 2 {
+		t.Errorf("the finishers were told of %d written outcomes, want 2", n)
+	}
 	band := h.pooled(h.wantJob(id, "succeeded", 2, 0))
 	if band.Count != 1<<41 || band.Sum != "-4722366481770133585920" || band.Var != "0.25" {
 		t.Errorf("pooled count %d, sum %s, variance %v", band.Count, band.Sum, band.Var)
@@ -121,12 +130,15 @@ func TestCancelledItemsTakeNoOutcome(t *testing.T) {
 	h := open(t)
 	image := h.put("a")
 	id := h.job(image, image)
-	err := h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 5)})
+	_, err := h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 5)})
 	h.must(err)
 	_, err = h.CancelJob(t.Context(), id)
 	h.must(err)
-	err = h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
+	late, err := h.Record(t.Context(), id, []store.Outcome{flat(1, image, 1, 7)})
 	h.must(err)
+	if len(late.Outcomes) > 0 {
+		t.Errorf("a cancelled item is reported as written: %v", late)
+	}
 	if band := h.pooled(h.wantJob(id, "cancelled", 1, 0)); band.Sum != "5" {
 		t.Errorf("pooled sum %s, want 5", band.Sum)
 	}
@@ -138,7 +150,7 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	mixed, pending := h.job(doomed, kept, doomed), h.job(doomed)
 	first := flat(0, doomed, 10, 1)
 	first.Output = h.stage("pixels")
-	err := h.Record(t.Context(), mixed, []store.Outcome{first, flat(1, kept, 10, 9)})
+	_, err := h.Record(t.Context(), mixed, []store.Outcome{first, flat(1, kept, 10, 9)})
 	h.must(err)
 	h.must(h.DeleteImage(t.Context(), doomed))
 	h.must(h.Sweep(t.Context()))
@@ -159,7 +171,7 @@ func TestDeleteFailsItemsAndRepools(t *testing.T) {
 	}
 
 	late := h.job(doomed)
-	err = h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
+	_, err = h.Record(t.Context(), late, []store.Outcome{flat(0, doomed, 1, 1)})
 	if h.wantJob(late, "failed", 0, 1); err != nil {
 		t.Errorf("recording for a deleted image: %v", err)
 	}
@@ -175,7 +187,7 @@ func TestChunksRacingCancellationAndDeletionKeepTheCountsRight(t *testing.T) {
 		for i := 0; i < 12; i += 3 {
 			failure := store.Outcome{Index: i + 2, Images: []string{doomed}, Error: &fault.Error{Code: fault.Malformed}}
 			race.Go(func() error {
-				err := h.Record(t.Context(), id, []store.Outcome{flat(i, kept, 1, 5), flat(i+1, doomed, 1, 7), failure})
+				_, err := h.Record(t.Context(), id, []store.Outcome{flat(i, kept, 1, 5), flat(i+1, doomed, 1, 7), failure})
 				return err
 			})
 			if i == 3*(round%4) {

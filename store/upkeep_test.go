@@ -27,7 +27,7 @@ func TestRetention(t *testing.T) {
 	h, ctx := open(t), t.Context()
 	idle, awaited := h.put("idle"), h.put("awaited")
 	finished, waiting := h.job(idle), h.job(awaited)
-	err := h.Record(ctx, finished, []store.Outcome{{Images: []string{idle}, Result: &report.Result{}, Output: h.stage("pixels")}})
+	_, err := h.Record(ctx, finished, []store.Outcome{{Images: []string{idle}, Result: &report.Result{}, Output: h.stage("pixels")}})
 	h.must(err)
 	time.Sleep(2 * time.Millisecond) // Job ids tell time to the millisecond.
 	expect := func(what string, want int64) func(int64, error) {

@@ -39,6 +39,13 @@ func stageShares(stages []backend.StageTime) (shares []share) {
 	return shares
 }
 
+func kernelShares(kernels []backend.StageTime) (shares []share) {
+	for _, kernel := range kernels {
+		shares = append(shares, share{kernel.Name, duration(seconds(kernel.Seconds)), kernel.Seconds})
+	}
+	return shares
+}
+
 func gpuCounters(d backend.Device) []fact {
 	return []fact{
 		{"Batches", count(d.Batches)}, {"Code-blocks", count(d.Blocks)}, {"Uploaded", memory(d.UploadedBytes)}, {"Faults", count(d.Faults)},

@@ -238,7 +238,7 @@ func TestUploadsLeadToJobs(t *testing.T) {
 
 	b.visit(s.url + "/")
 	b.await(`text("#errors .legend").includes("unsupported_format × 2") && text("#errors .legend").includes("not_found")`)
-	b.await(`/\d [mµ]?s$/.test(text("#latency .figure")) && text("#share").includes("On the CPU: 100%") && document.querySelectorAll(".chart canvas").length == 9`)
+	b.await(`/\d [mµ]?s$/.test(text("#latency .figure")) && text("#share").includes("On the CPU: 100%") && document.querySelectorAll(".chart canvas").length == 11`)
 	b.inspect("overview")
 	b.checkConsole()
 }

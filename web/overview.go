@@ -1,14 +1,11 @@
 package web
 
 import (
-	"cmp"
-	"maps"
-	"math"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/server/history"
 )
 
@@ -20,7 +17,7 @@ type spanChoice struct {
 var spanChoices = []spanChoice{{"5m", "5 minutes", history.FiveMinutes}, {"1h", "Hour", history.Hour}, {"1d", "Day", history.Day}}
 
 // recentSteps of the finest span make up "now".
-const recentSteps = 5
+const recentSteps = 3
 
 type overview struct {
 	firstVisit bool
@@ -29,8 +26,9 @@ type overview struct {
 	whole      history.Point // all of points
 	recent     history.Point
 
-	queuedItems int64
-	oldestWait  time.Duration
+	queuedItems, waitingRequests int64
+	oldestWait                   time.Duration
+	cache                        cache.Stats // of the nodes that run
 }
 
 func (s *Site) loadOverview(r *http.Request) (shown screen, err error) {
@@ -40,7 +38,7 @@ func (s *Site) loadOverview(r *http.Request) (shown screen, err error) {
 	if o.points, err = history.Read(ctx, s.Store, history.FiveMinutes, now); err != nil {
 		return shown, err
 	}
-	o.recent = history.Sum(o.points[len(o.points)-recentSteps:])
+	o.takeRecent()
 	if o.span.Span != history.FiveMinutes {
 		if o.points, err = history.Read(ctx, s.Store, o.span.Span, now); err != nil {
 			return shown, err
@@ -50,101 +48,35 @@ func (s *Site) loadOverview(r *http.Request) (shown screen, err error) {
 	if o.queuedItems, o.oldestWait, err = s.Store.Queue(ctx); err != nil {
 		return shown, err
 	}
+	nodes, err := s.History.Nodes(ctx)
+	if err != nil {
+		return shown, err
+	}
+	o.takeCaches(nodes)
 	o.firstVisit, err = s.Store.IsEmpty(ctx)
 	return screen{title: "Overview", section: "/", content: overviewPage(o)}, err
 }
 
-// A panel is one measure: a figure with what it is of, a note on the whole span, and a chart.
-type panel struct {
-	id, title        string
-	figure, of, note string
-	plot             plot
-}
-
-type measure func(history.Point) float64
-
-func (o overview) series(name string, m measure) series {
-	s := series{Name: name}
-	for _, p := range o.points {
-		s.Y = append(s.Y, number(m(p)))
+// takeRecent takes the points of the finest span. The last may not be written yet, and then counts as no time at all.
+func (o *overview) takeRecent() {
+	points := o.points
+	if points[len(points)-1].Length == 0 {
+		points = points[:len(points)-1]
 	}
-	return s
-}
-
-func (o overview) plot(unit string, list ...series) plot {
-	return plot{Kind: "time", Unit: unit, Series: list, X: o.series("", func(p history.Point) float64 { return float64(p.At.Unix()) }).Y}
-}
-
-func (o overview) ratePanel(id, title, unit string, format func(float64, string) string, total measure) panel {
-	rate := func(p history.Point) float64 { return total(p) / p.Length.Seconds() }
-	return panel{id, title, format(rate(o.recent), unit+"/s"), "now", "In all: " + format(total(o.whole), unit),
-		o.plot(unit+"/s", o.series(title, rate))}
-}
-
-func latency(percent float64) measure {
-	return func(p history.Point) float64 { return percentile(p.Latency, percent) }
-}
-
-func largestBatch(p history.Point) float64 {
-	if p.Batches == 0 {
-		return math.NaN()
-	}
-	return float64(p.LargestBatch)
-}
-
-// percentile is in seconds, and NaN if there is none.
-func percentile(h history.Durations, percent float64) float64 {
-	if d, known := h.Percentile(percent); known {
-		return d.Seconds()
-	}
-	return math.NaN()
-}
-
-// ifKnown formats a measure that may have had nothing to measure.
-func ifKnown(v float64, format func(float64) string) string {
-	if math.IsNaN(v) {
-		return unknown
-	}
-	return format(v)
-}
-
-func (o overview) panels() []panel {
-	all := o.whole
-	took := func(s float64) string { return ifKnown(s, func(s float64) string { return duration(seconds(s)) }) }
-	mean := func(v float64, unit string) string {
-		return ifKnown(v, func(v float64) string { return things(v, unit) })
-	}
-	deviceWait := func(p history.Point) float64 { return percentile(p.DeviceWait, 99) }
-	batchSize := func(p history.Point) float64 { return float64(p.BatchItems) / float64(p.Batches) }
-	gpuShare := func(p history.Point) float64 { return 100 * float64(p.GPUSamples) / float64(p.Samples) }
-	return []panel{
-		o.ratePanel("samples", "Samples decoded", "samples", decimal, func(p history.Point) float64 { return float64(p.Samples) }),
-		o.ratePanel("bytes", "Bytes of their files", "B", decimal, func(p history.Point) float64 { return float64(p.Bytes) }),
-		o.ratePanel("items", "Items answered", "items", things, func(p history.Point) float64 { return float64(p.Items) }),
-		{"queue", "Queue depth", plural(o.queuedItems, "item"), "now", "At most: " + plural(all.QueuedItems, "item"),
-			o.plot("items", o.series("Waiting", func(p history.Point) float64 { return float64(p.QueuedItems) }))},
-		{"wait", "Queue wait", duration(o.oldestWait), "of the oldest item now", "For a device, p99: " + took(deviceWait(all)),
-			o.plot("s", o.series("Oldest item", func(p history.Point) float64 { return p.OldestWait.Seconds() }), o.series("For a device, p99", deviceWait))},
-		{"latency", "Latency of decoding", took(latency(50)(all)), "p50", "p99: " + took(latency(99)(all)),
-			o.plot("s", o.series("p50", latency(50)), o.series("p99", latency(99)))},
-		{"batches", "Batch size", mean(batchSize(all), "items"), "on average", "In a GPU's own batches: " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks"),
-			o.plot("items", o.series("Mean", batchSize), o.series("Largest", largestBatch))},
-		{"share", "Share of the samples", percent(all.GPUSamples, all.Samples), "on a GPU", "On the CPU: " + percent(all.Samples-all.GPUSamples, all.Samples),
-			o.plot("%", o.series("GPU", gpuShare), o.series("CPU", func(p history.Point) float64 { return 100 - gpuShare(p) }))},
-		o.errorPanel(),
+	o.recent = history.Sum(points[len(points)-recentSteps:])
+	if last := points[len(points)-1].WaitingRequests; last != nil {
+		o.waitingRequests = *last
 	}
 }
 
-func (o overview) errorPanel() panel {
-	var total int64
-	var list []series
-	counts := o.whole.Errors
-	for _, code := range slices.SortedFunc(maps.Keys(counts), func(a, b fault.Code) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }) {
-		total += counts[code]
-		list = append(list, o.series(string(code)+" × "+count(counts[code]), func(p history.Point) float64 { return float64(p.Errors[code]) / p.Length.Seconds() }))
+func (o *overview) takeCaches(nodes []history.Node) {
+	for _, node := range nodes {
+		if node.Offline {
+			continue
+		}
+		for _, d := range node.Devices {
+			o.cache.HostBytes += d.Cache.HostBytes
+			o.cache.DeviceBytes += d.Cache.DeviceBytes
+		}
 	}
-	if total == 0 {
-		list = append(list, o.series("No errors", func(history.Point) float64 { return 0 }))
-	}
-	return panel{"errors", "Errors by code", plural(total, "error"), "in all", "Refused requests and failed items", o.plot("errors/s", list...)}
 }

@@ -25,12 +25,16 @@ type Task struct {
 	Waited  time.Duration  // before it reached the engine
 	// Confirm, if set, checks all of a stored file against its id. Only a validation calls it.
 	Confirm func(context.Context) error
+	Job     *engine.Job // of which the task is an item, or nil
+	// Ended, if set, is called as soon as the task has run: before the delivery, on any goroutine.
+	Ended func()
 
 	// Err is why the task failed. One that has it from the start is only delivered.
 	Err    error
 	Result *report.Result
 	Pool   analysis.Pool // the task's share of pooled statistics
 	Counts analysis.Counts
+	Usage  engine.Usage
 	Output func(io.Writer) error // writes the file of a kind that has one; valid until the delivery returns
 
 	work        *engine.Work
@@ -54,7 +58,7 @@ func WithHints(input engine.Input, o options.Set) engine.Input {
 func (s *Service) request(t *Task) engine.Request {
 	o := &t.Options
 	request := engine.Request{Input: WithHints(t.Inputs[0], *o), Options: o.Plan(), Analysis: o.Asked(), Pass: t.Pass, Backend: s.BackendOf(*o)}
-	request.Profile = o.Profile
+	request.Profile, request.Job = o.Profile, t.Job
 	for i, n := range o.Images {
 		request.Images = append(request.Images,
 			engine.Named{Name: n.Name, Input: WithHints(t.Inputs[i], *o), Options: n.Options.Plan(), Reading: n.Options.Reading})
@@ -106,16 +110,23 @@ func (s *Service) runWork(ctx context.Context, tasks []*Task, take func(*Task, *
 	for i, t := range tasks {
 		work[i] = t.work
 	}
-	results := s.engine.Run(ctx, work)
-	parallel.For(len(tasks), func(i int) {
-		t, from := tasks[i], &results[i]
+	s.engine.RunEach(ctx, work, func(i int, from *engine.Result) {
+		t := tasks[i]
 		defer func() { t.work = nil }() // It holds the file's index.
 		if from.Err != nil {
-			t.Err = s.offerPartial(t, from.Err)
+			t.end(s.offerPartial(t, from.Err))
 			return
 		}
-		t.Err = parallel.Guard(func() error { take(t, from); return nil })
+		t.Usage = from.Usage()
+		t.end(parallel.Guard(func() error { take(t, from); return nil }))
 	})
+}
+
+func (t *Task) end(err error) {
+	t.Err = err
+	if t.Ended != nil {
+		t.Ended()
+	}
 }
 
 // offerPartial names the other way out, if the file is cut short and has enough to open.

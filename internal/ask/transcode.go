@@ -17,7 +17,7 @@ import (
 // batch's files, or on disk.
 func (s *Service) runTranscodings(ctx context.Context, tasks []*Task) {
 	tasks = unfailed(tasks)
-	parallel.For(len(tasks), func(i int) { tasks[i].Err = s.transcode(ctx, tasks[i]) })
+	parallel.For(len(tasks), func(i int) { tasks[i].end(s.transcode(ctx, tasks[i])) })
 }
 
 func (s *Service) transcode(ctx context.Context, t *Task) error {
@@ -31,11 +31,11 @@ func (s *Service) transcode(ctx context.Context, t *Task) error {
 	}
 	defer release()
 	start := time.Now()
-	out, err := s.engine.Transcode(ctx, engine.TranscodeRequest{Source: t.Inputs[0].Source, Format: t.Options.Format, Folder: s.config.TempFolder})
+	out, err := s.engine.Transcode(ctx, engine.TranscodeRequest{Source: t.Inputs[0].Source, Format: t.Options.Format, Folder: s.config.TempFolder, Job: t.Job})
 	if err != nil {
 		return err
 	}
-	t.closeOutput = out.Close
+	t.closeOutput, t.Usage = out.Close, out.Usage
 	t.Output = func(w io.Writer) error {
 		_, err := out.WriteTo(w)
 		return err

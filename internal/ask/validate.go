@@ -17,7 +17,7 @@ const validationBytes = 128 << 20
 // runValidations claims memory for each task only while it runs, since a verdict is small.
 func (s *Service) runValidations(ctx context.Context, tasks []*Task) {
 	tasks = unfailed(tasks)
-	parallel.For(len(tasks), func(i int) { tasks[i].Err = s.validate(ctx, tasks[i]) })
+	parallel.For(len(tasks), func(i int) { tasks[i].end(s.validate(ctx, tasks[i])) })
 }
 
 func (s *Service) validate(ctx context.Context, t *Task) error {
@@ -37,6 +37,7 @@ func (s *Service) validate(ctx context.Context, t *Task) error {
 	if err != nil {
 		return err
 	}
+	t.Usage = v.Usage
 	t.Result = &report.Result{
 		Image: t.Image, Validation: &v,
 		Backend:  report.Backend{Kind: string(v.Backend), Device: v.Device, Cache: cache.Bypass.String()},

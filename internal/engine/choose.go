@@ -54,7 +54,7 @@ func (e *Engine) Forecast(w *Work) time.Duration {
 		return 0
 	}
 	var effort forecast.Effort
-	for _, frame := range splitFrames([]*Work{w}) {
+	for _, frame := range w.appendPieces(nil) {
 		frame.addTo(&effort)
 	}
 	if asked := w.request.Backend; asked == GPU && e.hasHardware() || asked != CPU && e.autoMayUseGPU(forecast.Effort{}) {
@@ -76,16 +76,18 @@ func (c *call) isTypical(booked []int, on Backend) bool {
 	})
 }
 
-// fallBack picks the requests that the GPU failed and the CPU may answer, and has their results say why.
-func (c *call) fallBack(tried []int) (chosen []int) {
+// fallBack sorts the requests that the GPU has tried. Those that it failed and the CPU may answer have their results say why.
+func (c *call) fallBack(tried []int) (ended, forCPU []int) {
 	for _, i := range tried {
 		r := &c.results[i]
 		if warning, ok := fallbackFrom(r.Err, c.work[i].request.Backend); ok {
 			r.Warnings, r.Cache = fault.AddWarnings(r.Warnings, warning), cache.Hit
-			chosen = append(chosen, i)
+			forCPU = append(forCPU, i)
+		} else {
+			ended = append(ended, i)
 		}
 	}
-	return chosen
+	return ended, forCPU
 }
 
 // fallbackFrom reports whether the CPU should take over from a GPU that gave err, for a request that named this backend.

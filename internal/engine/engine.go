@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/internal/cache"
@@ -36,8 +35,7 @@ type Config struct {
 	MaxPixelBytes  int64 // the largest decoded output
 	Limits         container.Limits
 
-	// Observe, if set, sees each Run's results before it returns. It must not keep the slice.
-	Observe func([]Result)
+	Observer Observer // or nil
 }
 
 // Engine is safe for concurrent use.
@@ -50,14 +48,14 @@ type Engine struct {
 
 	hasHardware func() bool
 	forecasts   *forecast.Forecaster
-
-	items, failed, samples, gpuSamples, codedBytes atomic.Int64
+	counters    counters
 }
 
 // New returns an engine. No device is opened until work needs it.
 func New(config Config) *Engine {
 	config.HostCacheBytes = cmp.Or(config.HostCacheBytes, DefaultHostCacheBytes)
 	config.MaxPixelBytes = cmp.Or(config.MaxPixelBytes, DefaultMaxPixelBytes)
+	config.Observer = cmp.Or[Observer](config.Observer, noObserver{})
 	quarter := max(config.HostCacheBytes/4, 1)
 	gpu := cmp.Or[backend.Backend](config.GPU, backend.Absent{})
 	return &Engine{
@@ -164,11 +162,3 @@ type Device = backend.Device
 
 // Devices lists the adapters in use, and then the CPU.
 func (e *Engine) Devices() []Device { return append(e.gpu.Devices(), e.cpu.Devices()...) }
-
-// Totals counts requests since the start. Samples and the files' bytes are those of the ones that succeeded.
-type Totals struct{ Items, Failed, Samples, GPUSamples, CodedBytes int64 }
-
-// Totals returns the present counts.
-func (e *Engine) Totals() Totals {
-	return Totals{e.items.Load(), e.failed.Load(), e.samples.Load(), e.gpuSamples.Load(), e.codedBytes.Load()}
-}

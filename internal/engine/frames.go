@@ -58,41 +58,38 @@ func framesOf(images []analysis.Input) int {
 	return count
 }
 
-// splitFrames lists all that has to run: the requests' work, and after it that of their later frames and masks.
-func splitFrames(work []*Work) []*Work {
-	all := slices.Clip(work)
-	for _, w := range work {
-		for _, part := range slices.Concat(w.laterFrames, w.masks) {
-			part.Allocator = w.Allocator
-			all = append(all, part)
-		}
+// appendPieces lists all that has to run for a request: its own work, and then that of its later frames and masks.
+func (w *Work) appendPieces(all []*Work) []*Work {
+	all = append(all, w)
+	for _, piece := range slices.Concat(w.laterFrames, w.masks) {
+		piece.Allocator = w.Allocator
+		all = append(all, piece)
 	}
 	return all
 }
 
-// joinFrames undoes splitFrames for the results.
-func joinFrames(work []*Work, all []Result) []Result {
-	results, later := all[:len(work)], all[len(work):]
-	for i, w := range work {
-		r := &results[i]
-		if r.Pixels != nil {
-			r.Frames = []*raster.Image{r.Pixels}
-		}
-		for _, frame := range later[:len(w.laterFrames)] {
-			r.Err, r.Frames, r.Samples = cmp.Or(r.Err, frame.Err), append(r.Frames, frame.Pixels), r.Samples+frame.Samples
-			r.Warnings, r.Cache = fault.AddWarnings(r.Warnings, frame.Warnings...), max(r.Cache, frame.Cache)
-			r.Execute = max(r.Execute, frame.Queue+frame.Execute-r.Queue) // They ran side by side.
-			if frame.Backend == CPU {
-				r.Backend, r.Device = CPU, frame.Device
-			}
-		}
-		later = later[len(w.laterFrames):]
-		for k, mask := range later[:len(w.masks)] {
-			if r.Err = cmp.Or(r.Err, mask.Err); r.Err == nil {
-				r.Frames[k].Mask = mask.Pixels
-			}
-		}
-		later = later[len(w.masks):]
+// joinPieces makes one result of those that begin a list, in the order of appendPieces.
+func (w *Work) joinPieces(results []Result) Result {
+	r, later := results[0], results[1:]
+	if r.Pixels != nil {
+		r.Frames = []*raster.Image{r.Pixels}
 	}
-	return results
+	for _, frame := range later[:len(w.laterFrames)] {
+		r.Err, r.Frames, r.Samples = cmp.Or(r.Err, frame.Err), append(r.Frames, frame.Pixels), r.Samples+frame.Samples
+		r.Warnings, r.Cache = fault.AddWarnings(r.Warnings, frame.Warnings...), max(r.Cache, frame.Cache)
+		r.Execute = max(r.Execute, frame.Queue+frame.Execute-r.Queue) // They ran side by side.
+		if frame.Backend == CPU {
+			r.Backend, r.Device = CPU, frame.Device
+		}
+	}
+	for k, mask := range later[len(w.laterFrames):][:len(w.masks)] {
+		if r.Err = cmp.Or(r.Err, mask.Err); r.Err == nil {
+			r.Frames[k].Mask = mask.Pixels
+		}
+	}
+	if r.Err != nil {
+		return Result{Err: r.Err}
+	}
+	r.CodedBytes = w.request.bytes()
+	return r
 }

@@ -44,6 +44,7 @@ type Request struct {
 	Input
 	Options plan.Options
 	Backend Backend
+	Job     *Job // of which the request is an item, or nil
 	Pixels  bool // return the samples instead of their statistics
 	// FrameLimit, unless it is 0, makes a request for the pixels of more frames fail with ErrManyFrames, before any later one is prepared.
 	FrameLimit int
@@ -79,4 +80,13 @@ type Result struct {
 	OnHost  bool    // the host decompressed one of the images, whichever backend computed
 	backend.Trace
 	Samples, CodedBytes int64 // of all the request's images
+}
+
+// Usage is that of a request that succeeded.
+func (r *Result) Usage() Usage {
+	used := Usage{Samples: r.Samples, CodedBytes: r.CodedBytes, Queue: r.Queue, Latency: r.Queue + r.Prepare + r.Execute}
+	if r.Backend == GPU {
+		used.GPUSamples = r.Samples
+	}
+	return used
 }

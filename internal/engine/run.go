@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/backend"
@@ -11,37 +12,103 @@ import (
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
-// call is one Run.
+// call is one RunEach.
 type call struct {
 	*Engine
-	ctx     context.Context
+	ctx  context.Context
+	take func(request int, r *Result)
+
+	// These have an entry for each piece: see appendPieces.
 	work    []*Work
 	results []Result
+	owners  []*owner
 }
 
-// Run does prepared work. Its blocks share dispatches with each other's and with those of concurrent calls,
-// and each request fails alone.
+// An owner is a request whose pieces are running.
+type owner struct {
+	index, firstPiece int
+	open              atomic.Int64 // its pieces that have not ended
+}
+
+// Run is RunEach for a caller that wants all results at once.
 func (e *Engine) Run(ctx context.Context, work []*Work) []Result {
-	c := &call{Engine: e, ctx: ctx, work: splitFrames(work)}
-	c.results = make([]Result, len(c.work))
+	results := make([]Result, len(work))
+	e.RunEach(ctx, work, func(i int, r *Result) { results[i] = *r })
+	return results
+}
+
+// RunEach does prepared work. Its blocks share dispatches with each other's and with those of concurrent calls,
+// and each request fails alone. take gets each result as soon as it is whole, on any goroutine.
+func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *Result)) {
+	if len(work) == 0 {
+		return
+	}
+	e.config.Observer.CountBatch(len(work))
+	c := e.newCall(ctx, work, take)
 	parallel.Spans(len(c.work), 1+len(c.work)/requestsAtOnce, func(first, end int) {
 		for i := first; i < end; i++ {
-			c.results[i].Err = parallel.Guard(func() error { return c.begin(i) })
+			if c.results[i].Err = parallel.Guard(func() error { return c.begin(i) }); c.results[i].Err != nil {
+				c.end(i)
+			}
 		}
 	})
 	onGPU, onCPU, finished := c.choose()
-	sideBySide(onGPU, func() {
-		c.runOn(GPU, onGPU)
-		c.runOn(CPU, c.fallBack(onGPU))
-	}, onCPU, func() { c.runOn(CPU, onCPU) })
-	finished()
+	defer finished()
+	sideBySide(onGPU, func() { c.runOnGPU(onGPU) }, onCPU, func() { c.runOnCPU(onCPU) })
+}
 
-	c.results = joinFrames(work, c.results)
-	parallel.Spans(len(work), requestsAtOnce, c.finish)
-	if c.config.Observe != nil {
-		c.config.Observe(c.results)
+func (e *Engine) newCall(ctx context.Context, work []*Work, take func(int, *Result)) *call {
+	c := &call{Engine: e, ctx: ctx, take: take, work: make([]*Work, 0, len(work)), owners: make([]*owner, 0, len(work))}
+	owners := make([]owner, len(work))
+	for i, w := range work {
+		o := &owners[i]
+		o.index, o.firstPiece = i, len(c.work)
+		c.work = w.appendPieces(c.work)
+		o.open.Store(int64(len(c.work) - o.firstPiece))
+		for len(c.owners) < len(c.work) {
+			c.owners = append(c.owners, o)
+		}
 	}
-	return c.results
+	c.results = make([]Result, len(c.work))
+	return c
+}
+
+// end follows the last attempt at a piece. With a request's last piece, it hands the result over.
+func (c *call) end(piece int) {
+	o := c.owners[piece]
+	if o.open.Add(-1) > 0 {
+		return
+	}
+	w := c.work[o.firstPiece]
+	r := w.joinPieces(c.results[o.firstPiece:])
+	c.count(w.request.Job, r.Usage(), r.Err)
+	c.take(o.index, &r)
+}
+
+func (c *call) runOnGPU(chosen []int) {
+	c.runOn(GPU, chosen)
+	ended, forCPU := c.fallBack(chosen)
+	parallel.For(len(ended), func(k int) { c.end(ended[k]) })
+	c.runOnCPU(forCPU)
+}
+
+// runOnCPU takes each piece from its start to its end, since the CPU has no dispatches to share.
+func (c *call) runOnCPU(chosen []int) {
+	queued := time.Now()
+	parallel.For(len(chosen), func(k int) {
+		i := chosen[k]
+		c.results[i].Err = parallel.Guard(func() error {
+			release, err := c.work[i].takeTurn(c.ctx)
+			if err != nil {
+				return err
+			}
+			defer release()
+			c.results[i].Queue += time.Since(queued)
+			c.runOn(CPU, chosen[k:k+1])
+			return c.results[i].Err
+		})
+		c.end(i)
+	})
 }
 
 // begin makes the allocations that Prepare announced.
@@ -112,26 +179,4 @@ func (c *call) decode(on backend.Backend, chosen []int) {
 			}
 		}
 	})
-}
-
-// finish empties the failed among some results, and counts them all.
-func (c *call) finish(first, end int) {
-	var t Totals
-	for i := first; i < end; i++ {
-		r := &c.results[i]
-		if r.Err != nil {
-			t.Failed, *r = t.Failed+1, Result{Err: r.Err}
-			continue
-		}
-		r.CodedBytes = c.work[i].request.bytes()
-		t.Samples, t.CodedBytes = t.Samples+r.Samples, t.CodedBytes+r.CodedBytes
-		if r.Backend == GPU {
-			t.GPUSamples += r.Samples
-		}
-	}
-	c.items.Add(int64(end - first))
-	c.failed.Add(t.Failed)
-	c.samples.Add(t.Samples)
-	c.gpuSamples.Add(t.GPUSamples)
-	c.codedBytes.Add(t.CodedBytes)
 }

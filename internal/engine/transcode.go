@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,6 +33,7 @@ type TranscodeRequest struct {
 	Source *source.Source
 	Format string // "jph" or "j2c"; if empty, the output has boxes if the source has
 	Folder string // for temporary files; if empty, the system's
+	Job    *Job   // as in a Request
 }
 
 // Transcoding is the proof that an output has the samples of its source. The hashes are those of a Validation.
@@ -51,6 +53,7 @@ type Transcoded struct {
 	Coding   container.Info // the output's
 	Device   string
 	Warnings []fault.Warning // the source's, and what the output lacks
+	Usage    Usage           // its samples are the source's, which the proof decodes again
 
 	data []byte
 	file *os.File // in place of data; it has no name
@@ -82,22 +85,23 @@ func (e *Engine) Transcode(ctx context.Context, request TranscodeRequest) (*Tran
 	if request.Source.Parts() > 0 {
 		return nil, errStack
 	}
-	t := &transcoder{engine: e, request: request}
+	e.config.Observer.CountBatch(1)
+	t, start := &transcoder{engine: e, request: request}, time.Now()
 	err := parallel.Guard(func() error {
 		if err := t.transcode(ctx); err != nil {
 			return err
 		}
 		return t.prove(ctx)
 	})
-	if e.items.Add(1); err != nil {
-		e.failed.Add(1)
+	t.Usage.CodedBytes, t.Usage.Latency = request.Source.Size(), time.Since(start)
+	e.count(request.Job, t.Usage, err)
+	if err != nil {
 		t.Close()
 		if errors.Is(err, plan.ErrPartTooLarge) {
 			err = errTooWideToTranscode
 		}
 		return nil, err
 	}
-	e.codedBytes.Add(request.Source.Size())
 	return new(t.Transcoded), nil
 }
 
@@ -146,7 +150,7 @@ func (t *transcoder) transcode(ctx context.Context) error {
 	}
 	v.transcoded.Comment = provenance + t.SourceFile
 	t.SourceSHA256, t.SourceBytes, t.Device = v.SHA256, src.Size(), v.Device
-	t.SourceLayers = v.transcoded.MergedLayers()
+	t.SourceLayers, t.Usage = v.transcoded.MergedLayers(), v.Usage
 	t.Warnings = fault.AddWarnings(slices.Clone(v.Coding.Warnings), v.Warnings...)
 	t.tellLosses(v.Coding)
 	return t.write(v.transcoded)

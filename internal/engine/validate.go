@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/engine/backend"
@@ -28,23 +29,24 @@ type Validation struct {
 	Backend  Backend         `json:"-"` // GPU only if every code-block was decoded there
 	Device   string          `json:"-"`
 	Warnings []fault.Warning `json:"-"` // the file's, and why the CPU took over
+	Usage    Usage           `json:"-"`
 }
 
 // Validate parses and decodes all of a file, in bounded memory, and keeps none of it in a cache. Damage, and being
 // of another format, are part of the answer: an error means that there is no verdict. Of the request, only Source,
-// Hints.DType, Backend and Profile count.
+// Hints.DType, Backend, Job and Profile count.
 func (e *Engine) Validate(ctx context.Context, request Request) (Validation, error) {
 	if request.Source.Parts() > 0 {
 		return Validation{}, errStack
 	}
-	v := e.newValidator(request)
-	if err := parallel.Guard(func() error { return v.validate(ctx) }); err != nil {
-		e.items.Add(1)
-		e.failed.Add(1)
+	e.config.Observer.CountBatch(1)
+	v, start := e.newValidator(request), time.Now()
+	err := parallel.Guard(func() error { return v.validate(ctx) })
+	v.Usage.CodedBytes, v.Usage.Latency = request.Source.Size(), time.Since(start)
+	e.count(request.Job, v.Usage, err)
+	if err != nil {
 		return Validation{}, err
 	}
-	e.items.Add(1)
-	e.codedBytes.Add(request.Source.Size())
 	v.Sort()
 	v.Valid = v.DepartureCount == 0 && v.DamagedTileCount == 0
 	return v.Validation, nil
@@ -174,8 +176,9 @@ func (v *validator) decode(ctx context.Context, tasks []backend.Task) []error {
 			samples += tasks[i].Selection.Samples()
 		}
 	}
-	if v.engine.samples.Add(samples); v.Backend == GPU {
-		v.engine.gpuSamples.Add(samples)
+	v.Usage.Samples += samples
+	if v.Backend == GPU {
+		v.Usage.GPUSamples += samples
 	}
 	return errs
 }

@@ -72,7 +72,7 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 
 func work(ctx context.Context, listener net.Listener, s *store.Store, roots *intake.Roots, c Config) error {
 	recorder := history.New()
-	c.Engine.Observe = recorder.Observe
+	c.Engine.Observer = recorder
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()
@@ -81,7 +81,7 @@ func work(ctx context.Context, listener net.Listener, s *store.Store, roots *int
 	service := ask.New(e, ask.Config{Backend: c.Backend, Memory: pools, TempFolder: s.Blobs().ScratchFolder(), Batches: 2})
 	images := catalog.New(s, roots, e, service)
 	runner, err := jobs.Start(ctx, s, images, service, jobs.Config{Logger: c.Logger, Memory: pools, LeaveJobs: c.Role == API,
-		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep,
+		MaxQueuedItems: c.MaxQueuedItems, Keep: c.Keep, ItemSucceeded: recorder.CountItem,
 		ItemFailed: func(code fault.Code) { measures.CountError(code); recorder.CountError(code) }})
 	if err != nil {
 		return err

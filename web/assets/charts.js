@@ -60,6 +60,26 @@ export function drawCharts() {
 const clock = (seconds, precise) => new Date(seconds * 1000).toTimeString().slice(0, precise ? 8 : 5);
 
 /**
+ * Writes a value of a plot. Memory, whose unit is "bytes", takes binary prefixes as in format.go.
+ * @param {number} value
+ * @param {string} unit
+ */
+function amount(value, unit) {
+  if (unit !== "bytes") return quantity(value, unit);
+  const prefixes = ["", "Ki", "Mi", "Gi", "Ti"];
+  for (; value >= 999.5 && prefixes.length > 1; prefixes.shift()) value /= 1024;
+  return `${significant(value, 3)} ${prefixes[0]}B`;
+}
+
+const wholeSteps = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
+
+/**
+ * The distances between an axis's marks, for the units that not every round decimal number suits.
+ * @type {Record<string, number[]>}
+ */
+const steps = { bytes: Array.from({ length: 48 }, (_, power) => 2 ** power), waiting: wholeSteps, items: wholeSteps };
+
+/**
  * @param {HTMLElement} element
  * @param {Plot} plot
  * @param {string} ink
@@ -68,8 +88,10 @@ const clock = (seconds, precise) => new Date(seconds * 1000).toTimeString().slic
 function optionsFor(element, plot, ink) {
   const overTime = plot.kind === "time";
   const axis = { stroke: ink, font: `11px ${getComputedStyle(element).fontFamily}`, ticks: { show: false }, gap: 4 };
-  const short = (/** @type {number} */ value) =>
-    plot.unit === "s" || plot.unit === "%" ? quantity(value, plot.unit) : quantity(value, "B").slice(0, -1).replace(" ", "");
+  const short = (/** @type {number} */ value) => {
+    if (plot.unit === "s" || plot.unit === "%" || plot.unit === "bytes") return amount(value, plot.unit).replace(/ (?=.iB)/, "");
+    return quantity(value, "B").slice(0, -1).replace(" ", "");
+  };
   return {
     ...sizeOf(element),
     legend: { show: false },
@@ -82,7 +104,10 @@ function optionsFor(element, plot, ink) {
         ...(overTime && { incrs: [60, 120, 600, 900, 1800, 10800, 21600, 43200] }),
         values: (_chart, ticks) => ticks.map((x) => (overTime ? clock(x, false) : significant(x, 6))),
       },
-      { ...axis, size: 50, space: 28, grid: { stroke: colour("line"), width: 1 }, values: (_chart, ticks) => ticks.map(short) },
+      {
+        ...axis, size: 50, space: 28, ...(plot.unit in steps && { incrs: steps[plot.unit] }),
+        grid: { stroke: colour("line"), width: 1 }, values: (_chart, ticks) => ticks.map(short),
+      },
     ],
     series: [{}, ...plot.series.map((_, i) => {
       const stroke = colour(`tone-${i % 6}`);
@@ -120,6 +145,6 @@ function showValues(element, chart) {
   tip.className = left > chart.over.clientWidth / 2 ? "tip left" : "tip";
   tip.textContent = [
     plot.kind === "time" ? clock(plot.x[at], true) : `Near ${significant(plot.x[at], 5)}`,
-    ...plot.series.map(({ name, y }) => `${name}: ${y[at] == null ? "–" : quantity(y[at], plot.unit)}`),
+    ...plot.series.map(({ name, y }) => `${name}: ${y[at] == null ? "–" : amount(y[at], plot.unit)}`),
   ].join("\n");
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -28,7 +27,7 @@ func (s Span) start(end time.Time) time.Time { return end.Add(-s.Length).Truncat
 type Point struct {
 	Tally
 	At     time.Time
-	Length time.Duration
+	Length time.Duration // 0 if no node has reported on it
 }
 
 // Sum joins successive points into one.
@@ -53,7 +52,7 @@ func Read(ctx context.Context, s *store.Store, span Span, now time.Time) ([]Poin
 	}
 	var points []Point
 	for at := start; at.Before(end); at = at.Add(span.Step) {
-		points = append(points, Point{At: at, Length: min(span.Step, end.Sub(at))})
+		points = append(points, Point{At: at})
 	}
 	for _, step := range steps {
 		var stored record
@@ -61,36 +60,10 @@ func Read(ctx context.Context, s *store.Store, span Span, now time.Time) ([]Poin
 			return nil, err
 		}
 		if i := int(step.At.Sub(start) / span.Step); i < len(points) {
-			points[i].Add(stored.Tally)
-			points[i].Length = max(points[i].Length, stored.Covers)
+			p := &points[i]
+			p.addNode(stored.Tally)
+			p.Length = max(p.Length, min(span.Step, end.Sub(p.At)), stored.Covers)
 		}
 	}
 	return points, nil
-}
-
-// Node is a running process.
-type Node struct {
-	Name    string
-	Local   bool // whether it is this one
-	Devices []backend.Device
-}
-
-// Nodes lists the running nodes: this one as it is now, and then the others as they last reported.
-func (r *Recorder) Nodes(ctx context.Context) ([]Node, error) {
-	stored, err := r.store.Nodes(ctx, longestSilence)
-	if err != nil {
-		return nil, err
-	}
-	nodes := []Node{{Name: r.name, Local: true, Devices: r.engine.Devices()}}
-	for _, other := range stored {
-		if other.ID == r.id {
-			continue
-		}
-		node := Node{Name: other.Name}
-		if err := json.Unmarshal(other.Devices, &node.Devices); err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, node)
-	}
-	return nodes, nil
 }

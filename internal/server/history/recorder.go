@@ -7,9 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/fault"
@@ -18,25 +17,26 @@ import (
 
 const (
 	tick           = 2 * time.Second
-	heartbeat      = 10 * time.Second // of a node that has nothing else to write
-	longestSilence = 3 * heartbeat
+	writeLimit     = 10 * time.Second
 	expiryInterval = time.Minute
 )
 
 // Recorder keeps one node's history. Counting never waits for the database.
 type Recorder struct {
-	id, name string
-	now      func() time.Time
-	store    *store.Store
-	engine   *engine.Engine
+	name   string
+	now    func() time.Time
+	store  *store.Store
+	engine *engine.Engine
+
+	waitingRequests atomic.Int64
 
 	mu    sync.Mutex
 	ticks map[int64]*Tally // by their start in Unix seconds, until they end
 
 	// The rest belongs to the writer.
-	records               map[recordKey]*record
-	gpuBatches, gpuBlocks int64 // the devices' counters at the last tick
-	written, expired      time.Time
+	records  map[recordKey]*record
+	counters Tally // the devices', at the last tick
+	expired  time.Time
 }
 
 type recordKey struct {
@@ -55,7 +55,7 @@ type record struct {
 // New returns a recorder that counts at once, and writes after Start.
 func New() *Recorder {
 	name, _ := os.Hostname() // A node can do without a name.
-	return &Recorder{id: uuid.NewString(), name: name, now: time.Now, ticks: map[int64]*Tally{}, records: map[recordKey]*record{}}
+	return &Recorder{name: name, now: time.Now, ticks: map[int64]*Tally{}, records: map[recordKey]*record{}}
 }
 
 func (r *Recorder) count(at time.Time, change func(*Tally)) {
@@ -68,28 +68,27 @@ func (r *Recorder) count(at time.Time, change func(*Tally)) {
 	change(r.ticks[start])
 }
 
-// Observe counts one run of the engine.
-func (r *Recorder) Observe(results []engine.Result) {
-	if len(results) == 0 {
-		return
-	}
+// CountBatch counts items that enter the engine together.
+func (r *Recorder) CountBatch(items int) {
+	r.count(r.now(), func(t *Tally) { t.Add(Tally{Batches: 1, BatchItems: int64(items), LargestBatch: int64(items)}) })
+}
+
+// CountItem counts one that has succeeded.
+func (r *Recorder) CountItem(used engine.Usage) {
 	r.count(r.now(), func(t *Tally) {
-		t.Add(Tally{Batches: 1, BatchItems: int64(len(results)), LargestBatch: int64(len(results))})
-		for i := range results {
-			result := &results[i]
-			if result.Err != nil {
-				continue
-			}
-			t.Items++
-			t.Samples += result.Samples
-			t.Bytes += result.CodedBytes
-			if result.Backend == engine.GPU {
-				t.GPUSamples += result.Samples
-			}
-			t.Latency.add(result.Queue + result.Prepare + result.Execute)
-			t.DeviceWait.add(result.Queue)
-		}
+		t.Items++
+		t.Samples += used.Samples
+		t.GPUSamples += used.GPUSamples
+		t.Bytes += used.CodedBytes
+		t.Latency.add(used.Latency)
+		t.DeviceWait.add(used.Queue)
 	})
+}
+
+// BeginWait counts a request as waiting for its answer, until end is first called.
+func (r *Recorder) BeginWait() (end func()) {
+	r.waitingRequests.Add(1)
+	return sync.OnceFunc(func() { r.waitingRequests.Add(-1) })
 }
 
 // CountError counts a refused request or a failed item. A nil Recorder counts nothing.
@@ -111,7 +110,7 @@ func (r *Recorder) Start(s *store.Store, e *engine.Engine, logger *slog.Logger) 
 				return
 			case <-time.After(time.Until(time.Now().Truncate(tick).Add(tick))):
 			}
-			ctx, cancel := context.WithTimeout(running, heartbeat)
+			ctx, cancel := context.WithTimeout(running, writeLimit)
 			err := r.write(ctx, r.now())
 			cancel()
 			if err != nil && !failing && running.Err() == nil {
@@ -125,7 +124,7 @@ func (r *Recorder) Start(s *store.Store, e *engine.Engine, logger *slog.Logger) 
 		writer.Wait()
 		ctx, cancel := context.WithTimeout(context.Background(), tick)
 		defer cancel()
-		if err := errors.Join(r.write(ctx, r.now().Add(tick)), s.RemoveNode(ctx, r.id, longestSilence)); err != nil {
+		if err := errors.Join(r.write(ctx, r.now().Add(tick)), s.RemoveNode(ctx)); err != nil {
 			logger.Warn("the last of the dashboard's history is lost", "error", err)
 		}
 	}
@@ -133,9 +132,11 @@ func (r *Recorder) Start(s *store.Store, e *engine.Engine, logger *slog.Logger) 
 
 // write stores the ticks that have ended by now.
 func (r *Recorder) write(ctx context.Context, now time.Time) error {
-	measuring := r.measure(ctx, now.Add(-tick))
+	devices := r.engine.Devices()
+	r.measureNode(now.Add(-tick), devices)
+	measuring := r.measureQueue(ctx, now.Add(-tick))
 	r.gather(now)
-	if err := errors.Join(measuring, r.save(ctx, now)); err != nil || now.Sub(r.expired) < expiryInterval {
+	if err := errors.Join(measuring, r.save(ctx, now, devices)); err != nil || now.Sub(r.expired) < expiryInterval {
 		return err
 	}
 	r.expired = now
@@ -144,23 +145,34 @@ func (r *Recorder) write(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	return r.store.RemoveNode(ctx, uuid.Nil.String(), longestSilence)
+	return r.store.ExpireNodes(ctx, listedSilence)
 }
 
-// measure reads the queue and the devices' counters into the tick that holds at.
-func (r *Recorder) measure(ctx context.Context, at time.Time) (err error) {
-	var reading Tally
-	var batches, blocks int64
-	for _, d := range r.engine.Devices() {
-		if d.Kind != "cpu" {
-			batches, blocks = batches+d.Batches, blocks+d.Blocks
-		}
+// measureNode reads the requests and the devices into the tick that holds at.
+func (r *Recorder) measureNode(at time.Time, devices []engine.Device) {
+	var counters Tally
+	var hostBytes, deviceBytes int64
+	for _, d := range devices {
+		counters.Add(Tally{GPUBatches: d.Batches, GPUBlocks: d.Blocks, CacheHits: d.Cache.Hits, CacheMisses: d.Cache.Misses + d.Cache.Bypasses})
+		hostBytes += d.Cache.HostBytes
+		deviceBytes += d.Cache.DeviceBytes
 	}
-	reading.GPUBatches, reading.GPUBlocks = batches-r.gpuBatches, blocks-r.gpuBlocks
-	r.gpuBatches, r.gpuBlocks = batches, blocks
-	reading.QueuedItems, reading.OldestWait, err = r.store.Queue(ctx)
-	if reading.GPUBatches > 0 || reading.GPUBlocks > 0 || reading.QueuedItems > 0 {
-		r.count(at, func(t *Tally) { t.Add(reading) })
+	reading := Tally{
+		GPUBatches: counters.GPUBatches - r.counters.GPUBatches, GPUBlocks: counters.GPUBlocks - r.counters.GPUBlocks,
+		CacheHits: counters.CacheHits - r.counters.CacheHits, CacheMisses: counters.CacheMisses - r.counters.CacheMisses,
+		Holdings: Holdings{new(r.waitingRequests.Load()), &hostBytes, &deviceBytes},
+	}
+	r.counters = counters
+	r.count(at, func(t *Tally) { t.Add(reading) })
+}
+
+// measureQueue leaves the tick without a reading if the database is too slow to give one of that time.
+func (r *Recorder) measureQueue(ctx context.Context, at time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, tick/2)
+	defer cancel()
+	items, oldest, err := r.store.Queue(ctx)
+	if err == nil {
+		r.count(at, func(t *Tally) { t.Add(Tally{QueuedItems: &items, OldestWait: &oldest}) })
 	}
 	return err
 }
@@ -189,7 +201,7 @@ func (r *Recorder) gather(now time.Time) {
 }
 
 // save writes the records that have changed. They stay for their whole span, since a row is replaced and not added to.
-func (r *Recorder) save(ctx context.Context, now time.Time) error {
+func (r *Recorder) save(ctx context.Context, now time.Time, devices []engine.Device) error {
 	var steps []store.Step
 	for key, kept := range r.records {
 		if at := time.Unix(key.at, 0); at.Before(key.span.start(now)) {
@@ -202,17 +214,13 @@ func (r *Recorder) save(ctx context.Context, now time.Time) error {
 			steps = append(steps, store.Step{Length: key.span.Step, At: at, Tally: text})
 		}
 	}
-	if len(steps) == 0 && now.Sub(r.written) < heartbeat {
-		return nil
-	}
-	devices, err := json.Marshal(r.engine.Devices())
+	report, err := json.Marshal(devices)
 	if err != nil {
 		return err
 	}
-	if err := r.store.PutHistory(ctx, store.Node{ID: r.id, Name: r.name, Devices: devices}, steps); err != nil {
+	if err := r.store.PutHistory(ctx, r.name, report, steps); err != nil {
 		return err
 	}
-	r.written = now
 	for _, kept := range r.records {
 		kept.saved = true
 	}

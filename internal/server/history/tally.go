@@ -2,6 +2,7 @@
 package history
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // Tally is the work of some nodes over some time. Its JSON form is stored.
 type Tally struct {
-	// These count the items that succeeded. Bytes is the size of their files.
+	// These count the items that succeeded, a job's once they are recorded. Bytes is the size of their files.
 	Items      int64     `json:"items,omitempty"`
 	Samples    int64     `json:"samples,omitempty"`
 	GPUSamples int64     `json:"gpu_samples,omitempty"`
@@ -29,14 +30,51 @@ type Tally struct {
 	GPUBatches int64 `json:"gpu_batches,omitempty"`
 	GPUBlocks  int64 `json:"gpu_blocks,omitempty"`
 
-	// The highest readings of the job queue, which the nodes share.
-	QueuedItems int64         `json:"queued_items,omitempty"`
-	OldestWait  time.Duration `json:"oldest_wait,omitempty"`
+	// Lookups of prepared executions. A bypass is a miss.
+	CacheHits   int64 `json:"cache_hits,omitempty"`
+	CacheMisses int64 `json:"cache_misses,omitempty"`
+
+	// The rest are the highest readings, or nil if there was none. The nodes share the job queue.
+	QueuedItems *int64         `json:"queued_items,omitempty"`
+	OldestWait  *time.Duration `json:"oldest_wait,omitempty"`
+	Holdings
 
 	Errors map[fault.Code]int64 `json:"errors,omitempty"`
 }
 
-// Add merges other into t.
+// Holdings are readings of what each node has for itself, so they add up over nodes.
+type Holdings struct {
+	WaitingRequests  *int64 `json:"waiting_requests,omitempty"`
+	CacheHostBytes   *int64 `json:"cache_host_bytes,omitempty"`
+	CacheDeviceBytes *int64 `json:"cache_device_bytes,omitempty"`
+}
+
+func (h Holdings) combine(other Holdings, by func(a, b *int64) *int64) Holdings {
+	return Holdings{by(h.WaitingRequests, other.WaitingRequests), by(h.CacheHostBytes, other.CacheHostBytes), by(h.CacheDeviceBytes, other.CacheDeviceBytes)}
+}
+
+func higher[N ~int64](a, b *N) *N {
+	if a == nil || b != nil && *b > *a {
+		return b
+	}
+	return a
+}
+
+func plus(a, b *int64) *int64 {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	return new(*a + *b)
+}
+
+// addNode merges another node's tally of the same time into t.
+func (t *Tally) addNode(other Tally) {
+	together := t.combine(other.Holdings, plus)
+	t.Add(other)
+	t.Holdings = together
+}
+
+// Add merges the tally of another time into t.
 func (t *Tally) Add(other Tally) {
 	t.Items += other.Items
 	t.Samples += other.Samples
@@ -47,8 +85,11 @@ func (t *Tally) Add(other Tally) {
 	t.GPUBatches += other.GPUBatches
 	t.GPUBlocks += other.GPUBlocks
 	t.LargestBatch = max(t.LargestBatch, other.LargestBatch)
-	t.QueuedItems = max(t.QueuedItems, other.QueuedItems)
-	t.OldestWait = max(t.OldestWait, other.OldestWait)
+	t.CacheHits += other.CacheHits
+	t.CacheMisses += other.CacheMisses
+	t.QueuedItems = higher(t.QueuedItems, other.QueuedItems)
+	t.OldestWait = higher(t.OldestWait, other.OldestWait)
+	t.Holdings = t.combine(other.Holdings, higher)
 	addCounts(&t.Latency, other.Latency)
 	addCounts(&t.DeviceWait, other.DeviceWait)
 	addCounts(&t.Errors, other.Errors)
