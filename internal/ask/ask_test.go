@@ -6,6 +6,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -18,9 +19,10 @@ func TestMain(m *testing.M) { leaks.Main(m, func() {}) }
 func newService(t *testing.T, total int64) *Service {
 	var budget memory.Budget
 	budget.Divide(total)
-	e := engine.New(engine.Config{HostCacheBytes: budget.Caches, WorkingBytes: budget.Working})
+	pools := memory.NewPools(budget)
+	e := engine.New(engine.Config{HostCacheBytes: budget.Caches, WorkingBytes: budget.Working, Limits: container.Limits{ClaimIndex: pools.ClaimIndex}})
 	t.Cleanup(e.Close)
-	return New(e, Config{Backend: engine.CPU, Memory: memory.NewPools(budget), TempFolder: t.TempDir()})
+	return New(e, Config{Backend: engine.CPU, Memory: pools, TempFolder: t.TempDir()})
 }
 
 func newTask(t *testing.T, kind *Kind, data []byte, query string) *Task {

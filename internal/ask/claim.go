@@ -57,16 +57,6 @@ func (s *Service) claimBytes(ctx context.Context, bytes int64) (release func(), 
 	return s.config.Memory.For(bytes).ClaimUpTo(ctx, bytes)
 }
 
-// claimIndex waits only for other files' packets to be read, and so needs no way to cancel.
-// A small index claims nothing, and so never queues behind a large one.
-func (s *Service) claimIndex(bytes int64) (release func(), err error) {
-	const small = 256 << 10
-	if bytes <= small {
-		bytes = 0
-	}
-	return s.config.Memory.Indexes.ClaimUpTo(context.Background(), bytes)
-}
-
 // claimPixels finds room in memory, or else on disk. So no output waits for another to be read, and none is too large for memory.
 func (s *Service) claimPixels(ctx context.Context, batch []*Task, bytes int64, patience time.Duration) (release func(), err error) {
 	if pool := s.config.Memory.Pixels; bytes == 0 {

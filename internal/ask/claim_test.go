@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/raster"
@@ -51,27 +52,33 @@ func TestStripsAreClaimedOrFew(t *testing.T) {
 	}
 }
 
-func TestDescribingWaitsForTheMemoryOfALargeIndex(t *testing.T) {
+func TestCheckingPacketsWaitsForTheMemoryOfALargeIndex(t *testing.T) {
 	s := newService(t, 1<<30)
-	describe := func(side int) error {
-		_, err := s.Describe(engine.Input{Source: source.FromBytes(fixture.Blank(side, side, 1, 0))}, options.Set{})
-		return err
-	}
-	pool := s.config.Memory.Indexes
-	release, err := pool.Claim(t.Context(), pool.Size())
-	if err := cmp.Or(err, describe(64)); err != nil {
-		t.Fatal(err)
-	}
-	done := make(chan error, 1)
-	go func() { done <- describe(16384) }()
-	select {
-	case err := <-done:
-		t.Fatalf("it did not wait: %v", err)
-	case <-time.After(200 * time.Millisecond):
-	}
-	release()
-	if err := <-done; err != nil || pool.Claimed() != 0 {
-		t.Errorf("%v, with %d bytes still claimed", err, pool.Claimed())
+	for name, check := range map[string]func(file []byte) (container.Info, error){
+		"describing": func(file []byte) (container.Info, error) {
+			return s.Describe(engine.Input{Source: source.FromBytes(file)}, options.Set{})
+		},
+		"opening without EOC": func(file []byte) (container.Info, error) {
+			return s.DescribeHeaders(engine.Input{Source: source.FromBytes(file[:len(file)-2])}, options.Set{})
+		},
+	} {
+		ofSide := func(side int) error { _, err := check(fixture.Blank(side, side, 1, 0)); return err }
+		pool := s.config.Memory.Indexes
+		release, err := pool.Claim(t.Context(), pool.Size())
+		if err := cmp.Or(err, ofSide(64)); err != nil {
+			t.Fatal(err)
+		}
+		done := make(chan error, 1)
+		go func() { done <- ofSide(16384) }()
+		select {
+		case err := <-done:
+			t.Fatalf("%s did not wait: %v", name, err)
+		case <-time.After(200 * time.Millisecond):
+		}
+		release()
+		if err := <-done; err != nil || pool.Claimed() != 0 {
+			t.Errorf("%s: %v, with %d bytes still claimed", name, err, pool.Claimed())
+		}
 	}
 }
 

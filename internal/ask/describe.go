@@ -13,7 +13,7 @@ import (
 // damaged beyond its main headers.
 func (s *Service) Describe(input engine.Input, o options.Set) (container.Info, error) {
 	input = WithHints(input, o)
-	info, damage := s.engine.Verify(input, s.claimIndex)
+	info, damage := s.engine.Verify(input)
 	if damage == nil {
 		return info, nil
 	}

@@ -91,11 +91,13 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	config := &c.settings
 	config.Memory.Caches = min(cacheBytes, config.totalMemory()/8)
 	config.shareMemory()
+	pools := memory.NewPools(config.Memory)
+	config.Engine.Limits.ClaimIndex = pools.ClaimIndex
 	config.GPU.HostCacheBytes, config.GPU.Logger = config.Engine.HostCacheBytes, slog.New(slog.NewTextHandler(c.env.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	config.GPU.CrashFile = optional.CrashFileIn("")
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
 	s := &session{environment: c.env, options: set, paths: listPaths(c.Context(), args, c.env.getenv), engine: engine.New(config.Engine), warned: map[string]bool{}}
-	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, Memory: memory.NewPools(config.Memory), Batches: batchesAtOnce, TempFolder: c.tempFolder})
+	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, Memory: pools, Batches: batchesAtOnce, TempFolder: c.tempFolder})
 	if s.files, s.readsStacks = slices.Clone(s.paths), readsStacks; readsStacks {
 		s.gatherStacks(c.Context(), args)
 	}

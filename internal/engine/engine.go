@@ -119,17 +119,12 @@ func (e *Engine) Inspect(in Input) (container.Info, error) {
 // Limits bounds what a file may claim.
 func (e *Engine) Limits() container.Limits { return e.config.Limits }
 
-// Verify is Inspect after reading every packet header too. It first has claim give it the memory for the file's index.
-func (e *Engine) Verify(in Input, claim func(bytes int64) (release func(), err error)) (container.Info, error) {
+// Verify is Inspect after reading every packet header too.
+func (e *Engine) Verify(in Input) (container.Info, error) {
 	file, err := e.open(in)
 	if err != nil {
 		return container.Info{}, err
 	}
-	release, err := claim(file.HostBytes())
-	if err != nil {
-		return container.Info{}, err
-	}
-	defer release()
 	if err := parallel.Guard(func() error { return file.Verify(in.Source) }); err != nil {
 		return container.Info{}, err
 	}

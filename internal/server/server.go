@@ -71,12 +71,11 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 }
 
 func work(ctx context.Context, listener net.Listener, s *store.Store, roots *intake.Roots, c Config) error {
-	recorder := history.New()
-	c.Engine.Observer = recorder
+	recorder, pools := history.New(), memory.NewPools(c.Memory)
+	c.Engine.Observer, c.Engine.Limits.ClaimIndex = recorder, pools.ClaimIndex
 	e := engine.New(c.Engine)
 	defer e.Close()
 	defer recorder.Start(s, e, c.Logger)()
-	pools := memory.NewPools(c.Memory)
 	measures := metrics.New(e, s, pools, c.Version)
 	service := ask.New(e, ask.Config{Backend: c.Backend, Memory: pools, TempFolder: s.Blobs().ScratchFolder(), Batches: 2})
 	images := catalog.New(s, roots, e, service)

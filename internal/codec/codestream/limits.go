@@ -13,6 +13,9 @@ type Limits struct {
 	Components int64 // of a codestream, or the bands of an array
 	Tiles      int64 // of an image, over all frames
 	Packets    int64 // likewise
+
+	// ClaimIndex, if set, waits for the memory of an index that is built to check every packet.
+	ClaimIndex func(bytes int64) (release func())
 }
 
 // The defaults admit a 100000x100000 slide in colour, and as many components as the standard does.

@@ -18,7 +18,11 @@ func (s *Stream) Verify(src *source.Source) ([]fault.Warning, error) {
 		return nil, err
 	}
 	warnings := fault.AddWarnings(nil, l.warnings...)
-	keep := s.HostBytes() <= keptByVerify
+	bytes := s.HostBytes()
+	if claim := s.Limits.ClaimIndex; claim != nil {
+		defer claim(bytes)()
+	}
+	keep := bytes <= keptByVerify
 	var reader BlockReader
 	for number := range s.tiles {
 		index, err := s.verifyTile(src, number, keep, &reader)
