@@ -13,7 +13,7 @@ import (
 // Pool holds the pixels of any number of items as one population for each band name, in bounded memory.
 // The zero value is empty. Its JSON form is lossless, and is stored.
 //
-// Merge gives exact moments at once, and for integers of up to 16 bits exact distributions too.
+// Merge gives exact moments at once, and for a few bands of integers of up to 16 bits exact distributions too.
 // Other distributions take further passes, once every item is merged. o is the job's options throughout:
 //
 //	for pass := pool.NextPass(o); pass != nil; pass = pool.NextPass(o) {
@@ -43,7 +43,17 @@ func (p *Pool) Merge(other Pool) {
 		}
 		p.bands[i].merge(more)
 	}
+	values := 0
+	for i := range p.bands {
+		values += len(p.bands[i].values)
+	}
+	if values > maxValuesOfAllBands {
+		*p = p.WithoutCounts()
+	}
 }
+
+// maxValuesOfAllBands keeps a pool of many bands small. It holds 16 bands that take every value of 16 bits.
+const maxValuesOfAllBands = 1 << 20
 
 // WithoutCounts returns the moments alone, which are small. A pool that they join takes passes for its distributions.
 func (p Pool) WithoutCounts() Pool {
@@ -80,19 +90,34 @@ type bandPass struct {
 	Edges    []float64      `json:"edges,omitempty"`
 }
 
-// passBins, for each band, takes three percentiles of 32-bit values in three passes.
-const passBins = 1 << 14
+func (b *bandPass) bins() int { return binsOf(b.Segments) + len(b.Edges) }
+
+// HostBytes is what counting one item takes: each bin has its count, and on another axis a segment of its own.
+func (p *Pass) HostBytes() (bytes int64) {
+	const binBytes = 64
+	for _, b := range p.Bands {
+		bytes += binBytes * int64(b.bins())
+	}
+	return bytes
+}
+
+const (
+	// bandBins, for each band, takes three percentiles of 32-bit values in three passes.
+	bandBins = 1 << 14
+	// passBins are shared by all bands. Those that still find no room wait for a later pass.
+	passBins = 1 << 20
+)
 
 // NextPass returns nil when the distributions that o asks for are exact. Until Take, it returns the same pass.
 func (p *Pool) NextPass(o *Options) *Pass {
 	o = cmp.Or(o, &plain)
 	pass := &Pass{Bands: map[string]bandPass{}}
-	for i := range p.bands {
-		b := &p.bands[i]
+	for i, room := 0, passBins; i < len(p.bands) && room > 0; i++ {
+		b, share := &p.bands[i], min(bandBins, passBins/len(p.bands))
 		b.startSearch(o, false)
-		next := bandPass{Axis: b.axis, Segments: b.nextSegments(binsPerCell(passBins, b.openCells())), Edges: b.edgesToCount(o)}
+		next := bandPass{Axis: b.axis, Segments: b.nextSegments(binsPerCell(share, b.openCells())), Edges: b.edgesToCount(o)}
 		if next.Segments != nil || next.Edges != nil {
-			pass.Bands[b.name] = next
+			pass.Bands[b.name], room = next, room-next.bins()
 		}
 	}
 	if len(pass.Bands) == 0 {
@@ -113,8 +138,9 @@ func (p *Pool) Take(o *Options, total Counts) {
 		if asked.Edges != nil {
 			b.search.Histogram = addCounts(make([]int64, len(asked.Edges)-1), got.Histogram)
 		}
-		if asked.Segments != nil {
-			b.refine(o, asked.Segments, addCounts(make([]int64, binsOf(asked.Segments)), got.Cells))
+		// Stored counts have more bins if a version with a larger share began the pass. The band is then counted again.
+		if bins := binsOf(asked.Segments); bins > 0 && len(got.Cells) <= bins {
+			b.refine(o, asked.Segments, addCounts(make([]int64, bins), got.Cells))
 		}
 	}
 }
