@@ -2,6 +2,7 @@ package zone
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -15,22 +16,40 @@ func (p *parser) readFeatures() error {
 		r := featureReader{vertices: &vertices}
 		for r.index = first; r.index < end && r.err == nil; r.index++ {
 			shape, feature := &p.list.Shapes[r.index], &p.features[r.index]
+			if feature.object == nil {
+				r.open(feature.unread)
+				feature.object = new(r.readObject(1))
+			}
 			r.extent = noBox
 			for _, g := range feature.geometries {
 				r.readGeometry(shape, g)
 			}
-			extents[r.index], names[r.index] = r.extent, shape.label(feature)
+			extents[r.index], names[r.index] = r.extent, shape.label(feature.object)
 		}
 		return r.err
 	})
 	if err != nil {
 		return err
 	}
-	for _, extent := range extents {
-		p.list.extent = p.list.extent.union(extent)
+	for p.index = range p.features {
+		p.list.extent = p.list.extent.union(extents[p.index])
+		p.noteCRS(p.features[p.index].crs)
+		p.noteLines(p.features[p.index].geometries)
 	}
 	p.list.Vertices = int(vertices.Load())
-	return p.noteProperties(names)
+	return cmp.Or(p.err, p.noteProperties(names))
+}
+
+func (p *parser) noteLines(geometries []geometry) {
+	for _, g := range geometries {
+		if !g.isLine() {
+			continue
+		}
+		if p.list.SkippedLines == 0 {
+			p.list.FirstWithLine = p.index
+		}
+		p.list.SkippedLines++
+	}
 }
 
 type featureReader struct {

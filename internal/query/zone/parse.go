@@ -14,7 +14,7 @@ import (
 )
 
 // Parse reads a GeoJSON geometry, feature or feature collection, or a list of those and of [x, y, w, h].
-// Each feature is a zone. One pass finds the features, and then all cores read their coordinates and properties.
+// Each feature is a zone. One pass finds the features, and then all cores read them.
 func Parse(text []byte) (*List, error) {
 	p := &parser{list: List{extent: noBox, ReplacedText: bytes.Contains(text, []byte("\uFFFD"))}}
 	p.open(span{text: text})
@@ -39,7 +39,14 @@ type object struct {
 	kind           string
 	id, properties span
 	geometries     []geometry // its own, or those within it
-	features       []object
+	crs            []span     // likewise
+	features       []span
+}
+
+// feature is a zone's object. That of a collection's member is still to be read from its text.
+type feature struct {
+	unread span
+	*object
 }
 
 type geometry struct {
@@ -52,7 +59,7 @@ func (g geometry) isLine() bool { return strings.HasSuffix(g.kind, "LineString")
 type parser struct {
 	reader
 	list     List
-	features []object // by zone
+	features []feature // by zone
 }
 
 func (p *parser) readAll() error {
@@ -106,116 +113,121 @@ func (p *parser) readRectangle(start int) {
 		p.fail(start, notAZone)
 		return
 	}
-	p.add(Shape{Rect: image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3])}, object{offset: start})
+	p.add(Shape{Rect: image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3])}, start, feature{object: new(object)})
 }
 
 func (p *parser) addObject(o object) {
-	if o.kind != "FeatureCollection" {
-		p.add(Shape{}, o)
+	p.noteCRS(o.crs)
+	if o.crs = nil; o.kind != "FeatureCollection" {
+		p.add(Shape{}, o.offset, feature{object: &o})
 		return
 	}
-	for _, feature := range o.features {
-		p.add(Shape{}, feature)
+	for _, member := range o.features {
+		p.add(Shape{}, member.offset, feature{unread: member})
 	}
 }
 
-func (p *parser) add(s Shape, o object) {
+func (p *parser) add(s Shape, offset int, f feature) {
 	p.index = len(p.list.Shapes)
-	p.checkCount(o.offset)
-	for _, g := range o.geometries {
-		if !g.isLine() {
-			continue
-		}
-		if p.list.SkippedLines == 0 {
-			p.list.FirstWithLine = p.index
-		}
-		p.list.SkippedLines++
-	}
-	p.list.Shapes, p.features = append(p.list.Shapes, s), append(p.features, o)
+	p.checkCount(offset)
+	p.list.Shapes, p.features = append(p.list.Shapes, s), append(p.features, f)
 	p.index++
 }
 
-func (p *parser) checkCount(offset int) {
-	if p.index >= MaxZones {
-		p.fail(offset, "the limit is %d zones; ask for the rest separately", MaxZones)
+func (r *reader) checkCount(offset int) {
+	if r.index >= MaxZones {
+		r.fail(offset, "the limit is %d zones; ask for the rest separately", MaxZones)
 	}
 }
 
 // readObject takes the members in any order. The nesting counts the objects around it.
-func (p *parser) readObject(nesting int) object {
-	o := object{offset: p.position()}
+func (r *reader) readObject(nesting int) object {
+	o := object{offset: r.position()}
 	if nesting > maxNesting+2 { // a FeatureCollection and a Feature may hold the outermost
-		p.fail(o.offset, "its geometry collections are nested more than %d deep; flatten them", maxNesting)
+		r.fail(o.offset, "its geometry collections are nested more than %d deep; flatten them", maxNesting)
 	}
-	var coordinates span
-	for p.enter('{', notAZone); p.more(); {
-		switch name := strings.ToLower(p.token().String()); {
-		case p.peek() == 'n':
-			p.token()
+	var coordinates, crs span
+	for r.enter('{', notAZone); r.more(); {
+		switch name := strings.ToLower(r.token().String()); {
+		case r.peek() == 'n':
+			r.token()
 		case name == "type":
-			o.kind, _ = scalar(p.value().text)
+			o.kind, _ = scalar(r.value().text)
 		case name == "id":
-			o.id = p.value()
+			o.id = r.value()
 		case name == "properties":
-			o.properties = p.value()
+			o.properties = r.value()
 		case name == "coordinates":
-			coordinates = p.value()
+			coordinates = r.value()
 		case name == "crs":
-			p.noteCRS(p.value())
+			crs = r.value()
 		case name == "geometry":
-			o.geometries = p.readObject(nesting + 1).geometries
+			inner := r.readObject(nesting + 1)
+			o.geometries, o.crs = inner.geometries, append(o.crs, inner.crs...)
 		case name == "geometries":
-			for p.enter('[', "geometries must be a list"); p.more(); {
-				o.geometries = append(o.geometries, p.readObject(nesting+1).geometries...)
+			for r.enter('[', "geometries must be a list"); r.more(); {
+				inner := r.readObject(nesting + 1)
+				o.geometries, o.crs = append(o.geometries, inner.geometries...), append(o.crs, inner.crs...)
 			}
 		case name == "features" && nesting == 0:
-			o.features = p.readCollection()
+			o.features = r.readCollection()
 		default:
-			p.value()
+			r.value()
 		}
+	}
+	if crs.text != nil {
+		o.crs = append(o.crs, crs)
 	}
 	switch o.kind {
 	case "Feature":
 		return o
 	case "Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon":
 		if coordinates.text == nil {
-			p.fail(o.offset, "a %s needs coordinates", o.kind)
+			r.fail(o.offset, "a %s needs coordinates", o.kind)
 		}
 		o.geometries = []geometry{{o.kind, coordinates}}
 	case "GeometryCollection":
 	default:
 		if o.kind != "FeatureCollection" || nesting > 0 {
-			p.fail(o.offset, "%s, and this has the type %.40q", notAZone, o.kind)
+			r.fail(o.offset, "%s, and this has the type %.40q", notAZone, o.kind)
 		}
 	}
 	o.id, o.properties = span{}, span{}
 	return o
 }
 
-func (p *parser) readCollection() (features []object) {
-	for p.enter('[', "features must be a list"); p.more(); p.index++ {
-		p.checkCount(p.position())
-		features = append(features, p.readObject(1))
+func (r *reader) readCollection() (features []span) {
+	for r.enter('[', "features must be a list"); r.more(); r.index++ {
+		r.checkCount(r.position())
+		features = append(features, r.value())
 	}
 	return features
 }
 
-// noteCRS reads the member crs, which RFC 7946 dropped and GIS programs still write.
-func (p *parser) noteCRS(value span) {
+// noteCRS takes the members crs, which RFC 7946 dropped and GIS programs still write.
+func (p *parser) noteCRS(values []span) {
+	for _, value := range values {
+		name := crsName(value.text)
+		p.list.CRS = cmp.Or(p.list.CRS, name)
+		if name != "" && name != p.list.CRS {
+			p.fail(value.offset, "its crs is %.60q, and an earlier one %.60q; give all zones in one", name, p.list.CRS)
+		}
+	}
+}
+
+func crsName(value []byte) string {
 	var crs struct {
 		Properties struct {
 			Name string
 			Code json.Number
 		}
 	}
-	name, isText := scalar(value.text)
-	if !isText && json.Unmarshal(value.text, &crs) == nil {
-		if name = crs.Properties.Name; crs.Properties.Code != "" {
-			name = "EPSG:" + crs.Properties.Code.String()
-		}
+	name, isText := scalar(value)
+	switch {
+	case isText || json.Unmarshal(value, &crs) != nil:
+		return name
+	case crs.Properties.Code != "":
+		return "EPSG:" + crs.Properties.Code.String()
 	}
-	p.list.CRS = cmp.Or(p.list.CRS, name)
-	if name != "" && name != p.list.CRS {
-		p.fail(value.offset, "its crs is %.60q, and an earlier one %.60q; give all zones in one", name, p.list.CRS)
-	}
+	return crs.Properties.Name
 }
