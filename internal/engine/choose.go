@@ -21,7 +21,7 @@ func (e *Engine) backend(name Backend) backend.Backend {
 // the GPU's dispatches. Call finished when all have run.
 func (c *call) choose() (onGPU, onCPU []int, finished func()) {
 	var open []int
-	var effort forecast.Effort
+	effort := forecast.Effort{InBackground: backend.IsBackground(c.ctx)}
 	for i, w := range c.work {
 		switch {
 		case c.results[i].Err != nil:

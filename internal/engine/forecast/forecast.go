@@ -13,6 +13,8 @@ import (
 type Effort struct {
 	samples, classicBytes float64
 	density               float64 // the most classic bytes a sample
+
+	InBackground bool // no client waits for this very work
 }
 
 // Add includes samples that have this many bytes of classic blocks each.
@@ -48,6 +50,9 @@ const (
 	// Cores also serve requests, so they get work only for a clear gain.
 	clearGain  = 1.5
 	worthwhile = float64(time.Millisecond)
+	// A job needs the cores to read its other files and to record their results, and ends only with the last of them.
+	// So a batch must also gain this many times the time for which it would take all cores.
+	backgroundCharge = 4
 
 	// A correction fades, so that a backend that had a bad moment is tried again.
 	halfLife = time.Minute
@@ -123,7 +128,11 @@ func (f *Forecaster) Book(e Effort, now time.Time) Booking {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	booking, cpu := f.gpu.offer(e, gpuCosts, 1, now), f.cpu.offer(e, coreCosts, runtime.GOMAXPROCS(0), now)
-	if cpu.forecast()*clearGain+worthwhile < booking.forecast() {
+	margin := worthwhile
+	if e.InBackground {
+		margin += backgroundCharge * cpu.work
+	}
+	if cpu.forecast()*clearGain+margin < booking.forecast() {
 		booking = cpu
 		booking.OnCPU = true
 	}

@@ -55,6 +55,38 @@ func TestABusyCPULeavesWorkToTheGPU(t *testing.T) {
 	}
 }
 
+// Eight batches of tiles that wait for the same cores take the GPU several times its forecast.
+func TestAJobSpillsToTheCPUOnlyFromALongQueue(t *testing.T) {
+	withCores(t, 16)
+	var f Forecaster
+	now := time.Now()
+	onCPU := func(batches int, e Effort, took time.Duration) (count int) {
+		e.InBackground = true
+		var booked []Booking
+		for range batches {
+			booked = append(booked, f.Book(e, now))
+		}
+		for _, b := range booked {
+			if f.Finish(b, now.Add(took), true); b.OnCPU {
+				count++
+			}
+		}
+		return count
+	}
+	if onCPU(1, effort(tile, 0.1), time.Millisecond) != 1 {
+		t.Error("a job of one small classic file ran on the GPU")
+	}
+	for job := range 5 {
+		if n := onCPU(8, effort(256*tile, 0), 35*time.Millisecond); n > 0 {
+			t.Errorf("job %d ran %d batches on the CPU", job, n)
+		}
+	}
+	onCPU(16, effort(256*tile, 0), time.Second)
+	if onCPU(16, effort(256*tile, 0), time.Second) == 0 {
+		t.Error("the CPU does not help a slow GPU")
+	}
+}
+
 func TestASlowGPUIsAvoidedAndTriedAgainLater(t *testing.T) {
 	withCores(t, 16)
 	var f Forecaster
