@@ -23,14 +23,14 @@ import (
 	"github.com/subband-dev/subband/internal/testkit/buckettest"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func open(t *testing.T, root string) *Store {
+func open(t testing.TB, root string) *Store {
 	s, err := Open(root)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })

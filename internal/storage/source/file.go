@@ -3,10 +3,15 @@ package source
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
-// descriptors bounds the files that sources keep open between reads, over the whole process.
-var descriptors = make(chan struct{}, 128)
+// openFiles are the latest files that sources have opened, over the whole process. They stay open between reads.
+// Reads of a file come in bursts, so however many files are in use, each is opened about once for a burst.
+var openFiles struct {
+	ring [128]atomic.Pointer[fileReader]
+	next atomic.Uint64
+}
 
 // FromFile wraps a file on disk, which is opened when it is first read. Release must follow.
 // If check is not nil, it runs after each read, and its error replaces what was read.
@@ -14,28 +19,32 @@ func FromFile(size int64, open func() (*os.File, error), check func(*os.File) er
 	return FromReaderAt(&fileReader{open: open, check: check}, size)
 }
 
-// A fileReader keeps its file open while there are descriptors to spare, and otherwise opens it for each read.
 type fileReader struct {
 	open  func() (*os.File, error)
 	check func(*os.File) error
 
-	first sync.Once
-	mu    sync.RWMutex
-	file  *os.File
+	mu       sync.RWMutex
+	file     *os.File // while the reader is among openFiles
+	released bool
 }
 
-func (r *fileReader) ReadAt(p []byte, offset int64) (n int, err error) {
-	r.first.Do(r.keepOpen)
+func (r *fileReader) ReadAt(p []byte, offset int64) (int, error) {
 	r.mu.RLock()
-	defer r.mu.RUnlock()
-	file := r.file
-	if file == nil {
-		if file, err = r.open(); err != nil {
-			return 0, err
-		}
-		defer func() { _ = file.Close() }()
+	if r.file != nil {
+		defer r.mu.RUnlock()
+		return r.read(r.file, p, offset)
 	}
-	n, err = file.ReadAt(p, offset)
+	r.mu.RUnlock()
+	file, err := r.open()
+	if err != nil {
+		return 0, err
+	}
+	defer r.keep(file)
+	return r.read(file, p, offset)
+}
+
+func (r *fileReader) read(file *os.File, p []byte, offset int64) (int, error) {
+	n, err := file.ReadAt(p, offset)
 	if r.check != nil {
 		if err := r.check(file); err != nil {
 			return 0, err
@@ -44,24 +53,29 @@ func (r *fileReader) ReadAt(p []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// keepOpen is only a saving, so it leaves any failure for the read itself to meet and report.
-func (r *fileReader) keepOpen() {
-	select {
-	case descriptors <- struct{}{}:
-		if r.file, _ = r.open(); r.file == nil {
-			<-descriptors
-		}
-	default:
+// keep leaves the file open in place of the oldest, unless a read beside this one has left its own.
+func (r *fileReader) keep(file *os.File) {
+	r.mu.Lock()
+	if r.file != nil || r.released {
+		r.mu.Unlock()
+		_ = file.Close()
+		return
+	}
+	r.file = file
+	r.mu.Unlock()
+	place := &openFiles.ring[openFiles.next.Add(1)%uint64(len(openFiles.ring))]
+	if oldest := place.Swap(r); oldest != nil && oldest != r {
+		oldest.close(false)
 	}
 }
 
-func (r *fileReader) Release() {
-	r.first.Do(func() {})
+func (r *fileReader) close(release bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.file != nil {
 		_ = r.file.Close()
-		<-descriptors
 	}
-	r.file = nil
+	r.file, r.released = nil, r.released || release
 }
+
+func (r *fileReader) Release() { r.close(true) }

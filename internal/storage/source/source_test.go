@@ -115,21 +115,40 @@ func TestFilesShareFewDescriptors(t *testing.T) {
 		t.Fatal(err)
 	}
 	var sources []*Source
-	for i := range int64(3 * cap(descriptors)) {
-		src := FromFile(1000, func() (*os.File, error) { return os.Open(path) }, nil)
-		if got, err := src.View(Range{i, 9}, nil); err != nil || !bytes.Equal(got, data[i:i+9]) {
-			t.Fatalf("source %d: %v", i, err)
-		}
-		sources = append(sources, src)
+	var opened []*os.File
+	open := func() (*os.File, error) {
+		file, err := os.Open(path)
+		opened = append(opened, file)
+		return file, err
 	}
-	held := len(descriptors)
+	stillOpen := func() (count int) {
+		for _, file := range opened {
+			if _, err := file.Stat(); err == nil {
+				count++
+			}
+		}
+		return count
+	}
+	for range 3 * len(openFiles.ring) {
+		sources = append(sources, FromFile(1000, open, nil))
+	}
+	const bursts = 2
+	for range bursts {
+		for i, src := range sources {
+			for _, at := range []int{i, i + 100, i + 200} {
+				if got, err := src.View(Range{int64(at), 9}, nil); err != nil || !bytes.Equal(got, data[at:at+9]) {
+					t.Fatalf("source %d: %v", i, err)
+				}
+			}
+		}
+	}
+	if len(opened) != bursts*len(sources) || stillOpen() != len(openFiles.ring) {
+		t.Errorf("%d files were opened %d times, and %d are open", len(sources), len(opened), stillOpen())
+	}
 	for _, src := range sources {
 		src.Release()
 	}
-	if held != cap(descriptors) || len(descriptors) != 0 {
-		t.Errorf("%d descriptors were held, and %d still are", held, len(descriptors))
-	}
-	if _, err := sources[0].View(Range{0, 9}, nil); err != nil {
-		t.Errorf("reading after Release: %v", err)
+	if _, err := sources[0].View(Range{0, 9}, nil); err != nil || stillOpen() != 0 {
+		t.Errorf("after Release and a read (%v), %d files are open", err, stillOpen())
 	}
 }
