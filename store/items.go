@@ -54,10 +54,13 @@ func (i *Item) fields() []any {
 func (s *Store) QueuedItems(ctx context.Context, job string, from, to int) ([]Item, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT index, image, options, lone_runs FROM items
 		WHERE job = $1 AND index >= $2 AND index < $3 AND state = 'queued' ORDER BY index`, unplanned, job, from, to)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Item, err error) {
-		err = row.Scan(&i.Index, &i.Image, &i.Options, &i.LoneRuns)
-		return i, err
+	var i Item
+	items := make([]Item, 0, to-from)
+	_, err := pgx.ForEachRow(rows, []any{&i.Index, &i.Image, &i.Options, &i.LoneRuns}, func() error {
+		items, i = append(items, i), Item{}
+		return nil
 	})
+	return items, err
 }
 
 // ItemPage names a page of a job's items. A State other than "" picks those that are in it, and Valid, if set, those with that verdict.

@@ -129,30 +129,23 @@ func (s *Store) CreateJob(ctx context.Context, r Request) (job Job, err error) {
 		zones = r.Options.Zones.Bytes()
 	}
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		inserted, err := tx.Exec(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest, options, zones)
-			VALUES ($1, $2, 'queued', $3, $4, $5, $6, $7) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING`,
-			id, r.Kind, r.Total, key, digest, r.Options.WithoutZones(), zones)
-		if err != nil {
-			return err
-		}
-		if inserted.RowsAffected() == 0 {
+		err := tx.QueryRow(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest, options, zones)
+			VALUES ($1, $2, 'queued', $3, $4, $5, $6, $7) ON CONFLICT (idempotency_key) WHERE idempotency_key IS NOT NULL DO NOTHING
+			RETURNING `+jobColumns, id, r.Kind, r.Total, key, digest, r.Options.WithoutZones(), zones).Scan(job.fields()...)
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
 			return replay(ctx, tx, key, digest, &job)
-		}
-		if err := s.queueItems(ctx, tx, id, r); err != nil {
+		case err != nil:
 			return err
+		case r.Total == 0:
+			return tx.QueryRow(ctx, finishJob+" RETURNING "+jobColumns, id).Scan(job.fields()...)
 		}
-		if _, err := tx.Exec(ctx, finishJob, id); err != nil {
-			return err
-		}
-		return tx.QueryRow(ctx, "SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).Scan(job.fields()...)
+		return s.queueItems(ctx, tx, id, r)
 	})
 	return job, err
 }
 
 func (s *Store) queueItems(ctx context.Context, tx pgx.Tx, job string, r Request) error {
-	if r.Total == 0 {
-		return nil
-	}
 	if r.Refusal != nil {
 		return r.Refusal
 	}
@@ -235,11 +228,16 @@ func (s *Store) Jobs(ctx context.Context, filter JobFilter, cursor string, limit
 }
 
 // StartJob marks a queued job as running, and returns the job in any state.
-func (s *Store) StartJob(ctx context.Context, id string) (Job, error) {
-	if _, err := s.pool.Exec(ctx, "UPDATE jobs SET state = 'running', started_at = now() WHERE id = $1 AND state = 'queued'", id); err != nil {
-		return Job{}, err
+func (s *Store) StartJob(ctx context.Context, id string) (job Job, err error) {
+	var batch pgx.Batch
+	batch.Queue(withoutFlush) // After a crash the job starts again.
+	batch.Queue("UPDATE jobs SET state = 'running', started_at = now() WHERE id = $1 AND state = 'queued'", id)
+	batch.Queue("SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).QueryRow(func(row pgx.Row) error { return row.Scan(job.fields()...) })
+	err = s.pool.SendBatch(ctx, &batch).Close()
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = unknownJob(id)
 	}
-	return s.Job(ctx, id)
+	return job, err
 }
 
 // CancelJob cancels the items that have no outcome yet. A finished job stays as it is.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/fault"
@@ -45,16 +46,8 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (rec
 	slices.SortFunc(outcomes, func(a, b Outcome) int { return a.Index - b.Index }) // so that two runs lock their items in one order
 	keys, err := s.publishOutputs(job, outcomes)
 	if err == nil {
-		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-			total, present, err := admit(ctx, tx, job, outcomes)
-			if err != nil {
-				return err
-			}
-			recorded.Outcomes, err = writeItems(ctx, tx, job, failDeleted(outcomes, present), keys, total <= countedItems)
-			if err != nil || len(recorded.Outcomes) == 0 {
-				return err
-			}
-			recorded.Last, err = s.settle(ctx, tx, job, recorded.Outcomes)
+		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+			recorded, err = s.record(ctx, tx, job, outcomes, keys)
 			return err
 		})
 	}
@@ -68,6 +61,27 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (rec
 		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
 	}
 	return recorded, err
+}
+
+func (s *Store) record(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) (Recorded, error) {
+	total, present, err := admit(ctx, tx, job, outcomes)
+	if err != nil {
+		return Recorded{}, err
+	}
+	outcomes = failDeleted(outcomes, present)
+	// Nearly always all are written, so they are pooled while the database works.
+	var pool analysis.Pool
+	var merging errgroup.Group
+	merging.Go(func() error { return parallel.Guard(func() error { pool = poolOf(outcomes); return nil }) })
+	written, err := writeItems(ctx, tx, job, outcomes, keys, total <= countedItems)
+	if err := cmp.Or(err, merging.Wait()); err != nil || len(written) == 0 {
+		return Recorded{}, err
+	}
+	if len(written) < len(outcomes) {
+		pool = poolOf(written)
+	}
+	last, err := s.settle(ctx, tx, job, written, pool)
+	return Recorded{written, last}, err
 }
 
 // publishOutputs gives each output a key of its own, so that a late finisher replaces nothing.
@@ -139,22 +153,29 @@ func failDeleted(outcomes []Outcome, present map[string]bool) []Outcome {
 	return checked
 }
 
-func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome) (last bool, err error) {
-	var pool analysis.Pool
-	done := 0
-	for _, o := range written {
+func poolOf(outcomes []Outcome) (pool analysis.Pool) {
+	for _, o := range outcomes {
 		if o.Error == nil {
-			done++
 			pool.Merge(o.Tally)
 		}
 	}
-	if _, err := tx.Exec(ctx, "UPDATE jobs SET done = done + $2, failed = failed + $3 WHERE id = $1", job, done, len(written)-done); err != nil {
-		return false, err
-	}
+	return pool
+}
+
+// settle adds outcomes and their pool to the job's row. A job's chunks take turns here, so it does as little as it can.
+func (s *Store) settle(ctx context.Context, tx pgx.Tx, job string, written []Outcome, pool analysis.Pool) (last bool, err error) {
 	p, err := lockPooling(ctx, tx, job)
 	if err != nil {
 		return false, err
 	}
+	for _, o := range written {
+		if o.Error == nil {
+			p.newlyDone++
+		} else {
+			p.newlyFailed++
+		}
+	}
+	p.open -= len(written)
 	p.pool.Merge(pool)
 	return p.open == 0, s.savePooling(ctx, tx, p)
 }

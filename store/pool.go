@@ -39,6 +39,8 @@ type pooling struct {
 	pass    int
 	waiting []int // the chunks of that pass which are yet to be counted
 	counts  analysis.Counts
+
+	newlyDone, newlyFailed int // outcomes that the row does not count yet
 }
 
 const selectPooling = `SELECT total, total - done - failed, state = 'cancelled', options,
@@ -71,8 +73,12 @@ func (s *Store) savePooling(ctx context.Context, tx pgx.Tx, p *pooling) error {
 		return err
 	}
 	var batch pgx.Batch
-	batch.Queue("UPDATE jobs SET tally = $2, pooled = $3, pass = $4, pass_waiting = $5, pass_counts = NULL WHERE id = $1",
-		p.job, p.pool, pooled, p.pass, p.waiting)
+	batch.Queue(`UPDATE jobs SET done = done + $6, failed = failed + $7, tally = $2, pooled = $3, pass = $4, pass_waiting = $5, pass_counts = NULL
+		WHERE id = $1`, p.job, p.pool, pooled, p.pass, p.waiting, p.newlyDone, p.newlyFailed)
+	if p.open > 0 && p.newlyDone+p.newlyFailed > 0 {
+		// Other chunks wait for the row. Whatever ends the job flushes this too, and a crash before that only runs the items again.
+		batch.Queue(withoutFlush)
+	}
 	if p.open == 0 && !passing {
 		batch.Queue(finishJob, p.job)
 	}

@@ -126,6 +126,22 @@ func TestAnItemCountsOnce(t *testing.T) {
 	}
 }
 
+func TestARunThatRepeatsSomeItemsPoolsOnlyTheRest(t *testing.T) {
+	h := open(t)
+	image := h.put("a")
+	id := h.job(image, image, image)
+	for i, outcomes := range [][]store.Outcome{{flat(1, image, 1, 5)}, {flat(2, image, 1, 20), flat(1, image, 1, 5), flat(0, image, 1, 100)}} {
+		recorded, err := h.Record(t.Context(), id, outcomes)
+		h.must(err)
+		if len(recorded.Outcomes) != 1+i || recorded.Last != (i == 1) {
+			t.Errorf("run %d recorded %+v", i, recorded)
+		}
+	}
+	if band := h.pooled(h.wantJob(id, "succeeded", 3, 0)); band.Sum != "125" {
+		t.Errorf("pooled sum %s, want 125", band.Sum)
+	}
+}
+
 func TestCancelledItemsTakeNoOutcome(t *testing.T) {
 	h := open(t)
 	image := h.put("a")
