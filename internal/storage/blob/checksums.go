@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -27,13 +29,15 @@ const (
 	segmentCover = SegmentBytes / checksumBytes * rangeBytes
 
 	// pieceBytes are read and checked at a time, and stay in the processor's cache meanwhile.
-	// A blob that is no larger is read once, whole.
+	// A blob that is no larger is read once, whole, while all such that the process holds take less than heldBytes.
 	pieceBytes = 256 << 10
+	heldBytes  = 128 << 20
 )
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	piecePool  = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
+	held       = semaphore.NewWeighted(heldBytes)
 
 	errResized = errors.New("its size has changed")
 )
@@ -77,6 +81,8 @@ type checkedReader struct {
 
 	mu    sync.Mutex
 	whole []byte // of a blob of one piece
+	// released is set once no Release is to come that would give back what a read takes.
+	released bool
 }
 
 type remoteCheckedReader struct{ *checkedReader }
@@ -87,7 +93,9 @@ func (r remoteCheckedReader) Prefetch(ranges []source.Range) { r.stored.Prefetch
 // of ours, because p may be a device's memory, which is slow to read back.
 func (r *checkedReader) ReadAt(p []byte, offset int64) (n int, err error) {
 	if r.Size <= pieceBytes {
-		return r.readSmall(p, offset)
+		if n, err := r.readHeld(p, offset); n > 0 || err != nil {
+			return n, err
+		}
 	}
 	if len(p) > pieceBytes {
 		r.stored.Prefetch(source.Range{Offset: offset, Length: int64(len(p))})
@@ -109,18 +117,41 @@ func (r *checkedReader) ReadAt(p []byte, offset int64) (n int, err error) {
 
 func roundDown(n, unit int64) int64 { return n - n%unit }
 
-func (r *checkedReader) readSmall(p []byte, offset int64) (int, error) {
+// readHeld reads nothing if there is no room to hold the blob.
+func (r *checkedReader) readHeld(p []byte, offset int64) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.whole == nil {
+		data := r.hold()
+		if data == nil {
+			return 0, nil
+		}
 		defer r.stored.Release()
-		data := make([]byte, r.Size)
 		if err := r.readChecked(data, 0); err != nil {
+			r.drop(data)
 			return 0, err
 		}
 		r.whole = data
 	}
 	return copy(p, r.whole[offset:]), nil
+}
+
+// hold returns memory for the whole blob, or nil. One that nearly fills a piece takes a piece, whose pages are there already.
+func (r *checkedReader) hold() []byte {
+	switch {
+	case r.released:
+	case r.Size > pieceBytes/2 && held.TryAcquire(pieceBytes):
+		return piecePool.Get().(*[pieceBytes]byte)[:r.Size]
+	case r.Size <= pieceBytes/2 && held.TryAcquire(r.Size):
+		return make([]byte, r.Size)
+	}
+	return nil
+}
+
+func (r *checkedReader) drop(data []byte) {
+	if held.Release(int64(cap(data))); cap(data) == pieceBytes {
+		piecePool.Put((*[pieceBytes]byte)(data[:pieceBytes]))
+	}
 }
 
 // readChecked reads whole ranges within one segment.
@@ -160,7 +191,10 @@ func (r *checkedReader) readAndCompare(data []byte, offset int64, checksums []by
 func (r *checkedReader) Release() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.whole = nil
+	if r.whole != nil {
+		r.drop(r.whole)
+	}
+	r.whole, r.released = nil, true
 	r.stored.Release()
 }
 
