@@ -103,6 +103,19 @@ func nameJob(w http.ResponseWriter, result *report.Result) {
 // writePixels puts the result in headers, since the body is the pixels alone.
 func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Writer) error) error {
 	nameJob(w, result)
+	setHeaders(w, map[string]string{
+		"Subband-Image":  result.Image,
+		"Subband-Region": commaList(result.Region[:]),
+		"Subband-Reduce": strconv.Itoa(result.Reduce),
+		"Subband-Level":  strconv.Itoa(result.Level),
+		"Subband-Frame":  strconv.Itoa(result.Frame),
+		"Subband-Frames": strconv.Itoa(result.Frames),
+	})
+	return writeOutput(w, result, result.Image, pixels)
+}
+
+// writeOutput sends a file with the headers that hold of any number of images.
+func writeOutput(w http.ResponseWriter, result *report.Result, stem string, output func(io.Writer) error) error {
 	warnings, err := json.Marshal(result.Warnings)
 	if err != nil {
 		return err
@@ -110,16 +123,10 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 	format := formatOf(result)
 	headers := map[string]string{
 		"Content-Type":        format.MediaType(),
-		"Content-Disposition": `inline; filename="` + result.Image + format.Extension() + `"`,
-		"Subband-Region":      commaList(result.Region[:]),
-		"Subband-Reduce":      strconv.Itoa(result.Reduce),
-		"Subband-Level":       strconv.Itoa(result.Level),
-		"Subband-Frame":       strconv.Itoa(result.Frame),
-		"Subband-Frames":      strconv.Itoa(result.Frames),
+		"Content-Disposition": `inline; filename="` + stem + format.Extension() + `"`,
 		"Subband-Backend":     result.Backend.Kind,
 		"Subband-Device":      result.Backend.Device,
 		"Subband-Cache":       result.Backend.Cache,
-		"Subband-Image":       result.Image,
 		"Subband-Warnings":    string(warnings),
 		"Server-Timing": fmt.Sprintf("queue;dur=%.3f, prepare;dur=%.3f, execute;dur=%.3f",
 			result.Timings.Queue, result.Timings.Prepare, result.Timings.Execute),
@@ -129,6 +136,9 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 	}
 	if p := result.Pixels; p != nil {
 		headers["Subband-Dtype"], headers["Subband-Shape"] = p.DType, commaList(p.Shape)
+		if p.Bytes > 0 {
+			headers["Content-Length"] = strconv.FormatInt(p.Bytes, 10)
+		}
 	}
 	if t := result.Transcoding; t != nil {
 		size := strconv.FormatInt(t.OutputBytes, 10)
@@ -137,14 +147,21 @@ func writePixels(w http.ResponseWriter, result *report.Result, pixels func(io.Wr
 			"Subband-Source-Bytes": strconv.FormatInt(t.SourceBytes, 10), "Subband-Output-Bytes": size, "Content-Length": size,
 		})
 	}
+	setHeaders(w, headers)
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	if err := output(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return http.NewResponseController(w).Flush() // The client need not wait while the pixels' memory is given back.
+}
+
+func setHeaders(w http.ResponseWriter, headers map[string]string) {
 	for name, value := range headers {
 		w.Header().Set(name, printable(value))
 	}
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	if err := pixels(buffered); err != nil {
-		return err
-	}
-	return buffered.Flush()
 }
 
 func commaList(numbers []int) string {

@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,34 +50,57 @@ func (s *server) stageJob(r *http.Request) (*blob.Staged, error) {
 	})
 }
 
+// claimValue claims what reading the longest value that a job's body may have takes.
+func (s *server) claimValue(ctx context.Context, body *blob.Staged) (release func(), err error) {
+	bytes := valueCopies * min(body.Size, longestValue)
+	return s.Memory.For(bytes).ClaimUpTo(ctx, bytes)
+}
+
 // jobText is a job's body. Its members may come in any order, so the inputs wait for a second reading.
 type jobText struct {
-	body        *io.SectionReader
-	ahead       *io.LimitedReader // what the value in hand may still take of the body
-	members     object            // but for the inputs
-	inputsAt    int64             // just past the list's opening bracket
-	count, most int
+	body         *io.SectionReader
+	ahead        *io.LimitedReader // what the value in hand may still take of the body
+	members      object            // but for the inputs
+	inputsAt     int64             // just past the list's opening bracket
+	count, most  int
+	longestInput int
+	example      string // of a body, for messages
 }
 
 func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err error) {
-	text := jobText{body: body, members: object{}, most: mostInputs}
-	text.ahead = &io.LimitedReader{R: bufio.NewReaderSize(body, 64<<10), N: longestValue}
-	decoder := options.NewDecoder(text.ahead)
-	if err := text.readOutline(decoder); fault.CodeOf(err) != "" {
+	text, err := outlineJob(body, mostInputs, jobExample)
+	if err != nil {
 		return request, err
-	} else if err != nil && text.ahead.N == 0 {
-		return request, fault.New(fault.TooLarge, "the value at byte %d is longer than the %d bytes that the options, or one input, may have: "+
-			"split the job, or its zones", decoder.InputOffset(), longestValue)
-	} else if err != nil {
-		return request, text.explain(decoder.InputOffset(), err)
 	}
 	_ = json.Unmarshal(text.members["kind"], &request.Kind) // Whatever is not a known kind is refused next.
 	kind := ask.KindNamed(request.Kind)
 	if kind == nil {
 		return request, invalid(`kind must be one of %s, as in %s`, strings.Join(kindNames(), ", "), jobExample)
 	}
+	return text.request(kind)
+}
+
+// outlineJob checks a body's syntax, and counts its inputs.
+func outlineJob(body *io.SectionReader, mostInputs int, example string) (*jobText, error) {
+	text := &jobText{body: body, members: object{}, most: mostInputs, example: example}
+	text.ahead = &io.LimitedReader{R: bufio.NewReaderSize(body, 64<<10), N: longestValue}
+	decoder := options.NewDecoder(text.ahead)
+	switch err := text.readOutline(decoder); {
+	case err == nil:
+		return text, nil
+	case fault.CodeOf(err) != "":
+		return nil, err
+	case text.ahead.N == 0:
+		return nil, fault.New(fault.TooLarge, "the value at byte %d is longer than the %d bytes that the options, or one input, may have: "+
+			"split the job, or its zones", decoder.InputOffset(), longestValue)
+	default:
+		return nil, text.explain(decoder.InputOffset(), err)
+	}
+}
+
+func (t *jobText) request(kind *ask.Kind) (request store.Request, err error) {
 	var members object
-	if given := text.members["options"]; given != nil {
+	if given := t.members["options"]; given != nil {
 		if err := members.UnmarshalJSON(given); err != nil {
 			return request, fmt.Errorf("options: %w", err)
 		}
@@ -85,11 +109,11 @@ func readJob(body *io.SectionReader, mostInputs int) (request store.Request, err
 	if err != nil {
 		return request, fmt.Errorf("options: %w", err)
 	}
-	if text.inputsAt == 0 {
-		return request, errNoList
+	if t.inputsAt == 0 {
+		return request, t.noList()
 	}
-	request.Options, request.Total = shared.Set, text.count
-	request.Inputs = func(yield func(store.Input, error) bool) { text.inputs(shared, yield) }
+	request.Kind, request.Options, request.Total = kind.Name, shared.Set, t.count
+	request.Inputs = func(yield func(store.Input, error) bool) { t.inputs(shared, yield) }
 	return request, nil
 }
 
@@ -100,13 +124,13 @@ func kindNames() (names []string) {
 	return names
 }
 
-var errNoList = invalid("inputs must be a list, as in %s", jobExample)
+func (t *jobText) noList() error { return invalid("inputs must be a list, as in %s", t.example) }
 
 func (t *jobText) readOutline(decoder *jsontext.Decoder) error {
 	if open, err := decoder.ReadToken(); err != nil {
 		return err
 	} else if open.Kind() != '{' {
-		return invalid("the body must be a JSON object, such as %s", jobExample)
+		return invalid("the body must be a JSON object, such as %s", t.example)
 	}
 	for decoder.PeekKind() != '}' {
 		key, err := decoder.ReadToken()
@@ -144,16 +168,18 @@ func (t *jobText) readMember(decoder *jsontext.Decoder, name string) error {
 	if open, err := decoder.ReadToken(); err != nil {
 		return err
 	} else if open.Kind() != '[' {
-		return errNoList
+		return t.noList()
 	}
 	for t.inputsAt = decoder.InputOffset(); decoder.PeekKind() != ']'; t.count++ {
 		if t.count == t.most {
 			return fault.New(fault.TooLarge, "the job has more inputs than the %d that --max-items allows: split it", t.most)
 		}
 		t.ahead.N = longestValue
-		if _, err := decoder.ReadValue(); err != nil {
+		input, err := decoder.ReadValue()
+		if err != nil {
 			return err
 		}
+		t.longestInput = max(t.longestInput, len(input))
 	}
 	_, err := decoder.ReadToken()
 	return err
@@ -177,7 +203,7 @@ func (t *jobText) explain(offset int64, cause error) error {
 	if _, err := io.Copy(&line, io.NewSectionReader(t.body, 0, offset)); err != nil {
 		return err
 	}
-	return invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, offset, cause, jobExample)
+	return invalid("the body is not JSON (line %d, byte %d: %v): send an object such as %s", line, offset, cause, t.example)
 }
 
 type lineCounter int

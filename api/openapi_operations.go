@@ -80,12 +80,21 @@ func pixelsResponse() responses {
 	return responses{"200": withHeaders(files("The pixels, in the `format` asked for.", export.NPY, export.Raw, export.PNG, export.TIFF, export.JPEG, export.JPH, export.J2C), map[string]string{
 		"Subband-Frames": "How many frames were read.",
 		"Subband-Dtype":  "The samples' type, by numpy's name.", "Subband-Shape": "The array's shape, between commas.",
-		"Subband-Region": "x, y, width and height, as cropped.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
+		"Subband-Region": "x, y, width and height, as cropped or padded.", "Subband-Reduce": "The levels dropped.", "Subband-Level": "The pyramid's level.",
 		"Subband-Frame": "The frame.", "Subband-Backend": "`gpu` or `cpu`.", "Subband-Device": "The device's name.",
 		"Subband-Decompressed": "`host`, for an image that is not JPEG 2000.",
 		"Subband-Cache":        "`hit`, `miss` or `bypass`.", "Subband-Image": "The image's id.", "Subband-Job": "The job, if one was kept.",
 		"Subband-Warnings": "A JSON list of warnings.", "Server-Timing": "The time taken to queue, prepare and execute.",
 	})}
+}
+
+func patchesResponse() responses {
+	r := withHeaders(files("The array.", export.NPY, export.Raw), map[string]string{"Subband-Backend": "`gpu`, `cpu` or both."})
+	single := pixelsResponse()["200"].Headers
+	for _, name := range []string{"Subband-Dtype", "Subband-Shape", "Subband-Device", "Subband-Decompressed", "Subband-Cache", "Subband-Warnings", "Server-Timing"} {
+		r.Headers[name] = single[name]
+	}
+	return responses{"200": r}
 }
 
 func transcodedResponse() responses {
@@ -132,6 +141,7 @@ func operations() map[string]openapi.Operation {
 
 func questionOperations() map[string]openapi.Operation {
 	const kept = "The file and a finished job are kept, unless `store=false`. A DICOM file is kept only with `store=true`."
+	const patches = `{"inputs": [{"image": "ID", "region": [0, 0, 64, 64]}, {"image": "ID", "region": [-8, 32, 64, 64]}], "options": {"pad": true}}`
 	statistics := func() responses {
 		return responses{"200": withHeaders(named("The statistics.", "Result"), map[string]string{"Subband-Job": "The job, if one was kept."})}
 	}
@@ -141,6 +151,11 @@ func questionOperations() map[string]openapi.Operation {
 			Responses:   statistics(), Example: call("nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
 		"POST /v1/decode": {ID: "pixelsOfFile", Summary: "Pixels of a file", Description: kept, RequestBody: fileBody("The file, plain or in a form."),
 			Responses: pixelsResponse(), Example: call("format=npy", "--data-binary", "@scene.jp2", "-o", "scene.npy")},
+		"POST /v1/pixels": {ID: "pixelsOfImages", Summary: "Pixels of many stored images or regions, as one array",
+			Description: "The array has a leading axis, with an entry for each input. All must have one shape. An input that fails is named by its index, before any byte is sent. Nothing is kept.",
+			RequestBody: &openapi.RequestBody{Description: "The body of a `decode` job, without `kind`.", Required: true,
+				Content: openapi.Content{"application/json": {Schema: openapi.Ref("PixelsRequest"), Example: json.RawMessage(patches)}}},
+			Responses: patchesResponse(), Example: call("", "-H", "Content-Type: application/json", "-d", patches, "-o", "patches.npy")},
 		"POST /v1/validate": {ID: "validateFile", Summary: "Validate a file", RequestBody: fileBody("The file, plain or in a form, in any state."),
 			Description: "An invalid file is no error: see `validation`. The file and a finished job are kept only with `store=true`.",
 			Responses:   responses{"200": jsonResponse("The verdict.", openapi.Ref("Result"), example("validation"))}, Example: call("", "--data-binary", "@scene.jp2")},

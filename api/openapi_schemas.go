@@ -97,6 +97,8 @@ func defineJobs(r *openapi.Registry) {
 	})
 	input.AllOf = []*openapi.Schema{openapi.Ref("Options")}
 	r.Name("Input", input)
+	r.Name("PixelsRequest", &openapi.Schema{Type: "object", Description: "The entries of an array.", Required: []string{"inputs"}, PropertyOrder: []string{"inputs", "options"},
+		Properties: map[string]*openapi.Schema{"inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}})
 	r.Name("JobRequest", &openapi.Schema{Type: "object", Description: "A job to run.", Required: []string{"kind", "inputs"}, PropertyOrder: []string{"kind", "inputs", "options"},
 		Properties: map[string]*openapi.Schema{"kind": kind, "inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}})
 }

@@ -17,6 +17,7 @@ type route struct {
 var routes = []route{
 	{"POST", "/v1/stats", uploading, options.Stats | options.Upload | options.OneShot, (*server).postStats},
 	{"POST", "/v1/decode", uploading, options.Pixels | options.Upload | options.OneShot, (*server).postDecode},
+	{"POST", "/v1/pixels", uploading, 0, (*server).postPixels},
 	{"POST", "/v1/validate", uploading, options.Validate | options.Upload | options.OneShot, (*server).postValidate},
 	{"POST", "/v1/transcode", uploading, options.Transcode | options.Upload | options.OneShot, (*server).postTranscode},
 	{"POST", "/v1/images", uploading, options.Upload | options.Import, (*server).postImages},

@@ -99,7 +99,7 @@ func (v *visitor) do(method, path string, body []byte) (head []byte) {
 func (v *visitor) visit() {
 	file := v.random.IntN(len(v.files))
 	image := "/v1/images/" + v.ids[file]
-	switch v.random.IntN(10) {
+	switch v.random.IntN(11) {
 	case 0:
 		v.do("POST", "/v1/stats"+asQuery(v.statisticsOptions()), v.files[file])
 	case 1:
@@ -112,9 +112,23 @@ func (v *visitor) visit() {
 		v.do("GET", "/iiif/3/"+v.ids[file]+pick(v, "/full/!256,256/0/default.jpg", "/full/max/90/default.png", "/0,0,512,512/max/0/gray.jpg", "/info.json"), nil)
 	case 7:
 		v.do("GET", pick(v, "/v1/jobs?limit=10000", "/v1/images?limit=10000", image, image+"/file", "/v1/devices", "/", "/jobs", "/images", "/images/"+v.ids[file]), nil)
+	case 8:
+		v.fetchPatches(v.ids[file])
 	default:
 		v.runJob()
 	}
+}
+
+func (v *visitor) fetchPatches(image string) {
+	side, inputs := pick(v, 1, 8, 256, 3000), []map[string]any{}
+	for range pick(v, 1, 40, 1000, 20_000) {
+		inputs = append(inputs, map[string]any{"image": image, "region": []int{v.random.IntN(8), v.random.IntN(8), side, side}})
+	}
+	options := pick(v, map[string]any{}, map[string]any{"layout": "chw", "frame": 0}, map[string]any{"expression": "b1/2"}, map[string]any{"window": "auto", "bands": 1})
+	options["pad"] = true
+	body, err := json.Marshal(map[string]any{"inputs": inputs, "options": options})
+	must(v.t, err)
+	v.do("POST", "/v1/pixels", body)
 }
 
 func (v *visitor) runJob() {

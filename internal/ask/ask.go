@@ -70,13 +70,17 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 // Each answers any number of tasks in bounded memory, and delivers them in order, a batch at a time.
 // A task fails alone. Each ends early only with ctx, or when deliver fails.
 func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], deliver func(batch []*Task) error) error {
+	return s.runBatches(ctx, kind, s.batchesBy(kind, tasks, (*Task).fileBytes, s.shareOfBatch), deliver)
+}
+
+func (s *Service) runBatches(ctx context.Context, kind *Kind, batches iter.Seq[[]*Task], deliver func(batch []*Task) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var running errgroup.Group
 	running.SetLimit(max(s.config.Batches, 1))
 	delivered := make(chan struct{})
 	close(delivered)
-	for batch := range s.batches(kind, tasks) {
+	for batch := range batches {
 		// Memory is claimed in order, so a batch never waits for one that is to be delivered after it.
 		release, err := s.claim(ctx, batch, eachPatience)
 		if err != nil {

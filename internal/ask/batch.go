@@ -18,12 +18,12 @@ const (
 	batchFrames = 8 * batchTasks
 )
 
-// batches prepares tasks, and groups those that go to the engine in one call.
-func (s *Service) batches(kind *Kind, tasks iter.Seq[*Task]) iter.Seq[[]*Task] {
+// batchesBy prepares tasks, and groups those that go to the engine in one call. The functions give a task's share of batchBytes.
+func (s *Service) batchesBy(kind *Kind, tasks iter.Seq[*Task], unprepared, prepared func(*Task) int64) iter.Seq[[]*Task] {
 	return func(yield func([]*Task) bool) {
 		// The size of a result is known only once its task is prepared.
-		for group := range groups(tasks, (*Task).fileBytes) {
-			for batch := range groups(s.prepared(kind, group), s.shareOfBatch) {
+		for group := range groups(tasks, unprepared) {
+			for batch := range groups(s.prepared(kind, group), prepared) {
 				if !yield(batch) {
 					return
 				}

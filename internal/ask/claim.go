@@ -2,12 +2,10 @@ package ask
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/backend"
-	"github.com/subband-dev/subband/internal/memory"
 )
 
 // How long pixels wait for memory before they go to disk. A client that waits should not pay for slow readers;
@@ -57,19 +55,17 @@ func (s *Service) claimBytes(ctx context.Context, bytes int64) (release func(), 
 	return s.config.Memory.For(bytes).ClaimUpTo(ctx, bytes)
 }
 
-// claimPixels finds room in memory, or else on disk. So no output waits for another to be read, and none is too large for memory.
+// claimPixels gives the tasks of a batch one room.
 func (s *Service) claimPixels(ctx context.Context, batch []*Task, bytes int64, patience time.Duration) (release func(), err error) {
-	if pool := s.config.Memory.Pixels; bytes == 0 {
+	if bytes == 0 {
 		return func() {}, nil
-	} else if pool.TryClaim(ctx, bytes, patience) {
-		return func() { pool.Release(bytes) }, nil
 	}
-	spill, err := memory.NewSpill(s.config.TempFolder, bytes)
+	room, err := s.claimRoom(ctx, bytes, patience)
 	if err != nil {
-		return nil, fmt.Errorf("making room on disk for %d bytes of pixels: %w", bytes, err)
+		return nil, err
 	}
 	for _, t := range unfailed(batch) {
-		t.work.Allocator = spill.Allocate
+		t.room, t.work.Allocator = room, room.allocate
 	}
-	return spill.Close, nil
+	return room.close, nil
 }

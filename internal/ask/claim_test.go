@@ -37,7 +37,7 @@ func TestStripsAreClaimedOrFew(t *testing.T) {
 					time.Sleep(50 * time.Millisecond) // for a sample with the strips
 				}
 				outputs[i].Write(p)
-			}), frames, encoding)
+			}), &room{lease: s.config.Memory.Pixels.Lease(0)}, frames, encoding)
 			if err != nil {
 				t.Fatal(err)
 			}

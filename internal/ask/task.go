@@ -41,6 +41,8 @@ type Task struct {
 	hostBytes   int64  // that its result and its index take
 	pixelBytes  int64  // that its pixels take, with the copies that writing them needs
 	closeOutput func() // or nil
+	room        *room  // of its pixels
+	read        *read  // if it is for patches
 
 	releaseResults func() // gives back the hostBytes of its whole batch
 }

@@ -66,5 +66,5 @@ func (s *settings) limitFlags(f *flag.FlagSet) {
 func (s *settings) memoryFlags(f *flag.FlagSet) {
 	f.Var(amountOf(&s.Memory.Caches), "cache-memory", "the `bytes` for indexes and prepared executions (default: an eighth of --memory, up to 1Gi)")
 	f.Var(amountOf(&s.Memory.Requests), "request-memory", "the `bytes` for requests in progress; more get a 429 (default: an eighth of --memory, up to 1Gi)")
-	f.Var(amountOf(&s.Memory.Results), "pixel-memory", "the `bytes` for decoded pixels, zones and other large results (default: a quarter of --memory, up to 2Gi)")
+	f.Var(amountOf(&s.Memory.Results), "pixel-memory", "the `bytes` for decoded pixels, zones and other large results (default: a quarter of --memory, up to 4Gi)")
 }

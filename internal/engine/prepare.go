@@ -19,6 +19,7 @@ type Work struct {
 
 	Selection  *plan.Selection // the region, bands and reduction that apply; of the largest of several images
 	Shapes     []*raster.Image // of a request for pixels: each frame's bands, without their Data
+	Padding    *raster.Padding // that the caller must apply to each frame, or nil
 	HostBytes  int64           // the memory that the result takes besides pixels
 	IndexBytes int64           // the most that the files' indexes come to take, unless the cache holds them
 
@@ -68,18 +69,27 @@ func (e *Engine) prepare(w *Work) error {
 			w.IndexBytes += bytes
 		}
 	}
-	if err := w.bind(images); err != nil || !request.Pixels {
+	bind := w.bind
+	if request.Pixels && request.Options.Pad && request.Options.Region != nil {
+		bind = w.bindPadded
+	}
+	if err := bind(images); err != nil || !request.Pixels {
 		return err
 	}
 	frames := framesOf(images)
-	if bytes := float64(w.Shapes[0].Bytes()) * float64(frames); bytes > float64(e.config.MaxPixelBytes) {
-		return fault.OverLimit(fault.MaxOutputBytes, "the pixels take %.0f bytes, and the limit is %d; ask for a region, a frame, fewer bands or a reduce",
-			bytes, e.config.MaxPixelBytes)
-	}
-	if frames == 1 {
-		return nil
+	bytes := float64(w.Padding.Shape(w.Shapes[0]).Bytes()) * float64(frames)
+	if err := e.CheckPixelBytes(bytes, "ask for a region, a frame, fewer bands or a reduce"); err != nil || frames == 1 {
+		return err
 	}
 	return w.prepareFrames(images, frames)
+}
+
+// CheckPixelBytes refuses an output that is over the limit, with the way out.
+func (e *Engine) CheckPixelBytes(bytes float64, advice string) error {
+	if bytes <= float64(e.config.MaxPixelBytes) {
+		return nil
+	}
+	return fault.OverLimit(fault.MaxOutputBytes, "the pixels take %.0f bytes, and the limit is %d; %s", bytes, e.config.MaxPixelBytes, advice)
 }
 
 // openAll gives each of a request's images its file and its own options.

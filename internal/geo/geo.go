@@ -102,6 +102,14 @@ func (r *Reference) Part(size image.Point, grid, part image.Rectangle) *Referenc
 	return r.viewAt(float64(first.X)*stepX, float64(first.Y)*stepY, stepX, stepY)
 }
 
+// From returns the reference of the same grid, counted from another of its pixels. That of nil is nil.
+func (r *Reference) From(first image.Point) *Reference {
+	if r == nil {
+		return nil
+	}
+	return r.viewAt(float64(first.X), float64(first.Y), 1, 1)
+}
+
 // viewAt moves the first pixel's corner, and makes pixels stepX by stepY, all in r's pixels.
 func (r *Reference) viewAt(column, row, stepX, stepY float64) *Reference {
 	view, t := *r, &r.Transform

@@ -24,7 +24,7 @@ type Budget struct {
 // Each has a ceiling beyond which more does not help.
 func (b *Budget) Divide(total int64) {
 	b.Requests = cmp.Or(b.Requests, min(total/8, 1<<30))
-	b.Results = cmp.Or(b.Results, min(total/4, 2<<30))
+	b.Results = cmp.Or(b.Results, min(total/4, 4<<30))
 	b.Small = cmp.Or(b.Small, min(total/16, 1<<30))
 	b.Working = cmp.Or(b.Working, min(total/16*3, 1536<<20))
 	b.Caches = cmp.Or(b.Caches, min(total/8, 1<<30))

@@ -17,6 +17,7 @@ type Pool struct {
 	setting fault.Remedy
 	free    *semaphore.Weighted
 	claimed atomic.Int64
+	idle    idleBuffers
 }
 
 // NewPool returns a pool whose size that setting changes.

@@ -90,6 +90,7 @@ type Pixels struct {
 	Format string `json:"format"`
 	DType  string `json:"dtype"`
 	Shape  []int  `json:"shape"`
+	Bytes  int64  `json:"-"` // of the output, or 0 if only writing it tells
 }
 
 // Backend tells where the work ran, and whether its prepared execution was cached.

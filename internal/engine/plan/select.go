@@ -36,6 +36,7 @@ type Options struct {
 	FrameCount int  // with Frame, takes that many from there on; 0 is one
 	FirstFrame bool // a nil Frame means frame 0, as pixels need
 	Level      int  // of a pyramid, from 0
+	Pad        bool // pixels keep the size of a Region that crosses the border; the selection is cropped all the same
 	Partial    bool // take what a cut-short file holds; it must have been opened with that hint
 }
 

@@ -191,6 +191,21 @@ func (l *Level) Place(r image.Rectangle) image.Rectangle {
 	return image.Rectangle{Min: corner(r.Min), Max: corner(r.Max)}
 }
 
+// PlaceUncropped is Place on a grid that goes on beyond the image, so that a rectangle's size does not change at the border.
+func (l *Level) PlaceUncropped(r image.Rectangle) image.Rectangle {
+	edge := func(at, full, own int) int {
+		numerator, denominator := shrinkage(full, own)
+		if at < 0 {
+			return at * denominator / numerator
+		}
+		return (at*denominator + numerator - 1) / numerator
+	}
+	corner := func(p image.Point) image.Point {
+		return image.Pt(edge(p.X, l.fullSize.X, l.Image.Dx()), edge(p.Y, l.fullSize.Y, l.Image.Dy()))
+	}
+	return image.Rectangle{Min: corner(r.Min), Max: corner(r.Max)}.Add(l.Image.Min)
+}
+
 // Lift is the inverse of Place.
 func (l *Level) Lift(r image.Rectangle) image.Rectangle {
 	size := l.Image.Size()

@@ -59,6 +59,7 @@ type Options struct {
 	Format        Format
 	Compression   Compression      // of a TIFF
 	ChannelsFirst bool             // band after band, instead of pixel after pixel
+	Entries       int              // unless it is 0, the frames are of so many images, which lie along a first axis of npy or raw
 	Window        *window.Choice   // nil keeps the values
 	Allocator     raster.Allocator // of ScratchBytes
 	TempFolder    string           // for HTJ2K's coded bytes beyond spoolBytes; if empty, the system's
@@ -83,8 +84,12 @@ func Describe(frames []*raster.Image, o Options) (dtype string, shape []int) {
 	if addsAlpha(frames, o) {
 		bands = append(slices.Clip(bands), bands[0])
 	}
-	if len(frames) > 1 {
-		shape = []int{len(frames)}
+	each := len(frames)
+	if o.Entries > 0 {
+		shape, each = []int{o.Entries}, each/o.Entries
+	}
+	if each > 1 {
+		shape = append(shape, each)
 	}
 	height, width := bands[0].Height, bands[0].Width
 	switch {
@@ -94,6 +99,34 @@ func Describe(frames []*raster.Image, o Options) (dtype string, shape []int) {
 		return sample.name(), append(shape, len(bands), height, width)
 	}
 	return sample.name(), append(shape, height, width, len(bands))
+}
+
+// Size is the length of what WriteFrames writes, or 0 for a format in which the headers do not tell it.
+func Size(frames []*raster.Image, o Options) (bytes int64) {
+	if o.Format != "" && o.Format != NPY && o.Format != Raw {
+		return 0
+	}
+	sample := commonType(frames...)
+	if o.Window != nil {
+		sample = sampleType{bytes: 1}
+	}
+	_, shape := Describe(frames, o)
+	bytes = int64(sample.bytes)
+	for _, side := range shape {
+		bytes *= int64(side)
+	}
+	if o.Format != Raw {
+		bytes += int64(len(npyHeader(sample, shape)))
+	}
+	return bytes
+}
+
+// ApplyWindow gives the frames as a view shows them, and the options that then write the same output.
+func ApplyWindow(frames []*raster.Image, o Options) ([]*raster.Image, Options) {
+	if o.Window != nil {
+		frames, o.Window = o.Window.Apply(frames, addsAlpha(frames, o), o.Allocator), nil
+	}
+	return frames, o
 }
 
 // ScratchBytes is the size of the copies that writing a frame takes.
@@ -112,7 +145,7 @@ func ScratchBytes(frame *raster.Image, o Options) int64 {
 func BufferBytes(frames []*raster.Image, o Options) int64 {
 	bands := frames[0].Bands
 	frameBytes := int64(bands[0].Width) * int64(bands[0].Height) * int64(len(bands)*commonType(frames...).bytes)
-	bytes := min(frameBytes, aheadBytes)
+	bytes := min(frameBytes*int64(len(frames)), aheadBytes)
 	if o.Format == TIFF && o.Compression.compresses() {
 		bytes += min(frameBytes*int64(len(frames)), keptBytes)
 	}
@@ -129,9 +162,7 @@ func WriteFrames(w io.Writer, frames []*raster.Image, o Options) error {
 	if err := Check(frames, o); err != nil {
 		return err
 	}
-	if o.Window != nil {
-		frames = o.Window.Apply(frames, addsAlpha(frames, o), o.Allocator)
-	}
+	frames, o = ApplyWindow(frames, o)
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := write(buffered, frames, o); err != nil {
 		return err

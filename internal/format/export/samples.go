@@ -19,20 +19,24 @@ type sampleType struct {
 
 // commonType is the smallest type that holds every band's range.
 func commonType(frames ...*raster.Image) sampleType {
-	var bands []raster.Band
+	var formats []raster.Format
 	for _, frame := range frames {
-		bands = append(bands, frame.Bands...)
+		for i := range frame.Bands {
+			if format := frame.Bands[i].Format; !slices.Contains(formats, format) {
+				formats = append(formats, format)
+			}
+		}
 	}
 	var common raster.Format
-	for _, b := range bands {
-		common.Signed, common.Float = common.Signed || b.Signed, common.Float || b.Float
+	for _, f := range formats {
+		common.Signed, common.Float = common.Signed || f.Signed, common.Float || f.Float
 	}
-	for _, b := range bands {
-		depth := b.Depth
+	for _, f := range formats {
+		depth := f.Depth
 		switch {
-		case common.Float && !b.Float:
+		case common.Float && !f.Float:
 			depth = max(2*depth, 32) // the significand is over half of a float
-		case common.Signed && !b.Signed:
+		case common.Signed && !f.Signed:
 			depth++
 		}
 		common.Depth = max(common.Depth, depth)
@@ -64,26 +68,32 @@ func writeSamples(w io.Writer, frames []*raster.Image, sample sampleType, channe
 	if channelsFirst {
 		together = 1
 	}
+	var runs [][]raster.Band // each is interleaved by itself
 	for _, frame := range frames {
-		for bands := range slices.Chunk(frame.Bands, together) {
-			if err := writeInterleaved(w, bands, sample, frugal); err != nil {
-				return err
-			}
+		runs = slices.AppendSeq(runs, slices.Chunk(frame.Bands, together))
+	}
+	if together > 1 || slices.ContainsFunc(runs, func(bands []raster.Band) bool { return !sample.holds(&bands[0]) }) {
+		return writeInterleaved(w, runs, sample, frugal)
+	}
+	for _, bands := range runs {
+		if _, err := w.Write(bands[0].Data); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func writeInterleaved(w io.Writer, bands []raster.Band, sample sampleType, frugal bool) error {
-	if len(bands) == 1 && sample.holds(&bands[0]) {
-		_, err := w.Write(bands[0].Data)
-		return err
-	}
-	pixels, pixelBytes := bands[0].Width*bands[0].Height, len(bands)*sample.bytes
-	each := max(stripBytes/pixelBytes, 1)
+// writeInterleaved cuts its strips across the runs, so that small frames are made ahead of the writer as a large one's rows are.
+func writeInterleaved(w io.Writer, runs [][]raster.Band, sample sampleType, frugal bool) error {
+	runPixels, pixelBytes := runs[0][0].Width*runs[0][0].Height, len(runs[0])*sample.bytes
+	pixels, each := runPixels*len(runs), max(stripBytes/pixelBytes, 1)
 	return writeStrips(w, (pixels+each-1)/each, each*pixelBytes, frugal, func(i int, buffer []byte) []byte {
 		buffer = sized(buffer, min(each, pixels-i*each)*pixelBytes)
-		interleave(buffer, bands, i*each, sample)
+		for rest, pixel := buffer, i*each; len(rest) > 0; {
+			count := min(len(rest)/pixelBytes, runPixels-pixel%runPixels)
+			interleave(rest[:count*pixelBytes], runs[pixel/runPixels], pixel%runPixels, sample)
+			rest, pixel = rest[count*pixelBytes:], pixel+count
+		}
 		return buffer
 	})
 }

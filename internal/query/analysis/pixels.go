@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/format/array"
 	"github.com/subband-dev/subband/internal/query/expr"
 	"github.com/subband-dev/subband/internal/query/scan"
@@ -20,6 +21,12 @@ func (q *Query) Shapes() *raster.Image {
 		}
 	}
 	return &raster.Image{Meaning: q.meaning(), Bands: bands}
+}
+
+// Grid is that of the query's pixels. It is false if their bands lie on several.
+func (q *Query) Grid() (plan.BandGrid, bool) {
+	c := q.groups[0].grid
+	return c.selection.BandGrid(c.index), len(q.groups) == 1
 }
 
 func (e *Evaluation) beginPixels() {

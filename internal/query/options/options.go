@@ -19,6 +19,7 @@ import (
 type Set struct {
 	Backend string `json:"backend,omitempty"`
 	Region  []int  `json:"region,omitempty"` // x, y, width, height
+	Pad     bool   `json:"pad,omitempty"`
 	Reduce  int    `json:"reduce,omitempty"`
 	Layers  int    `json:"layers,omitempty"`
 	Bands   []int  `json:"bands,omitempty"`
@@ -66,7 +67,7 @@ type Set struct {
 // Plan says what to decode.
 func (s Set) Plan() plan.Options {
 	o := plan.Options{Reduce: s.Reduce, Layers: s.Layers, Bands: s.Bands, Raw: s.Color == "raw",
-		Frame: s.Frame, Level: s.Level, Partial: s.Partial, Blend: s.Blend, BandNames: s.BandNames, Stored: s.Stored}
+		Frame: s.Frame, Level: s.Level, Pad: s.Pad, Partial: s.Partial, Blend: s.Blend, BandNames: s.BandNames, Stored: s.Stored}
 	if color := container.Color(s.Color); color == container.RGB || color == container.YCbCr {
 		o.Color = color
 	}

@@ -146,6 +146,9 @@ var Table = []Option{
 		Meaning: "A polygon takes every pixel that it touches, as in GDAL. By default it takes those whose centres it holds.",
 		set:     flag(func(s *Set) *bool { return &s.AllTouched })},
 
+	{Name: "pad", Scope: Pixels, Type: "boolean", Example: "true",
+		Meaning: "A `region` that crosses the border keeps its size, and is filled with the no-data value or else 0.",
+		set:     flag(func(s *Set) *bool { return &s.Pad })},
 	{Name: "format", Scope: Pixels, Type: "string", Choices: []string{"npy", "raw", "png", "tiff", "jpeg", "jph", "j2c"}, Example: "png",
 		Meaning: "The file format of the pixels. The default is `npy`. `jph` and `j2c` are lossless HTJ2K, with boxes and without.",
 		set:     text(func(s *Set) *string { return &s.Format })},
