@@ -2,9 +2,11 @@
 package examples_test
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"image"
 	"math"
 	"os"
 	"os/exec"
@@ -130,14 +132,49 @@ func TestExamples(t *testing.T) {
 		}
 	})
 	t.Run("numpy", func(t *testing.T) {
-		pythons := []string{"python3", "/usr/bin/python3"}
-		i := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import numpy").Run() == nil })
-		if i < 0 {
-			fixture.Need(t, "numpy", errors.New("no python3 has it"))
-		}
-		t.Setenv("PYTHON", pythons[i])
+		t.Setenv("PYTHON", pythonWithNumpy(t))
 		if got := run(t, "pixels-in-numpy.sh", red, "10,1,8,4"); got != "uint16 (4, 8) from 1718 to 2000\n" {
 			t.Errorf("got %q", got)
 		}
 	})
+	t.Run("patches", func(t *testing.T) {
+		var slide fixture.TIFF
+		var level *fixture.Picture
+		for _, size := range []image.Point{{64, 48}, {32, 24}} {
+			level = fixture.Generate(fixture.Spec{Width: size.X, Height: size.Y, Components: 3})
+			tiles := fixture.Tiles(level, image.Pt(32, 32), func(p *fixture.Picture) []byte { return fixture.OpenJPH(t, p) })
+			slide.Pages = append(slide.Pages, fixture.Page{Size: size, TileSize: image.Pt(32, 32), Tiles: tiles})
+		}
+		command := exec.CommandContext(t.Context(), pythonWithNumpy(t), "slide_patches.py", write(t, t.TempDir(), "slide.tif", slide.Bytes()), "3", "5", "8", "1")
+		command.Stderr = t.Output()
+		output, err := command.Output()
+		must(t, err)
+		batches := json.NewDecoder(bytes.NewReader(output))
+		for range 3 {
+			var got struct {
+				Shape  [4]int
+				Corner [2]int `json:"first_corner"`
+				Sum    int64  `json:"first_sum"`
+			}
+			must(t, batches.Decode(&got))
+			want, first := int64(0), image.Rect(0, 0, 8, 8).Add(image.Pt(got.Corner[0]+1, got.Corner[1]+1).Div(2))
+			for _, band := range level.Bands {
+				for _, v := range fixture.Samples(fixture.Crop(band, first.Intersect(image.Rect(0, 0, 32, 24)))) {
+					want += int64(v)
+				}
+			}
+			if got.Shape != [4]int{5, 3, 8, 8} || got.Sum != want {
+				t.Errorf("got %+v, want the sum %d", got, want)
+			}
+		}
+	})
+}
+
+func pythonWithNumpy(t *testing.T) string {
+	pythons := []string{"python3", "/usr/bin/python3"}
+	i := slices.IndexFunc(pythons, func(python string) bool { return exec.Command(python, "-c", "import numpy").Run() == nil })
+	if i < 0 {
+		fixture.Need(t, "numpy", errors.New("no python3 has it"))
+	}
+	return pythons[i]
 }
