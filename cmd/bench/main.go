@@ -30,7 +30,7 @@ func (s settings) wants(name string) bool {
 func main() {
 	var s settings
 	flag.StringVar(&s.folder, "workloads", "", "the `folder` that holds a folder of files for each workload")
-	flag.StringVar(&s.only, "only", "", "what to time, comma-separated: workloads, and service for all the rows that go through HTTP, or some of "+
+	flag.StringVar(&s.only, "only", "", "what to time, comma-separated: workloads, pixels, slide, and service for the other rows that go through HTTP, or some of "+
 		strings.Join(serviceRowNames(), ", ")+" (default all)")
 	flag.StringVar(&s.backends, "backends", "gpu,cpu", "the backends to time: gpu, cpu, auto")
 	flag.IntVar(&s.rounds, "rounds", 3, "runs of each timing, of which the best counts, as for the peers")
@@ -67,10 +67,18 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 	if err := timeEngine(ctx, s, out); err != nil {
 		return err
 	}
-	if !s.wants("service") && !slices.ContainsFunc(serviceRowNames(), s.wants) {
-		return nil
+	for _, part := range []struct {
+		names []string
+		time  func(context.Context, settings, io.Writer) error
+	}{{append(serviceRowNames(), "service"), timeService}, {[]string{"pixels"}, timePixels}, {[]string{"slide"}, timeSlide}} {
+		if !slices.ContainsFunc(part.names, s.wants) {
+			continue
+		}
+		if err := part.time(ctx, s, out); err != nil {
+			return err
+		}
 	}
-	return timeService(ctx, s, out)
+	return nil
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
