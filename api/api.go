@@ -21,6 +21,7 @@ import (
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/metrics"
 	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/jobs"
 	"github.com/subband-dev/subband/store"
 )
@@ -48,11 +49,12 @@ type Config struct {
 
 type server struct {
 	Config
+	views *view.Service
 }
 
 // Handler serves the API, the probes and the dashboard.
 func Handler(config Config) http.Handler {
-	s := &server{Config: config}
+	s := &server{Config: config, views: view.New(config.Engine, config.Backend, config.Memory)}
 	return s.withoutPrefix(s.router())
 }
 

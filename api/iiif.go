@@ -32,7 +32,7 @@ const (
 )
 
 // lookOptions are those of /pixels that extend IIIF.
-var lookOptions = []string{"bands", "frame", "color", "window", "rescale", "partial"}
+var lookOptions = []string{"bands", "frame", "color", "window", "nodata", "rescale", "partial"}
 
 // iiifImage is what an identifier stands for.
 type iiifImage struct {
@@ -44,7 +44,6 @@ type iiifImage struct {
 
 // mountIIIF serves the IIIF Image API 3. Its requests go straight to the engine, and share no queue with jobs.
 func (s *server) mountIIIF(router chi.Router) {
-	service := view.New(s.Engine, s.Backend, s.Memory)
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request, iiifImage) error{
 		"{id}":                                   redirectToInfo,
 		"{id}/":                                  redirectToInfo,
@@ -74,7 +73,7 @@ func (s *server) mountIIIF(router chi.Router) {
 				named = id
 			}
 			image.uri = publicOrigin(r) + s.Prefix + iiifPrefix + iiif.Identifier(url.PathEscape(named), look)
-			if image.Renderer, err = service.Open(input, look); err == nil {
+			if image.Renderer, err = s.views.Open(input, look); err == nil {
 				err = handle(w, r, image)
 			}
 			if s.Catalog.ForgetDeleted(r.Context(), id) != nil && err != nil {
@@ -147,9 +146,7 @@ func parseIdentifier(r *http.Request) (named string, look view.Look, err error) 
 	if o.Color == "raw" {
 		return "", look, fault.New(fault.InvalidRequest, "IIIF takes color=rgb or color=ycbcr; /v1/images/{id}/pixels takes color=raw too")
 	}
-	look = view.Look{Bands: o.Bands, Frame: *cmp.Or(o.Frame, new(0)), Color: o.Plan().Color,
-		Window: o.Window, AutoWindow: o.AutoWindow, Rescale: o.Rescale, Partial: o.Partial, BandNames: o.BandNames, Stored: o.Stored}
-	return fields[0], look, nil
+	return fields[0], o.Look(), nil
 }
 
 // publicOrigin is the server's scheme and host as the client sees them. The first of several proxies comes first.

@@ -20,6 +20,7 @@ type Look struct {
 	Window     []float64       // low and high, or nil
 	AutoWindow bool            // stretch the values, whatever the file says
 	Rescale    bool            // windows are in the file's units, not in stored values
+	Nodata     raster.Decimal  // a stored value that is empty, in place of the file's own; or "none"
 	Partial    bool
 
 	BandNames []string // of a product, in place of Bands
@@ -78,6 +79,7 @@ func (m *Renderer) applyLook() error {
 	if err != nil {
 		return err
 	}
+	m.hasOneGrid = whole.hasOneGrid()
 	m.bands = m.look.Bands
 	corner, err := m.selectCrop(image.Rect(0, 0, 1, 1), resolution{})
 	if err != nil {
@@ -101,7 +103,12 @@ func (m *Renderer) applyLook() error {
 	default:
 		m.meaning.Space, m.meaning.Alpha, m.meaning.Premultiplied = raster.RGB, false, false
 	}
-	return m.takeBandUnits(corner.Rescales)
+	m.takeBandUnits(corner.Rescales)
+	if m.corner, err = m.selectCrop(image.Rect(0, 0, 1, 1), resolution{}); err != nil {
+		return err
+	}
+	m.isCategorical = m.info.Palette || slices.ContainsFunc(m.corner.Bands, func(b plan.Band) bool { return b.Classes() })
+	return nil
 }
 
 // completeForStack puts a stack's windows in its units, and gives named bands their numbers. A product is shown in true colour, if it has those bands.
@@ -128,18 +135,20 @@ func (m *Renderer) completeForStack() error {
 	return nil
 }
 
-// takeBandUnits is for a file whose bands have units of their own. One window serves all that are shown, so those must agree.
-func (m *Renderer) takeBandUnits(rescales []plan.Linear) error {
+// takeBandUnits is for a file whose bands have units of their own. One window in those serves all that are shown.
+func (m *Renderer) takeBandUnits(rescales []plan.Linear) {
 	if !m.look.Rescale || rescales == nil {
-		return nil
+		return
 	}
 	m.units = rescales[m.bands[0]-1]
+	toFirst := make([]plan.Linear, len(m.bands))
 	for i, band := range m.bands {
-		if rescales[band-1] != m.units && !m.isAlpha(i) {
-			return fault.New(fault.InvalidRequest, "the bands that are shown have different scales or offsets; use rescale=false, or show one band")
+		own := rescales[band-1]
+		toFirst[i] = plan.Linear{Scale: own.Scale / m.units.Scale, Offset: (own.Offset - m.units.Offset) / m.units.Scale}
+		if own != m.units && !m.isAlpha(i) {
+			m.toFirst = toFirst
 		}
 	}
-	return nil
 }
 
 func (m *Renderer) takeUsualBands(colors int) {

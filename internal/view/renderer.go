@@ -21,7 +21,7 @@ import (
 )
 
 // Revision goes into entity tags. Raise it when a request's picture changes.
-const Revision = 3
+const Revision = 4
 
 const (
 	// stripPixels is about how many pixels are decoded at once.
@@ -59,9 +59,14 @@ type Renderer struct {
 	bands      []int          // those that are shown: the colours, and then any alpha
 	format     raster.Format  // of the first
 	meaning    raster.Meaning // of those bands, with a Space that is never Unknown
-	units      plan.Linear    // from stored values to those of the look's window
+	units      plan.Linear    // from the first band's stored values to those of the look's window
+	toFirst    []plan.Linear  // from each band's stored values to the first's of the same quantity; nil if they need none
 	table      *raster.LUT    // takes the place of units, or is nil
 	isFinished bool           // the tones are meant as they are
+
+	corner        crop // the first pixel, in the shown bands
+	hasOneGrid    bool // all of the file's bands are of one size
+	isCategorical bool // a band holds classes, or a palette's colours
 
 	picture Picture // the one being made
 }
@@ -112,10 +117,49 @@ func (m *Renderer) TileSize() image.Point { return image.Pt(m.info.TileSize[0], 
 // IsGray reports whether the pictures have no colour.
 func (m *Renderer) IsGray() bool { return m.meaning.Space == raster.Gray }
 
+// IsRGB reports whether the Bands are the pictures' red, green and blue.
+func (m *Renderer) IsRGB() bool { return m.meaning.Space == raster.RGB && m.meaning.Lab == nil }
+
+// IsCategorical reports whether the pictures show classes or a palette's colours, which must not be blended.
+func (m *Renderer) IsCategorical() bool { return m.isCategorical }
+
+// IsSeeThrough reports whether single pixels may be transparent.
+func (m *Renderer) IsSeeThrough() bool { return m.meaning.Alpha || m.leavesOutPixels(m.corner) }
+
+// HasOneGrid reports whether all of the file's bands, shown or not, are of one size.
+func (m *Renderer) HasOneGrid() bool { return m.hasOneGrid }
+
+// Units are the frame's, whatever the look.
+func (m *Renderer) Units() container.Units { return m.corner.Units }
+
+// Band is one that is shown. Its sample (x, y) starts at the pixel (x*Step.X - Origin.X, y*Step.Y - Origin.Y).
+type Band struct {
+	Name         string
+	Number       int
+	Origin, Step image.Point
+}
+
+// Bands lists those that give the colours.
+func (m *Renderer) Bands() (bands []Band) {
+	for i, number := range m.bands {
+		if origin, x, y := m.corner.Grid(i); !m.isAlpha(i) {
+			bands = append(bands, Band{m.corner.Bands[i].Name, number, origin, image.Pt(int(x), int(y))})
+		}
+	}
+	return bands
+}
+
 // Render answers a request.
 func (m *Renderer) Render(ctx context.Context, r Request) (Picture, error) {
 	m.picture = Picture{}
-	err := m.fromCoarsest(r.Region, r.Size, func(v crop) error { return m.render(ctx, r, v) })
+	region := r.Region
+	if m.isCategorical { // A region leaves out the coarse samples that start before it, though they reach into it.
+		for _, band := range m.Bands() {
+			start := r.Region.Min.Add(band.Origin)
+			region = region.Union(r.Region.Sub(image.Pt(start.X%band.Step.X, start.Y%band.Step.Y)))
+		}
+	}
+	err := m.fromCoarsest(region, r.Size, func(v crop) error { return m.render(ctx, r, v) })
 	return m.picture, err
 }
 
@@ -130,9 +174,9 @@ func (m *Renderer) render(ctx context.Context, r Request, v crop) error {
 		return err
 	}
 	defer release()
-	mayBeEmpty := v.Declared.Values || v.Declared.Mask || v.Declared.Missing
+	mayBeEmpty := m.leavesOutPixels(v) || v.Declared.Missing
 	addAlpha := mayBeEmpty && !m.meaning.Alpha && r.keepsAlpha()
-	bands, err := m.scale(ctx, v, r.Size, addAlpha)
+	bands, err := m.scale(ctx, v, r.Region, r.Size, addAlpha)
 	if err != nil {
 		return err
 	}
@@ -161,10 +205,34 @@ func (m *Renderer) bytesFor(v crop, size image.Point) int64 {
 
 func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
 
+// leavesOutPixels reports whether a no-data value or a mask applies.
+func (m *Renderer) leavesOutPixels(v crop) bool {
+	return m.look.Nodata != analysis.NoNodata && (m.look.Nodata != "" || v.Declared.Values || v.Declared.Mask)
+}
+
 func (m *Renderer) decode(ctx context.Context, region image.Rectangle, at resolution) engine.Result {
-	request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true,
-		Analysis: &analysis.Options{View: analysis.SmoothView}}
-	return m.service.engine.Run(ctx, m.service.engine.Prepare(request))[0]
+	run := func(bands []int, nodata raster.Decimal) engine.Result {
+		request := engine.Request{Input: m.input, Options: m.options(region, at), Backend: m.service.backend, Pixels: true,
+			Analysis: &analysis.Options{View: analysis.SmoothView, Reading: analysis.Reading{Nodata: nodata}}}
+		request.Options.Bands = bands
+		return m.service.engine.Run(ctx, m.service.engine.Prepare(request))[0]
+	}
+	result := run(m.bands, m.look.Nodata)
+	if result.Err != nil || m.look.Nodata == "" || m.look.Nodata == analysis.NoNodata {
+		return result
+	}
+	result.Pixels.Unmasked = m.format // which makes NaN transparent
+	if !m.meaning.Alpha {
+		return result
+	}
+	// The no-data value was left out of alpha too, where it is only an opacity.
+	last := len(m.bands) - 1
+	alpha := run(m.bands[last:], analysis.NoNodata)
+	if alpha.Err != nil {
+		return alpha
+	}
+	result.Pixels.Bands[last] = alpha.Pixels.Bands[0]
+	return result
 }
 
 // note records how a part of the picture was decoded.

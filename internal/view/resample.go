@@ -35,6 +35,16 @@ func taps(from, to int) []tap {
 	return list
 }
 
+// nearest makes a filter that blends nothing. The result covers the source from start to end, counted in samples.
+func nearest(from, to int, start, end float64) []tap {
+	list := make([]tap, to)
+	for i := range list {
+		at := min(max(int(start+(float64(i)+0.5)*(end-start)/float64(to)), 0), from-1)
+		list[i] = tap{first: at, last: at, centre: float64(at), radius: 1, gain: 1}
+	}
+	return list
+}
+
 // A resampler takes a band's 8-bit rows from the top down, so that only the result is ever whole in memory.
 type resampler struct {
 	result       raster.Band
@@ -47,10 +57,14 @@ type resampler struct {
 }
 
 func newResampler(from, to image.Point) *resampler {
-	r := &resampler{result: raster.NewBand(window.EightBits, to.X, to.Y)}
-	if from != to {
-		r.across, r.down, r.narrowed = taps(from.X, to.X), taps(from.Y, to.Y), make([]float64, to.X)
+	if from == to {
+		return &resampler{result: raster.NewBand(window.EightBits, to.X, to.Y)}
 	}
+	return resamplerOf(taps(from.X, to.X), taps(from.Y, to.Y))
+}
+
+func resamplerOf(across, down []tap) *resampler {
+	r := &resampler{result: raster.NewBand(window.EightBits, len(across), len(down)), across: across, down: down, narrowed: make([]float64, len(across))}
 	for _, t := range r.across {
 		for at := t.first; at <= t.last; at++ {
 			r.weights = append(r.weights, t.weight(at))

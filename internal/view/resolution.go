@@ -27,6 +27,16 @@ func (v crop) lacksABand() bool {
 	return slices.ContainsFunc(v.Bands, func(b plan.Band) bool { return b.Rect.Empty() })
 }
 
+func (v crop) hasOneGrid() bool {
+	_, firstX, firstY := v.Grid(0)
+	for band := range v.Bands {
+		if _, x, y := v.Grid(band); x != firstX || y != firstY {
+			return false
+		}
+	}
+	return true
+}
+
 // serves lets a long side be a pixel short, as it is where the file rounds down and the viewer up.
 func (v crop) serves(size image.Point) bool {
 	enough := func(have, want int) bool { return have >= want || have == want-1 && want > 32 }

@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"image"
-	"slices"
 
 	"github.com/subband-dev/subband/internal/raster"
 	"github.com/subband-dev/subband/internal/view/window"
@@ -12,9 +11,9 @@ import (
 // A strip lower than a code-block would decode the same blocks again and again.
 const blockRows = 64
 
-// scale decodes a crop into 8 bits at the given size. Memory goes by that size, however large the crop is.
+// scale decodes the crop of a region into 8 bits at the given size. Memory goes by that size, however large the crop is.
 // With addAlpha, a last band holds the opacity of an image that has no alpha.
-func (m *Renderer) scale(ctx context.Context, v crop, size image.Point, addAlpha bool) ([]raster.Band, error) {
+func (m *Renderer) scale(ctx context.Context, v crop, region image.Rectangle, size image.Point, addAlpha bool) ([]raster.Band, error) {
 	w, err := m.window(ctx)
 	if err != nil {
 		return nil, err
@@ -22,7 +21,7 @@ func (m *Renderer) scale(ctx context.Context, v crop, size image.Point, addAlpha
 	widest := min(m.service.stripPixels, stripPixels/min(max(v.size().Y, 1), blockRows))
 	slabs := (v.size().X + widest - 1) / widest
 	if slabs == 1 {
-		return m.scaleStrips(ctx, v, size, w, addAlpha)
+		return m.scaleStrips(ctx, v, region, size, w, addAlpha)
 	}
 	// The rows are too long for a strip, as in a 1-D array. Slabs shrink alone, side by side, and then together.
 	narrow, r := image.Pt((size.X+slabs-1)/slabs, size.Y), v.Region
@@ -32,7 +31,7 @@ func (m *Renderer) scale(ctx context.Context, v crop, size image.Point, addAlpha
 		if err != nil {
 			return nil, err
 		}
-		bands, err := m.scaleStrips(ctx, slab, narrow, w, addAlpha)
+		bands, err := m.scaleStrips(ctx, slab, slab.Region, narrow, w, addAlpha)
 		if err != nil {
 			return nil, err
 		}
@@ -47,21 +46,25 @@ func (m *Renderer) scale(ctx context.Context, v crop, size image.Point, addAlpha
 	}
 	for b, band := range joined {
 		together := newResampler(image.Pt(band.Width, band.Height), size)
+		if m.isCategorical {
+			together = resamplerOf(nearest(band.Width, size.X, 0, float64(band.Width)), nearest(size.Y, size.Y, 0, float64(size.Y)))
+		}
 		window.Window{}.Rows(&band, together.add)
 		joined[b] = together.result
 	}
 	return joined, nil
 }
 
-func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w window.Window, addAlpha bool) (scaled []raster.Band, err error) {
-	bands := v.Bands
-	if addAlpha {
-		bands = append(slices.Clip(bands), bands[0])
+func (m *Renderer) scaleStrips(ctx context.Context, v crop, region image.Rectangle, size image.Point, w window.Window, addAlpha bool) (scaled []raster.Band, err error) {
+	var resamplers []*resampler
+	for i := range v.Bands {
+		resamplers = append(resamplers, m.resampler(v, i, region, size))
 	}
-	resamplers := make([]*resampler, len(bands))
-	for i, band := range bands {
-		resamplers[i] = newResampler(band.Rect.Size(), size)
-		scaled = append(scaled, resamplers[i].result)
+	if addAlpha {
+		resamplers = append(resamplers, m.resampler(v, 0, region, size))
+	}
+	for _, r := range resamplers {
+		scaled = append(scaled, r.result)
 	}
 	for _, strip := range v.strips(m.service.stripPixels) {
 		result := m.decode(ctx, strip, v.resolution())
@@ -70,13 +73,26 @@ func (m *Renderer) scaleStrips(ctx context.Context, v crop, size image.Point, w 
 		}
 		m.note(result)
 		pixels := result.Pixels
-		for i := range bands {
+		for i := range resamplers {
 			if m.isAlpha(i) || i == len(v.Bands) {
 				window.Window{}.Rows(new(window.Opacity(pixels, nil)), resamplers[i].add)
 			} else {
-				w.Of(pixels).OfBand(i).Rows(&pixels.Bands[i], resamplers[i].add)
+				m.windowOfBand(w, i).Of(pixels).OfBand(i).Rows(&pixels.Bands[i], resamplers[i].add)
 			}
 		}
 	}
 	return scaled, nil
+}
+
+// resampler takes a band of a region's crop to a size. A blend of classes or of a palette's colours would be one that the file does not hold.
+func (m *Renderer) resampler(v crop, band int, region image.Rectangle, size image.Point) *resampler {
+	rect := v.Bands[band].Rect
+	if !m.isCategorical {
+		return newResampler(rect.Size(), size)
+	}
+	origin, stepX, stepY := v.Grid(band)
+	region = region.Add(origin)
+	return resamplerOf(
+		nearest(rect.Dx(), size.X, float64(region.Min.X)/stepX-float64(rect.Min.X), float64(region.Max.X)/stepX-float64(rect.Min.X)),
+		nearest(rect.Dy(), size.Y, float64(region.Min.Y)/stepY-float64(rect.Min.Y), float64(region.Max.Y)/stepY-float64(rect.Min.Y)))
 }

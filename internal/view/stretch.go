@@ -16,7 +16,23 @@ func mapRange(l plan.Linear, low, high float64) (float64, float64) {
 	return min(a, b), max(a, b)
 }
 
-// window is the same for every request of an image and a look, so that tiles match.
+func inverse(l plan.Linear) plan.Linear {
+	return plan.Linear{Scale: 1 / l.Scale, Offset: -l.Offset / l.Scale}
+}
+
+// lastClass is the highest of SCL, the only class map that a product has.
+const lastClass = 11
+
+// windowOfBand carries the window over to a band's stored values, which a no-data value makes the engine give as floats.
+func (m *Renderer) windowOfBand(w window.Window, band int) window.Window {
+	if m.toFirst == nil {
+		return w.For(m.corner.Bands[band].Format)
+	}
+	w = w.For(m.format)
+	return w.Between(mapRange(inverse(m.toFirst[band]), w.Low, w.High))
+}
+
+// window is in the first band's stored values. It is the same for every request of an image and a look, so that tiles match.
 func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 	declared := window.Declared(&m.meaning)
 	switch given := m.look.Window; {
@@ -25,9 +41,12 @@ func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 		w.LUT = m.table
 		return w, nil
 	case given != nil:
-		toStored := plan.Linear{Scale: 1 / m.units.Scale, Offset: -m.units.Offset / m.units.Scale}
-		return declared.Between(mapRange(toStored, given[0], given[1])), nil
-	case m.look.AutoWindow:
+		return declared.Between(mapRange(inverse(m.units), given[0], given[1])), nil
+	case m.look.AutoWindow, m.toFirst != nil:
+		return m.spread(ctx)
+	case m.corner.Bands[0].Classes():
+		return declared.Between(0, lastClass), nil
+	case m.info.BandNames != nil: // Clouds fill much of a band's format, but it is no finished picture.
 		return m.spread(ctx)
 	case declared.HasRange(), m.meaning.Lab != nil, m.format.Depth <= 8 && !m.format.Signed, m.isFinished:
 		return declared, nil
@@ -42,7 +61,7 @@ func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 
 // spread is the stretch of an overview, which is decoded once.
 func (m *Renderer) spread(ctx context.Context) (window.Window, error) {
-	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.look.Frame, m.look.Color)
+	key := fmt.Sprint(m.input.ID, m.input.Hints, m.bands, m.toFirst, m.look.Frame, m.look.Color, " ", m.look.Nodata)
 	w, _, err := m.service.windows.Get(key, m.input.ID != "", func() (window.Window, int64, error) {
 		values, err := m.overviewValues(context.WithoutCancel(ctx)) // Other requests wait for the answer.
 		return window.Declared(&m.meaning).Between(stretch(values)), 1, err
@@ -68,7 +87,7 @@ func (m *Renderer) overviewValues(ctx context.Context) (values []float64, err er
 	longer := max(full.X, full.Y, side)
 	overview := image.Pt(max((full.X*side+longer/2)/longer, 1), max((full.Y*side+longer/2)/longer, 1))
 	err = m.fromCoarsest(image.Rectangle{Max: full}, overview, func(v crop) error {
-		if v.Declared.ByPixel() && v.Reduce > 0 { // The wavelet would blend the empty pixels into values beyond the data's.
+		if (v.Declared.ByPixel() || m.leavesOutPixels(v)) && v.Reduce > 0 { // The wavelet would blend the empty pixels into values beyond the data's.
 			var err error
 			if v, err = m.selectCrop(v.Region, resolution{level: v.Level}); err != nil {
 				return err
@@ -83,7 +102,12 @@ func (m *Renderer) overviewValues(ctx context.Context) (values []float64, err er
 			}
 			first := &result.Pixels.Bands[0]
 			step := first.Width*first.Height/(samples/len(patches)) | 1
-			window.EachVisible(result.Pixels, step, func(v float64) { values = append(values, v) })
+			window.EachVisible(result.Pixels, step, func(band int, v float64) {
+				if m.toFirst != nil {
+					v = v*m.toFirst[band].Scale + m.toFirst[band].Offset
+				}
+				values = append(values, v)
+			})
 		}
 		return nil
 	})

@@ -20,6 +20,7 @@ func Identifier(id string, l view.Look) string {
 	add("color", l.Color, l.Color != "")
 	add("window", l.Window, l.Window != nil)
 	add("window", "auto", l.AutoWindow)
+	add("nodata", l.Nodata, l.Nodata != "")
 	add("rescale", l.Rescale, l.Rescale || l.Stored)
 	add("partial", true, l.Partial)
 	return id

@@ -64,7 +64,7 @@ func (c Choice) shade(img *raster.Image, extent func() (low, high float64), from
 func extent(frames []*raster.Image) (low, high float64) {
 	low, high = math.Inf(1), math.Inf(-1)
 	for _, frame := range frames {
-		EachVisible(frame, 1, func(v float64) {
+		EachVisible(frame, 1, func(_ int, v float64) {
 			if v < low {
 				low = v
 			}

@@ -66,9 +66,9 @@ func sameSize(a, b *raster.Band) bool { return a.Width == b.Width && a.Height ==
 
 // EachVisible visits every step-th finite sample of the colour bands, but for those of transparent pixels.
 // Each row starts a sample later than the one above, so that no column is favoured.
-func EachVisible(img *raster.Image, step int, visit func(v float64)) {
+func EachVisible(img *raster.Image, step int, visit func(band int, v float64)) {
 	values, opacities := make([]float64, runSamples), make([]float64, runSamples)
-	for _, band := range colorsOf(img) {
+	for index, band := range colorsOf(img) {
 		alpha := &img.Bands[len(img.Bands)-1]
 		hasAlpha := img.Alpha && sameSize(alpha, &band)
 		for y := range band.Height {
@@ -80,7 +80,7 @@ func EachVisible(img *raster.Image, step int, visit func(v float64)) {
 				}
 				for ; x < left+n; x += step {
 					if v := values[x-left]; math.Abs(v) <= math.MaxFloat64 && (!hasAlpha || opacities[x-left] != 0) {
-						visit(v)
+						visit(index, v)
 					}
 				}
 			}
