@@ -3,20 +3,18 @@ package api
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/subband-dev/subband/internal/ask"
-	"github.com/subband-dev/subband/internal/ask/report"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/web"
 )
 
 func (s *server) mountDashboard(router chi.Router) {
 	router.Method("GET", "/openapi.json", s.serve(probing, s.getReference))
+	router.Method("POST", "/images/{id}/zones", s.serve(uploading, s.postPageZones))
 	for _, route := range s.site().Routes() {
 		lane := listing
 		if route.Streams {
@@ -41,19 +39,11 @@ func (s *server) mountDashboard(router chi.Router) {
 
 func (s *server) site() *web.Site {
 	return &web.Site{
-		Store: s.Store, Catalog: s.Catalog, History: s.History, Reference: s.reference,
+		Store: s.Store, Catalog: s.Catalog, History: s.History, Views: s.views, Memory: s.Memory, Reference: s.reference,
 		Prefix: s.Prefix, Origin: publicOrigin, Protected: s.Token != "", Draining: s.Draining,
-		Statistics: s.statistics, Explain: s.explain,
+		Statistics: s.statistics, Pixels: s.downloadPixels, Explain: s.explain,
 		Download: func(w http.ResponseWriter, r *http.Request) error { return s.getFile(w, r, options.Set{}) },
 	}
-}
-
-func (s *server) statistics(ctx context.Context, image string, o options.Set) (result *report.Result, err error) {
-	err = s.Catalog.AskImage(ctx, ask.Stats, image, o, func(answer *report.Result, _ func(io.Writer) error) error {
-		result = answer
-		return nil
-	})
-	return result, err
 }
 
 func (s *server) explain(r *http.Request, err error) (status int, detail string) {

@@ -35,7 +35,7 @@ func (v visit) curl(path string, query url.Values, arguments ...string) string {
 	if inURL != nil {
 		address += "?" + strings.Join(inURL, "&")
 	}
-	if encoded != nil {
+	if encoded != nil || slices.Contains(arguments, "--data-urlencode") {
 		arguments = append(arguments, "--get")
 	}
 	words := []string{"curl"}

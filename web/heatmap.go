@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/a-h/templ"
 
 	"github.com/subband-dev/subband/internal/query/analysis"
+	"github.com/subband-dev/subband/internal/query/options"
 )
-
-var cellsAcross = []int{8, 16, 32, 64}
 
 // A heatMap is one statistic of one band, in each cell of a grid.
 type heatMap struct {
@@ -29,32 +29,45 @@ type cell struct {
 }
 
 func (s *Site) loadHeatMap(r *http.Request) (templ.Component, error) {
-	q, err := s.readQuestion(r)
+	q, err := s.readForm(r)
 	if err != nil {
 		return nil, err
 	}
-	form := r.URL.Query()
-	across, _ := strconv.Atoi(form.Get("across")) // What is not one of the choices becomes the nearest.
-	across = min(max(across, cellsAcross[0]), cellsAcross[len(cellsAcross)-1])
+	cells, cellsErr := q.choice("across", "32", "8", "16", "64")
+	key, keyErr := q.choice("statistic", "mean", "std", "min", "max")
+	if err := cmp.Or(cellsErr, keyErr); err != nil {
+		return nil, err
+	}
+	q = q.quick()
+	across, _ := strconv.Atoi(cells) // Each choice is a number.
 	side := max((max(q.region.Dx(), q.region.Dy())+across-1)/across, int(math.Ceil(q.scale)))
-	q.options.Set("grid", commaList(side, side))
+	q = q.with("grid", commaList(side, side))
 	if !q.options.Has("expression") {
-		q.options.Set("bands", cmp.Or(form.Get("band"), "1"))
+		if q, err = q.ofBand(cmp.Or(q.address.Get("band"), q.bandKey(q.shown[0].Number))); err != nil {
+			return nil, err
+		}
 	}
 	h := heatMap{}
 	if h.answer, err = s.ask(r, q); err != nil {
 		return nil, err
 	}
-	h.band, h.statistic = h.Bands[0].Name, statisticsOf(h.Bands[0])[0]
-	for _, choice := range statisticsOf(h.Bands[0]) {
-		if choice.key == form.Get("statistic") {
-			h.statistic = choice
-		}
-	}
+	all := statisticsOf(h.Bands[0])
+	h.band, h.statistic = h.Bands[0].Name, all[slices.IndexFunc(all, func(s statistic) bool { return s.key == key })]
 	for _, zone := range h.Zones {
 		h.add(cell{zone.Region, find(statisticsOf(zone.Bands[0]), h.statistic.key)})
 	}
 	return heatMapPart(h), nil
+}
+
+// ofBand returns a form that counts one band. The no-data value is in the units of those in view, so this one must share them.
+func (q imageForm) ofBand(key string) (imageForm, error) {
+	for number := 1; number <= q.info.Bands; number++ {
+		if q.bandKey(number) == key {
+			q = q.with("bands", key)
+			return q, q.setNodata([]int{q.shown[0].Number, number})
+		}
+	}
+	return q, invalid("the image has no band %s", options.Quote(key))
 }
 
 func (h *heatMap) add(c cell) {

@@ -98,7 +98,7 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 
 	b.click("#draw")
 	b.do(chromedp.DragAndDropXY(x-150, y-100, x+150, y+100, 4))
-	b.await(`$("#viewer .outline") && $("#draw").ariaPressed == "false"`)
+	b.await(`$("#viewer .outline:not([hidden])") && $("#draw").ariaPressed == "false"`)
 	region, scale := read[string](b, `$("#region").value`), 100/(2*fitted)
 	for i, want := range []float64{768 - 150*scale, 512 - 100*scale, 300 * scale, 200 * scale} {
 		if got := parse[[]float64](t, "["+region+"]")[i]; got < want-3 || got > want+3 {
@@ -121,15 +121,13 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 	b.checkTable("#statistics", stats(url.Values{"region": {region}, "expression": {expression}, "mask": {mask}}.Encode()).Bands)
 	b.checkTable("#statistics", b.repeat("#statistics", s.token).Bands)
 	b.await(`$(".preview").naturalWidth > 0 && text("#heatmap code").includes(args[0])`, expression)
-	b.await(`(await Promise.all([...document.querySelectorAll("#statistics a[download]")].map(a => fetch(a.href)))).filter(r => r.ok).length == 3`)
+	b.await(`(await Promise.all([...document.querySelectorAll("#numbers a[download]")].map(a => fetch(a.href)))).filter(r => r.ok).length == 4`)
 	b.save("maths")
 	b.enter("[name=expression]", "b7"+kb.Enter)
 	b.await(`text("#statistics [role=alert]").includes("b7")`)
 
 	b.enter("#high", "60000"+kb.Tab)
 	b.await(shade + ` < 20 && $("#high").value == 60000`)
-	b.await(`($("#mode").value = "1") && $("#mode").dispatchEvent(new Event("change"))`)
-	b.await(`$("#bands").value == "1"`)
 
 	b.visit(s.url + "/devices")
 	b.await(`text("#connection") == "Live"`)
@@ -301,14 +299,15 @@ func TestFramesAndTheFilesOwnUnits(t *testing.T) {
 	b.checkTable("#statistics", parse[result](t, s.get(stats+"?frame=0")).Bands)
 	b.do(chromedp.Focus(chromedp.CSS("#frame")), chromedp.KeyEvent(kb.End))
 	b.checkTable("#statistics", parse[result](t, s.get(stats+"?frame=9")).Bands)
-	b.await(`performance.getEntriesByType("resource").some(r => /;frame=9.*default\.jpg/.test(r.name))`)
+	b.await(`performance.getEntriesByType("resource").some(r => /;frame=9.*default\.png/.test(r.name))`)
 	b.save("frames")
 
 	stats = open("CTImage_J2KR.dcm")
-	stored := read[float64](b, `$("#low").valueAsNumber`)
-	b.click("#rescale")
 	b.checkTable("#statistics", parse[result](t, s.get(stats+"?rescale=true")).Bands)
-	b.await(`$("#low").valueAsNumber == args[0] - 1024`, stored)
+	hounsfield := read[float64](b, `$("#low").valueAsNumber`)
+	b.click("#rescale")
+	b.checkTable("#statistics", parse[result](t, s.get(stats)).Bands)
+	b.await(`$("#low").valueAsNumber == args[0] + 1024`, hounsfield)
 	b.save("rescale")
 	b.checkConsole()
 }

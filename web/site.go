@@ -13,10 +13,12 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/subband-dev/subband/internal/ask/report"
+	budget "github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/server/catalog"
 	"github.com/subband-dev/subband/internal/server/history"
 	"github.com/subband-dev/subband/internal/server/openapi"
+	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/store"
 )
 
@@ -27,6 +29,8 @@ type Site struct {
 	Store     *store.Store
 	Catalog   *catalog.Catalog
 	History   *history.Recorder
+	Views     *view.Service
+	Memory    *budget.Pools
 	Reference func() (*openapi.Document, error)
 
 	Prefix    string                     // begins every path that a page names
@@ -34,8 +38,10 @@ type Site struct {
 	Protected bool                       // whether the server has a token
 	Draining  context.Context            // ends the live streams
 
-	// Statistics answers as the API does.
+	// Statistics answers as the API does, but keeps no job.
 	Statistics func(ctx context.Context, image string, o options.Set) (*report.Result, error)
+	// Pixels answers with those of the image in the route, as a file of that name.
+	Pixels func(w http.ResponseWriter, r *http.Request, o options.Set, name string) error
 	// Download answers with the original file of the image in the route.
 	Download func(http.ResponseWriter, *http.Request) error
 	// Explain gives an error's status, and the words that a client may see.
@@ -60,6 +66,12 @@ func (s *Site) Routes() []Route {
 		{Pattern: "/images/{id}", Handle: s.page(s.loadImage, false)},
 		{Pattern: "/images/{id}/statistics", Handle: s.part(s.loadStatistics)},
 		{Pattern: "/images/{id}/heatmap", Handle: s.part(s.loadHeatMap)},
+		{Pattern: "/images/{id}/look", Handle: s.serveLook},
+		{Pattern: "/images/{id}/downloads", Handle: s.part(s.loadDownloads)},
+		{Pattern: "/images/{id}/pixels", Handle: s.servePixels},
+		{Pattern: "/images/{id}/zones", Handle: s.part(s.loadZones)},
+		{Pattern: "/images/{id}/zones.csv", Handle: s.serveZoneTable},
+		{Pattern: "/images/{id}/zones.geojson", Handle: s.serveZoneFile},
 		{Pattern: "/images/{id}/file", Handle: s.Download},
 		{Pattern: livePath + connectionPath, Streams: true, Handle: s.stream(nil)},
 	}

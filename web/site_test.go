@@ -122,10 +122,14 @@ func TestOnlyTheReferenceAndAssetsAreOpen(t *testing.T) {
 	image := s.store("private", fixture.Read(t, fixture.HTLossless))
 	s.token = "another"
 	for _, path := range []string{"/", "/devices", "/upload", "/images", "/images/" + image, "/images/" + image + "/file", "/images/" + image + "/statistics",
-		"/images/" + image + "/heatmap", "/jobs", "/live/", "/live/jobs", "/live/devices", "/live/connection"} {
+		"/images/" + image + "/heatmap", "/images/" + image + "/look", "/images/" + image + "/pixels", "/images/" + image + "/zones.geojson",
+		"/jobs", "/live/", "/live/jobs", "/live/devices", "/live/connection"} {
 		if status, _, page := s.call("GET", path, nil); status != http.StatusUnauthorized || !strings.Contains(page, `name="token"`) {
 			t.Errorf("%s: %d", path, status)
 		}
+	}
+	if status, _, _ := s.call("POST", "/images/"+image+"/zones", []byte("[[0,0,1,1]]")); status != http.StatusUnauthorized {
+		t.Errorf("a stranger's zones: %d", status)
 	}
 	for _, path := range []string{"/docs", "/openapi.json", "/assets/style.css", "/assets/lib/htmx.LICENSE.txt"} {
 		s.get(path)

@@ -17,9 +17,10 @@ const sizeOf = (element) => ({ width: element.clientWidth, height: element.clien
 /**
  * A canvas cannot read the style sheet's colours, so an element resolves them.
  * @param {string} name
+ * @param {HTMLElement} [within] may have colours of its own
  */
-function colour(name) {
-  const probe = document.body.appendChild(document.createElement("i"));
+function colour(name, within = document.body) {
+  const probe = within.appendChild(document.createElement("i"));
   probe.style.color = `var(--${name})`;
   const resolved = getComputedStyle(probe).color;
   probe.remove();
@@ -110,7 +111,7 @@ function optionsFor(element, plot, ink) {
       },
     ],
     series: [{}, ...plot.series.map((_, i) => {
-      const stroke = colour(`tone-${i % 6}`);
+      const stroke = colour(`tone-${i % 6}`, element);
       return {
         stroke, width: 1.5, fill: i === 0 || !overTime ? stroke.replace(")", ", 0.12)") : undefined,
         paths: overTime ? undefined : window.uPlot.paths.stepped?.({ align: 1 }),

@@ -1,135 +1,141 @@
-// An image's page: the viewer, and the controls that say what it shows.
-import { find, messageOf, prefix, request, say, significant } from "./common.js";
-import { showValuesUnderPointer } from "./pointer.js";
-import { drawRegions } from "./region.js";
+// An image's page: its parts, and the controls that choose the picture.
+import { change, follow, valueOf } from "./address.js";
+import { find, say } from "./common.js";
+import { bindFields, fill } from "./fields.js";
+import { keepFilled, keepLoaded, retry } from "./parts.js";
+import { readValuesOf } from "./pointer.js";
+import "./region.js";
+import { hidePicture, id, showPicture, viewer } from "./viewer.js";
+import { drawZones } from "./zones.js";
 
-const element = find("#viewer", HTMLElement);
-const state = find("#viewer-state", HTMLElement);
-const question = find("#question", HTMLFormElement);
-const [low, high] = [find("#low", HTMLInputElement), find("#high", HTMLInputElement)];
+/** @typedef {import("./viewer.js").Look} Look */
+
+const [low, high, nodata] = ["#low", "#high", "#nodata"].map((selector) => find(selector, HTMLInputElement));
 const channels = Array.from(document.querySelectorAll(".channel"), (label) => ({ label, select: find("select", HTMLSelectElement, label) }));
-const mode = channels.length > 0 ? find("#mode", HTMLSelectElement) : null;
-const id = element.dataset.image ?? "";
+const mode = /** @type {HTMLSelectElement | null} */ (document.getElementById("mode"));
 
-const viewer = window.OpenSeadragon({
-  element, drawer: "canvas", showNavigationControl: false, preserveViewport: true, imageLoaderLimit: 4,
-  maxZoomPixelRatio: 40, minZoomImageRatio: 0.8, animationTime: 0.4, timeout: 120_000,
-  gestureSettingsMouse: { clickToZoom: false, dblClickToZoom: true },
-});
-viewer.canvas.role = "application";
-viewer.canvas.ariaLabel = "The picture. The arrow keys move it, and + and - zoom.";
+/** @type {Look | null} The latest that loaded. */
+let look = null;
 
-/** What the user chose. An empty value leaves it to the server. */
-const chosen = { bands: "", window: "" };
-/** The options of the picture that is shown. */
-let shown = new URLSearchParams();
-let turn = 0;
-let broken = false;
+/** @param {number} value */
+const rounded = (value, digits = 6) => String(Number(value.toPrecision(digits)));
 
-/** The options that the picture shares with the statistics. */
-function sharedOptions() {
-  const fields = new FormData(question);
-  return new URLSearchParams(["frame", "rescale", "partial"].filter((name) => fields.has(name)).map((name) => [name, String(fields.get(name))]));
-}
+/**
+ * @param {Element} field
+ * @param {string} text
+ */
+const caption = (field, text) => say(find("span", HTMLElement, field.closest("label") ?? document), text);
 
-async function open() {
-  const mine = ++turn;
-  const options = sharedOptions();
-  for (const [name, value] of Object.entries(chosen)) if (value) options.set(name, value);
-  broken = false;
-  try {
-    /** @type {{bands: number[], window: number[]}} */
-    const view = await (await request(`/iiif/3/${id}/view.json?${options}`)).json();
-    const info = await (await request(`/iiif/3/${id}/info.json?${options}`)).json();
-    if (mine !== turn) return;
-    // Behind a proxy that does not say who it is, the server's idea of its own address may be wrong.
-    info.id = prefix + info.id.slice(info.id.lastIndexOf("/iiif/3/"));
-    viewer.open(info);
-    fillControls(view);
-    shown = sharedOptions();
-    shown.set("bands", view.bands.join());
-  } catch (error) {
-    if (mine === turn) fail(messageOf(error));
-  }
-}
-
-/** @param {string} cause */
-function fail(cause) {
-  broken = true;
-  state.classList.add("bad");
-  say(state, cause);
-}
-
-/** @param {{bands: number[], window: number[]}} view */
-function fillControls({ bands, window }) {
-  [low.value, high.value] = window.map((value) => String(Number(value.toPrecision(6))));
-  const asked = find("#bands", HTMLInputElement);
-  const changed = asked.value !== bands.join();
-  asked.value = bands.join();
-  if (changed && "fewBands" in question.dataset) question.requestSubmit();
-  if (mode) mode.value = String(bands.length);
+/** @param {Look} look */
+function fillControls({ bands, window, inverted, unit, nodata: declared }) {
+  const inUnit = unit && ` (${unit})`;
+  [low, high].forEach((field, i) => {
+    fill(field, rounded(window[i], valueOf("window").includes(",") ? 12 : 6));
+    caption(field, `${inverted === (i === 0) ? "White" : "Black"} at${inUnit}`);
+  });
+  caption(nodata, `No-data value${inUnit}`);
+  nodata.placeholder = declared;
+  if (mode) mode.value = bands.length > 1 ? "3" : "1";
   channels.forEach(({ label, select }, i) => {
-    label.toggleAttribute("hidden", i >= bands.length);
-    select.value = String(bands[i] ?? Math.min(i + 1, select.length));
-    if (i === 0) find("span", HTMLElement, label).textContent = bands.length > 1 ? "Red" : "Band";
+    label.toggleAttribute("hidden", i >= bands.length || bands.length > 3); // CMYK has no bands to choose.
+    select.value = bands[i]?.key ?? "";
+    if (i === 0) caption(select, bands.length > 1 ? "Red" : "Band");
   });
 }
 
-/** @param {Partial<typeof chosen>} change */
-function choose(change) {
-  Object.assign(chosen, change);
-  open();
+/** @param {string[]} keys */
+function showBands(keys) {
+  // A product's bands measure different things, so a window that suits one does not suit the next.
+  const keepsWindow = valueOf("window") === "auto" || !("product" in viewer.element.dataset);
+  change({ bands: keys.join(), ...(keepsWindow ? {} : { window: "" }) });
 }
 
-viewer.addHandler("open-failed", ({ message }) => fail(message));
-viewer.addHandler("tile-loaded", () => {
-  if (broken) return;
-  state.classList.remove("bad");
-  say(state, "");
+mode?.addEventListener("change", () => {
+  const all = Array.from(channels[0].select.options, (option) => option.value);
+  if (mode.value === "1") showBands([channels[0].select.value]);
+  else showBands(look?.usualIsRGB ? [] : all.slice(0, 3));
 });
-viewer.addHandler("tile-load-failed", async ({ tile }) => {
-  if (broken) return;
-  fail("A part of the picture did not load.");
-  // An image that fails tells nothing of why.
-  await request(String(tile.getUrl()).slice(prefix.length)).catch((error) => fail(messageOf(error)));
-});
-viewer.addHandler("viewport-change", () => {
-  const zoom = viewer.world.getItemAt(0)?.viewportToImageZoom(viewer.viewport.getZoom(true));
-  if (!zoom) return;
-  say(find("#zoom", HTMLElement), `${significant(100 * zoom, 3)}%`);
-  viewer.drawer.setImageSmoothingEnabled(zoom < 2); // Close up, a pixel is a square.
-});
+for (const { select } of channels) {
+  select.addEventListener("change", () => {
+    const shown = channels.slice(0, Number(mode?.value ?? 1)).map((channel) => channel.select);
+    // No band can be shown twice, so a channel that had this one takes the band that is left over.
+    const twin = shown.find((other) => other !== select && other.value === select.value);
+    const known = [...(look?.bands ?? []).map((band) => band.key), ...Array.from(select.options, (option) => option.value)];
+    if (twin) twin.value = known.find((key) => shown.every((other) => other.value !== key)) ?? "";
+    showBands(shown.map((other) => other.value));
+  });
+}
+for (const field of [low, high]) {
+  field.addEventListener("change", () => {
+    change({ window: low.value && high.value && `${low.valueAsNumber},${high.valueAsNumber}` });
+    if (look && !field.value) fillControls(look);
+  });
+}
+find("#stretch", HTMLElement).addEventListener("click", () => change({ window: "auto" }));
+find("#reset", HTMLElement).addEventListener("click", () => change({ bands: "", window: "" }));
+find("#heat", HTMLElement).addEventListener("click", () => change({ heat: valueOf("heat") ? "" : "true" }));
+find("#question", HTMLElement).addEventListener("submit", retry);
+document.addEventListener("reconnected", retry);
 
 /**
- * @param {string} selector
- * @param {string} type
- * @param {() => void} handle
+ * Carries numbers of the address from stored values to the file's units, or back. Those that a lookup table maps are dropped.
+ * @param {string} name
+ * @param {boolean} toUnits
  */
-function on(selector, type, handle) {
-  for (const target of document.querySelectorAll(selector)) target.addEventListener(type, handle);
+function converted(name, toUnits) {
+  const numbers = valueOf(name).replace("−", "-").split(",").map(Number);
+  if (!valueOf(name) || numbers.some(Number.isNaN)) return valueOf(name);
+  if (!look?.rescale) return "";
+  const { scale, offset } = look.rescale;
+  return numbers.map((v) => (toUnits ? v * scale + offset : (v - offset) / scale)).sort((a, b) => a - b).map((v) => rounded(v, 12)).join();
 }
 
-on("#zoom-in", "click", () => viewer.viewport.zoomBy(2).applyConstraints());
-on("#zoom-out", "click", () => viewer.viewport.zoomBy(0.5).applyConstraints());
-on("#fit", "click", () => viewer.viewport.goHome());
-on("#mode, .channel select", "change", () => choose({ bands: channels.slice(0, Number(mode?.value)).map(({ select }) => select.value).join() }));
-on("#low, #high", "change", () => choose({ window: low.value && high.value && `${low.valueAsNumber},${high.valueAsNumber}` }));
-on("#stretch", "click", () => choose({ window: "auto" }));
-on("#reset", "click", () => choose({ bands: "", window: "" }));
-on("#frame", "input", () => {
-  find("#frame-number", HTMLElement).textContent = find("#frame", HTMLInputElement).value;
-  open();
+bindFields(find(".workbench", HTMLElement), (entry) => {
+  if (!("rescale" in entry)) return entry;
+  return { ...entry, window: converted("window", entry.rescale === ""), nodata: converted("nodata", entry.rescale === "") };
 });
-on("#rescale", "change", () => choose({ window: "" }));
-on("#frame, #question [type=checkbox]", "change", () => question.requestSubmit());
 
-const gridForm = find("#grid-form", HTMLFormElement);
-const redrawHeatMap = () => document.querySelector("#heatmap :is(.heat, .bad)") && gridForm.requestSubmit();
-question.addEventListener("submit", redrawHeatMap);
-gridForm.addEventListener("change", redrawHeatMap);
-document.addEventListener("reconnected", () => broken && open());
+const frame = document.getElementById("frame");
+const sayFrame = () => frame instanceof HTMLInputElement && say(find("#frame-number", HTMLElement), frame.value);
+frame?.addEventListener("input", sayFrame);
+follow(() => {
+  sayFrame();
+  say(find("#heat", HTMLElement), valueOf("heat") ? "Hide the map" : "Draw the map");
+  document.getElementById("heat-band")?.toggleAttribute("hidden", valueOf("expression") !== "");
+});
 
-const size = { width: Number(element.dataset.width), height: Number(element.dataset.height) };
-drawRegions(viewer, size, () => question.requestSubmit());
-showValuesUnderPointer(viewer, id, size, () => shown);
-open();
+/** Shows the box for a damaged file while it is ticked, or a refusal advises it. */
+function offerPartial() {
+  const label = document.getElementById("partial");
+  const advised = label && document.querySelector("#statistics .bad")?.textContent?.includes(label.textContent ?? "");
+  label?.toggleAttribute("hidden", !advised && valueOf("partial") === "");
+}
+
+const base = `/images/${id}`;
+const reading = ["frame", "bands", "rescale", "nodata", "partial"];
+const counting = [...reading, "region", "expression", "mask"];
+
+keepLoaded({
+  path: `${base}/look`,
+  names: [...reading, "window"],
+  begin: () => readValuesOf(null),
+  show(body) {
+    look = /** @type {Look} */ (JSON.parse(body));
+    showPicture(look);
+    fillControls(look);
+    readValuesOf(look);
+  },
+  fail(cause) {
+    hidePicture(cause);
+    const typed = valueOf("window").split(",");
+    if (typed.length === 2) [low, high].forEach((field, i) => fill(field, typed[i]));
+  },
+});
+keepFilled(find("#statistics", HTMLElement), { path: `${base}/statistics`, names: [...counting, "exact"] }, offerPartial);
+keepFilled(find("#downloads", HTMLElement), { path: `${base}/downloads`, names: [...counting, "exact", "window"] });
+keepFilled(find("#heatmap", HTMLElement), {
+  path: `${base}/heatmap`, names: [...counting, "exact", "statistic", "band", "across"], wanted: () => valueOf("heat") !== "",
+});
+keepFilled(find("#zones", HTMLElement), {
+  path: `${base}/zones`, names: [...counting, "zones", "zones_crs", "all_touched"], wanted: () => valueOf("zones") !== "",
+}, drawZones);

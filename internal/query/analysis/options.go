@@ -33,6 +33,8 @@ type Options struct {
 	Mask       string `json:"mask,omitempty"`
 
 	View View `json:"-"` // for pixels only
+	// Outlines gives each zone of a result its Outline, for drawing.
+	Outlines bool `json:"-"`
 
 	// No request can set these. A migration gave them to the jobs of the first release, which thus keep their meaning.
 

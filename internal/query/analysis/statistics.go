@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/query/zone"
 )
 
 // Statistics is the result of a query, ready for JSON.
@@ -26,6 +27,7 @@ type Zone struct {
 	Properties json.RawMessage `json:"properties,omitempty"` // all of them, as they were written
 	Region     []int           `json:"region,omitempty"`     // x, y, width and height of a cell or rectangle, cropped
 	Bands      []Band          `json:"bands"`
+	Outline    *zone.Shape     `json:"-"` // in full-resolution pixels, if the options ask for it
 }
 
 // Applied echoes the options, with defaults and the file's own scale and offset filled in. It leaves out the zones.

@@ -32,6 +32,9 @@ func (q *Query) addZones() error {
 		if r := shape.Rect.Intersect(q.Selection.Region); !r.Empty() {
 			z.Region = []int{r.Min.X, r.Min.Y, r.Dx(), r.Dy()}
 		}
+		if q.options.Outlines {
+			z.Outline = &shapes[i]
+		}
 		q.zones = append(q.zones, z)
 	}
 	for _, g := range q.groups {

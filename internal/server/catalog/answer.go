@@ -66,7 +66,7 @@ func keeps(o options.Set, file *source.Source) bool {
 	return !container.MayNamePatient(file)
 }
 
-// AskImage answers a request about a stored image. A result without an output is kept as a finished job.
+// AskImage answers a request about a stored image. A result without an output is kept as a finished job, unless the options say not to store it.
 func (c *Catalog) AskImage(ctx context.Context, kind *ask.Kind, id string, o options.Set, reply Reply) error {
 	start, input := time.Now(), store.Input{Image: id, Options: o}
 	opened, err := c.Open(ctx, input.Images()...)
@@ -76,7 +76,7 @@ func (c *Catalog) AskImage(ctx context.Context, kind *ask.Kind, id string, o opt
 	defer opened.Release()
 	t, stillStored := opened.Task(input), false
 	err = c.ask.One(ctx, kind, t, func() (err error) {
-		if kind.HasOutput {
+		if kind.HasOutput || o.Store != nil && !*o.Store {
 			_, err = c.store.Image(ctx, id)
 		} else {
 			err = c.record(ctx, kind, t, time.Since(start), nil)
