@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"cmp"
+	"math"
 	"sync"
 
 	"github.com/subband-dev/subband/gpu/internal/capacity"
@@ -8,14 +10,14 @@ import (
 	"github.com/subband-dev/subband/internal/engine/backend"
 )
 
-// Adapters lists the machine's adapters, also those that a pool would pass over. It opens none.
-func Adapters() []backend.Adapter {
+// Adapters lists the machine's adapters, also those that a pool would pass over. It opens none. hostBytes is that of Config.
+func Adapters(hostBytes int64) []backend.Adapter {
 	var adapters []backend.Adapter
 	for _, a := range device.Adapters() {
 		card := cardOf(a)
 		adapters = append(adapters, backend.Adapter{
 			Name: a.Name, Software: a.Software, API: a.API, Driver: card.Driver,
-			Memory: card.Memory, MemorySource: card.Source, Budget: budgetOf(a, card),
+			Memory: card.Memory, MemorySource: card.Source, Budget: budgetOf(a, card, hostBytes),
 		})
 	}
 	return adapters
@@ -31,15 +33,14 @@ func cardOf(a device.Adapter) capacity.Card {
 	return card
 }
 
-// defaultBudget is how much of an adapter's memory is ours to use. It is taken only as needed.
-func defaultBudget(a device.Adapter) int64 { return budgetOf(a, cardOf(a)) }
-
-func budgetOf(a device.Adapter, card capacity.Card) int64 {
+// budgetOf is how much of an adapter's memory is ours to use by default. It is taken only as needed.
+func budgetOf(a device.Adapter, card capacity.Card, hostBytes int64) int64 {
+	ofHost := cmp.Or(hostBytes/4*3, math.MaxInt64) // The rest is for spilled arrays.
 	switch {
-	case card.Unified: // the rest of the server draws on the same memory
-		return card.Memory / 2
+	case card.Unified:
+		return min(card.Memory/2, ofHost)
 	case a.Software || a.Integrated: // what sysfs tells of these is only a corner of the host's memory
-		return 1 << 30
+		return min(1<<30, ofHost)
 	case card.Memory == 0:
 		return 2 << 30
 	}

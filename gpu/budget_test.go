@@ -19,15 +19,21 @@ func TestTheBudgetIsAShareOfTheMemory(t *testing.T) {
 		"integrated": {device.Adapter{Integrated: true}, capacity.Card{Memory: 512 << 20}, 1 << 30},
 		"software":   {adapter: device.Adapter{Software: true}, want: 1 << 30},
 	} {
-		if got := budgetOf(c.adapter, c.card); got != c.want {
+		if got := budgetOf(c.adapter, c.card, 0); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+		if c.adapter.Integrated || c.adapter.Software {
+			c.want = 48 << 20
+		}
+		if got := budgetOf(c.adapter, c.card, 64<<20); got != c.want {
+			t.Errorf("%s, on a small host: got %d, want %d", name, got, c.want)
 		}
 	}
 }
 
 func TestDevicesOnOneAdapterShareItsBudget(t *testing.T) {
 	pool, budgets := newPool(t, Config{DevicesPerAdapter: 2}), map[string]int64{}
-	for _, a := range Adapters() {
+	for _, a := range Adapters(0) {
 		t.Logf("%+v", a)
 		budgets[a.Name] = a.Budget
 	}

@@ -27,6 +27,7 @@ import (
 // Config's zero value gives the defaults.
 type Config struct {
 	DeviceMemory      int64 // the budget of each device, in bytes
+	HostBytes         int64 // unless it is 0, bounds the default budget of an adapter whose memory is the host's
 	HostCacheBytes    int64 // for the host's side of prepared executions, over all devices
 	SpillBytes        int64 // of host memory for arrays that were evicted from the devices
 	DevicesPerAdapter int
@@ -86,7 +87,7 @@ func (p *Pool) newWorkers(config Config) (workers []*worker) {
 		}
 		hostBytes := cmp.Or(config.HostCacheBytes, defaultHostCache) / int64(len(adapters)*copies)
 		for range copies {
-			budget := cmp.Or(config.DeviceMemory, defaultBudget(adapter)/int64(copies))
+			budget := cmp.Or(config.DeviceMemory, budgetOf(adapter, cardOf(adapter), config.HostBytes)/int64(copies))
 			workers = append(workers, newWorker(p, logical.New(adapter, budget, options), hostBytes))
 		}
 	}

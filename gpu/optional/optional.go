@@ -12,6 +12,7 @@ type Config struct {
 	DeviceMemory      int64 // the budget of each device
 	DevicesPerAdapter int
 	HostCacheBytes    int64  // that of the engine, which leaves a quarter for the GPU's plans
+	HostBytes         int64  // see gpu.Config
 	Profile           bool   // time the kernels
 	WarmUp            bool   // open the GPUs in the background, before work needs them
 	CrashFile         string // see gpu.Config

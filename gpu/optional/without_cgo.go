@@ -8,4 +8,4 @@ import "github.com/subband-dev/subband/internal/engine/backend"
 func New(Config) backend.Backend { return backend.Absent{} }
 
 // Adapters says why there are none.
-func Adapters() ([]backend.Adapter, error) { return nil, backend.ErrAbsent }
+func Adapters(Config) ([]backend.Adapter, error) { return nil, backend.ErrAbsent }

@@ -78,7 +78,7 @@ func doctor(ctx context.Context, s settings, env environment) error {
 func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
 
 func (c *checkup) adapters(s settings) {
-	adapters, err := optional.Adapters()
+	adapters, err := optional.Adapters(s.GPU)
 	if err != nil && (s.Backend == engine.GPU || s.requireGPU) {
 		c.note("GPU", "", err)
 		return
@@ -114,7 +114,7 @@ func (c *checkup) adapters(s settings) {
 
 // findGPU fails unless there is a hardware adapter. A container that was given none would otherwise look healthy, on the CPU.
 func findGPU() error {
-	adapters, err := optional.Adapters()
+	adapters, err := optional.Adapters(optional.Config{})
 	if err != nil || slices.ContainsFunc(adapters, func(a backend.Adapter) bool { return !a.Software }) {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 )
 
-// Budget is the bytes of each share. Together they are at most seven eighths of the memory that was divided;
+// Budget is the bytes of each share. Together they are at most fifteen sixteenths of the memory that was divided;
 // the rest is for garbage and for the GPU's driver.
 type Budget struct {
 	Requests int64 // the buffers of the requests in progress
@@ -18,10 +18,11 @@ type Budget struct {
 	Working  int64 // the CPU backend's coefficients, and the samples that its scans read
 	Caches   int64 // indexes and prepared executions
 	Cells    int64 // taken twice: by the large pieces that the host has decompressed, and by those in use
+	Devices  int64 // the adapters whose memory is the host's, and the arrays that are spilled from any adapter
 }
 
 // Divide sets the shares that are not yet set, from the memory that the process may take.
-// Each has a ceiling beyond which more does not help.
+// Each has a ceiling beyond which more does not help, but for that of the devices, which is half of what the others leave.
 func (b *Budget) Divide(total int64) {
 	b.Requests = cmp.Or(b.Requests, min(total/8, 1<<30))
 	b.Results = cmp.Or(b.Results, min(total/4, 4<<30))
@@ -29,6 +30,8 @@ func (b *Budget) Divide(total int64) {
 	b.Working = cmp.Or(b.Working, min(total/16*3, 1536<<20))
 	b.Caches = cmp.Or(b.Caches, min(total/8, 1<<30))
 	b.Cells = cmp.Or(b.Cells, min(total/16, 1<<30))
+	left := total - b.Requests - b.Results - b.Small - b.Working - b.Caches - 2*b.Cells
+	b.Devices = cmp.Or(b.Devices, max(left/2, total/16))
 }
 
 // Pools lend the shares that requests claim from. The CPU backend and the caches keep within theirs by themselves.

@@ -14,8 +14,8 @@ func TestTheSharesFitTheWhole(t *testing.T) {
 	for total := int64(64 << 20); total < 1<<40; total *= 2 {
 		var b Budget
 		b.Divide(total)
-		if sum := b.Requests + b.Results + b.Working + b.Small + b.Caches; sum > total/4*3 {
-			t.Errorf("%+v is more than three quarters of %d", b, total)
+		if sum := b.Requests + b.Results + b.Working + b.Small + b.Caches + 2*b.Cells + b.Devices; sum > total/16*15 {
+			t.Errorf("%+v is more than fifteen sixteenths of %d", b, total)
 		}
 	}
 }

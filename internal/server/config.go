@@ -66,4 +66,5 @@ func Defaults() Config {
 func (c *Config) Share(total int64) {
 	c.Memory.Divide(total)
 	c.Engine.HostCacheBytes, c.Engine.WorkingBytes, c.Engine.CellBytes = c.Memory.Caches, c.Memory.Working, c.Memory.Cells
+	c.GPU.HostBytes = c.Memory.Devices
 }
