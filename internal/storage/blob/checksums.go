@@ -12,8 +12,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -29,15 +27,12 @@ const (
 	segmentCover = SegmentBytes / checksumBytes * rangeBytes
 
 	// pieceBytes are read and checked at a time, and stay in the processor's cache meanwhile.
-	// A blob that is no larger is read once, whole, while all such that the process holds take less than heldBytes.
 	pieceBytes = 256 << 10
-	heldBytes  = 128 << 20
 )
 
 var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	piecePool  = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
-	held       = semaphore.NewWeighted(heldBytes)
 
 	errResized = errors.New("its size has changed")
 )
@@ -78,11 +73,6 @@ type checkedReader struct {
 	Expected
 	medium medium
 	stored *source.Source
-
-	mu    sync.Mutex
-	whole []byte // of a blob of one piece
-	// released is set once no Release is to come that would give back what a read takes.
-	released bool
 }
 
 type remoteCheckedReader struct{ *checkedReader }
@@ -92,13 +82,10 @@ func (r remoteCheckedReader) Prefetch(ranges []source.Range) { r.stored.Prefetch
 // ReadAt relies on its Source to keep reads within the blob. Bytes are checked in a buffer
 // of ours, because p may be a device's memory, which is slow to read back.
 func (r *checkedReader) ReadAt(p []byte, offset int64) (n int, err error) {
-	if r.Size <= pieceBytes {
-		if n, err := r.readHeld(p, offset); n > 0 || err != nil {
-			return n, err
-		}
-	}
 	if len(p) > pieceBytes {
 		r.stored.Prefetch(source.Range{Offset: offset, Length: int64(len(p))})
+	} else if r.Size <= pieceBytes && r.stored.Remote() { // One request for all of it is sooner than one for each header.
+		r.stored.Prefetch(source.Range{Length: r.Size})
 	}
 	piece := piecePool.Get().(*[pieceBytes]byte)
 	defer piecePool.Put(piece)
@@ -116,43 +103,6 @@ func (r *checkedReader) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func roundDown(n, unit int64) int64 { return n - n%unit }
-
-// readHeld reads nothing if there is no room to hold the blob.
-func (r *checkedReader) readHeld(p []byte, offset int64) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.whole == nil {
-		data := r.hold()
-		if data == nil {
-			return 0, nil
-		}
-		defer r.stored.Release()
-		if err := r.readChecked(data, 0); err != nil {
-			r.drop(data)
-			return 0, err
-		}
-		r.whole = data
-	}
-	return copy(p, r.whole[offset:]), nil
-}
-
-// hold returns memory for the whole blob, or nil. One that nearly fills a piece takes a piece, whose pages are there already.
-func (r *checkedReader) hold() []byte {
-	switch {
-	case r.released:
-	case r.Size > pieceBytes/2 && held.TryAcquire(pieceBytes):
-		return piecePool.Get().(*[pieceBytes]byte)[:r.Size]
-	case r.Size <= pieceBytes/2 && held.TryAcquire(r.Size):
-		return make([]byte, r.Size)
-	}
-	return nil
-}
-
-func (r *checkedReader) drop(data []byte) {
-	if held.Release(int64(cap(data))); cap(data) == pieceBytes {
-		piecePool.Put((*[pieceBytes]byte)(data[:pieceBytes]))
-	}
-}
 
 // readChecked reads whole ranges within one segment.
 func (r *checkedReader) readChecked(data []byte, offset int64) error {
@@ -188,15 +138,7 @@ func (r *checkedReader) readAndCompare(data []byte, offset int64, checksums []by
 	return nil
 }
 
-func (r *checkedReader) Release() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.whole != nil {
-		r.drop(r.whole)
-	}
-	r.whole, r.released = nil, true
-	r.stored.Release()
-}
+func (r *checkedReader) Release() { r.stored.Release() }
 
 // Confirm reads a whole blob from storage, and returns its checksums if its SHA-256 is the digest.
 func (s *Store) Confirm(ctx context.Context, e Expected, digest string) (checksums []byte, err error) {
