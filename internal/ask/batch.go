@@ -3,6 +3,7 @@ package ask
 import (
 	"errors"
 	"iter"
+	"runtime"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
@@ -75,6 +76,16 @@ func (t *Task) fileBytes() (bytes int64) {
 		bytes += input.Source.Size()
 	}
 	return bytes
+}
+
+// shareOfGroup is the size of a task's files. A job's remote file takes more, since nothing runs until all of
+// a group's headers have come over the network.
+func (t *Task) shareOfGroup() int64 {
+	const remoteFilesPerCore = 8
+	if t.Job == nil || t.Err != nil || !t.Inputs[0].Source.Remote() {
+		return t.fileBytes()
+	}
+	return max(t.fileBytes(), batchBytes/int64(remoteFilesPerCore*runtime.GOMAXPROCS(0)))
 }
 
 // shareOfBatch is the task's bytes or its time, whichever fills more of a batch, as so many of batchBytes.

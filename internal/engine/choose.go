@@ -57,11 +57,17 @@ func (e *Engine) Forecast(w *Work) time.Duration {
 	for _, frame := range w.appendPieces(nil) {
 		frame.addTo(&effort)
 	}
-	if asked := w.request.Backend; asked == GPU && e.hasHardware() || asked != CPU && e.autoMayUseGPU(forecast.Effort{}) {
+	switch asked := w.request.Backend; {
+	case asked == GPU && e.hasHardware(), asked != CPU && e.autoMayUseGPU(forecast.Effort{}):
 		return effort.OnGPU()
+	case asked == GPU:
+		return softwareSlowdown * effort.OnCPU()
 	}
 	return effort.OnCPU()
 }
+
+// softwareSlowdown is about lavapipe's time over the CPU backend's.
+const softwareSlowdown = 16
 
 // autoMayUseGPU looks for adapters only once the GPU is worth opening, since even the search is slow.
 func (e *Engine) autoMayUseGPU(effort forecast.Effort) bool {
