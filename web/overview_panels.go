@@ -116,7 +116,7 @@ func (o overview) panels() []panel {
 			o.plot("s", o.series("p50", latency(50)), o.series("p99", latency(99)))},
 		{"share", "Share of the samples", percent(all.GPUSamples, all.Samples), "on a GPU", "On the CPU: " + percent(all.Samples-all.GPUSamples, all.Samples),
 			o.plot("%", o.series("GPU", gpuShare), o.series("CPU", func(p history.Point) float64 { return 100 - gpuShare(p) }))},
-		{"batches", "Batch size", mean(batchSize(all), "items"), "on average", "In a GPU's own batches: " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks"),
+		{"batches", "Batch size", mean(batchSize(all), "items"), "on average", "In a GPU’s own batches: " + mean(float64(all.GPUBlocks)/float64(all.GPUBatches), "code-blocks"),
 			o.plot("items", o.series("Mean", batchSize), o.series("Largest", largestBatch))},
 		o.errorPanel(),
 	}

@@ -90,7 +90,8 @@ function optionsFor(element, plot, ink) {
   const overTime = plot.kind === "time";
   const axis = { stroke: ink, font: `11px ${getComputedStyle(element).fontFamily}`, ticks: { show: false }, gap: 4 };
   const short = (/** @type {number} */ value) => {
-    if (plot.unit === "s" || plot.unit === "%" || plot.unit === "bytes") return amount(value, plot.unit).replace(/ (?=.iB)/, "");
+    if (plot.unit === "s" || plot.unit === "%") return quantity(value, plot.unit);
+    if (plot.unit === "bytes") return amount(value, plot.unit).slice(0, -1).replace(" ", "");
     return quantity(value, "B").slice(0, -1).replace(" ", "");
   };
   return {
