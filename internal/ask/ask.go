@@ -58,7 +58,7 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 	if err := cmp.Or(ctx.Err(), t.Err); err != nil {
 		return err
 	}
-	if output := t.Output; output != nil {
+	if output := t.Output; output != nil && t.rowBytes == 0 {
 		t.Output = func(w io.Writer) error {
 			t.releaseResults() // A client may read for as long as it likes, and only the pixels are needed for that.
 			return output(w)

@@ -1,12 +1,10 @@
 package ask
 
 import (
-	"errors"
 	"iter"
 	"runtime"
+	"slices"
 	"time"
-
-	"github.com/subband-dev/subband/internal/engine"
 )
 
 const (
@@ -15,8 +13,6 @@ const (
 	batchTasks = 512
 	// It also ends at batchTime of forecast work, so that results come as a steady stream on a slow backend.
 	batchTime = 250 * time.Millisecond
-	// Frames take memory as they are prepared, which is before the claim. Tasks that are prepared together share batchFrames.
-	batchFrames = 8 * batchTasks
 )
 
 // batchesBy prepares tasks, and groups those that go to the engine in one call. The functions give a task's share of batchBytes.
@@ -24,25 +20,11 @@ func (s *Service) batchesBy(kind *Kind, tasks iter.Seq[*Task], unprepared, prepa
 	return func(yield func([]*Task) bool) {
 		// The size of a result is known only once its task is prepared.
 		for group := range groups(tasks, unprepared) {
-			for batch := range groups(s.prepared(kind, group), prepared) {
+			kind.prepare(s, group)
+			for batch := range groups(slices.Values(group), prepared) {
 				if !yield(batch) {
 					return
 				}
-			}
-		}
-	}
-}
-
-// prepared prepares a group together, except that a task of many frames is prepared alone when its turn comes.
-func (s *Service) prepared(kind *Kind, group []*Task) iter.Seq[*Task] {
-	return func(yield func(*Task) bool) {
-		kind.prepare(s, group)
-		for _, t := range group {
-			if t.work != nil && errors.Is(t.work.Err, engine.ErrManyFrames) {
-				kind.prepare(s, []*Task{t})
-			}
-			if !yield(t) {
-				return
 			}
 		}
 	}

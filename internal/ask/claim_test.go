@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/query/options"
@@ -82,29 +83,48 @@ func TestCheckingPacketsWaitsForTheMemoryOfALargeIndex(t *testing.T) {
 	}
 }
 
-func TestFilesOfManyFramesArePreparedInTurn(t *testing.T) {
-	const files, frames = 32, batchFrames/32 + 1
+func TestManyFramesTakeTheirMemoryOnlyOnceItIsClaimed(t *testing.T) {
+	const frames = 4096
 	file := fixture.DICOM{Frames: slices.Repeat([][]byte{fixture.Blank(4, 4, 1, 0)}, frames)}.Bytes()
-	s, tasks := newService(t, 1<<30), make([]*Task, files)
+	s, tasks := newService(t, 1<<30), make([]*Task, 8)
 	for i := range tasks {
 		tasks[i] = newTask(t, Decode, file, "")
+		tasks[i].Inputs[0].ID = "one index for all"
 	}
-	for range s.prepared(Decode, tasks) {
-		break
+	s.preparePixels(tasks[:1])
+	before := liveHeap()
+	s.preparePixels(tasks[1:])
+	if held := (liveHeap() - before) / int64(len(tasks)-1) / frames; held > 64 || tasks[1].hostBytes < frames<<10 {
+		t.Errorf("a prepared frame holds %d bytes, and its file claims %d", held, tasks[1].hostBytes)
 	}
-	if first, second := len(tasks[0].work.Shapes), len(tasks[1].work.Shapes); first != frames || second != 0 {
-		t.Errorf("the first two files have %d and %d frames prepared", first, second)
+	if err := s.One(t.Context(), Decode, tasks[1], func() error { return nil }); err != nil || tasks[1].Result.Frames != frames {
+		t.Errorf("%v, %+v", err, tasks[1].Result)
 	}
-	tasks = []*Task{newTask(t, Decode, file, "")}
-	for range files - 1 {
-		tasks = append(tasks, newTask(t, Decode, file, ""))
-	}
-	if err := s.Each(t.Context(), Decode, slices.Values(tasks), func([]*Task) error { return nil }); err != nil {
-		t.Fatal(err)
-	}
-	for i, task := range tasks {
-		if task.Err != nil || task.Result.Frames != frames {
-			t.Fatalf("file %d: %v, %+v", i, task.Err, task.Result)
+	runtime.KeepAlive(tasks)
+}
+
+func liveHeap() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestVeryWideRowsAreClaimedWhileTheyAreCompressed(t *testing.T) {
+	const width = 1 << 20
+	file := fixture.Blank(width, 1, 1, 0)
+	for query, copies := range map[string]int64{"format=png": 8, "format=tiff&compress=zstd": 8, "format=tiff": 0} {
+		s, task := newService(t, 1<<30), newTask(t, Decode, file, query)
+		var claimed int64
+		err := s.One(t.Context(), Decode, task, func() error {
+			return task.Output(writerFunc(func([]byte) { claimed = s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed() }))
+		})
+		if err != nil || claimed/width != copies {
+			t.Errorf("%s: %v, with %d bytes claimed", query, err, claimed)
 		}
+	}
+	task := newTask(t, Decode, fixture.Blank(64*width, 1, 1, 0), "format=png")
+	if err := newService(t, 1<<30).One(t.Context(), Decode, task, nil); fault.CodeOf(err) != fault.TooLarge {
+		t.Errorf("a row beyond the budget: %v", err)
 	}
 }

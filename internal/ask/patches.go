@@ -87,7 +87,8 @@ func (s *Service) listPatches(ctx context.Context, tasks iter.Seq2[[]*Task, erro
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		for t := range s.prepared(Decode, group) {
+		s.preparePixels(group)
+		for _, t := range group {
 			if t.Err == nil && t.work.Err != nil {
 				t.Err = s.offerPartial(t, t.work.Err)
 			}

@@ -94,8 +94,8 @@ func (r *read) task(room *room) *Task {
 		if p.frames[0].Bands[0].Data != nil {
 			continue
 		}
-		for _, frame := range p.frames {
-			frame.Allocate(room.allocate)
+		for i, frame := range p.frames {
+			p.frames[i] = frame.Allocate(room.allocate)
 		}
 	}
 	return t

@@ -26,6 +26,11 @@ func (s *Service) preparePixels(tasks []*Task) {
 		if t.Err = export.Check(shapes, encoding); t.Err != nil {
 			continue
 		}
+		t.rowBytes = export.WideRowBytes(shapes, encoding)
+		t.hostBytes += t.rowBytes
+		if t.Err = s.config.Memory.Large.Check(t.rowBytes); t.Err != nil {
+			continue
+		}
 		var masks []*raster.Image
 		if encoding.HoldsMask() {
 			masks, t.Err = t.work.AddMasks()

@@ -40,6 +40,7 @@ type Task struct {
 	work        *engine.Work
 	hostBytes   int64  // that its result and its index take
 	pixelBytes  int64  // that its pixels take, with the copies that writing them needs
+	rowBytes    int64  // the part of hostBytes that writing very wide pixels takes
 	closeOutput func() // or nil
 	room        *room  // of its pixels
 	read        *read  // if it is for patches
@@ -80,9 +81,6 @@ func (s *Service) prepareWork(tasks []*Task, pixels bool) {
 		requests[i] = s.request(t)
 		if pixels {
 			requests[i].Pixels, requests[i].Analysis = true, pixelOptions(&t.Options)
-		}
-		if len(tasks) > 1 {
-			requests[i].FrameLimit = batchFrames / len(tasks)
 		}
 	}
 	for i, work := range s.engine.Prepare(requests...) {

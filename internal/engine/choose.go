@@ -54,8 +54,8 @@ func (e *Engine) Forecast(w *Work) time.Duration {
 		return 0
 	}
 	var effort forecast.Effort
-	for _, frame := range w.appendPieces(nil) {
-		frame.addTo(&effort)
+	for range max(len(w.Shapes), 1) {
+		w.addTo(&effort)
 	}
 	switch asked := w.request.Backend; {
 	case asked == GPU && e.hasHardware(), asked != CPU && e.autoMayUseGPU(forecast.Effort{}):

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/subband-dev/subband/internal/fault"
@@ -12,39 +12,58 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// maxFrames bounds the frames of one request's pixels. Each is prepared by itself, and takes about frameBytes for that.
+// maxFrames bounds the frames of one request's pixels. Each runs by itself, and takes about frameBytes for that.
 const (
 	maxFrames  = 1 << 15
 	frameBytes = 4 << 10
 )
 
-// ErrManyFrames is the error of a request that is over its FrameLimit.
-var ErrManyFrames = errors.New("the file has too many frames to be prepared beside others")
-
-// prepareFrames adds the work of each frame after the first, which w is. Frames may differ in their units, and so in their type.
-func (w *Work) prepareFrames(images []analysis.Input, count int) error {
+// checkFrames checks each frame after the first, which w is, and adds its shape. Frames may differ in their units, and so in their type.
+func (w *Work) checkFrames(count int) (err error) {
 	if count > maxFrames {
 		return fault.New(fault.TooLarge, "the file has %d frames, and one output holds at most %d; choose one with frame=0", count, maxFrames)
 	}
-	if limit := w.request.FrameLimit; limit > 0 && count > limit {
-		return ErrManyFrames
+	w.HostBytes += int64(count-1) * frameBytes
+	if w.Shapes, err = shapesOf(count, w.frame); w.needsMasks() {
+		w.HostBytes += int64(count) * frameBytes
 	}
-	w.laterFrames = make([]*Work, count-1)
-	parallel.For(count-1, func(i int) {
-		frame, inFrame := &Work{request: w.request}, slices.Clone(images)
-		for k := range inFrame {
-			inFrame[k].Options.Frame = cmp.Or(inFrame[k].Options.Frame, new(i+1))
+	return err
+}
+
+// frame returns the work of one frame.
+func (w *Work) frame(index int) *Work {
+	if index == 0 {
+		return w
+	}
+	frame, images := &Work{request: w.request}, slices.Clone(w.images)
+	for k := range images {
+		images[k].Options.Frame = cmp.Or(images[k].Options.Frame, &index)
+	}
+	if err := frame.bind(images); err != nil {
+		frame.Err = fmt.Errorf("frame %d: %w", index, err)
+	}
+	return frame
+}
+
+// shapesOf keeps no work, since its memory is yet to be claimed. Neighbours that are alike share a shape.
+func shapesOf(count int, workOf func(index int) *Work) ([]*raster.Image, error) {
+	const framesAtOnce = 256
+	shapes, errs := make([]*raster.Image, count), make([]error, count/framesAtOnce+1)
+	parallel.Spans(count, framesAtOnce, func(first, end int) {
+		for i := first; i < end; i++ {
+			w := workOf(i)
+			if errs[first/framesAtOnce] = w.Err; w.Err != nil {
+				return
+			}
+			if shapes[i] = w.Shapes[0]; i > first && reflect.DeepEqual(shapes[i], shapes[i-1]) {
+				shapes[i] = shapes[i-1]
+			}
 		}
-		w.laterFrames[i], frame.Err = frame, frame.bind(inFrame)
 	})
-	for i, frame := range w.laterFrames {
-		if frame.Err != nil {
-			return fmt.Errorf("frame %d: %w", i+1, frame.Err)
-		}
-		w.Shapes = append(w.Shapes, frame.Shapes...)
-		w.HostBytes += frameBytes
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
-	return nil
+	return shapes, nil
 }
 
 // framesOf counts the frames that a request leaves open.
@@ -58,23 +77,31 @@ func framesOf(images []analysis.Input) int {
 	return count
 }
 
-// appendPieces lists all that has to run for a request: its own work, and then that of its later frames and masks.
+// appendPieces lists all that has to run for a request: the work of each frame, and then that of their masks.
 func (w *Work) appendPieces(all []*Work) []*Work {
-	all = append(all, w)
-	for _, piece := range slices.Concat(w.laterFrames, w.masks) {
-		piece.Allocator = w.Allocator
-		all = append(all, piece)
+	frames := len(w.Shapes)
+	if frames <= 1 && !w.withMasks {
+		return append(all, w)
 	}
-	return all
+	pieces := make([]*Work, frames, 2*frames)
+	parallel.For(frames, func(i int) { pieces[i] = w.frame(i) })
+	if w.withMasks {
+		pieces = pieces[:2*frames]
+		parallel.For(frames, func(i int) { pieces[frames+i] = pieces[i].mask() })
+	}
+	for _, piece := range pieces {
+		piece.Allocator = w.Allocator
+	}
+	return append(all, pieces...)
 }
 
 // joinPieces makes one result of those that begin a list, in the order of appendPieces.
 func (w *Work) joinPieces(results []Result) Result {
-	r, later := results[0], results[1:]
+	r, frames := results[0], max(len(w.Shapes), 1)
 	if r.Pixels != nil {
 		r.Frames = []*raster.Image{r.Pixels}
 	}
-	for _, frame := range later[:len(w.laterFrames)] {
+	for _, frame := range results[1:frames] {
 		r.Err, r.Frames, r.Samples = cmp.Or(r.Err, frame.Err), append(r.Frames, frame.Pixels), r.Samples+frame.Samples
 		r.Warnings, r.Cache = fault.AddWarnings(r.Warnings, frame.Warnings...), max(r.Cache, frame.Cache)
 		r.Execute = max(r.Execute, frame.Queue+frame.Execute-r.Queue) // They ran side by side.
@@ -82,7 +109,8 @@ func (w *Work) joinPieces(results []Result) Result {
 			r.Backend, r.Device = CPU, frame.Device
 		}
 	}
-	for k, mask := range later[len(w.laterFrames):][:len(w.masks)] {
+	for k := 0; w.withMasks && k < frames; k++ {
+		mask := &results[frames+k]
 		if r.Err = cmp.Or(r.Err, mask.Err); r.Err == nil {
 			r.Frames[k].Mask = mask.Pixels
 		}

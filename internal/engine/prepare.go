@@ -18,7 +18,7 @@ type Work struct {
 	Err error // why the request cannot be answered; the rest is then empty
 
 	Selection  *plan.Selection // the region, bands and reduction that apply; of the largest of several images
-	Shapes     []*raster.Image // of a request for pixels: each frame's bands, without their Data
+	Shapes     []*raster.Image // of a request for pixels: each frame's bands, without their Data; frames may share one
 	Padding    *raster.Padding // that the caller must apply to each frame, or nil
 	HostBytes  int64           // the memory that the result takes besides pixels
 	IndexBytes int64           // the most that the files' indexes come to take, unless the cache holds them
@@ -26,21 +26,20 @@ type Work struct {
 	// Allocator, if the caller sets it, gives the pixels their Data.
 	Allocator raster.Allocator
 
-	request     Request
-	query       *analysis.Query // nil if decoding alone gives the answer
-	copyOnly    bool            // the answer is samples that the host reads, so a GPU has nothing to compute
-	onHost      bool            // an image is neither JPEG 2000 nor an array
-	warnings    []fault.Warning
-	took        time.Duration
-	laterFrames []*Work
-	images      []analysis.Input // of a request for pixels
-	masks       []*Work          // one for each frame, or none
+	request   Request
+	query     *analysis.Query // nil if decoding alone gives the answer
+	copyOnly  bool            // the answer is samples that the host reads, so a GPU has nothing to compute
+	onHost    bool            // an image is neither JPEG 2000 nor an array
+	warnings  []fault.Warning
+	took      time.Duration
+	images    []analysis.Input // of a request for pixels
+	withMasks bool             // each frame gets its Mask
 }
 
 // A core takes this many requests at a time, in steps that are short for each.
 const requestsAtOnce = 128
 
-// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large but the work of many frames.
+// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large.
 func (e *Engine) Prepare(requests ...Request) []*Work {
 	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
 	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
@@ -81,7 +80,7 @@ func (e *Engine) prepare(w *Work) error {
 	if err := e.CheckPixelBytes(bytes, "ask for a region, a frame, fewer bands or a reduce"); err != nil || frames == 1 {
 		return err
 	}
-	return w.prepareFrames(images, frames)
+	return w.checkFrames(frames)
 }
 
 // CheckPixelBytes refuses an output that is over the limit, with the way out.
@@ -182,5 +181,8 @@ func (w *Work) bindQuery(images []analysis.Input) (err error) {
 		w.Shapes = []*raster.Image{w.query.Shapes()}
 	}
 	w.Selection, w.HostBytes = w.query.Selection, w.query.HostBytes()
+	if pass := w.request.Pass; pass != nil {
+		w.HostBytes = max(w.HostBytes, pass.HostBytes())
+	}
 	return nil
 }

@@ -46,8 +46,6 @@ type Request struct {
 	Backend Backend
 	Job     *Job // of which the request is an item, or nil
 	Pixels  bool // return the samples instead of their statistics
-	// FrameLimit, unless it is 0, makes a request for the pixels of more frames fail with ErrManyFrames, before any later one is prepared.
-	FrameLimit int
 
 	Analysis *analysis.Options // nil asks for the plain statistics, or the stored samples
 	Images   []Named           // all of an input's several images; the first is also Input

@@ -3,6 +3,7 @@ package raster
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/subband-dev/subband/internal/geo"
 )
@@ -36,12 +37,14 @@ func (a Allocator) Bytes(bytes int) []byte {
 	return a(bytes)
 }
 
-// Allocate gives each band zeroed samples, and returns img.
+// Allocate returns an image of img's shape whose bands have zeroed samples.
 func (img *Image) Allocate(from Allocator) *Image {
-	for i, b := range img.Bands {
-		img.Bands[i].Data = from.Bytes(b.Width * b.Height * b.SampleBytes())
+	own := *img
+	own.Bands = slices.Clone(img.Bands)
+	for i, b := range own.Bands {
+		own.Bands[i].Data = from.Bytes(b.Width * b.Height * b.SampleBytes())
 	}
-	return img
+	return &own
 }
 
 // Meaning is what a container says of the bands, for output formats that can carry it.

@@ -152,6 +152,17 @@ func BufferBytes(frames []*raster.Image, o Options) int64 {
 	return bytes
 }
 
+// WideRowBytes is what compressing takes, even when frugal, if a row is longer than a strip. Otherwise it is 0.
+func WideRowBytes(frames []*raster.Image, o Options) int64 {
+	const copies = 8 // converted, interleaved, filtered against the row above, and compressed
+	bands := frames[0].Bands
+	rowBytes := int64(bands[0].Width) * int64(len(bands)*commonType(frames...).bytes)
+	if rowBytes <= stripBytes || o.Format != PNG && !o.Compression.compresses() {
+		return 0
+	}
+	return copies * rowBytes
+}
+
 // Write is WriteFrames for one.
 func Write(w io.Writer, img *raster.Image, o Options) error {
 	return WriteFrames(w, []*raster.Image{img}, o)
