@@ -17,7 +17,6 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/options"
-	"github.com/subband-dev/subband/internal/query/zone"
 )
 
 // Job is a list of items of one kind. Done counts those that succeeded, and Failed those that did not.
@@ -127,6 +126,7 @@ func (s *Store) CreateJob(ctx context.Context, r Request) (job Job, err error) {
 	var zones []byte
 	if r.Options.Zones != nil {
 		zones = r.Options.Zones.Bytes()
+		s.zones.add(id, r.Options.Zones)
 	}
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `INSERT INTO jobs (id, kind, state, total, idempotency_key, request_digest, options, zones)
@@ -179,13 +179,6 @@ func insertItems(ctx context.Context, tx pgx.Tx, job string, inputs iter.Seq2[In
 			return []any{id, index, label.Name(input.Image), cleanIDs(input.Images()[1:]), input.Options}, nil
 		}))
 	return cmp.Or(refusal, err)
-}
-
-// Zones returns the zones in a job's options, which Job leaves out for their size.
-func (s *Store) Zones(ctx context.Context, job string) (*zone.Text, error) {
-	var text []byte
-	err := s.pool.QueryRow(ctx, "SELECT zones FROM jobs WHERE id = $1", job).Scan(&text)
-	return zone.NewText(text), err
 }
 
 // Job returns one job, or not_found.

@@ -35,6 +35,7 @@ type Store struct {
 
 	commits    commitQueue
 	checksums  *cache.Memo[segmentKey, []byte]
+	zones      parsedZones
 	confirming singleflight.Group // by image
 
 	life context.Context // ends at Close
