@@ -2,40 +2,51 @@ package store
 
 import (
 	"context"
-	"runtime"
-	"sync"
-	"weak"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 
-	"github.com/subband-dev/subband/internal/query/zone"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/label"
 )
 
-// parsedZones finds the zones of a job that are still in memory, so that its submission and its chunks parse them once.
-// It holds them weakly, and so takes nothing from the budget.
-type parsedZones struct{ byJob sync.Map }
-
-func (p *parsedZones) add(job string, zones *zone.Text) {
-	pointer := weak.Make(zones)
-	p.byJob.Store(job, pointer)
-	runtime.AddCleanup(zones, func(job string) { p.byJob.CompareAndDelete(job, pointer) }, job)
+// ZoneFile is GeoJSON that is kept with an image, and is deleted with it.
+type ZoneFile struct {
+	Image, ID, Name string
+	Bytes           int64
 }
 
-func (p *parsedZones) find(job string) *zone.Text {
-	if pointer, ok := p.byJob.Load(job); ok {
-		return pointer.(weak.Pointer[zone.Text]).Value()
+var errNoZoneFile = fault.New(fault.NotFound, "this image has no such zones: choose their file again")
+
+// AddZoneFile returns the same id for the same text.
+func (s *Store) AddZoneFile(ctx context.Context, image, name string, text []byte) (id string, err error) {
+	digest := sha256.Sum256(text)
+	id = hex.EncodeToString(digest[:8])
+	added, err := s.pool.Exec(ctx, `INSERT INTO zone_files SELECT id, $2, $3, $4 FROM images WHERE id = $1 FOR KEY SHARE
+		ON CONFLICT (image, id) DO UPDATE SET name = excluded.name`, label.Name(image), id, label.Name(name), text)
+	if err == nil && added.RowsAffected() == 0 {
+		err = UnknownImage(image)
 	}
-	return nil
+	return id, err
 }
 
-// Zones returns the zones in a job's options, which Job leaves out for their size.
-func (s *Store) Zones(ctx context.Context, job string) (*zone.Text, error) {
-	if zones := s.zones.find(job); zones != nil {
-		return zones, nil
+// ZoneFile leaves the text for ZoneText, so that memory can be claimed for it first.
+func (s *Store) ZoneFile(ctx context.Context, image, id string) (ZoneFile, error) {
+	f := ZoneFile{Image: image, ID: label.Name(id)}
+	err := s.pool.QueryRow(ctx, "SELECT name, octet_length(text) FROM zone_files WHERE image = $1 AND id = $2", f.Image, f.ID).Scan(&f.Name, &f.Bytes)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = errNoZoneFile
 	}
-	var text []byte
-	if err := s.pool.QueryRow(ctx, "SELECT zones FROM jobs WHERE id = $1", job).Scan(&text); err != nil {
-		return nil, err
+	return f, err
+}
+
+// ZoneText reads a file of zones.
+func (s *Store) ZoneText(ctx context.Context, f ZoneFile) (text []byte, err error) {
+	err = s.pool.QueryRow(ctx, "SELECT text FROM zone_files WHERE image = $1 AND id = $2", f.Image, f.ID).Scan(&text)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = errNoZoneFile
 	}
-	zones := zone.NewText(text)
-	s.zones.add(job, zones)
-	return zones, nil
+	return text, err
 }
