@@ -40,9 +40,12 @@ func (d *delivery) walk(ctx context.Context, entry func(intake.Entry) error, fil
 		err = d.ImportRoots.Walk(ctx, *d.folder, func(e intake.Entry, _ bool) error { return entry(e) })
 	}
 	for i := 0; i < len(d.files) && err == nil; i++ {
-		if f := d.files[i]; f.archive != "" {
+		switch f := d.files[i]; {
+		case f.linked != nil:
+			err = f.open().Walk(ctx, func(e intake.Entry) error { return entry(d.ImportRoots.Linking(f.linked.Link, e)) })
+		case f.archive != "":
 			err = f.open().Walk(ctx, entry)
-		} else {
+		default:
 			err = file(f)
 		}
 	}
@@ -79,6 +82,9 @@ func (d *delivery) hold(file *blob.Staged) error {
 }
 
 func (f received) open() intake.Archive {
+	if f.linked != nil {
+		return intake.Archive{Format: f.archive, Data: f.linked.Source, Size: f.linked.Size()}
+	}
 	return intake.Archive{Format: f.archive, Data: readStaged(f.file), Size: f.file.Size}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/storage/intake"
+	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // readImport recognises a body such as {"path": "scenes/2024"}, whose other members are options.
@@ -52,8 +53,7 @@ func (d *delivery) importPath(ctx context.Context, path string) error {
 		}
 		name := cmp.Or(d.options.Name, file.Name)
 		if d.options.Link {
-			d.files = append(d.files, received{name: name, link: file.Link})
-			return nil
+			return d.linkFile(ctx, received{name: name, link: file.Link})
 		}
 		content, err := file.Open()
 		if err != nil {
@@ -62,6 +62,23 @@ func (d *delivery) importPath(ctx context.Context, path string) error {
 		defer func() { _ = content.Close() }() // It was only read.
 		return d.receiver(ctx).receiveFile(newSniffer(d.limitFile(content)), name)
 	})
+}
+
+// linkFile takes a file that is to be linked. If that is an archive, its files are.
+func (d *delivery) linkFile(ctx context.Context, f received) error {
+	linked, err := f.link(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := linked.View(source.Range{Length: min(intake.HeadBytes, linked.Size())}, nil)
+	if f.archive = intake.Recognise(head); err != nil || f.archive == "" {
+		linked.Release()
+		d.files = append(d.files, f)
+		return err
+	}
+	f.linked = &linked
+	d.files = append(d.files, f)
+	return f.open().Check(ctx, &d.limits)
 }
 
 // limitFile holds a file that came in no body of its own to the limit of one.

@@ -112,3 +112,37 @@ func TestStoredProduct(t *testing.T) {
 		t.Errorf("the pixel is %d, %d, %d", r>>8, g>>8, b>>8)
 	}
 }
+
+func TestStacksOfLinkedArchives(t *testing.T) {
+	product, series := productParts(t), seriesParts(t)
+	root := writeFiles(t, map[string][]byte{"p.zip": zipOf(t, product...), "p.tar": tarOf(t, product...), "p.tgz": gzipped(t, tarOf(t, product...)), "ct.zip": zipOf(t, series...)})
+	server := serveFolder(t, root, nil)
+	c := start(t, withRoots(t, nil, root, server))
+	link := func(place string) string {
+		stored := as[storedStacks](c.importPath(place, true), 201)
+		if len(stored.Stacks) != 1 || len(stored.Images) != len(stored.Stacks[0].Members) {
+			t.Fatalf("%s gives %+v", place, stored)
+		}
+		return stored.Stacks[0].ID
+	}
+	const query = "/stats?bands=B08&region=0,24,48,24"
+	var products []string
+	for _, place := range []string{root + "/p.zip", root + "/p.tar", server + "/p.zip", server + "/p.tar"} {
+		products = append(products, link(place))
+		if b := as[result](c.get("/v1/images/"+products[len(products)-1]+query), 200).Bands[0]; b.Count != 48*24 || math.Abs(b.Mean-0.45) > 1e-9 {
+			t.Errorf("%s gives %+v", place, b)
+		}
+	}
+	ct := link(server + "/ct.zip")
+	equal(t, "the series' mean", c.firstBand(ct).Mean, (95.5+1024+2*95.5)/2)
+	first := as[struct{ Members []string }](c.get("/v1/images/"+ct), 200).Members[0]
+	equal(t, "a member's file", string(c.get("/v1/images/"+first+"/file").status(200).body), string(series[2].content))
+	equal(t, "the blobs, which are only the stacks' lists", len(c.blobs()), 5)
+	if refusal := as[storedStacks](c.importPath(root+"/p.tgz", true), 200).Images[0].Error; refusal == nil || !strings.Contains(refusal.Detail, "without link=true") {
+		t.Errorf("a gzipped tar gives %+v", refusal)
+	}
+
+	must(t, os.WriteFile(root+"/p.zip", zipOf(t, series...), 0o600))
+	c.get("/v1/images/"+products[0]+query).refused(409, "source_changed", "p.zip")
+	c.get("/v1/images/"+products[2]+query).refused(409, "source_changed", "p.zip")
+}

@@ -32,6 +32,7 @@ type received struct {
 	archive intake.Format // set if the file is one
 	data    []byte        // of an archive's small file, which is hashed later, with others on all cores
 	link    func(context.Context) (intake.Linked, error)
+	linked  *intake.Linked // in place of file, for an archive whose files are to be linked
 	refusal error
 	zones   *blob.Staged // that came in one form with the only file
 }
@@ -53,6 +54,9 @@ func (f received) discard() {
 	}
 	if f.zones != nil {
 		f.zones.Discard()
+	}
+	if f.linked != nil {
+		f.linked.Release()
 	}
 }
 

@@ -57,6 +57,27 @@ func TestRetention(t *testing.T) {
 	h.wantJob(waiting, "queued", 0, 0)
 }
 
+func TestAStackExpiresWithItsFirstMember(t *testing.T) {
+	h, ctx := open(t), t.Context()
+	putStack := func(name string) (stack string, members []string) {
+		members = []string{h.put(name + " old"), h.put(name + " young")}
+		kept, err := h.PutImages(ctx, []store.Upload{{File: h.stage(name), Info: []byte(`{"width":1}`), Members: members}})
+		h.must(err)
+		h.exec("UPDATE images SET uploaded_at = now() - interval '2 hours' WHERE id = $1", members[0])
+		return kept[0].ID, members
+	}
+	idle, idleMembers := putStack("idle")
+	awaited, awaitedMembers := putStack("awaited")
+	h.job(awaited)
+	_, err := h.ExpireImages(ctx, time.Hour)
+	h.must(errors.Join(err, h.Sweep(ctx)))
+	gone, err := h.Missing(ctx, slices.Concat(idleMembers, awaitedMembers, []string{idle, awaited}))
+	h.must(err)
+	if slices.Sort(gone); !slices.Equal(gone, slices.Sorted(slices.Values([]string{idleMembers[0], idle}))) || h.blobs("images") != 4 {
+		t.Errorf("%v are gone and %d blobs left; want only the idle stack and its old member gone", gone, h.blobs("images"))
+	}
+}
+
 func TestAStuckBlobHoldsUpNoOther(t *testing.T) {
 	h, ctx := open(t), t.Context()
 	stuck := h.put("stuck")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -113,6 +114,41 @@ func (f *file) close() {
 	if f != nil && f.closer != nil {
 		_ = f.closer.Close() // It was only read.
 	}
+}
+
+// share keeps the file open until the closer that it returns is closed too.
+func (f *file) share() io.Closer {
+	own, isShared := f.closer.(*sharer)
+	if !isShared {
+		own = &sharer{closer: f.closer, open: new(atomic.Int32)}
+		own.open.Add(1)
+		f.closer = own
+	}
+	own.open.Add(1)
+	return &sharer{closer: own.closer, open: own.open}
+}
+
+// A sharer is one of several users of a file, the last of which closes it.
+type sharer struct {
+	closer io.Closer // or nil
+	open   *atomic.Int32
+	closed atomic.Bool
+}
+
+func (s *sharer) Close() error {
+	if s.closed.Swap(true) || s.open.Add(-1) > 0 || s.closer == nil {
+		return nil
+	}
+	return s.closer.Close()
+}
+
+type closers []io.Closer
+
+func (all closers) Close() (err error) {
+	for _, c := range all {
+		err = errors.Join(err, c.Close())
+	}
+	return err
 }
 
 // archiveFormat leaves a failure to read for the file's own reader to meet and report.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -174,26 +173,43 @@ func (s *session) stackInput(ctx context.Context, from input, archive intake.Arc
 	if !list.isOne() {
 		in.name, in.relative = path.Join(in.name, folder), filepath.Join(in.relative, filepath.Clean("/"+folder))
 	}
-	temporary, err := os.CreateTemp("", "subband-")
+	files, closer, err := packedMembers(ctx, from.file, archive, func(name string) bool {
+		own, found := list.of(name)
+		return found && own == folder && (list.whole || stack.IsProductPart(name))
+	})
+	if in.err = err; err == nil {
+		in.file, in.err = s.join(files, closer)
+	}
+	return in
+}
+
+// packedMembers opens some of an archive's files where they lie. Only those that cannot be read by themselves, as in a gzipped tar, are copied.
+func packedMembers(ctx context.Context, from *file, archive intake.Archive, wanted func(name string) bool) (files []stack.File, _ io.Closer, err error) {
+	temporary, err := source.TempFile("")
 	if err != nil {
-		in.err = err
-		return in
+		return nil, nil, err
 	}
 	var spool stack.Spool
-	if err = os.Remove(temporary.Name()); err == nil {
-		err = archive.Walk(ctx, func(entry intake.Entry) error {
-			if own, found := list.of(entry.Name); !found || own != folder || !list.whole && !stack.IsProductPart(entry.Name) {
-				return nil
-			}
+	scratch := new(intake.Scratch)
+	all := closers{from.share(), temporary, scratch}
+	err = archive.Walk(ctx, func(entry intake.Entry) error {
+		if !wanted(entry.Name) {
+			return nil
+		} else if entry.Locate == nil {
 			return spool.Copy(temporary, entry.Name, entry.Open)
-		})
-	}
+		}
+		f := stack.File{Name: entry.Name, ID: entry.Name}
+		member, err := entry.Locate()
+		if f.Err = err; err == nil {
+			f.Source = member.Open(ctx, from.Source, scratch, !from.Remote()) // A checksum would fetch all of a band for a region.
+		}
+		files = append(files, f)
+		return nil
+	})
 	if err != nil {
-		in.err = errors.Join(err, temporary.Close())
-		return in
+		return nil, nil, errors.Join(err, all.Close())
 	}
-	in.file, in.err = s.join(spool.Files(temporary), temporary)
-	return in
+	return append(files, spool.Files(temporary)...), all, nil
 }
 
 func archiveStem(archive input) string {

@@ -112,6 +112,17 @@ func TestBucketInputs(t *testing.T) {
 	if got := strings.Join(filesIn(t, "out"), " "); got != "out/a.npy out/deep/b.npy" {
 		t.Errorf("the folder gave %s", got)
 	}
+	product := fixture.Product{Date: "2023-06-01", Offset: -1000}
+	objects := product.Files(t)
+	objects["p.zip"] = zipOf(t, objects)
+	objects["ct/a"], objects["ct/b"] = fixture.Slice{Value: 1024}.Bytes(t), fixture.Slice{Z: 1, Value: 1026, Coding: "native"}.Bytes(t)
+	for key, content := range objects {
+		must(t, b.Put(t.Context(), key, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))))
+	}
+	wantBand(t, 2*192, 96.5, 0, s3.URL("ct/"), "--stack")
+	for _, key := range []string{product.Name(), "p.zip"} {
+		wantBand(t, 83*96, 0.65, 1e-6, s3.URL(key), "--expression", "(B08-B04)/(B08+B04)", "--mask", "SCL in (4,5)")
+	}
 	wantPhrases(t, call(t, 1, "info", s3.URL("absent")).stderr, "s3://test/absent", "no file or folder")
 }
 

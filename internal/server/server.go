@@ -54,6 +54,7 @@ func Run(ctx context.Context, listener net.Listener, c Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, blobs.Close()) }()
+	roots.TempFolder = blobs.ScratchFolder()
 	if c.DatabaseURL == "" {
 		managed, err := postgres.Start(ctx, filepath.Join(c.Data, "postgres"), c.Logger)
 		if err != nil {

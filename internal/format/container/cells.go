@@ -89,7 +89,11 @@ func (l *Level) cellAt(index int) Cell {
 // Codestream returns the codestream of a cell, and opens it if need be.
 func (l *Level) Codestream(src *source.Source, cell Cell) (*Codestream, error) {
 	if l.file.IsStack() {
-		return &l.memberOf(cell).coded, nil
+		m, err := l.file.wholeMember(src, l.memberOf(cell))
+		if err != nil {
+			return nil, err
+		}
+		return &m.coded, nil
 	}
 	s, number := l.others, l.indexOf(cell)
 	if s == nil || number == s.model {

@@ -29,7 +29,9 @@ func (f *File) layProduct(manifest *Manifest, resolution int) error {
 			return fault.New(fault.Malformed, "%s, of %dx%d pixels, does not cover the ground of %s, of %dx%d; use the product's own files, or crop all alike",
 				m.coded.name, own.Dx(), own.Dy(), members[finest].coded.name, full.Dx(), full.Dy())
 		}
-		stream.Subsample(step)
+		if stream.Subsample(step); m.late != nil {
+			m.late.step = step
+		}
 		channel := Channel{Format: stream.Components[0].Format, Step: image.Pt(step, step), Plane: i, Name: entry.Band, Classes: entry.Rescale == nil}
 		switch last := len(l.stored.Channels) - 1; {
 		case i == 0 || listed[i-1].Band != entry.Band:

@@ -60,8 +60,9 @@ type stack struct {
 // member is an opened file of a stack.
 type member struct {
 	*File
-	number int        // among the manifest's members
-	coded  Codestream // its only one, placed in the stack; without a Stream on the host
+	number int         // among the manifest's members
+	coded  Codestream  // its only one, placed in the stack; without a Stream on the host
+	late   *lateMember // set if File is only an Outline
 }
 
 func (m *member) level() *Level { return &m.Levels[0] }
@@ -82,9 +83,9 @@ func (f *File) readStack(src *source.Source, hints Hints) error {
 		return fmt.Errorf("reading a stack's manifest: %w", err)
 	}
 	f.kind, f.stack = manifest.Container, &stack{members: make([]member, len(manifest.Members))}
-	errs := make([]error, len(manifest.Members))
+	errs, outlines := make([]error, len(manifest.Members)), f.kind == Product && !f.partial // Only all of a file tells whether it is cut.
 	parallel.For(len(errs), func(i int) {
-		errs[i] = parallel.Guard(func() error { return f.openMember(src, i, manifest.nameOf(i)) })
+		errs[i] = parallel.Guard(func() error { return f.openMember(src, &f.stack.members[i], i, manifest.nameOf(i), outlines) })
 	})
 	f.warn(manifest.Warnings...)
 	for i, m := range f.stack.members {
@@ -111,10 +112,14 @@ func (m *Manifest) nameOf(member int) string {
 	return fmt.Sprintf("frame %d", member)
 }
 
-func (f *File) openMember(src *source.Source, number int, name string) (err error) {
-	m := &f.stack.members[number]
+func (f *File) openMember(src *source.Source, m *member, number int, name string, mayOutline bool) (err error) {
 	part, start := src.Part(1 + number)
-	if m.File, err = OpenAs(part, f.limits, Hints{Partial: f.partial, CellMemory: f.cellMemory}); err != nil {
+	if mayOutline {
+		m.File = Outline(part, f.limits)
+	}
+	if m.File != nil {
+		m.late = new(lateMember)
+	} else if m.File, err = OpenAs(part, f.limits, Hints{Partial: f.partial, CellMemory: f.cellMemory}); err != nil {
 		return err
 	}
 	m.number, m.coded = number, m.level().Model
@@ -151,12 +156,15 @@ func (s *stack) hostBytes() (size int64) {
 func (f *File) verifyMembers(src *source.Source) error {
 	var warnings []fault.Warning
 	for i := range f.stack.members {
-		m := &f.stack.members[i]
+		m, err := f.wholeMember(src, &f.stack.members[i])
+		if err != nil {
+			return err
+		}
 		named := Codestream{name: m.coded.name}
 		if err := m.Verify(m.source(src)); err != nil {
 			return named.Locate(err)
 		}
-		warnings = fault.AddWarnings(warnings, named.locateAll(*m.verified.Load())...)
+		warnings = fault.AddWarnings(warnings, slices.Concat(m.coded.Warnings, named.locateAll(*m.verified.Load()))...)
 	}
 	f.verified.Store(&warnings)
 	return nil

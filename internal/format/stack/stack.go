@@ -64,7 +64,14 @@ func (f *File) read(limits container.Limits, partial bool) (err error) {
 		f.Metadata, err = f.Source.View(source.Range{Length: min(f.Source.Size(), MostMetadataBytes)}, nil)
 		return err
 	}
-	isDICOM := container.MayNamePatient(f.Source)
+	if isBand(f.Name) && container.Outline(f.Source, limits) != nil {
+		return nil
+	}
+	head, err := f.Source.Head()
+	if err != nil {
+		return err
+	}
+	isDICOM := container.MayNamePatient(head)
 	if IsDirectory(f.Name) || !isDICOM && !IsImageName(f.Name) {
 		return nil
 	}

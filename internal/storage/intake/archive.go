@@ -177,6 +177,11 @@ func (a Archive) eachOfTar(data *watched, entries *tar.Reader, stream *tarStream
 		case tar.TypeDir, tar.TypeXGlobalHeader:
 		case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
 			e.Open = func() (io.ReadCloser, error) { return a.content(data, io.NopCloser(entries)), nil }
+			if a.Format == plainTar && isDense(header) {
+				e.Locate = func() (Member, error) {
+					return a.checked(data, Member{Offset: start, Packed: header.Size, Size: header.Size})
+				}
+			}
 		default:
 			e.Entry = refused(e.Name, errNotPlain)
 		}
@@ -238,12 +243,30 @@ func (a Archive) eachOfZip(data *watched, visit func(entry) error) error {
 				content, err := f.Open()
 				return a.content(data, content), a.damaged(data, err)
 			}
+			e.Locate = func() (Member, error) {
+				offset, err := f.DataOffset()
+				if err != nil {
+					return Member{}, a.damaged(data, err)
+				}
+				return a.checked(data, Member{offset, int64(f.CompressedSize64), int64(f.UncompressedSize64), f.Method == zip.Deflate, &f.CRC32})
+			}
 		}
 		if err := visit(e); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checked refuses a member that its archive cannot hold. Deflate expands at most 1,032 times.
+func (a Archive) checked(data *watched, m Member) (Member, error) {
+	switch {
+	case m.Offset < 0 || m.Packed < 0 || m.Offset > a.Size || m.Packed > a.Size-m.Offset:
+		return m, a.damaged(data, io.ErrUnexpectedEOF)
+	case m.Size < 0 || m.Size/1032 > m.Packed || !m.Deflated && m.Size != m.Packed:
+		return m, a.damaged(data, zip.ErrFormat)
+	}
+	return m, nil
 }
 
 // damaged blames the archive for err, unless its bytes could not be read.

@@ -153,7 +153,7 @@ func (f *folderRoot) link(_ context.Context, path string) (Linked, error) {
 		}
 		return nil
 	}
-	return Linked{source.FromFile(version.size, reopen, check), Link{place, fmt.Sprint(version.size, version.modified, version.changed)}}, nil
+	return Linked{source.FromFile(version.size, reopen, check), Link{Place: place, Version: fmt.Sprint(version.size, version.modified, version.changed)}}, nil
 }
 
 // unreachable says nothing of what lies outside the root, not even whether it exists.

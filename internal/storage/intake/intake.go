@@ -21,8 +21,10 @@ type Entry struct {
 	Size int64 // as an archive declares it; 0 where it is not known
 	// Open works during the visit that the entry was passed to.
 	Open func() (io.ReadCloser, error)
-	// Link opens the file where it lies, at any time. An archive's files have none.
+	// Link opens the file where it lies, at any time. An archive's files get theirs from Roots.Linking.
 	Link func(context.Context) (Linked, error)
+	// Locate works during the visit, and is nil unless the file is in an archive from which it can be read by itself.
+	Locate func() (Member, error)
 }
 
 // Linked is one version of a file that is read in place. Release must follow.
@@ -34,13 +36,18 @@ type Linked struct {
 
 // Link names one version of a file below a root. It holds no secret.
 type Link struct {
-	Place   string `json:"place"`   // a file, s3, http or https URL
-	Version string `json:"version"` // empty if the server tells none
+	Place   string  `json:"place"`            // a file, s3, http or https URL
+	Version string  `json:"version"`          // empty if the server tells none
+	Member  *Member `json:"member,omitempty"` // set if that file is an archive, and the link is to one within
 }
 
 // ID stands for the file's content, as the SHA-256 of a file that was copied does.
 func (l Link) ID() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte("link\n"+l.Place+"\n"+l.Version)))
+	text := "link\n" + l.Place + "\n" + l.Version
+	if l.Member != nil {
+		text += fmt.Sprint("\n", l.Member.Offset)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 }
 
 // changed gives the error for a read that found another version, if err is nil, or that failed with err.
@@ -61,7 +68,7 @@ func linkRemote(ctx context.Context, cache *remote.Cache, place, variant string,
 		if version.Tag == "" {
 			return Link{Place: place}
 		}
-		return Link{place, fmt.Sprintf("%d %+q", version.Size, version.Tag)}
+		return Link{Place: place, Version: fmt.Sprintf("%d %+q", version.Size, version.Tag)}
 	}
 	src, version, err := cache.Open(ctx, get,
 		func(version remote.Version) string { return linkTo(version).ID() + variant },

@@ -71,6 +71,8 @@ type root interface {
 
 // Roots is all the places that a server may read.
 type Roots struct {
+	TempFolder string // for the deflated files of linked archives; if empty, the system's
+
 	roots     []root
 	locations []Location
 	cache     *remote.Cache
@@ -181,6 +183,9 @@ func (r *Roots) Open(ctx context.Context, link Link) (Linked, error) {
 	now, err := root.link(ctx, link.Place)
 	if err != nil || now.Version != link.Version {
 		return Linked{}, changed(link.Place, err)
+	}
+	if link.Member != nil {
+		return linkMember(ctx, now, link.Member, r.TempFolder), nil
 	}
 	return now, nil
 }

@@ -27,6 +27,7 @@ type Source struct {
 	storage io.ReaderAt
 	remote  Prefetcher // storage, if it is on another machine
 	joined  *joined    // storage, if it is several files
+	release func()     // or nil
 	size    int64
 	read    atomic.Int64
 }
@@ -57,10 +58,13 @@ func (f *Source) Prefetch(ranges ...Range) {
 	}
 }
 
-// Release gives up the descriptor or memory that the storage holds. Reads still work afterwards.
+// Release gives up the descriptor or memory that the storage holds. Reads still work afterwards, unless it is Holding more.
 func (f *Source) Release() {
 	if holder, ok := f.storage.(interface{ Release() }); ok {
 		holder.Release()
+	}
+	if f.release != nil {
+		f.release()
 	}
 }
 
