@@ -12,7 +12,16 @@ import (
 	"github.com/subband-dev/subband/web"
 )
 
+// pageRoutes are for the dashboard's scripts alone.
+var pageRoutes = []route{
+	{"POST", "/jobs", uploading, 0, (*server).postJobForm},
+	{"POST", "/upload/stacks", uploading, options.Upload, (*server).postUploaded},
+}
+
 func (s *server) mountDashboard(router chi.Router) {
+	for _, route := range pageRoutes {
+		router.Method(route.method, route.pattern, s.serve(route.lane, s.withOptions(route)))
+	}
 	router.Method("GET", "/openapi.json", s.serve(probing, s.getReference))
 	router.Method("POST", "/images/{id}/zones", s.serve(uploading, s.postPageZones))
 	for _, route := range s.site().Routes() {

@@ -90,7 +90,7 @@ func storedStatus(anyNew bool) int {
 
 func (s *server) listImages(w http.ResponseWriter, r *http.Request, o options.Set) error {
 	return sendPage(s, w, r, "images", func(i store.Image) imageBody { return imageBody(i) }, func() ([]store.Image, string, error) {
-		return s.Catalog.SearchImages(r.Context(), o.Search, o.Cursor, cmp.Or(o.Limit, listPage))
+		return s.Catalog.SearchImages(r.Context(), store.Search{Text: o.Search}, o.Cursor, cmp.Or(o.Limit, listPage))
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 type jobBody struct {
 	ID       string     `json:"id"`
 	Kind     string     `json:"kind"`
+	Options  object     `json:"options"`
 	State    string     `json:"state"`
 	Total    int        `json:"total"`
 	Done     int        `json:"done"`
@@ -37,7 +38,9 @@ type pooled struct {
 func newJobBody(j store.Job) jobBody {
 	body := jobBody{ID: j.ID, Kind: j.Kind, State: j.State, Total: j.Total, Done: j.Done, Failed: j.Failed, Invalid: j.Invalid,
 		Created: j.Created.UTC(), Started: inUTC(j.Started), Finished: inUTC(j.Finished)}
-	if ask.KindNamed(j.Kind).Pools {
+	kind := ask.KindNamed(j.Kind)
+	body.Options = j.Options.Members(kind.Scope)
+	if kind.Pools {
 		body.Pooled = &pooled{Pooled: j.Pooled, Items: j.Done, LeftOut: j.Total - j.Done, Complete: j.Settled() && j.State != "cancelled"}
 		body.Pooled.Warnings = append([]fault.Warning{}, j.Pooled.Warnings...)
 		if j.Pooled.Bands == nil {
@@ -84,7 +87,11 @@ func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) 
 		return err
 	}
 	defer body.Discard()
-	job, err := s.submit(r, body)
+	return s.startJob(w, r, body, r.Header.Get("Idempotency-Key"))
+}
+
+func (s *server) startJob(w http.ResponseWriter, r *http.Request, body *blob.Staged, key string) error {
+	job, err := s.submit(r, body, key)
 	if err != nil {
 		return err
 	}
@@ -92,7 +99,7 @@ func (s *server) postJob(w http.ResponseWriter, r *http.Request, _ options.Set) 
 	return s.sendJob(r.Context(), w, http.StatusAccepted, job)
 }
 
-func (s *server) submit(r *http.Request, body *blob.Staged) (store.Job, error) {
+func (s *server) submit(r *http.Request, body *blob.Staged, key string) (store.Job, error) {
 	claim := valueCopies * min(body.Size, longestValue)
 	release, err := s.Memory.For(claim).ClaimUpTo(r.Context(), claim)
 	if err != nil {
@@ -103,7 +110,7 @@ func (s *server) submit(r *http.Request, body *blob.Staged) (store.Job, error) {
 	if err != nil {
 		return store.Job{}, err
 	}
-	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
+	request.IdempotencyKey = key
 	return s.Runner.Submit(r.Context(), request)
 }
 

@@ -77,6 +77,7 @@ func defineJobs(r *openapi.Registry) {
 	openapi.Define[pooled](r, "Pooled", "The pixels of all the items that succeeded, as one population.", openapi.Fields{
 		"left_out": "The items that are not in it.", "complete": "Whether it is final, and the job was not cancelled.",
 	}).Properties["bands"] = openapi.ListOf(openapi.Ref("Band"))
+	openapi.Override[object](r, openapi.Ref("Options"))
 	openapi.Define[jobBody](r, "Job", "A list of items of one kind.", openapi.Fields{
 		"state": "`queued`, `running`, `succeeded`, `failed` or `cancelled`. A job that ran all its items has succeeded, unless every one failed.",
 		"done":  "The items that succeeded.", "failed": "Those that did not.", "invalid": "Of a `validate` job: the items that succeeded, and whose file is not valid.",

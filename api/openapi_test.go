@@ -56,6 +56,9 @@ func TestReferenceHasEveryRoute(t *testing.T) {
 	for _, page := range s.site().Routes() {
 		notAPI = append(notAPI, page.Pattern)
 	}
+	for _, route := range pageRoutes {
+		notAPI = append(notAPI, route.pattern)
+	}
 	unmounted := map[string]bool{}
 	for path, item := range document.Paths.Map() {
 		for method := range item.Operations() {

@@ -196,12 +196,16 @@ func (f received) readMetadata(ctx context.Context) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(src, 0, min(src.Size(), stack.MostMetadataBytes)))
 }
 
-// storeWithStacks stores the files, and then their stacks. Files that make none give a warning, unless one was asked for.
-func (g *grouper) storeWithStacks(ctx context.Context) (found foundStacks, err error) {
-	const mostWarnings = 100
+func (g *grouper) storeWithStacks(ctx context.Context) (foundStacks, error) {
 	if err := g.storeAll(ctx); err != nil {
-		return found, err
+		return foundStacks{}, err
 	}
+	return g.storeStacks(ctx)
+}
+
+// storeStacks stores those that the members make. Files that make none give a warning, unless one was asked for.
+func (g *grouper) storeStacks(ctx context.Context) (found foundStacks, err error) {
+	const mostWarnings = 100
 	stacks := stack.Find(g.members)
 	if g.only != nil {
 		stacks = []stack.Stack{*g.only}

@@ -26,11 +26,12 @@ func TestNamesOfTheFirstReleaseAreMended(t *testing.T) {
 		INSERT INTO items (job, index, image, state, options, result, error) VALUES
 			(`+job+`, 0, 'later', 'succeeded', '{"name":"a\u0000 \\u0000 \\\u0000"}', '{"zones":[{"name":"\u0000"}],"sum":1.50}', NULL),
 			(`+job+`, 1, 'deleted', 'failed', '{"name":"Doe","reduce":1}', NULL, '{"detail":"the image was deleted"}'),
-			(`+job+`, 2, 'mistyped', 'failed', '{"name":"kept"}', NULL, '{"detail":"no image has the id \"mistyped\""}')`)
+			(`+job+`, 2, 'mistyped', 'failed', '{"name":"kept"}', NULL, '{"detail":"no image has the id \"mistyped\": upload the file with POST /v1/images, and use the id in the answer"}')`)
 	if err := Up(t.Context(), pool); err != nil {
 		t.Fatal(err)
 	}
 	for query, want := range map[string]string{
+		"SELECT concat(error->>'detail', ', ', error->>'remedy') FROM items WHERE index = 2": `no image has the id "mistyped", store-image`,
 		"SELECT zones->>'name' FROM jobs":                                                    "\uFFFD \uFFFD 😀",
 		"SELECT options->>'name' FROM items WHERE index = 0":                                 "a\uFFFD \\u0000 \\\uFFFD",
 		"SELECT result::text FROM items WHERE index = 0":                                     `{"zones":[{"name":"\ufffd"}],"sum":1.50}`,

@@ -257,15 +257,17 @@ func (s *Store) RecordFinished(ctx context.Context, job, kind string, elapsed ti
 	if err != nil {
 		return err
 	}
+	shared := input.Options.WithoutZones()
+	shared.Name = "" // Deleting the image erases it from the item alone.
 	queue := func(batch *pgx.Batch) {
 		batch.Queue(`WITH job AS (
-				INSERT INTO jobs (id, kind, state, total, done, pooled, created_at, started_at, finished_at)
-				SELECT $1, $2, 'succeeded', 1, 1, $3, now() - $4::interval, now() - $4::interval, now()
+				INSERT INTO jobs (id, kind, state, total, done, options, pooled, created_at, started_at, finished_at)
+				SELECT $1, $2, 'succeeded', 1, 1, $9, $3, now() - $4::interval, now() - $4::interval, now()
 				FROM images WHERE id = $5 RETURNING id
 			)
 			INSERT INTO items (job, index, image, options, state, result, valid)
 			SELECT id, 0, $5, $6, 'succeeded', $7, $8 FROM job RETURNING true`,
-			job, kind, pooled, elapsed, input.Image, input.Options.WithoutZones(), text, verdictOf(result)).
+			job, kind, pooled, elapsed, input.Image, input.Options.WithoutZones(), text, verdictOf(result), shared).
 			QueryRow(func(row pgx.Row) error { return row.Scan(nil) })
 	}
 	if upload != nil {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/subband-dev/subband/internal/testkit/fixture"
@@ -113,10 +114,13 @@ func (b *tab) visit(url string) {
 	b.do(chromedp.Navigate(url))
 }
 
+const drawn = `await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))`
+
 // centre scrolls to an element, and returns where it is.
 func (b *tab) centre(selector string) (x, y float64) {
 	b.t.Helper()
-	b.await(`$(args[0])?.checkVisibility()`, selector)
+	b.await(`document.readyState == "complete" && $(args[0])?.checkVisibility() && !$(args[0]).disabled`, selector)
+	b.await(drawn) // Chromium drops the clicks that come before a page's first frame.
 	at := read[[2]float64](b, `($(args[0]).scrollIntoView({block: "nearest"}), [$(args[0]).getBoundingClientRect()].flatMap(r => [r.x + r.width / 2, r.y + r.height / 2]))`, selector)
 	return at[0], at[1]
 }
@@ -131,6 +135,15 @@ func (b *tab) enter(selector, keys string) {
 	b.t.Helper()
 	b.await(`$(args[0]) && ($(args[0]).focus(), $(args[0]).select(), true)`, selector)
 	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *tab) acceptDialogs() {
+	dialogs := chromedp.Events(b.ctx, page.JavascriptDialogOpening)
+	go func() {
+		for range dialogs {
+			_, _ = chromedp.Call(b.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // The next wait tells.
+		}
+	}()
 }
 
 func (b *tab) messages() (list []string) {
@@ -167,7 +180,7 @@ func (b *tab) dress(width int64, theme string) {
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
 	})
 	must(b.t, err)
-	b.await(`innerWidth == args[0] && await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))`, width)
+	b.await(`innerWidth == args[0] && `+drawn, width)
 }
 
 // inspect holds the page to axe-core and to the screen's width, dark on a phone and then light on a desktop.

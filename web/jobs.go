@@ -1,12 +1,20 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/format/export"
+	names "github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/store"
 )
@@ -23,8 +31,24 @@ func (s *Site) loadJobs(r *http.Request) (screen, error) {
 	return screen{title: "Jobs", section: "/jobs", content: jobsPage(query.Get("state"), list, next)}, err
 }
 
+// shownState tells more than the API's state, which stays "succeeded" when some items fail, and when their images are deleted.
+func shownState(j store.JobSummary) string {
+	switch {
+	case j.Finished != nil && j.Deleted > 0 && j.Deleted == j.Total:
+		return "results deleted"
+	case j.State == "succeeded" && j.Done == 0 && j.Total > 0:
+		return "failed"
+	case j.State == "succeeded" && j.Failed > j.Deleted:
+		return "partly failed"
+	}
+	return j.State
+}
+
+func invalidFiles(j store.Job) int { return *cmp.Or(j.Invalid, new(0)) }
+
 type jobView struct {
-	store.Job
+	store.JobDetail
+	kind   *ask.Kind
 	pooled []analysis.Band
 	items  []itemView
 	next   string
@@ -33,13 +57,15 @@ type jobView struct {
 type itemView struct {
 	store.ItemSummary
 	result report.Result
+	own    []fact // the options in which it differs from its job
 }
 
 func (s *Site) loadJob(r *http.Request) (shown screen, err error) {
 	var j jobView
-	if j.Job, err = s.Store.Job(r.Context(), pathID(r)); err != nil {
+	if j.JobDetail, err = s.Store.JobDetail(r.Context(), pathID(r)); err != nil {
 		return shown, err
 	}
+	j.kind = ask.KindNamed(j.Kind)
 	if j.Pooled.Bands != nil {
 		if err := json.Unmarshal(j.Pooled.Bands, &j.pooled); err != nil {
 			return shown, err
@@ -49,8 +75,9 @@ func (s *Site) loadJob(r *http.Request) (shown screen, err error) {
 	if j.next = next; err != nil {
 		return shown, err
 	}
+	asked := j.Asked.Members(j.kind.Scope)
 	for _, item := range items {
-		row := itemView{ItemSummary: item}
+		row := itemView{ItemSummary: item, own: setOptions(item.Options.Overrides(asked, j.kind.Scope))}
 		if item.Result != nil {
 			if err := json.Unmarshal(item.Result, &row.result); err != nil {
 				return shown, err
@@ -58,7 +85,7 @@ func (s *Site) loadJob(r *http.Request) (shown screen, err error) {
 		}
 		j.items = append(j.items, row)
 	}
-	return screen{title: kindTitle(j.Kind) + " job", section: "/jobs", content: jobPage(j)}, nil
+	return screen{title: j.kind.Title + " job", section: "/jobs", content: jobPage(j)}, nil
 }
 
 // pace is a job's mean speed since it started. What cannot be told yet is unknown.
@@ -88,8 +115,96 @@ func (j jobView) facts() []fact {
 	if j.Finished != nil {
 		p.left = ""
 	}
-	return []fact{{"Items", count(j.Total)}, {"Done", count(j.Done)}, {"Failed", count(j.Failed)},
-		{"Rate", p.rate}, {"Time taken", p.elapsed}, {"Time left", p.left}}
+	list := []fact{{"Items", count(j.Total)}, {"Done", count(j.Done)}, {"Failed", count(j.Failed - j.Deleted)}}
+	if j.Deleted > 0 {
+		list = append(list, fact{"Deleted", count(j.Deleted)})
+	}
+	if j.Invalid != nil {
+		list = append(list, fact{"Valid", count(j.Done - *j.Invalid)}, fact{"Not valid", count(*j.Invalid)})
+	}
+	return append(list, fact{"Rate", p.rate}, fact{"Time taken", p.elapsed}, fact{"Time left", p.left})
+}
+
+func (j jobView) asked() []fact {
+	list := setOptions(j.Asked.Members(j.kind.Scope))
+	switch properties := j.Asked.ZoneProperties; {
+	case properties != nil:
+		return append(list, fact{"Zones", "with the properties " + strings.Join(properties, ", ")})
+	case j.Asked.JobZones:
+		return append(list, fact{"Zones", "given"})
+	}
+	return list
+}
+
+// leftOut says which of the items have no part in the job's results.
+func (j jobView) leftOut() string {
+	var parts []string
+	if failed := j.Failed - j.Deleted; failed > 0 {
+		parts = append(parts, count(failed)+" failed")
+	}
+	if j.Deleted > 0 {
+		parts = append(parts, count(j.Deleted)+" lost with a deleted image")
+	}
+	lacking := j.Failed
+	if cancelled := j.Total - j.Done - j.Failed; j.Finished != nil && cancelled > 0 {
+		parts, lacking = append(parts, count(cancelled)+" cancelled"), lacking+cancelled
+	}
+	if parts == nil {
+		return ""
+	}
+	return "The results lack " + count(lacking) + " of " + plural(j.Total, "item") + ": " + strings.Join(parts, ", ") + "."
+}
+
+// warnings are the pool's, which has those of all the items. The other kinds of job have only those of the items in view.
+func (j jobView) warnings() (list []fault.Warning) {
+	if j.kind.Pools {
+		return j.Pooled.Warnings
+	}
+	for _, item := range j.items {
+		for _, w := range fault.AddWarnings(nil, item.result.Warnings...) {
+			list = fault.AddWarnings(list, w)
+			list[slices.IndexFunc(list, func(have fault.Warning) bool { return have.Code == w.Code })].Count++
+		}
+	}
+	return list
+}
+
+func (i itemView) shownState() string {
+	switch {
+	case i.Deleted:
+		return "deleted"
+	case i.InTrouble && i.State == "succeeded":
+		return "not valid"
+	}
+	return i.State
+}
+
+// outputName is "" for an item that has no output.
+func (i itemView) outputName() string {
+	var format string
+	switch r := i.result; {
+	case r.Pixels != nil:
+		format = r.Pixels.Format
+	case r.Transcoding != nil:
+		format = r.Transcoding.Format
+	default:
+		return ""
+	}
+	return names.WithoutExtension(path.Base(cmp.Or(i.Name, strconv.Itoa(i.Index)))) + export.Format(format).Extension()
+}
+
+// findings gives the first few reasons why a file is not valid.
+func (i itemView) findings() (list []string) {
+	const few = 3
+	if v := i.result.Validation; v != nil {
+		for _, d := range v.Departures[:min(len(v.Departures), few)] {
+			list = append(list, d.Detail)
+		}
+		for _, tile := range v.DamagedTiles[:min(len(v.DamagedTiles), few-len(list))] {
+			list = append(list, tile.Detail)
+		}
+	}
+	return list
 }
 
 // outcome sums up an item that succeeded.
@@ -102,7 +217,7 @@ func (i itemView) outcome() string {
 	case r.Validation != nil && r.Validation.Valid:
 		return "Valid"
 	case r.Validation != nil:
-		return "Not valid: " + plural(r.Validation.DepartureCount, "departure") + " from the standard, " + plural(r.Validation.DamagedTileCount, "damaged tile")
+		return plural(r.Validation.DepartureCount, "departure") + " from the standard, " + plural(r.Validation.DamagedTileCount, "damaged tile")
 	case len(r.Bands) > 0:
 		b := r.Bands[0]
 		text := b.Name + ": mean " + value(b.Mean) + ", from " + value(b.Min) + " to " + value(b.Max)

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -153,12 +152,7 @@ func TestAFirstVisitLeadsToAPictureAndItsNumbers(t *testing.T) {
 	b.checkTable("#statistics", stats("").Bands)
 	b.await(`$("#viewer-state").hidden`)
 	b.checkConsole()
-	dialogs := chromedp.Events(b.ctx, page.JavascriptDialogOpening)
-	go func() {
-		for range dialogs {
-			_, _ = chromedp.Call(b.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // The wait below tells.
-		}
-	}()
+	b.acceptDialogs()
 	b.click("#delete")
 	b.await(`text("#gallery h2") == "No images yet"`)
 	b.save("gallery-empty")
@@ -168,6 +162,7 @@ func writeFiles(t *testing.T, files map[string][]byte) (paths []string) {
 	folder := t.TempDir()
 	for name, content := range files {
 		paths = append(paths, filepath.Join(folder, name))
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o755))
 		must(t, os.WriteFile(filepath.Join(folder, name), content, 0o644))
 	}
 	slices.Sort(paths)
@@ -185,10 +180,7 @@ func TestUploadsLeadToJobs(t *testing.T) {
 	files := map[string][]byte{"a.j2c": fixture.Read(t, fixture.HTLossless), "b.jph": fixture.Read(t, fixture.HTTiled)}
 	b.visit(s.url + "/upload")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#folder"), []string{filepath.Dir(writeFiles(t, files)[0])}))
-	b.await(`text("h1 .badge") == "Succeeded" && fact("Done") == 2 && text("#items").includes("/a.j2c")`)
-	job := "/v1" + read[string](b, `location.pathname`)
-	b.checkTable("#pooled", parse[struct{ Pooled result }](t, s.get(job)).Pooled.Bands)
-	b.await(`(await (await fetch($("a[download]").href)).text()).includes("/b.jph")`)
+	b.await(`text("#summary") == "2 stored"`)
 	b.checkConsole()
 
 	b.visit(s.url + "/upload")
@@ -201,14 +193,12 @@ func TestUploadsLeadToJobs(t *testing.T) {
 	b.await(`text("#summary") == "1 stored, 1 failed" && text(".failed .name") == args[0] && text(".failed .state") == args[1] && $(".stored progress").value == 1`,
 		hostileName, parse[struct{ Detail string }](t, refusal).Detail)
 	b.checkConsole("415")
-	b.inspect("upload")
-	b.click("#results")
+	b.click(".stored .name")
 	b.await(`text("h1") == "dropped.j2c" && $("#viewer-state").hidden && $("#statistics table")`)
 
 	sample := s.store("sample-islands.j2c", []byte(s.get("/assets/sample.j2c")))
 	b.visit(s.url + "/images")
 	b.await(`[...document.querySelectorAll(".thumbnail img")].filter(image => image.naturalWidth > 0).length == 5`)
-	b.inspect("gallery")
 	b.enter("[type=search]", "ONERROR")
 	b.await(`document.querySelectorAll(".gallery li").length == 1 && text(".gallery .name") == args[0] && location.search == "?q=ONERROR"`, hostileName)
 

@@ -62,6 +62,7 @@ func (s *Site) Routes() []Route {
 		{Pattern: "/assets/*", Public: true, Handle: serveAsset},
 		{Pattern: "/docs", Public: true, Handle: s.showReference},
 		{Pattern: "/upload", Handle: s.page(loadUpload, false)},
+		{Pattern: "/jobs/new", Handle: s.page(s.loadNewJob, false)},
 		{Pattern: "/images", Handle: s.page(s.loadGallery, false)},
 		{Pattern: "/images/{id}", Handle: s.page(s.loadImage, false)},
 		{Pattern: "/images/{id}/statistics", Handle: s.part(s.loadStatistics)},

@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import "net/http"
 
 func loadUpload(*http.Request) (screen, error) {
-	return screen{title: "Upload", section: "/upload", content: uploadPage(), scripts: []string{"upload.js"}}, nil
+	return screen{title: "Upload", section: "/upload", content: uploadPage(newJobForm()), scripts: []string{"upload.js"}}, nil
 }
 
-func uploadPage() templ.Component {
+func uploadPage(form jobForm) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -32,7 +32,7 @@ func uploadPage() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"heading\"><div><h1>Upload</h1><p class=\"muted\">One file opens at once. Several start a job that gives their statistics, each and pooled.</p></div></div><div id=\"drop\" class=\"empty drop\"><h2>Drop files or a folder here</h2><p>JPEG 2000 and HTJ2K; DICOM, TIFF, PNG and JPEG; NumPy arrays; zip and tar archives of them.</p><div class=\"row\"><label class=\"button primary\">Choose files<input id=\"files\" class=\"unseen\" type=\"file\" multiple></label> <label class=\"button\">Choose a folder<input id=\"folder\" class=\"unseen\" type=\"file\" webkitdirectory></label>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"heading\"><div><h1>Upload</h1><p class=\"muted\">Choose files, then a kind of job, and run it. A single image opens at once, unless you set its job up first.</p></div></div><div id=\"drop\" class=\"empty drop\"><h2>Drop files or a folder here</h2><p>JPEG 2000 and HTJ2K; DICOM, TIFF, PNG and JPEG; NumPy arrays; zip and tar archives of them. A DICOM series or a Sentinel-2 product becomes one image.</p><div class=\"row\"><label class=\"button primary\">Choose files<input id=\"files\" class=\"unseen\" type=\"file\" multiple></label> <label class=\"button\">Choose a folder<input id=\"folder\" class=\"unseen\" type=\"file\" webkitdirectory></label>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -40,20 +40,15 @@ func uploadPage() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</div></div><section id=\"uploads\" class=\"card stack\" aria-label=\"Uploads\" hidden><div class=\"heading\"><p id=\"summary\" role=\"status\"></p><div class=\"row\"><button id=\"retry\" type=\"button\" hidden>Try again</button> <a id=\"results\" class=\"button primary\" href=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</div></div><section id=\"uploads\" class=\"card stack\" aria-label=\"Uploads\" hidden><div class=\"heading\"><p id=\"summary\" role=\"status\"></p><div class=\"row\"><button id=\"retry\" type=\"button\" hidden>Try again</button></div></div><ul id=\"rows\" class=\"uploads\" tabindex=\"0\" aria-label=\"Files\"></ul></section>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		var templ_7745c5c3_Var2 string
-		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(link(ctx, "/images")).ResolveURL(ctx)
-		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `upload.templ`, Line: 30, Col: 70}
-		}
-		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
+		templ_7745c5c3_Err = jobFormCard(form).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "\" hidden>See the results</a></div></div><ul id=\"rows\" class=\"uploads\"></ul></section><template id=\"row\"><li><a class=\"name\"></a> <span class=\"size muted\"></span> <progress max=\"1\" value=\"0\" aria-label=\"Sent\"></progress> <span class=\"state\"></span></li></template>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<template id=\"row\"><li><a class=\"name\"></a> <span class=\"size muted\"></span> <progress max=\"1\" value=\"0\" aria-label=\"Sent\"></progress> <span class=\"state\"></span></li></template>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

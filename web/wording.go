@@ -33,28 +33,34 @@ func Advise(cause string, remedy fault.Remedy) string {
 type caption struct {
 	label  string
 	values map[string]string
+	hint   string // in place of a meaning that tells of the API's bodies
 }
 
 var captions = map[string]caption{
-	"all_touched": {"Pixels of a zone", map[string]string{"true": "all that it touches"}},
-	"backend":     {"Run on", map[string]string{"auto": "either", "cpu": "CPU", "gpu": "GPU"}},
-	"bins":        {label: "Histogram bins"},
-	"categorical": {"Histogram of", map[string]string{"true": "each value"}},
+	"all_touched": {label: "Pixels of a zone", values: map[string]string{"true": "all that it touches"}},
+	"backend":     {label: "Run on", values: map[string]string{"auto": "either", "cpu": "CPU", "gpu": "GPU"}},
+	"bands":       {hint: "Counted from 1, or a product’s by name, such as `B04,B08`. The default is all."},
+	"bins":        {label: "Histogram bins", hint: "Gives a histogram with this many equal bins."},
+	"categorical": {label: "Histogram of", values: map[string]string{"true": "each value"}, hint: "A count for each value that occurs, in the CSV."},
 	"color":       {label: "Colour"},
 	"compress":    {label: "Compression"},
 	"ddof":        {label: "Delta degrees of freedom"},
 	"dtype":       {label: "Bare samples"},
 	"expression":  {label: "Band maths"},
+	"grid":        {hint: "The width and height of cells, in full-resolution pixels. Each gets a row in the CSV."},
 	"level":       {label: "Pyramid level"},
 	"mask":        {label: "Keep pixels where"},
 	"method":      {label: "Percentile method"},
-	"nodata":      {label: "No-data value"},
-	"partial":     {"Cut-short files", map[string]string{"true": "take what they hold"}},
-	"profile":     {label: "House profile"},
+	"nodata":      {label: "No-data value", hint: "A stored value to leave out, in place of the file’s own. `none` counts every pixel."},
+	"partial":     {label: "Cut-short files", values: map[string]string{"true": "take what they hold"}, hint: "Each such file gets a warning."},
+	"percentiles": {hint: "Exact ones, from 0 to 100, between commas."},
+	"profile":     {label: "House profile", hint: "The coding parameters that each file must have, as JSON."},
 	"range":       {label: "Histogram range"},
-	"rescale":     {"Units", map[string]string{"true": "the file’s own", "false": "as stored"}},
-	"valid":       {label: "Valid range"},
-	"zones_crs":   {label: "Coordinates of zones"},
+	"rescale": {label: "Units", values: map[string]string{"true": "the file’s own", "false": "as stored"},
+		hint: "Such as Hounsfield units. By default only series and products are in their own."},
+	"valid":     {label: "Valid range"},
+	"zones":     {hint: "A GeoJSON file. Each of its polygons and points gets a row in the CSV."},
+	"zones_crs": {label: "Coordinates of zones"},
 }
 
 func optionLabel(name string) string { return cmp.Or(captions[name].label, capital(name)) }

@@ -1,60 +1,97 @@
-// Sends each file by itself, so that each has its own progress and its own outcome.
-import { causeOf, find, messageOf, prefix, quantity, request, say, unreachable } from "./common.js";
+// Sends each file by itself, so that each has its own progress and its own outcome. The server then finds the stacks among them.
+import { onChosen } from "./choose.js";
+import { causeOf, find, messageOf, pageHeader, prefix, request, say, unreachable } from "./common.js";
+import { form, formState, pathOf, startJobs } from "./jobform.js";
+import { Row } from "./uploadrow.js";
 
 /** A browser opens six connections to a host, and the page's stream holds one. */
 const atOnce = 4;
-/** Rows of stored files make way beyond this, so that a folder of thousands stays quick. */
-const mostRows = 200;
+/** These come with a series or a product, and are never images. */
+const sideFile = /(^|\/)DICOMDIR$|\.(xml|xsd|xsl|gml|html?|safe)$/i;
+const productXML = /MTD_(MSI|SAF)L[^/]*\.xml$/;
 
-/** @typedef {{file: File, name: string}} Upload */
-/** @typedef {{id: string, name: string, error?: {detail: string}}} Entry */
+/** @typedef {{id: string, name: string, container?: string, frames?: number, band_names?: string[], error?: {detail: string}}} Entry */
+/** @typedef {{images?: Entry[], stacks?: Entry[], warnings?: {detail: string}[]}} Answer */
 
-const drop = find("#drop", HTMLElement);
-const rows = find("#rows", HTMLElement);
-const summary = find("#summary", HTMLElement);
-const results = find("#results", HTMLAnchorElement);
-const retry = find("#retry", HTMLElement);
+/** What has come of a file, of an archive, or of the search for stacks. */
+class Outcome {
+  /** @type {Entry[]} */ images = [];
+  /** @type {Entry[]} */ stacks = [];
+  /** @type {string[]} */ refusals = [];
+  /** @type {Row[]} */ rows = [];
+  /** Whether it failed for the server's reasons, and may yet pass. */
+  repeatable = false;
 
+  /**
+   * @param {string} name
+   * @param {string} cause
+   */
+  refuse(name, cause) {
+    this.refusals.push(cause);
+    this.rows.push(new Row(name).end("failed", cause));
+  }
+
+  /**
+   * @param {Answer} answer
+   * @param {string} name of where the files came from
+   */
+  takeStacks({ stacks = [], warnings = [] }, name) {
+    this.stacks = stacks;
+    for (const { detail } of warnings) this.rows.push(new Row(name).end("warned", detail));
+    for (const stack of stacks) {
+      const text = stack.band_names ? `One image, with the bands ${stack.band_names.join(", ")}` : `One image, of ${stack.frames} slices`;
+      this.rows.push(new Row(stack.name || `DICOM ${stack.container}`).end("stacked", text, stack.id));
+    }
+  }
+}
+
+/** @typedef {{name: string, file?: File, outcome: Outcome, isArchive?: boolean, sentWith?: string}} Upload */
+
+/** @type {Upload[]} All that were chosen. Identical files are each here. */
+const uploads = [];
 /** @type {Upload[]} */
 const waiting = [];
-/** @type {Map<Upload, Row>} Those that failed for the server's reasons, and may yet pass. */
-const repeatable = new Map();
-/** @type {Map<string, string>} The names of the stored images, by id. */
-const stored = new Map();
-let sending = 0;
-let failed = 0;
+/** @type {{name: string, file: File}[]} */
+const sideFiles = [];
+/** Of the files that were sent singly. */
+let stacking = new Outcome();
+const tally = { stored: 0, refused: 0, stacks: 0, repeatable: 0, left: 0 };
+/** The options that let the server keep files which it would refuse. */
+let leniency = new URLSearchParams();
+/** @type {Promise<void> | undefined} Ends when nothing is left to do. */
+let work;
+let isSetUp = false;
 
-class Row {
-  /** @param {string} name */
-  constructor(name) {
-    this.element = /** @type {HTMLElement} */ (find("li", HTMLElement, find("#row", HTMLTemplateElement).content).cloneNode(true));
-    this.link = find(".name", HTMLAnchorElement, this.element);
-    this.progress = find("progress", HTMLProgressElement, this.element);
-    this.state = find(".state", HTMLElement, this.element);
-    this.link.textContent = this.link.title = name;
-    rows.append(this.element);
-    if (rows.childElementCount > mostRows + failed) rows.querySelector(".stored")?.remove();
-  }
+/**
+ * @param {Outcome} outcome
+ * @param {1 | -1} sign
+ */
+function count({ images, refusals, stacks, repeatable }, sign) {
+  tally.stored += sign * images.length;
+  tally.refused += sign * refusals.length;
+  tally.stacks += sign * stacks.length;
+  tally.repeatable += sign * Number(repeatable);
+  showTally();
+}
 
-  /** @param {string} cause */
-  fail(cause) {
-    failed++;
-    this.element.className = "failed";
-    this.state.textContent = cause;
-    rows.insertBefore(this.element, rows.querySelector(":scope > :not(.failed)"));
-  }
+/** @param {Outcome} outcome */
+function forget(outcome) {
+  for (const row of outcome.rows) row.remove();
+  count(outcome, -1);
+  return new Outcome();
+}
 
-  /** @param {Entry[]} entries One, or those of an archive. */
-  settle(entries) {
-    if (entries.length === 0) return this.fail("The archive holds no files.");
-    const good = entries.filter((entry) => !entry.error);
-    for (const { id, name } of good) stored.set(id, name);
-    for (const { name, error } of entries) if (error) new Row(`${this.link.title}: ${name}`).fail(error.detail);
-    this.element.className = "stored";
-    this.progress.value = 1;
-    this.state.textContent = entries.length > 1 || good.length === 0 ? `Stored ${good.length} of ${entries.length} files` : "Stored";
-    if (good.length === 1) this.link.href = `${prefix}/images/${good[0].id}`;
-  }
+function showTally() {
+  const { stored, refused, stacks, left } = tally;
+  const parts = [
+    `${stored} stored`,
+    stacks && `${stacks} ${stacks > 1 ? "series or products" : "series or product"} among them`,
+    refused && `${refused} failed`,
+    sideFiles.length && `${sideFiles.length} passed over as no image`,
+    left && `${left} to go`,
+  ];
+  say(find("#summary", HTMLElement), parts.filter(Boolean).join(", "));
+  find("#retry", HTMLElement).hidden = left > 0 || tally.repeatable === 0;
 }
 
 /**
@@ -66,121 +103,149 @@ class Row {
 function post({ file, name }, row) {
   return new Promise((resolve) => {
     const exchange = new XMLHttpRequest();
-    exchange.upload.onprogress = ({ loaded, total }) => {
-      row.progress.value = total ? loaded / total : 1;
-      row.state.textContent = loaded < total ? `${Math.floor((100 * loaded) / total)}%` : "Checking…";
-    };
+    exchange.upload.onprogress = ({ loaded, total }) => row.advance(total ? loaded / total : 1);
     exchange.onloadend = () => resolve(exchange);
-    exchange.open("POST", `${prefix}/v1/images?${new URLSearchParams({ name })}`);
+    exchange.open("POST", `${prefix}/v1/images?${new URLSearchParams([["name", name], ...leniency])}`);
+    exchange.setRequestHeader(...pageHeader);
     exchange.send(file);
   });
 }
 
 /** @param {Upload} upload */
 async function send(upload) {
-  const row = new Row(upload.name);
-  find(".size", HTMLElement, row.element).textContent = quantity(upload.file.size, "B");
+  const { name, outcome } = upload;
+  const row = new Row(name, upload.file?.size);
+  outcome.rows.push(row);
+  upload.sentWith = leniency.toString();
   const { status, responseText } = await post(upload, row);
-  if (status === 200 || status === 201) {
-    const answer = JSON.parse(responseText);
-    return row.settle(answer.images ?? [answer]);
+  if (status !== 200 && status !== 201) {
+    outcome.refusals.push(status === 0 ? `${unreachable} Or the file could not be read.` : causeOf(status, responseText));
+    outcome.repeatable = [0, 401, 408, 429].includes(status) || status >= 500;
+    row.end("failed", outcome.refusals[0]);
+    return;
   }
-  row.fail(status === 0 ? `${unreachable} Or the file could not be read.` : causeOf(status, responseText));
-  if ([0, 401, 408, 429].includes(status) || status >= 500) repeatable.set(upload, row);
+  /** @type {Answer & Entry} */
+  const answer = JSON.parse(responseText);
+  const entries = answer.images ?? [answer];
+  upload.isArchive = answer.images !== undefined;
+  outcome.images = entries.filter((entry) => !entry.error);
+  if (upload.isArchive) row.end("stored", `Stored ${outcome.images.length} of ${entries.length} files`);
+  else row.end("stored", "Stored", answer.id);
+  if (entries.length === 0) outcome.refuse(name, "The archive holds no files.");
+  for (const entry of entries) if (entry.error) outcome.refuse(`${name}: ${entry.name}`, entry.error.detail);
+  if (upload.isArchive) outcome.takeStacks(answer, name);
 }
 
-function advance() {
-  while (sending < atOnce) {
-    const upload = waiting.shift();
-    if (!upload) break;
-    sending++;
-    send(upload).finally(() => {
-      sending--;
-      advance();
-    });
+async function sendWaiting() {
+  for (let upload; (upload = waiting.shift()); ) {
+    const { name, outcome } = upload;
+    await send(upload).catch((error) => outcome.refuse(name, messageOf(error)));
+    tally.left--;
+    count(outcome, 1);
   }
-  const left = sending + waiting.length;
-  say(summary, [`${stored.size} stored`, failed && `${failed} failed`, left && `${left} to go`].filter(Boolean).join(", "));
-  retry.hidden = left > 0 || repeatable.size === 0;
-  results.hidden = left > 0 || stored.size === 0;
-  if (left === 0 && failed === 0 && stored.size > 0) showResults();
 }
 
-async function showResults() {
-  const inputs = Array.from(stored, ([image, name]) => ({ image, name }));
+/** An archive's stacks came with its answer. */
+async function findStacks() {
+  const origin = "Series and products";
+  stacking = forget(stacking);
   try {
-    if (inputs.length === 1) return location.assign(`${prefix}/images/${inputs[0].image}`);
-    const job = await (await request("/v1/jobs", { method: "POST", body: JSON.stringify({ kind: "stats", inputs }) })).json();
-    location.assign(`${prefix}/jobs/${job.id}`);
+    const files = uploads
+      .filter(({ name, isArchive, outcome }) => !isArchive && (name.endsWith(".jp2") || outcome.images[0]?.container === "dicom"))
+      .map(({ name, outcome: { images, refusals } }) => ({ name, image: images[0]?.id, dicom: images[0]?.container === "dicom", refusal: refusals[0] }));
+    const xml = sideFiles.filter(({ name }) => productXML.test(name)).map(async ({ name, file }) => ({ name, metadata: await file.text() }));
+    const body = [...files, ...(await Promise.all(xml))];
+    if (body.length > 1) stacking.takeStacks(await (await request(`/upload/stacks?${leniency}`, { method: "POST", body: JSON.stringify(body) })).json(), origin);
   } catch (error) {
-    say(find("#refusal", HTMLElement), `The files are stored, but their job did not start. ${messageOf(error)}`);
+    stacking.refuse(origin, messageOf(error));
+    stacking.repeatable = true;
   }
+  count(stacking, 1);
 }
 
-/** @param {Upload[]} uploads */
-function add(uploads) {
-  find("#uploads", HTMLElement).hidden = false;
-  // Files such as .DS_Store come with a folder, unasked.
-  for (const upload of uploads) if (!upload.name.includes("/.")) waiting.push(upload);
-  advance();
+async function drain() {
+  for (let seen = -1; waiting.length > 0 || seen < sideFiles.length; ) {
+    await Promise.all(Array.from({ length: atOnce }, sendWaiting));
+    seen = sideFiles.length;
+    await findStacks();
+  }
+  work = undefined;
+  const [{ isArchive, outcome } = { isArchive: true, outcome: stacking }] = uploads;
+  const isLoneImage = uploads.length === 1 && !isArchive && sideFiles.length === 0 && outcome.images.length === 1;
+  if (isLoneImage && !isSetUp) location.assign(`${prefix}/images/${outcome.images[0].id}`);
+}
+
+/** @param {Upload[]} list */
+function queue(list) {
+  for (const upload of list) {
+    tally.left++;
+    upload.outcome = forget(upload.outcome);
+    waiting.push(upload);
+  }
+  showTally();
+  work ??= drain();
 }
 
 function repeat() {
-  if (repeatable.size === 0) return;
-  const uploads = [...repeatable.keys()];
-  for (const row of repeatable.values()) row.element.remove();
-  failed -= uploads.length;
-  repeatable.clear();
-  add(uploads);
+  if (tally.repeatable > 0) queue(uploads.filter(({ outcome }) => outcome.repeatable));
 }
+
+/** @param {File} file */
+function takeZones(file) {
+  const transfer = new DataTransfer();
+  transfer.items.add(file);
+  find("#option-zones", HTMLInputElement).files = transfer.files;
+  new Row(file.name, file.size).end("stacked", "The zones of the job");
+  isSetUp = true;
+}
+
+onChosen((chosen) => {
+  find("#uploads", HTMLElement).hidden = false;
+  const first = uploads.length;
+  // Files such as .DS_Store come with a folder, unasked.
+  for (const { name, file, unreadable } of chosen.filter(({ name }) => !name.includes("/."))) {
+    if (!file) {
+      const outcome = new Outcome();
+      outcome.refuse(name, unreadable ?? "");
+      count(outcome, 1);
+    } else if (sideFile.test(name)) sideFiles.push({ name, file });
+    else if (/^[^/]*\.geojson$/i.test(name) && !find("#option-zones", HTMLInputElement).files?.length) takeZones(file);
+    else uploads.push({ name, file, outcome: new Outcome() });
+  }
+  queue(uploads.slice(first));
+});
+
+/** The files that had failed when the user asked for the job, and so are knowingly left out. */
+let knownRefusals = 0;
 
 /**
- * @param {FileSystemEntry} entry
- * @returns {Promise<Upload[]>}
+ * Waits for the uploads. A validation is about damaged files above all, so those that were refused go again.
+ * @param {FormData} fields
  */
-async function filesOf(entry) {
-  const name = entry.fullPath.slice(1);
-  try {
-    if (entry.isFile) return [{ name, file: await new Promise((...ends) => /** @type {FileSystemFileEntry} */ (entry).file(...ends)) }];
-    const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
-    const found = [];
-    for (;;) {
-      /** @type {FileSystemEntry[]} A reader gives a folder in parts. */
-      const part = await new Promise((...ends) => reader.readEntries(...ends));
-      if (part.length === 0) return found.flat();
-      for (const child of part) found.push(await filesOf(child));
-    }
-  } catch (error) {
-    new Row(name).fail(messageOf(error));
-    return [];
-  }
+async function gather(fields) {
+  isSetUp = true;
+  knownRefusals = tally.refused;
+  leniency = new URLSearchParams();
+  if (fields.get("kind") === "validate" || (fields.get("kind") !== "transcode" && fields.get("partial"))) leniency.set("partial", "true");
+  if (fields.get("dtype") && ["stats", "decode"].includes(String(fields.get("kind")))) leniency.set("dtype", String(fields.get("dtype")));
+  formState.textContent = "The job starts when the uploads end.";
+  await work;
+  const again = uploads.filter(({ outcome, sentWith }) => outcome.repeatable || (outcome.refusals.length > 0 && leniency.size > 0 && sentWith !== leniency.toString()));
+  if (again.length > 0 || stacking.repeatable) queue(again);
+  await work;
+  leniency = new URLSearchParams();
+  if (stacking.repeatable) throw new Error(stacking.refusals[0]); // Its files would count one by one, in other units.
+  const outcomes = [stacking, ...uploads.map(({ outcome }) => outcome)];
+  return outcomes.flatMap(({ images, stacks }) => [...images, ...stacks]).map(({ id, name }) => ({ image: id, name }));
 }
 
-for (const input of [find("#files", HTMLInputElement), find("#folder", HTMLInputElement)]) {
-  input.addEventListener("change", () => {
-    add(Array.from(input.files ?? [], (file) => ({ file, name: file.webkitRelativePath || file.name })));
-    input.value = "";
-  });
-}
-addEventListener("dragover", (event) => {
-  event.preventDefault();
-  drop.classList.add("over");
+startJobs(gather, (job) => {
+  if (tally.refused <= knownRefusals) return location.assign(pathOf(job));
+  const link = Object.assign(document.createElement("a"), { href: pathOf(job), textContent: "See the job" });
+  formState.replaceChildren(`The job has started, without the ${tally.refused} that failed above. `, link);
 });
-addEventListener("dragleave", () => drop.classList.remove("over"));
-addEventListener("drop", async (event) => {
-  event.preventDefault();
-  drop.classList.remove("over");
-  const dropped = Array.from(event.dataTransfer?.items ?? [], (item) => {
-    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    if (entry?.isDirectory) return filesOf(entry);
-    return file ? [{ file, name: file.name }] : [];
-  });
-  add((await Promise.all(dropped)).flat());
-});
-addEventListener("beforeunload", (event) => sending > 0 && event.preventDefault());
+
+form.addEventListener("input", () => (isSetUp = true));
+addEventListener("beforeunload", (event) => work && event.preventDefault());
 document.addEventListener("reconnected", repeat);
-retry.addEventListener("click", repeat);
-results.addEventListener("click", (event) => {
-  event.preventDefault();
-  showResults();
-});
+find("#retry", HTMLElement).addEventListener("click", repeat);

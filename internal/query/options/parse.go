@@ -42,7 +42,7 @@ func (s *Set) ApplyJSON(members map[string]json.RawMessage, scope Scope) error {
 			return err
 		}
 		if value := members[name]; string(value) != "null" {
-			if err := option.apply(s, option.queryText(value)); err != nil {
+			if err := option.apply(s, option.QueryText(value)); err != nil {
 				return err
 			}
 		}
@@ -59,8 +59,8 @@ func (s *Set) Apply(name, text string, scope Scope) error {
 	return option.apply(s, text)
 }
 
-// queryText spells a JSON value as a query would.
-func (o Option) queryText(value json.RawMessage) string {
+// QueryText spells a JSON value as a query would.
+func (o Option) QueryText(value json.RawMessage) string {
 	var text string
 	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
 		return text

@@ -27,7 +27,7 @@ func (c *Catalog) Image(ctx context.Context, id string) (store.Image, error) {
 }
 
 // SearchImages is the store's, with the images as this version describes them.
-func (c *Catalog) SearchImages(ctx context.Context, search, cursor string, limit int) (images []store.Image, next string, err error) {
+func (c *Catalog) SearchImages(ctx context.Context, search store.Search, cursor string, limit int) (images []store.Image, next string, err error) {
 	if images, next, err = c.store.SearchImages(ctx, search, cursor, limit); err != nil {
 		return nil, "", err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/query/options"
@@ -18,6 +19,33 @@ import (
 // ReadMembers fills in what the headers of some files say of the stacks that they may be in.
 func (c *Catalog) ReadMembers(files []stack.File, o options.Set) {
 	stack.Read(files, c.engine.Limits(), o.Partial)
+}
+
+// ReadSlices is ReadMembers for stored files. Those that have been deleted meanwhile get an Err.
+func (c *Catalog) ReadSlices(ctx context.Context, files []stack.File) error {
+	const atOnce = 128
+	for group := range slices.Chunk(files, atOnce) {
+		ids := make([]string, len(group))
+		for i, f := range group {
+			ids[i] = f.ID
+		}
+		opened, err := c.Open(ctx, ids...)
+		if err != nil {
+			return err
+		}
+		for i, id := range ids {
+			input, err := opened.Input(id)
+			group[i].Source, group[i].Err = input.Source, err
+		}
+		c.ReadMembers(group, options.Set{Partial: true})
+		opened.Release()
+		for i := range group {
+			if group[i].Source = nil; fault.IsTransient(group[i].Err) {
+				return group[i].Err
+			}
+		}
+	}
+	return nil
 }
 
 // PutStack stores a stack of images that are stored.

@@ -1,0 +1,111 @@
+package web_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/testkit/servertest"
+)
+
+// sendForm posts the form of a job, whose fields are written as a query.
+func (s site) sendForm(query string) (answer string) {
+	fields, err := url.ParseQuery(query)
+	must(s.t, err)
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for name := range fields {
+		create := form.CreateFormField
+		if name == "zones" {
+			create = func(name string) (io.Writer, error) { return form.CreateFormFile(name, "zones.geojson") }
+		}
+		part, err := create(name)
+		must(s.t, err)
+		_, err = part.Write([]byte(fields.Get(name)))
+		must(s.t, err)
+	}
+	must(s.t, form.Close())
+	_, answer = s.callWith(http.Header{"Content-Type": {form.FormDataContentType()}, "Subband-Page": {"true"}}, "POST", "/jobs", body.Bytes())
+	return answer
+}
+
+func (s site) runForm(query string) job {
+	s.t.Helper()
+	answer := s.sendForm(query)
+	if parse[job](s.t, answer).ID == "" {
+		s.t.Fatalf("%s: %s", query, answer)
+	}
+	return parse[job](s.t, s.get("/v1/jobs/"+parse[job](s.t, answer).ID+"?wait=60s"))
+}
+
+func TestTheFormOfAJob(t *testing.T) {
+	const most = 120
+	s := start(t, servertest.Config{Adjust: func(c *server.Config) { c.MaxItems = most }})
+	files, blank := map[string][]byte{}, tile(t, 0)
+	for i := range most {
+		files[fmt.Sprintf("100%%_tiles/%03d", i)] = fmt.Appendf(bytes.Clone(blank), "%d", i/2) // Each has a twin.
+	}
+	s.fetch("POST", "/v1/images", zipOf(t, files))
+	red, green := s.store("100 x tiles", tile(t, 10)), s.store("green", tile(t, 30))
+
+	search := "kind=validate&q=" + url.QueryEscape("100%_")
+	all := s.runForm(search + "&key=1")
+	equal(t, "the files of more than a page", all.Total, most)
+	equal(t, "the job of the same form", s.runForm(search+"&key=1").ID, all.ID)
+	if s.runForm(search+"&key=2").ID == all.ID || s.runForm(search+"&key=1&backend=cpu").ID == all.ID {
+		t.Error("another form, or a changed one, starts no job")
+	}
+	equal(t, "a search by id", s.names(s.runForm("kind=stats&q="+red[:8])), "100 x tiles")
+
+	for query, want := range map[string]string{
+		"kind=stats&q=":                                   "at most 120 files",
+		"kind=stats&q=nothing":                            "no file to run the job on",
+		"kind=stats":                                      "no file to run the job on",
+		"kind=stats&picks=[":                              "reload the page",
+		"kind=other&q=green":                              "choose a kind",
+		"kind=stats&job=none":                             "under Jobs",
+		"kind=stats&q=green&mask=b1+100":                  "mask",
+		"kind=stats&q=green&zones=":                       "zones",
+		"kind=stats&q=green&zones={":                      "zones",
+		"kind=stats&q=green&rescale=true&scale=2":         "“Units: the file’s own”",
+		"kind=stats&mask=" + strings.Repeat("b", 200_000): "shorten",
+	} {
+		if answer := s.sendForm(query); !strings.Contains(answer, want) || !strings.Contains(answer, `"detail"`) || forProgramsOnly.MatchString(answer) {
+			t.Errorf("%.80s gives %s", query, answer)
+		}
+	}
+
+	// A program's job runs again with all that its inputs had of their own.
+	program := s.finished(`{"kind": "stats", "options": {"nodata": 0, "zones": [[0,0,2,2]]}, "inputs": [{"image": %q, "name": "own", "nodata": null, "scale": 2},
+		{"images": {"r": %[1]q, "g": {"image": %q, "offset": 5}}, "expression": "g-r", "zones": [[0,1,1,1]]}, {"image": %[2]q, "zones": null}]}`, red, green)
+	sums := func(j job) (list string) {
+		for _, item := range parse[struct{ Items []struct{ Result result } }](t, s.get("/v1/jobs/"+j.ID+"/items")).Items {
+			list += fmt.Sprint(item.Result.Bands[0]["sum"], "/", item.Result.Bands[0]["count"], " ")
+		}
+		return list
+	}
+	equal(t, "the sums", sums(program), "40/4 25/1 7200/240 ")
+	again := s.runForm("kind=stats&nodata=0&keep_zones=true&job=" + program.ID)
+	equal(t, "the sums again", sums(again)+s.names(again), sums(program)+s.names(program))
+	equal(t, "the sums with changes", sums(s.runForm("kind=stats&job="+program.ID)), "4800/256 25/1 7200/256 ")
+	if page := s.get("/jobs/" + program.ID); !strings.Contains(page, "No-data value: the default") || !strings.Contains(page, "Band maths: g-r") {
+		t.Errorf("the page lacks the items' own options: %s", page)
+	}
+	if answer := s.sendForm("kind=validate&job=" + program.ID); !strings.Contains(answer, "combine several images") {
+		t.Error(answer)
+	}
+
+	// So does a single request's.
+	single := parse[struct{ Job string }](t, s.fetch("POST", "/v1/stats?name=one&nodata=0&bands=b1", tile(t, 10))).Job
+	equal(t, "its options", string(parse[job](t, s.get("/v1/jobs/"+single)).Options), `{"bands":["b1"],"nodata":0}`)
+	if page := s.get("/jobs/new?job=" + single); !strings.Contains(page, `name="nodata" value="0"`) || !strings.Contains(page, `name="bands" value="b1"`) {
+		t.Errorf("the form lacks its options: %s", page)
+	}
+	equal(t, "its sum without them", sums(s.runForm("kind=stats&job="+single)), "2400/256 ")
+}
