@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -222,6 +223,34 @@ func TestPingWritesToABucketOnlyAfterAWriteHasFailed(t *testing.T) {
 	readOnly.Store(false)
 	if must(t, errors.Join(s.Ping(t.Context()), s.Ping(t.Context()))); writes.Load() != 2 {
 		t.Errorf("recovering made %d writes, want 1", writes.Load()-1)
+	}
+}
+
+func TestASmallBlobInABucketTakesOneRequest(t *testing.T) {
+	var gets atomic.Int32
+	data := make([]byte, pieceBytes)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) == "small" {
+			gets.Add(1)
+			w.Header().Set("ETag", `"1"`)
+			http.ServeContent(w, r, "", time.Unix(1, 0), bytes.NewReader(data))
+		} else if r.Method == http.MethodGet {
+			_, _ = io.WriteString(w, "<ListBucketResult></ListBucketResult>")
+		}
+	}))
+	defer server.Close()
+	location, err := bucket.Parse("s3://key:secret@blobs/team?endpoint="+server.URL, func(string) string { return "" })
+	must(t, err)
+	s, err := OpenBucket(t.Context(), location, t.TempDir(), remote.NewCache(16<<20))
+	must(t, err)
+	defer func() { must(t, s.Close()) }()
+	src := read(t, s, "small", s.StageBytes(data))
+	for _, offset := range []int64{0, pieceBytes - 9, pieceBytes / 2} {
+		_, err := src.ReadAt(make([]byte, 9), offset)
+		must(t, err)
+	}
+	if n := gets.Load(); n != 1 {
+		t.Errorf("three reads made %d requests", n)
 	}
 }
 

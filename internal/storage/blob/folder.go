@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -39,8 +38,7 @@ func (d *folder) open(_ context.Context, key string, size int64) *source.Source 
 
 func openFile(path string, size int64) *source.Source {
 	return source.FromFile(size, func() (*os.File, error) {
-		// The flag means nothing for a plain file, but saves Go four calls to set it and clear it again.
-		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
