@@ -131,8 +131,15 @@ func TestARunThatRepeatsSomeItemsPoolsOnlyTheRest(t *testing.T) {
 	image := h.put("a")
 	id := h.job(image, image, image)
 	for i, outcomes := range [][]store.Outcome{{flat(1, image, 1, 5)}, {flat(2, image, 1, 20), flat(1, image, 1, 5), flat(0, image, 1, 100)}} {
+		var before string
+		h.must(h.Pool().QueryRow(t.Context(), "SELECT pg_current_wal_insert_lsn()::text").Scan(&before))
 		recorded, err := h.Record(t.Context(), id, outcomes)
 		h.must(err)
+		var flushed bool
+		h.must(h.Pool().QueryRow(t.Context(), "SELECT pg_current_wal_flush_lsn() > $1::text::pg_lsn", before).Scan(&flushed))
+		if !flushed {
+			t.Errorf("run %d is not on disk", i)
+		}
 		if len(recorded.Outcomes) != 1+i || recorded.Last != (i == 1) {
 			t.Errorf("run %d recorded %+v", i, recorded)
 		}
