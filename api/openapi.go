@@ -16,7 +16,8 @@ import (
 
 const introduction = "Subband decodes JPEG 2000 and HTJ2K, and answers questions about the pixels. A file is recognised by its bytes, " +
 	"never by its name or `Content-Type`. An option has one name as a query parameter, where commas separate a list, and as a JSON key. " +
-	"A server that was started with `--token` wants the header `Authorization: Bearer TOKEN`."
+	"A server that was started with `--token` wants the header `Authorization: Bearer TOKEN`. " +
+	"In the examples, `IMAGE` stands for an image's id, and `JOB` for a job's."
 
 // reference builds the OpenAPI document. Its routes, options and bodies come from the tables and types that serve them.
 func (s *server) reference() (*openapi.Document, error) {
@@ -64,26 +65,45 @@ func complete(o openapi.Operation, takes func(options.Option) bool) *openapi.Ope
 	o.Method = cmp.Or(o.Method, http.MethodGet)
 	var inPath []openapi.Parameter
 	o.Example.Path = pathParameter.ReplaceAllStringFunc(o.Path, func(placeholder string) string {
-		p := pathParameters[placeholder]
+		p, id := pathParameters[placeholder], "IMAGE"
 		if placeholder == "{id}" && strings.HasPrefix(o.Path, "/v1/jobs") {
-			p = jobID
+			p, id = jobID, "JOB"
 		}
 		p.Name, p.In, p.Required, p.Schema = strings.Trim(placeholder, "{}"), "path", true, cmp.Or(p.Schema, text())
 		inPath = append(inPath, p)
 		if p.Name == "id" {
-			return "ID"
+			return id
 		}
 		return fmt.Sprint(p.Example)
 	})
 	o.Parameters = append(inPath, o.Parameters...)
 	for _, option := range options.Table {
-		if takes(option) {
-			o.Parameters = append(o.Parameters, queryParameter(option))
+		if takes(option) && isOfUse(option, o.Path) {
+			o.Parameters = append(o.Parameters, queryParameter(narrow(option, o.Path)))
 		}
 	}
 	o.Responses["default"] = openapi.Response{Description: "An error. With 429 and 503, `Retry-After` says when to try again.",
 		Content: openapi.Content{"application/problem+json": {Schema: openapi.Ref("Problem"), Example: example("problem")}}}
 	return &o
+}
+
+// isOfUse is false for an option that a route accepts, as all that take a file do, but has no use for.
+func isOfUse(o options.Option, path string) bool { return o.Name != "dtype" || path != "/v1/transcode" }
+
+// narrow describes an option of which a route takes only some values.
+func narrow(o options.Option, path string) options.Option {
+	switch isIIIF := strings.HasPrefix(path, iiifPrefix); {
+	case o.Name == "bands" && isIIIF:
+		o.Meaning, o.Example = "One band for grey, or three for red, green and blue: counted from 1, or a product's by name.", "3,2,1"
+	case o.Name == "color" && isIIIF:
+		o.Meaning, o.Example = "What the first three components hold, where the file does not say or says wrongly.", "ycbcr"
+		o.Choices = []string{"auto", "rgb", "ycbcr"}
+	case o.Name == "backend" && path == "/v1/transcode":
+		o.Meaning, o.Example, o.Choices = "Transcoding runs on the CPU.", "cpu", []string{"auto", "cpu"}
+	case o.Name == "cursor" && path == "/v1/jobs":
+		o.Example = "01a2aca0-4ed0-71a5-aa57-8a96b5295528"
+	}
+	return o
 }
 
 func queryParameter(o options.Option) openapi.Parameter {

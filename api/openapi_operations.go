@@ -16,7 +16,7 @@ var tags = []openapi.Tag{
 	{Name: "Questions", Description: "Statistics and pixels, of a file in the request or of a stored one."},
 	{Name: "Images", Description: "Stored files, each known by its SHA-256."},
 	{Name: "Jobs", Description: "Many inputs at once. A job outlives its request, and a restart."},
-	{Name: "IIIF", Description: "IIIF Image API 3, for viewers. Its options may also follow the id, as in `ID;bands=3,2,1`."},
+	{Name: "IIIF", Description: "IIIF Image API 3, for viewers. Its options may also follow the id, as in `IMAGE;bands=3,2,1`."},
 	{Name: "Service", Description: "The state of the node that answers."},
 }
 
@@ -141,14 +141,14 @@ func operations() map[string]openapi.Operation {
 
 func questionOperations() map[string]openapi.Operation {
 	const kept = "The file and a finished job are kept, unless `store=false`. A DICOM file is kept only with `store=true`."
-	const patches = `{"inputs": [{"image": "ID", "region": [0, 0, 64, 64]}, {"image": "ID", "region": [-8, 32, 64, 64]}], "options": {"pad": true}}`
-	statistics := func() responses {
-		return responses{"200": withHeaders(named("The statistics.", "Result"), map[string]string{"Subband-Job": "The job, if one was kept."})}
+	const patches = `{"inputs": [{"image": "IMAGE", "region": [0, 0, 64, 64]}, {"image": "IMAGE", "region": [-8, 32, 64, 64]}], "options": {"pad": true}}`
+	statistics := func(body string) responses {
+		return responses{"200": withHeaders(jsonResponse("The statistics.", openapi.Ref("Result"), example(body)), map[string]string{"Subband-Job": "The job, if one was kept."})}
 	}
 	return map[string]openapi.Operation{
 		"POST /v1/stats": {ID: "statsOfFile", Summary: "Statistics of a file", Description: kept,
 			RequestBody: fileBody("The file, plain or in a form. A form may hold `zones` too."),
-			Responses:   statistics(), Example: call("nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
+			Responses:   statistics("Result"), Example: call("bands=1&nodata=0&percentiles=2,50,98", "--data-binary", "@scene.jp2")},
 		"POST /v1/decode": {ID: "pixelsOfFile", Summary: "Pixels of a file", Description: kept, RequestBody: fileBody("The file, plain or in a form."),
 			Responses: pixelsResponse(), Example: call("format=npy", "--data-binary", "@scene.jp2", "-o", "scene.npy")},
 		"POST /v1/pixels": {ID: "pixelsOfImages", Summary: "Pixels of many stored images or regions, as one array",
@@ -163,7 +163,7 @@ func questionOperations() map[string]openapi.Operation {
 			RequestBody: fileBody("A JP2 file or a bare codestream, plain or in a form."),
 			Responses:   transcodedResponse(), Example: call("container=jph", "--data-binary", "@scene.jp2", "-o", "scene.jph")},
 		"GET /v1/images/{id}/stats": {ID: "statsOfImage", Summary: "Statistics of a stored image", Description: "The result is kept as a finished job.",
-			Responses: statistics(), Example: call("expression=(b2-b1)/(b2%2Bb1)&region=0,0,512,512")},
+			Responses: statistics("expression"), Example: call("expression=(b2-b1)/(b2%2Bb1)&region=0,0,512,512")},
 		"GET /v1/images/{id}/pixels": {ID: "pixelsOfImage", Summary: "Pixels of a stored image",
 			Responses: pixelsResponse(), Example: call("format=png&window=auto&reduce=1", "-o", "view.png")},
 	}
@@ -174,7 +174,8 @@ func imageOperations() map[string]openapi.Operation {
 	several.Properties["stacks"], several.Properties["warnings"] = openapi.ListOf(openapi.Ref("Image")), openapi.ListOf(openapi.Ref("Warning"))
 	stored := &openapi.Schema{OneOf: []*openapi.Schema{openapi.Ref("Image"), several}}
 	body := fileBody("A file, a tar or zip archive, or a form with any of those. Or a `path` below one of the server's `--import-root`s, to copy or to `link`.")
-	imported := optionsObject("", options.Upload|options.Import, map[string]*openapi.Schema{"path": text()})
+	imported := optionsObject("", options.Upload|options.Import, map[string]*openapi.Schema{
+		"path": {Type: "string", Description: "A file, a folder or a URL."}})
 	imported.Required = []string{"path"}
 	body.Content["application/json"] = openapi.Media{Schema: imported, Example: json.RawMessage(`{"path":"scenes/2024"}`)}
 	return map[string]openapi.Operation{
@@ -195,7 +196,7 @@ func imageOperations() map[string]openapi.Operation {
 }
 
 func jobOperations() map[string]openapi.Operation {
-	const request = `{"kind": "stats", "inputs": [{"image": "ID"}], "options": {"nodata": 0}}`
+	const request = `{"kind": "stats", "inputs": [{"image": "IMAGE"}], "options": {"bands": [1], "nodata": 0}}`
 	items := paged("The items, in order.", "items", "Item")
 	items.Content["application/x-ndjson"], items.Content["text/csv"] = openapi.Media{}, openapi.Media{}
 	return map[string]openapi.Operation{
@@ -204,17 +205,17 @@ func jobOperations() map[string]openapi.Operation {
 				Description: "A repeat of the request with this key gives the first job again."}},
 			RequestBody: &openapi.RequestBody{Description: "The job.", Required: true,
 				Content: openapi.Content{"application/json": {Schema: openapi.Ref("JobRequest"), Example: json.RawMessage(request)}}},
-			Responses: responses{"202": withHeaders(named("The job is stored.", "Job"), map[string]string{"Location": "The job's path."})},
+			Responses: responses{"202": withHeaders(jsonResponse("The job is stored, and runs when its turn comes.", openapi.Ref("Job"), example("newJob")), map[string]string{"Location": "The job's path."})},
 			Example:   call("", "-H", "Content-Type: application/json", "-d", request)},
 		"GET /v1/jobs": {ID: "listJobs", Summary: "List the jobs",
-			Responses: responses{"200": paged("A page, the newest first.", "jobs", "Job")}, Example: call("state=running")},
+			Responses: responses{"200": paged("A page, the newest first.", "jobs", "Job")}, Example: call("state=succeeded")},
 		"GET /v1/jobs/{id}": {ID: "getJob", Summary: "Read a job, or wait for it", Responses: responses{"200": named("The job.", "Job")}, Example: call("wait=30s")},
 		"GET /v1/jobs/{id}/events": {ID: "watchJob", Summary: "Watch a job", Example: call("", "-N"),
 			Responses: responses{"200": {Description: "Server-sent events until it ends. The data of each is the whole job.", Content: openapi.Content{"text/event-stream": {}}}}},
 		"DELETE /v1/jobs/{id}": {ID: "deleteJob", Summary: "Delete a job", Description: "Its items and outputs go too, and its images stay. A running job stops.",
 			Responses: responses{"204": {Description: "It is gone."}}, Example: call("", "-X", "DELETE")},
 		"POST /v1/jobs/{id}/cancel": {ID: "cancelJob", Summary: "Cancel a job", Description: "It keeps the outcomes that it has. A finished job stays as it is.",
-			Responses: responses{"200": named("The job.", "Job")}, Example: call("", "-X", "POST")},
+			Responses: responses{"200": jsonResponse("The job.", openapi.Ref("Job"), example("cancelledJob"))}, Example: call("", "-X", "POST")},
 		"GET /v1/jobs/{id}/outputs": {ID: "outputsOfJob", Summary: "Fetch all of a job's outputs", Example: call("", "-o", "outputs.tar"),
 			Description: "For a finished `decode` or `transcode` job. Each entry has its item's name, with the output's extension.",
 			Responses: responses{"200": withHeaders(openapi.Response{Description: "A tar archive.", Content: openapi.Content{"application/x-tar": {}}},

@@ -22,18 +22,16 @@ func bodySchemas() (map[string]*openapi.Schema, error) {
 	r := openapi.NewRegistry()
 	openapi.Override[time.Time](r, &openapi.Schema{Type: "string", Format: "date-time"})
 	openapi.Override[json.RawMessage](r, &openapi.Schema{Description: "Any JSON."})
+	openapi.Override[raster.Decimal](r, &openapi.Schema{Types: []string{"number", "string"}, Pattern: "^(NaN|-?Infinity|none)$"})
 	openapi.Override[fault.Code](r, &openapi.Schema{Type: "string", Enum: choices(slices.Sorted(maps.Keys(statuses)))})
-	openapi.Define[problem](r, "Problem", "An error, as in RFC 9457.", openapi.Fields{
-		"code": "For programs to act on.", "detail": "The cause, and the way out."})
-	openapi.Define[fault.Warning](r, "Warning", "Something that did not stop the work, but may matter.", nil)
+	openapi.Define[problem](r, "Problem", "An error, as in RFC 9457.", problemFields)
+	openapi.Define[fault.Warning](r, "Warning", "Something that did not stop the work, but may matter.", warningFields)
+	defineImages(r) // An image has the fields of Coding as its own, so it comes before that has a name.
 	defineResults(r)
-	defineImages(r)
 	defineJobs(r)
-	openapi.Define[engine.Device](r, "Device", "A place where work runs. Counters run from the node's start, and sizes are in bytes.", openapi.Fields{
-		"kind": "`gpu`, `software` or `cpu`.", "health": "`idle` until it is opened, then `ok` or `failed`.",
-		"cache": "Of prepared executions.", "largest": "The images that take the most of the cache.", "stages": "Time by stage, summed over workers."})
-	openapi.Define[iiif.Info](r, "IIIFInfo", "Image information, as in IIIF Image API 3.", nil)
-	openapi.Define[view.Shown](r, "IIIFView", "How the pictures of an identifier are made.", openapi.Fields{"window": "The values shown as black and white."})
+	openapi.Define[engine.Device](r, "Device", "A place where work runs. Counters run from the node's start, and sizes are in bytes.", deviceFields)
+	openapi.Define[iiif.Info](r, "IIIFInfo", "Image information, as in IIIF Image API 3.", iiifInfoFields)
+	openapi.Define[view.Shown](r, "IIIFView", "How the pictures of an identifier are made.", iiifViewFields)
 	return r.Schemas()
 }
 
@@ -41,54 +39,41 @@ func defineResults(r *openapi.Registry) {
 	r.Name("Number", &openapi.Schema{Types: []string{"number", "string", "null"}, Pattern: "^-?Infinity$",
 		Description: "A number with all its digits, the string `Infinity` or `-Infinity`, or null where it is undefined."})
 	openapi.Override[analysis.Number](r, openapi.Ref("Number"))
-	openapi.Override[raster.Decimal](r, &openapi.Schema{Types: []string{"number", "string"}, Pattern: "^(NaN|-?Infinity|none)$"})
 	openapi.Override[analysis.Histogram](r, &openapi.Schema{Type: "array", Items: openapi.ListOf(openapi.Ref("Number")), MinItems: new(2), MaxItems: new(2)})
-	openapi.Define[analysis.Band](r, "Band", "The statistics of a band or an expression. Each percentile asked for adds a field, such as `percentile_2`.", openapi.Fields{
-		"count": "The pixels that were counted.", "masked_pixels": "Those that were left out.",
-		"sum_exact": "The sum of whole numbers as text, for readers that would round it.",
-		"histogram": "`[counts, edges]`, or with `categorical` `[counts, values]`.",
-	}).PatternProperties = map[string]*openapi.Schema{"^percentile_": openapi.Ref("Number")}
-	openapi.Define[analysis.Zone](r, "Zone", "A cell of the `grid`, or an entry of the `zones`.", openapi.Fields{"region": "x, y, width and height, unless it is a polygon."})
-	openapi.Define[engine.Validation](r, "Validation", "The verdict on a file, all of which was parsed and decoded.", openapi.Fields{
-		"coding": "The coding parameters, as in an image.", "sha256": "Of the samples, unless some are lost."})
-	openapi.Define[report.Result](r, "Result", "The answer to one question about one image.", openapi.Fields{
-		"job": "The job that keeps this result, or null.", "region": "x, y, width and height at full resolution, as cropped.",
-		"frame": "The first frame that was read.", "frames": "How many were.", "applied": "The options that shaped the statistics, with their defaults.",
-		"pixels": "Describes a decode's output.", "backend": "Where the work ran. `cache` is `hit`, `miss` or `bypass`."})
+	openapi.Define[analysis.Band](r, "Band", "The statistics of a band or an expression. Each percentile asked for adds a field, such as `percentile_2`.", bandFields).PatternProperties = map[string]*openapi.Schema{"^percentile_": openapi.Ref("Number")}
+	openapi.Define[analysis.Zone](r, "Zone", "A cell of the `grid`, or an entry of the `zones`.", zoneFields)
+	openapi.Define[container.Info](r, "Coding", "What a file's headers say.", headerFields)
+	openapi.Define[engine.Validation](r, "Validation", "The verdict on a file, all of which was parsed and decoded.", validationFields)
+	applied := openapi.Define[report.Result](r, "Result", "The answer to one question about one image.", resultFields).Properties["applied"]
+	for _, o := range options.Table {
+		if property := applied.Properties[o.Name]; property != nil && o.Scope&options.Stats != 0 {
+			property.Description = "As the option."
+		}
+	}
 }
 
 func defineImages(r *openapi.Registry) {
+	fields := maps.Clone(headerFields)
+	maps.Copy(fields, imageRowFields)
 	openapi.Define[struct {
 		imageRow
 		container.Info
-	}](r, "Image", "A stored file, and what its headers say.", openapi.Fields{
-		"id": "The file's SHA-256. For a linked file, a hash of its place and version.", "name": "The latest that it was given.",
-		"names": "All that it was given, the latest last.", "link": "Where a linked file lies.",
-		"more_names": "Set where `names` has only the latest 20. `GET /v1/images/{id}` has them all.",
-		"coder":      "`classic`, `ht` or `mixed`; `none` for what is not JPEG 2000.",
-		"components": "As they are stored.", "bands": "How many there are with `color=auto`.", "levels": "The highest `reduce`.",
-		"members": "The ids of a stack's images: by frame, or by band and resolution.", "band_names": "Of a product.",
-		"transform": "From pixels to the `crs`, in GDAL's order.", "pyramid": "The levels of a slide or a TIFF file."})
-	openapi.Define[refusedFile](r, "RefusedFile", "One of several files, which was not stored.", nil)
+	}](r, "Image", "A stored file, and what its headers say.", fields)
+	openapi.Define[refusedFile](r, "RefusedFile", "One of several files, which was not stored.", openapi.Fields{"name": "As it was sent.", "error": "Why."})
 }
 
 func defineJobs(r *openapi.Registry) {
-	kind := &openapi.Schema{Type: "string", Enum: choices(kindNames())}
-	openapi.Define[pooled](r, "Pooled", "The pixels of all the items that succeeded, as one population.", openapi.Fields{
-		"left_out": "The items that are not in it.", "complete": "Whether it is final, and the job was not cancelled.",
-	}).Properties["bands"] = openapi.ListOf(openapi.Ref("Band"))
+	kinds := choices(kindNames())
+	bands := openapi.Define[pooled](r, "Pooled", "The pixels of all the items that succeeded, as one population.", pooledFields).Properties["bands"]
+	bands.Type, bands.Items = "array", openapi.Ref("Band")
 	openapi.Override[object](r, openapi.Ref("Options"))
-	openapi.Define[jobBody](r, "Job", "A list of items of one kind.", openapi.Fields{
-		"state": "`queued`, `running`, `succeeded`, `failed` or `cancelled`. A job that ran all its items has succeeded, unless every one failed.",
-		"done":  "The items that succeeded.", "failed": "Those that did not.", "invalid": "Of a `validate` job: the items that succeeded, and whose file is not valid.",
-	}).Properties["kind"] = kind.CloneSchemas()
-	openapi.Define[itemBody](r, "Item", "An input of a job, and what came of it.", openapi.Fields{
-		"state": "`queued`, `succeeded`, `failed` or `cancelled`.",
-	}).Properties["result"] = openapi.Ref("Result")
+	openapi.Define[jobBody](r, "Job", "A list of items of one kind.", jobFields).Properties["kind"].Enum = kinds
+	openapi.Define[itemBody](r, "Item", "An input of a job, and what came of it.", itemFields).Properties["result"].Ref = openapi.Ref("Result").Ref
 
 	const asking = options.Stats | options.Pixels | options.Validate | options.Transcode
 	r.Name("Options", optionsObject("The options of a job's kind: those of the route of that name, such as `/v1/stats` for `stats`.", asking, nil))
-	named := optionsObject("One of an input's several images, with options of its own.", options.NamedImage, map[string]*openapi.Schema{"image": text()})
+	named := optionsObject("One of an input's several images, with options of its own.", options.NamedImage, map[string]*openapi.Schema{
+		"image": {Type: "string", Description: "An image's id."}})
 	named.Required = []string{"image"}
 	r.Name("NamedImage", named)
 	input := optionsObject("An `image` or several `images`, with any of the Options, which override the job's.", options.Input, map[string]*openapi.Schema{
@@ -100,8 +85,12 @@ func defineJobs(r *openapi.Registry) {
 	r.Name("Input", input)
 	r.Name("PixelsRequest", &openapi.Schema{Type: "object", Description: "The entries of an array.", Required: []string{"inputs"}, PropertyOrder: []string{"inputs", "options"},
 		Properties: map[string]*openapi.Schema{"inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}})
-	r.Name("JobRequest", &openapi.Schema{Type: "object", Description: "A job to run.", Required: []string{"kind", "inputs"}, PropertyOrder: []string{"kind", "inputs", "options"},
-		Properties: map[string]*openapi.Schema{"kind": kind, "inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}})
+	job := &openapi.Schema{Type: "object", Description: "A job to run.", Required: []string{"kind", "inputs"}, PropertyOrder: []string{"kind", "inputs", "options"},
+		Properties: map[string]*openapi.Schema{"kind": {Type: "string", Enum: kinds}, "inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}}
+	r.Name("JobRequest", r.Explain(job, jobRequestFields))
+	pixels := &openapi.Schema{Type: "object", Description: "The entries of an array.", Required: []string{"inputs"}, PropertyOrder: []string{"inputs", "options"},
+		Properties: map[string]*openapi.Schema{"inputs": openapi.ListOf(openapi.Ref("Input")), "options": openapi.Ref("Options")}}
+	r.Name("PixelsRequest", r.Explain(pixels, openapi.Fields{"inputs": "One for each entry, in order.", "options": jobRequestFields["options"]}))
 }
 
 // listSchema is an object that holds one list.

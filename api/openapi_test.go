@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/subband-dev/subband/internal/query/options"
+	"github.com/subband-dev/subband/internal/server/openapi"
 )
 
 func loadReference(t *testing.T) *openapi3.T {
@@ -83,7 +85,7 @@ func TestReferenceHasEveryOption(t *testing.T) {
 		found := false
 		for _, route := range routes {
 			p := document.Paths.Value(route.pattern).GetOperation(route.method).Parameters.GetByInAndName("query", option.Name)
-			if option.Scope&route.scope == 0 {
+			if option.Scope&route.scope == 0 || !isOfUse(option, route.pattern) {
 				continue
 			}
 			if found = true; p == nil || p.Example == nil || strings.TrimSpace(p.Description) == "" {
@@ -101,5 +103,24 @@ func TestReferenceHasEveryOption(t *testing.T) {
 		if !found {
 			t.Errorf("%s is nowhere in the reference", option.Name)
 		}
+	}
+}
+
+func TestReferenceGivesEveryFieldAMeaning(t *testing.T) {
+	schemas, err := bodySchemas()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var check func(s *openapi.Schema, path string)
+	check = func(s *openapi.Schema, path string) {
+		for name, property := range cmp.Or(s.Items, s).Properties {
+			if property.Description == "" {
+				t.Errorf("%s.%s has no meaning: add one to openapi_fields.go", path, name)
+			}
+			check(property, path+"."+name)
+		}
+	}
+	for name, s := range schemas {
+		check(s, name)
 	}
 }

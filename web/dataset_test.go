@@ -73,7 +73,7 @@ func (b *tab) pick(selector, value string) {
 	b.await(`$(args[0])?.checkVisibility() && ($(args[0]).value = args[1]) == $(args[0]).value && $(args[0]).dispatchEvent(new Event("input", {bubbles: true}))`, selector, value)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)

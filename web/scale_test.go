@@ -10,8 +10,8 @@ import (
 	"github.com/subband-dev/subband/store"
 )
 
-// BenchmarkPages fetches each page with 100,000 images and 100,000 jobs stored, a job of 100,000 items, and
-// a full history of four nodes. The rows are copies of real ones. What is looked for comes last, or not at all.
+// BenchmarkPages fetches each page with 100,000 images (the newer half in 100 stacks) and 100,000 jobs stored, a job of 100,000 items,
+// and a full history of four nodes. The rows are copies of real ones. What is looked for comes last, or not at all.
 func BenchmarkPages(b *testing.B) {
 	const rows = 100_000
 	database := postgrestest.Database(b)
@@ -25,6 +25,8 @@ func BenchmarkPages(b *testing.B) {
 	execute := func(sql string, args ...any) { postgrestest.Exec(b, database, sql, args...) }
 	execute(`INSERT INTO images (id, name, bytes, info) SELECT encode(sha256(n::text::bytea), 'hex'), 'S2A_MSIL2A_20240612/T32TQM_' || n || '_B04_10m.jp2', bytes, info
 		FROM images, generate_series(1, $1) n`, rows)
+	execute(`INSERT INTO stack_members (stack, number, member) SELECT encode(sha256((n / 500 * 500 + 500)::text::bytea), 'hex'), n % 500, encode(sha256(n::text::bytea), 'hex')
+		FROM generate_series($1 / 2, $1) n WHERE n % 500 > 0`, rows)
 	execute("INSERT INTO image_names (image, name, folded) SELECT id, name, lower(name) FROM images ON CONFLICT DO NOTHING")
 	execute(`INSERT INTO jobs (id, kind, state, total, done, pooled, started_at, finished_at)
 		SELECT ('ffffffff' || lpad(n::text, 24, '0'))::uuid, kind, state, 1, 1, pooled, started_at, finished_at FROM jobs, generate_series(1, $1) n`, rows)
@@ -44,6 +46,8 @@ func BenchmarkPages(b *testing.B) {
 		{"search-oldest", "/images?q=first"}, {"search-nothing", "/images?q=s2a+b04+nothing_at_all"}, {"search-accents", "/images?q=%C3%A9t%C3%A9"},
 		{"image", "/images/" + image}, {"jobs", "/jobs"}, {"jobs-succeeded", "/jobs?state=succeeded"}, {"jobs-failed", "/jobs?state=failed"},
 		{"job", "/jobs/" + large}, {"job-last", "/jobs/" + large + "?cursor=r99950"}, {"docs", "/docs"},
+		{"gallery-files", "/images?files=true"}, {"new-job-all", "/jobs/new"}, {"new-job-search", "/jobs/new?q=b04"},
+		{"new-job-files", "/jobs/new?files=true"}, {"new-job-again", "/jobs/new?job=" + large},
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			var slowest time.Duration
@@ -53,6 +57,19 @@ func BenchmarkPages(b *testing.B) {
 				slowest = max(slowest, time.Since(began))
 			}
 			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+		})
+	}
+
+	// The jobs are never run, and their rows stay, so this comes last.
+	execute(`CREATE FUNCTION postpone() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.scheduled_at = now() + ''1 day''; RETURN NEW; END';
+		CREATE TRIGGER postpone BEFORE INSERT ON river_job FOR EACH ROW EXECUTE FUNCTION postpone()`)
+	for _, kind := range []string{"stats", "validate"} {
+		b.Run("start-"+kind, func(b *testing.B) {
+			for b.Loop() {
+				started := parse[job](b, site{t: b, url: s.url}.sendForm("q=b04&kind="+kind+"&key="+store.NewJobID()))
+				b.ReportMetric(float64(started.Total), "items")
+				site{t: b, url: s.url}.fetch("POST", "/v1/jobs/"+started.ID+"/cancel", nil)
+			}
 		})
 	}
 }

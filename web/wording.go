@@ -52,6 +52,7 @@ var captions = map[string]caption{
 	"mask":        {label: "Keep pixels where"},
 	"method":      {label: "Percentile method"},
 	"nodata":      {label: "No-data value", hint: "A stored value to leave out, in place of the file’s own. `none` counts every pixel."},
+	"pad":         {label: "Region past the border", values: map[string]string{"true": "keeps its size"}},
 	"partial":     {label: "Cut-short files", values: map[string]string{"true": "take what they hold"}, hint: "Each such file gets a warning."},
 	"percentiles": {hint: "Exact ones, from 0 to 100, between commas."},
 	"profile":     {label: "House profile", hint: "The coding parameters that each file must have, as JSON."},

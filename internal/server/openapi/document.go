@@ -87,7 +87,7 @@ type Operation struct {
 	Example Call `json:"-"`
 }
 
-// Call is an example of an operation, in curl's terms. Its path may hold ID and JOB.
+// Call is an example of an operation, in curl's terms. Its path may hold IMAGE and JOB.
 type Call struct {
 	Path      string
 	Query     url.Values

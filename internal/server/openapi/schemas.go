@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -42,7 +43,7 @@ func (r *Registry) Name(name string, s *Schema) { r.named[name] = s }
 // Override gives the schema of a type that marshals itself.
 func Override[T any](r *Registry, s *Schema) { r.byType[reflect.TypeFor[T]()] = s }
 
-// Fields describes the properties of an object, by their names in JSON.
+// Fields describes the properties of an object, by their names in JSON. Those of an object inside it, or of a list's, follow a dot.
 type Fields map[string]string
 
 // Define names the schema of a type, which later ones then refer to, and returns it for amending.
@@ -53,15 +54,26 @@ func Define[T any](r *Registry, name, description string, fields Fields) *Schema
 	}
 	loosen(s)
 	s.Description = description
-	for field, text := range fields {
-		if s.Properties[field] == nil {
-			r.err = errors.Join(r.err, fmt.Errorf("the schema %s has no field %s", name, field))
+	r.Name(name, r.Explain(s, fields))
+	Override[T](r, Ref(name))
+	return s
+}
+
+// Explain gives the properties of a schema their descriptions, and returns it.
+func (r *Registry) Explain(s *Schema, fields Fields) *Schema {
+	for path, text := range fields {
+		property := s
+		for name := range strings.SplitSeq(path, ".") {
+			if property != nil {
+				property = cmp.Or(property.Items, property).Properties[name]
+			}
+		}
+		if property == nil {
+			r.err = errors.Join(r.err, fmt.Errorf("the schema %q has no field %s", s.Description, path))
 			continue
 		}
-		s.Properties[field].Description = text
+		property.Description = text
 	}
-	r.Name(name, s)
-	Override[T](r, Ref(name))
 	return s
 }
 
