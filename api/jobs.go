@@ -100,8 +100,7 @@ func (s *server) startJob(w http.ResponseWriter, r *http.Request, body *blob.Sta
 }
 
 func (s *server) submit(r *http.Request, body *blob.Staged, key string) (store.Job, error) {
-	claim := valueCopies * min(body.Size, longestValue)
-	release, err := s.Memory.For(claim).ClaimUpTo(r.Context(), claim)
+	release, err := s.claimValue(r.Context(), body)
 	if err != nil {
 		return store.Job{}, err
 	}

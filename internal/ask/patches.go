@@ -17,7 +17,6 @@ import (
 	"github.com/subband-dev/subband/internal/format/export"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/parallel"
-	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/raster"
 )
 
@@ -130,7 +129,7 @@ func (l *patchList) check(t *Task) error {
 	if l.patches == nil {
 		l.shape = shape
 	} else if !slices.Equal(shape, l.shape) {
-		return unlikeShapes(shape, l.shape, &t.Options)
+		return unlikeShapes(shape, l.shape, t)
 	}
 	return nil
 }
@@ -175,13 +174,16 @@ func (l *patchList) finish(in *room) (frames []*raster.Image) {
 	return frames
 }
 
-func unlikeShapes(own, first []int, o *options.Set) error {
+func unlikeShapes(own, first []int, t *Task) error {
+	o := &t.Options
+	grid, _ := t.work.Grid()
+	coarse := grid.Rect().Size() != t.work.Selection.Region.Size()
 	advice := "give all the same size of region, and the same reduce, level and number of bands and frames"
 	if o.Region != nil && !o.Pad {
 		advice += "; a region that crosses the border keeps its size with pad=true"
 	}
-	if o.Region != nil && o.Reduce+o.Level > 0 {
-		advice += "; a reduced region's size depends on its place, unless its sides are multiples of the reduction"
+	if o.Region != nil && coarse {
+		advice += "; on a coarser grid a region's size depends on its place, unless its sides are whole numbers of that grid's pixels"
 	}
 	return fault.New(fault.InvalidRequest, "its shape is %s, and that of inputs[0] is %s; %s", shapeText(own), shapeText(first), advice)
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/remote"
 )
@@ -213,7 +212,7 @@ func (s *session) entries(ctx context.Context, archive input, format intake.Form
 		return true
 	}
 	err := packed.Walk(ctx, func(entry intake.Entry) error {
-		if _, inStack := stacks.of(entry.Name); s.readsStacks && (inStack || stack.IsDirectory(entry.Name)) {
+		if _, inStack := stacks.of(entry.Name); inStack || stacks.sides.Has(entry.Name) {
 			return nil
 		}
 		// Cleaning from the root keeps an entry called ../x inside the output folder.

@@ -98,9 +98,8 @@ func (c *fileCommand) start(args []string) (*session, error) {
 	config.Engine.GPU, config.Engine.GPUOpening = optional.New(config.GPU), gpuOpening
 	s := &session{environment: c.env, options: set, paths: listPaths(c.Context(), args, c.env.getenv), engine: engine.New(config.Engine), warned: map[string]bool{}}
 	s.service = ask.New(s.engine, ask.Config{Backend: engine.Auto, Memory: pools, Batches: batchesAtOnce, TempFolder: c.tempFolder})
-	if s.files, s.readsStacks = slices.Clone(s.paths), readsStacks; readsStacks {
-		s.gatherStacks(c.Context(), args)
-	}
+	s.files, s.readsStacks = slices.Clone(s.paths), readsStacks
+	s.findMembers(c.Context(), args)
 	s.progress = newProgress(s.stderr, len(s.paths))
 	return s, nil
 }

@@ -36,12 +36,27 @@ func folderName(arg string) string {
 	return filepath.Base(arg)
 }
 
+// findMembers names the paths as members, gathers them into stacks if the command reads those, and drops the side files that are left in folders.
+func (s *session) findMembers(ctx context.Context, args []string) {
+	sides := make([]stack.SideFiles, len(args))
+	for _, p := range s.paths {
+		p.member = p.memberName(args)
+		sides[p.argument].Note(p.member)
+	}
+	if s.readsStacks {
+		s.gatherStacks(ctx, args)
+	}
+	others := slices.DeleteFunc(slices.Clone(s.paths), func(p *inputPath) bool { return p.inFolder && p.members == nil && sides[p.argument].Has(p.member) })
+	if len(others) > 0 { // Side files alone are told to be no images.
+		s.paths = others
+	}
+}
+
 // gatherStacks puts one path in the place of each product's files. With --stack it does so for each folder,
 // and for all the files that are named singly.
 func (s *session) gatherStacks(ctx context.Context, args []string) {
 	var products stack.Products
 	for _, p := range s.paths {
-		p.member = p.memberName(args)
 		products.Note(p.member)
 	}
 	var paths []*inputPath
@@ -49,8 +64,6 @@ func (s *session) gatherStacks(ctx context.Context, args []string) {
 	for _, p := range s.paths {
 		key, whole := s.stackOf(ctx, p, &products, args[p.argument])
 		switch {
-		case whole == nil && p.inFolder && stack.IsDirectory(p.member):
-			continue
 		case whole == nil:
 			paths = append(paths, p)
 			continue
@@ -135,19 +148,20 @@ type archiveStacks struct {
 	products stack.Products
 	folders  []string // of the stacks
 	others   int      // entries that are in none
+	sides    stack.SideFiles
+	reads    bool // the command reads stacks
 }
 
 // listStacks leaves damage for the reading of the entries to meet.
 func (s *session) listStacks(ctx context.Context, archive intake.Archive) *archiveStacks {
-	list := &archiveStacks{whole: s.options.Stack}
+	list := &archiveStacks{whole: s.options.Stack, reads: s.readsStacks}
 	var names []string
-	if s.readsStacks {
-		_ = archive.Walk(ctx, func(entry intake.Entry) error {
-			list.products.Note(entry.Name)
-			names = append(names, entry.Name)
-			return nil
-		})
-	}
+	_ = archive.Walk(ctx, func(entry intake.Entry) error {
+		list.products.Note(entry.Name)
+		list.sides.Note(entry.Name)
+		names = append(names, entry.Name)
+		return nil
+	})
 	for _, name := range names {
 		if folder, found := list.of(name); !found {
 			list.others++
@@ -159,8 +173,8 @@ func (s *session) listStacks(ctx context.Context, archive intake.Archive) *archi
 }
 
 func (list *archiveStacks) of(name string) (folder string, found bool) {
-	if list.whole {
-		return ".", true
+	if list.whole || !list.reads {
+		return ".", list.reads
 	}
 	return list.products.Of(name)
 }

@@ -52,6 +52,7 @@ func TestSeriesEqualsPydicom(t *testing.T) {
 	for _, backend := range []string{"cpu", "gpu"} {
 		call(t, 0, "decode", "ct/", "--stack", "--backend", backend, "-o", folder+"/"+backend+".npy")
 	}
+	call(t, 0, "stats", "ct", "ct.zip") // slice by slice, and their side files are no errors
 	call(t, 0, "decode", "ct.zip", "--stack", "-o", folder+"/zip.npy")
 	call(t, 0, "decode", "ct", "--stack", "--rescale=false", "-o", folder+"/stored.npy")
 	plain, err := filepath.Abs("plain")
@@ -125,6 +126,11 @@ func TestProducts(t *testing.T) {
 	wantPhrases(t, call(t, 0, "stats", "old.zip", recent.Name(), "--bands", "B08", "--format", "csv").stdout,
 		"old.zip,succeeded,B08", "2021-06-01T10:00:00.024Z", recent.Name()+",succeeded,B08", "2023-06-01T10:00:00.024Z")
 	wantPhrases(t, call(t, 1, "stats", recent.Name(), "--bands", "B12").stderr, `no band "B12"; it has B04, B08, B11, SCL`)
+	for _, input := range []string{"old.zip", recent.Name()} {
+		if rows := call(t, 0, "validate", input, "--format", "csv").stdout; strings.Count(rows, ".jp2,") != 5 || strings.Contains(rows, "ml,") {
+			t.Errorf("%s should have a verdict on each band, and none on a side file:\n%s", input, rows)
+		}
+	}
 	wantPhrases(t, call(t, 1, "stats", "bare").stderr, "lacks its MTD_MSIL2A.xml")
 	wantPhrases(t, call(t, 1, "stats", recent.Name(), "--offset", "-1000").stderr, "in its own units already")
 	folder := t.TempDir()
@@ -151,4 +157,6 @@ func TestRealProduct(t *testing.T) {
 		wantBand(t, 222276, 0.81956, 1e-5, ndvi...)
 		wantBand(t, 24686, 0.81810, 1e-5, append(ndvi, "--resolution", "60")...)
 	}
+	call(t, 0, "decode", product, "--bands", "B04,SCL", "--region=-30,-30,120,120", "--pad", "-o", "mixed.tif")
+	wantPhrases(t, fixture.GDAL(t, "from osgeo import gdal; print(gdal.Open('mixed.tif').GetGeoTransform())"), "(540780.0, 20.0, 0.0, 5839440.0, 0.0, -20.0)")
 }

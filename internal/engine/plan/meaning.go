@@ -24,6 +24,14 @@ func (s *Selection) OnGrid(band int, r image.Rectangle) image.Rectangle {
 	return codestream.Scale(s.level.Place(r.Intersect(s.Region)), b.channel.Step, s.halvings()).Intersect(b.Rect)
 }
 
+// Locate says in m where the grid's selected samples lie on the Earth, and how dense they are.
+func (g BandGrid) Locate(m *raster.Meaning) {
+	s := g.selection
+	m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, g.step(), s.halvings()), g.Rect())
+	_, stepX, stepY := s.Grid(g.band)
+	m.ResolutionX, m.ResolutionY = s.density[0]/stepX, s.density[1]/stepY
+}
+
 // describe keeps what still holds of the selected bands, frames and pixels.
 func (s *Selection) describe(channels *container.ChannelMap) {
 	m, all := &s.Meaning, channels.Channels
@@ -38,12 +46,8 @@ func (s *Selection) describe(channels *container.ChannelMap) {
 	if len(s.Bands) == 1 || s.Bands[len(s.Bands)-1].channel != &all[len(all)-1] {
 		m.Alpha, m.Premultiplied = false, false
 	}
-	if first := &s.Bands[0]; s.file.Geo != nil {
-		m.Geo = s.file.Geo.Part(s.file.Levels[0].Image.Size(), codestream.Scale(s.level.Image, first.channel.Step, s.halvings()), first.Rect)
-	}
-	_, stepX, stepY := s.Grid(0)
-	m.ResolutionX /= stepX
-	m.ResolutionY /= stepY
+	s.density = [2]float64{m.ResolutionX, m.ResolutionY}
+	s.BandGrid(0).Locate(m)
 	s.describeValues()
 	m.Rescales = s.bandRescales()
 	m.Nodata = s.sharedNodata()

@@ -67,6 +67,7 @@ type Selection struct {
 	layerLimit int                // a tile may have more layers than the main header
 	components []int              // those that are reconstructed, going by the main header
 	planes     []int              // those of the bands
+	density    [2]float64         // full-resolution pixels per metre
 	partial    bool
 	pick       int // how much of Reduce is by picking; the wavelet or an overview gives the rest
 	subject    Subject

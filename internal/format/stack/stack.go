@@ -130,6 +130,24 @@ func IsSideFile(name string) bool {
 		productFolder(name) != "" && !strings.EqualFold(path.Ext(name), ".jp2")
 }
 
+// SideFiles tells from the names in a folder or an archive which are side files. Its zero value knows only DICOMDIR.
+type SideFiles struct {
+	products Products
+	anyDICOM bool
+}
+
+// Note takes a name into account.
+func (s *SideFiles) Note(name string) {
+	s.products.Note(name)
+	s.anyDICOM = s.anyDICOM || IsDirectory(name) || strings.EqualFold(path.Ext(name), ".dcm")
+}
+
+// Has reports whether a name is that of a side file, of a product or of DICOM slices that have been noted.
+func (s *SideFiles) Has(name string) bool {
+	_, inProduct := s.products.Of(name)
+	return IsDirectory(name) || IsSideFile(name) && (inProduct || s.anyDICOM)
+}
+
 // IsDirectory reports whether a name is that of the index of a DICOM medium.
 func IsDirectory(name string) bool { return strings.EqualFold(path.Base(name), "DICOMDIR") }
 

@@ -43,11 +43,12 @@ func (e *Evaluation) beginPixels() {
 
 // meaning keeps what the file says that still holds of the computed pixels.
 func (q *Query) meaning() raster.Meaning {
-	m, placed := q.Selection.Meaning, q.groups[0].grid.selection.Meaning
+	m := q.Selection.Meaning
 	if q.named() || q.options.Expression != "" {
 		m = raster.Meaning{}
 	}
-	m.Geo, m.ResolutionX, m.ResolutionY = placed.Geo, placed.ResolutionX, placed.ResolutionY
+	grid, _ := q.Grid()
+	grid.Locate(&m)
 	m.Nodata = q.nodataOfPixels()
 	reading := &q.largest.reading
 	m.NeedsMask = m.NeedsMask && q.options.keepsDeclaredNodata(reading) && !q.options.computes(reading)
