@@ -35,6 +35,7 @@ type extent struct {
 	key          string
 	size         int64 // of the file, as the reader that fetched it had it
 	first, pages int64
+	prefetched   bool          // its reader named it, so it is no sign of reading in order
 	element      *list.Element // in recent; nil once evicted
 
 	done      chan struct{} // closed when the rest is set
@@ -97,10 +98,10 @@ func (c *Cache) evict(e *extent) {
 	c.used -= e.pages*pageBytes + extentOverhead
 }
 
-// heldBefore counts the pages that are held without a gap before a page, up to most.
+// heldBefore counts the pages that are held without a gap before a page, up to most. One that was prefetched is a gap.
 func (c *Cache) heldBefore(key string, page, most int64) int64 {
 	start := page
-	for e := c.files[key][start-1]; e != nil && page-start < most; e = c.files[key][start-1] {
+	for e := c.files[key][start-1]; e != nil && !e.prefetched && page-start < most; e = c.files[key][start-1] {
 		start = e.first
 	}
 	return min(page-start, most)

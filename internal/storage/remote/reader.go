@@ -92,9 +92,9 @@ func (r *reader) request(first, end int64) []*extent {
 	end = min(end, first+r.window())
 	missed := r.cache.files[r.key][end-1] == nil
 	run := r.cache.heldBefore(r.key, first, 2*r.window())
-	extents := r.extents(first, end)
+	extents := r.extents(first, end, false)
 	if missed && run >= 4*(end-first) {
-		r.extents(end, min(end+run/2, pagesTo(r.size)))
+		r.extents(end, min(end+run/2, pagesTo(r.size)), false)
 	}
 	return extents
 }
@@ -111,14 +111,14 @@ func (r *reader) Prefetch(ranges []source.Range) {
 			end = max(end, pagesTo(min(ranges[0].End(), r.size)))
 		}
 		end = min(end, first+left)
-		r.extents(first, end)
+		r.extents(first, end, true)
 		left -= end - first
 	}
 }
 
 // extents covers the pages from first to end, and starts the requests for those that are not held.
 // It needs the cache's lock.
-func (r *reader) extents(first, end int64) (extents []*extent) {
+func (r *reader) extents(first, end int64, prefetching bool) (extents []*extent) {
 	for page := first; page < end; {
 		e := r.cache.files[r.key][page]
 		if e != nil && e.size != r.size { // It may end too soon. Fetching again shows which size is wrong.
@@ -127,6 +127,7 @@ func (r *reader) extents(first, end int64) (extents []*extent) {
 		}
 		if e == nil {
 			e = r.cache.add(r.key, r.size, page, end)
+			e.prefetched = prefetching
 			go r.fill(e)
 		} else {
 			r.cache.recent.MoveToBack(e.element)
