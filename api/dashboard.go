@@ -30,6 +30,8 @@ func (s *server) mountDashboard(router chi.Router) {
 			lane = waiting
 		} else if route.Public {
 			lane = probing
+		} else if strings.HasPrefix(route.Pattern, "/images/{id}/") {
+			lane = reading
 		}
 		router.Method("GET", route.Pattern, s.serve(lane, func(w http.ResponseWriter, r *http.Request) error {
 			if route.Public {

@@ -146,14 +146,16 @@ func checkWaitingRequest(s site, b *tab) {
 	slow := s.store("blank.j2c", fixture.Blank(1<<16, 1<<18, 2, 5))
 	ctx, leave := context.WithCancel(s.t.Context())
 	defer leave()
-	request, err := http.NewRequestWithContext(ctx, "GET", s.url+"/v1/images/"+slow+"/stats?expression=sqrt(b1)/b2&percentiles=50", nil)
-	must(s.t, err)
-	go func() {
-		if response, err := http.DefaultClient.Do(request); err == nil {
-			_ = response.Body.Close() // The wait below tells.
-		}
-	}()
-	b.await(withPlots(`text("#queue .figure") == "1" && text("#queue .small") == "0 items of jobs, and 1 request" && plot("queue").series[1].y.includes(1)`))
+	for _, path := range []string{"/v1/images/" + slow + "/stats?", "/images/" + slow + "/statistics?exact=on&"} {
+		request, err := http.NewRequestWithContext(ctx, "GET", s.url+path+"expression=sqrt(b1)/b2", nil)
+		must(s.t, err)
+		go func() {
+			if response, err := http.DefaultClient.Do(request); err == nil {
+				_ = response.Body.Close() // The wait below tells.
+			}
+		}()
+	}
+	b.await(withPlots(`text("#queue .figure") == "2" && text("#queue .small") == "0 items of jobs, and 2 requests" && plot("queue").series[1].y.includes(2)`))
 	leave()
 	b.await(`text("#queue .figure") == "0"`)
 }
