@@ -88,7 +88,11 @@ func TestAProductsPictures(t *testing.T) {
 		equal(t, "the west's last column", colorAt(picture, 0, 1), classes[0])
 		equal(t, "the last column", colorAt(picture, width-1, 1), classes[min(width-1, 1)])
 	}
+	c.wantOnly("/iiif/3/"+id+";bands=B11;window=0.2,0.25/47,20,9,4/max/0/default.png", color.NRGBA{0, 0, 0, 255}, color.NRGBA{255, 255, 255, 255})
 	equal(t, "class 9 of 11 by default", colorAt(c.decoded("/iiif/3/"+id+";bands=SCL/0,8,1,1/max/0/default.png"), 0, 0).R, 209)
+
+	clouded := as[struct{ Window [2]float64 }](c.get("/iiif/3/"+id+";bands=B04/view.json"), http.StatusOK).Window
+	equal(t, "the default window of B04", fmt.Sprintf("%.4g", clouded), "[0.05 0.8]")
 
 	// One window in physical units serves bands with different scales: 0.05, 0.45 and 4 of 5.
 	wantColor(t, c.decoded("/iiif/3/"+id+";bands=B04,B08,SCL;window=0,5/full/max/0/default.png"), 10, 50, [3]uint8{3, 23, 204})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"image"
+	"math"
 	"net/http"
 	"net/url"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"github.com/a-h/templ"
 
 	names "github.com/subband-dev/subband/internal/label"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/query/options"
 	"github.com/subband-dev/subband/internal/view/iiif"
 )
@@ -41,7 +43,7 @@ func (s *Site) loadDownloads(r *http.Request) (templ.Component, error) {
 	d.values = []download{d.valuesAs("NumPy", "npy"), d.valuesAs("TIFF", "tiff")}
 	set, err := parseOptions(q.lookOptions(), options.Pixels)
 	if err != nil {
-		return nil, err
+		return downloadsPart(d), nil //nolint:nilerr // The window is wrong, which the picture says.
 	}
 	region := commaList(q.region.Min.X, q.region.Min.Y, q.region.Dx(), q.region.Dy())
 	request, err := iiif.Parse(image.Pt(q.info.Width, q.info.Height), region, "max", "0", "default.png")
@@ -66,7 +68,7 @@ func (q imageForm) valuesAs(label, format string) download {
 	} else if q.countsOnlyShown() {
 		what = q.shownNames()
 	}
-	return download{label, q.link("pixels", url.Values{"format": {format}}, "exact"), q.fileName(what, q.scale > 1, extensions[format])}
+	return download{label, q.link("pixels", url.Values{"format": {format}, "window": {q.options.Get("window")}}, "exact"), q.fileName(what, q.scale > 1, extensions[format])}
 }
 
 // downloadsOneBand holds where the bands differ in size, which no array allows. A product's are put on one grid.
@@ -84,6 +86,9 @@ func (s *Site) servePixels(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	q = q.quick()
+	if format == "png" {
+		q = q.with("window", cmp.Or(q.address.Get("window"), "auto"))
+	}
 	set, err := parseOptions(q.pixelOptions(format), options.Pixels)
 	if err != nil {
 		return err
@@ -91,7 +96,7 @@ func (s *Site) servePixels(w http.ResponseWriter, r *http.Request) error {
 	return s.Pixels(w, r, set, q.valuesAs("", format).name)
 }
 
-// pixelOptions ask for the values that the question counts. As a PNG, they are stretched.
+// pixelOptions ask for the values that the question counts.
 func (q imageForm) pixelOptions(format string) url.Values {
 	query := url.Values{"format": {format}}
 	for _, o := range options.Table {
@@ -102,10 +107,19 @@ func (q imageForm) pixelOptions(format string) url.Values {
 	if q.downloadsOneBand() {
 		query.Set("bands", q.bandKey(q.shown[0].Number))
 	}
-	if format == "png" {
-		query.Set("window", "auto")
-	}
 	return query
+}
+
+// stretched returns a form for a picture of an expression. A ratio has outliers, which would leave the rest one grey.
+func (a answer) stretched() (q imageForm, black, white analysis.Number) {
+	figures := statisticsOf(a.Bands[0])
+	for _, ends := range [][2]string{{"percentile_2", "percentile_98"}, {"min", "max"}} {
+		black, white = find(figures, ends[0]), find(figures, ends[1])
+		if span := white.Float64() - black.Float64(); span > 0 && !math.IsInf(span, 0) {
+			return a.with("window", string(black+","+white)), black, white
+		}
+	}
+	return a.with("window", "auto"), "", ""
 }
 
 // preview is the path of a small picture of an expression.

@@ -36,6 +36,7 @@ func TestAnImagesPage(t *testing.T) {
 		check func(imagePage)
 	}{
 		{"series", checkSeriesPage}, {"colour", checkColourPage}, {"no-data", checkNodataPage}, {"product", checkProductPage}, {"zones", checkZonesPage},
+		{"floats", checkFloatsPage},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			s.t, b.t = t, t
@@ -155,8 +156,8 @@ func checkSeriesPage(p imagePage) {
 	p.enter("#region", "2,1,8,6"+kb.Enter)
 	p.enter("#low", "1200"+kb.Enter)
 	p.enter("#high", "1455"+kb.Enter)
-	p.click("#zoom-in")
-	p.await(`location.search.includes("zoom=")`)
+	p.click("#zoom-out")
+	p.await(`location.search.includes("zoom=") && $("#overlay").viewBox.baseVal.height > 14.9`)
 	seen := read[string](p.tab, `$("#overlay").getAttribute("viewBox")`)
 	wantView := func(inUnits bool, nodata, low, value string) {
 		p.t.Helper()
@@ -165,7 +166,8 @@ func checkSeriesPage(p imagePage) {
 		p.settle()
 		query := fmt.Sprintf("frame=1&region=2,1,8,6&nodata=1135&rescale=%v", inUnits)
 		p.wantStatistics(query)
-		p.await(`$("[data-key=masked_pixels]").title == 1 && $(".outline").getAttribute("width") == 8 && $(".heat rect").textContent.startsWith(args[0])`,
+		p.await(`$("[data-key=masked_pixels]").title == 1 && $(".outline").getAttribute("width") == 8 && $(".outline").checkVisibility({visibilityProperty: true}) &&
+			 $(".heat rect").textContent.startsWith(args[0])`,
 			map[bool]string{true: "1,212 ", false: "1,118 "}[inUnits])
 		p.await(`$("#overlay").viewBox.baseVal.width.toFixed(1) == (+args[0].split(" ")[2]).toFixed(1)`, seen)
 		p.wantColour(8, 5, 152, 152, 152, 255)
@@ -209,7 +211,7 @@ func checkColourPage(p imagePage) {
 	p.await(`[$("#statistics .chart canvas")].map(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data)[0]
 		.some((red, i, all) => i % 4 == 0 && all[i + 3] > 200 && red > 190 && all[i + 1] < 70)`)
 
-	p.do(chromedp.Focus(chromedp.CSS("#viewer [role=application]")), chromedp.KeyEvent("frR"))
+	p.do(chromedp.Focus(chromedp.CSS("#viewer [role=application]")), chromedp.KeyEvent("fr"))
 	p.click("#draw")
 	corners := read[[4]float64](p.tab, `[[4, 8], [24, 40]].map(at => new DOMPoint(...at).matrixTransform($("#overlay").getScreenCTM())).flatMap(at => [at.x, at.y])`)
 	p.do(chromedp.DragAndDropXY(corners[0], corners[1], corners[2], corners[3], 4))
@@ -255,9 +257,12 @@ func checkNodataPage(p imagePage) {
 	if edges := p.wantHistogram(); len(edges) != 102 || edges[0] != 1007 || edges[1] != 1008 {
 		p.t.Errorf("the edges are %v", edges)
 	}
+	p.await(`$(".preview").naturalWidth == 48`)
+	p.wantDownload("Save it as a PNG", "collar_maths.png", "format=png&window=1007,1107&nodata=0&expression=b1%2B7")
 	p.enter("#low", "2000"+kb.Enter)
-	p.await(`text("#viewer-state").includes("below") && $("#low").value == 2000`)
+	p.await(`text("#viewer-state").includes("2000 and 1100") && $("#low").value == 2000 && document.querySelectorAll("#downloads a").length == 2`)
 	p.click("#reset")
+	p.settle()
 	p.wantColour(40, 9, 255, 255, 255, 255)
 }
 
@@ -285,6 +290,18 @@ func checkProductPage(p imagePage) {
 	p.wantColour(47, 50, 93, 93, 93, 255)
 	p.wantColour(48, 50, 116, 116, 116, 255)
 	p.await(`!$("#viewer canvas").getContext("2d").imageSmoothingEnabled`)
+}
+
+func checkFloatsPage(p imagePage) {
+	// A row of half-precision floats: NaN, 0.5, -2 and 1024.
+	header := fmt.Sprintf("%-117s\n", "{'descr': '<f2', 'fortran_order': False, 'shape': (1, 4), }")
+	p.open(p.site.store("halves.npy", []byte("\x93NUMPY\x01\x00\x76\x00"+header+"\x00\x7e\x00\x38\x00\xc0\x00\x64")))
+	p.wantStatistics("")
+	p.wantHistogram()
+	for x, value := range []string{"no data", "0.5", "-2", "1,024"} {
+		p.point(x, 0)
+		p.await(`text("#pointer").endsWith("b1 " + args[0])`, value)
+	}
 }
 
 // mapped is 96 by 80 pixels of 10 m, whose corner is at 15° east and 45.15348° north. A pixel's value is x + 100 y.

@@ -39,7 +39,13 @@ func (s *Site) loadImage(r *http.Request) (screen, error) {
 	return screen{title: p.label(), section: "/images", content: imagePage(p), scripts: []string{"lib/openseadragon.min.js", "image.js"}}, err
 }
 
-func (p picture) label() string { return label(p.Name, p.ID) }
+// label says what a series is, since it has no name unless it was given one.
+func (p picture) label() string {
+	if p.Name == "" && p.isStack() {
+		return p.containerName() + " " + label("", p.ID)
+	}
+	return label(p.Name, p.ID)
+}
 
 func (p picture) isStack() bool   { return p.info.Members != nil }
 func (p picture) isProduct() bool { return p.info.BandNames != nil }
@@ -141,6 +147,7 @@ func (p picture) parameters() []fact {
 	list := []fact{{"Container", p.containerName()}, {"Coder", coders[i.Coder]}, {"Samples", p.sampleTypes()},
 		{"Components", count(len(i.Components))}, {"Colour space", i.ColorSpace}, {"Photometric", i.Photometric},
 		{"Transfer syntax", i.TransferSyntax}, {"Reference system", i.CRS}}
+	list = slices.DeleteFunc(list, func(f fact) bool { return f.name == "Colour space" && f.text == i.Photometric })
 	if i.Coder != "none" {
 		list = append(list, codingFacts(i)...)
 	}

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/subband-dev/subband/internal/format/container"
+	"github.com/subband-dev/subband/internal/query/analysis"
 	"github.com/subband-dev/subband/internal/view"
 	"github.com/subband-dev/subband/internal/view/iiif"
 )
@@ -52,6 +54,9 @@ func (s *Site) serveLook(w http.ResponseWriter, r *http.Request) error {
 	q, err := s.readForm(r)
 	if err != nil {
 		return err
+	}
+	if low, high, isRange := strings.Cut(q.address.Get("window"), ","); isRange && analysis.Number(low).Float64() >= analysis.Number(high).Float64() {
+		return invalid("The ends of the window are %.40s and %.40s, but the first must be below the second.", low, high)
 	}
 	pair := func(p image.Point) [2]int { return [2]int{p.X, p.Y} }
 	l := look{Values: only(q.options, "frame", "rescale", "partial").Encode(), Nodata: q.declaredNodata(), UsualIsRGB: q.rgb != nil}

@@ -117,7 +117,7 @@ func (z zoned) writeCSV(w io.Writer) error {
 	if err := rows.Write(table.Header()); err != nil {
 		return err
 	}
-	return table.WriteCSV(rows, ask.Item{Image: z.ID, Name: z.picture.Name, State: "succeeded", Result: z.Result})
+	return table.WriteCSV(rows, ask.Item{Image: z.ID, Name: z.Name, State: "succeeded", Result: z.Result})
 }
 
 func (z zoned) table() download {
@@ -136,7 +136,14 @@ func (z zoned) listed() []analysis.Zone {
 var coordinateNames = map[string]string{"pixel": "pixels", "lonlat": "longitude and latitude", "image": "the image’s own coordinates"}
 
 func (z zoned) caption() string {
-	return plural(len(z.Zones), "zone") + " in " + cmp.Or(coordinateNames[z.Applied.ZonesCRS], z.Applied.ZonesCRS)
+	text := plural(len(z.Zones), "zone") + " in " + cmp.Or(coordinateNames[z.Applied.ZonesCRS], z.Applied.ZonesCRS)
+	if z.options.Has("region") {
+		text += ", cropped to the region"
+	}
+	if len(z.Bands) == 1 {
+		text += " · " + z.Bands[0].Name
+	}
+	return text
 }
 
 func zoneName(z analysis.Zone) string { return cmp.Or(z.Name, z.ID, "Zone "+strconv.Itoa(z.Index)) }

@@ -153,7 +153,7 @@ func (m *Renderer) Bands() (bands []Band) {
 func (m *Renderer) Render(ctx context.Context, r Request) (Picture, error) {
 	m.picture = Picture{}
 	region := r.Region
-	if m.isCategorical { // A region leaves out the coarse samples that start before it, though they reach into it.
+	if m.isCategorical || m.isProduct() { // A region leaves out the coarse samples that start before it, though they reach into it.
 		for _, band := range m.Bands() {
 			start := r.Region.Min.Add(band.Origin)
 			region = region.Union(r.Region.Sub(image.Pt(start.X%band.Step.X, start.Y%band.Step.Y)))
@@ -202,6 +202,8 @@ func (m *Renderer) bytesFor(v crop, size image.Point) int64 {
 	bands := len(v.Bands) + 1 // with any transparency
 	return int64(min(area(v.size()), m.service.stripPixels)*bands*stripSample + area(size)*(bands*pictureSample+jpegPixel))
 }
+
+func (m *Renderer) isProduct() bool { return m.info.BandNames != nil }
 
 func (m *Renderer) isAlpha(band int) bool { return m.meaning.Alpha && band == len(m.bands)-1 }
 

@@ -85,12 +85,14 @@ func (m *Renderer) scaleStrips(ctx context.Context, v crop, region image.Rectang
 }
 
 // resampler takes a band of a region's crop to a size. A blend of classes or of a palette's colours would be one that the file does not hold.
+// A product's coarser pixels are repeated, as they are in its statistics, so that zones lie on the pixels that they count.
 func (m *Renderer) resampler(v crop, band int, region image.Rectangle, size image.Point) *resampler {
 	rect := v.Bands[band].Rect
-	if !m.isCategorical {
+	origin, stepX, stepY := v.Grid(band)
+	repeats := m.isProduct() && stepX*float64(size.X) > 1.5*float64(region.Dx())
+	if !m.isCategorical && !repeats {
 		return newResampler(rect.Size(), size)
 	}
-	origin, stepX, stepY := v.Grid(band)
 	region = region.Add(origin)
 	return resamplerOf(
 		nearest(rect.Dx(), size.X, float64(region.Min.X)/stepX-float64(rect.Min.X), float64(region.Max.X)/stepX-float64(rect.Min.X)),

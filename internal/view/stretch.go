@@ -46,7 +46,7 @@ func (m *Renderer) window(ctx context.Context) (window.Window, error) {
 		return m.spread(ctx)
 	case m.corner.Bands[0].Classes():
 		return declared.Between(0, lastClass), nil
-	case m.info.BandNames != nil: // Clouds fill much of a band's format, but it is no finished picture.
+	case m.isProduct(): // Clouds fill much of a band's format, but it is no finished picture.
 		return m.spread(ctx)
 	case declared.HasRange(), m.meaning.Lab != nil, m.format.Depth <= 8 && !m.format.Signed, m.isFinished:
 		return declared, nil

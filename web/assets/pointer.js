@@ -77,7 +77,10 @@ async function show() {
   busy = true;
   const values = await Promise.all(of.bands.map((band) => valueAt(of, band, at))).catch((error) => [messageOf(error)]);
   busy = false;
-  if (of === look) readout.textContent = [`x ${at.x}, y ${at.y}`, ...values].join(" · ");
+  if (of === look) {
+    const spans = [`x ${at.x}, y ${at.y}`, ...values].map((textContent) => Object.assign(document.createElement("span"), { textContent }));
+    readout.replaceChildren(...spans.flatMap((span) => [" · ", span]).slice(1));
+  }
   if (of !== look || at !== pixel) show();
 }
 

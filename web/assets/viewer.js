@@ -45,7 +45,8 @@ let broken = false;
 export function showPicture(look) {
   const same = !broken && look.tiles.id === shown?.tiles.id;
   [shown, broken] = [look, false];
-  if (!same) viewer.open(/** @type {any} */ ({ ...look.tiles, tileFormat: look.tileFormat }));
+  // Opening would empty the viewer for a moment, and a zoom in that moment would lose its place.
+  if (!same) viewer.addTiledImage({ tileSource: /** @type {any} */ ({ ...look.tiles, tileFormat: look.tileFormat }) });
 }
 
 /** @param {string} cause */
@@ -58,10 +59,11 @@ function report(cause) {
 /** @param {string} cause */
 export function hidePicture(cause) {
   viewer.close();
+  overlay.classList.remove("placed");
   report(cause);
 }
 
-viewer.addHandler("open-failed", ({ message }) => report(message));
+viewer.addHandler("add-item-failed", ({ message }) => report(message));
 viewer.addHandler("tile-loaded", () => {
   if (broken) return;
   state.classList.remove("bad");
@@ -91,6 +93,7 @@ function followViewport() {
   const seen = inPixels(viewport.getBounds(true));
   const zoom = viewport.getContainerSize().x / seen[2];
   overlay.setAttribute("viewBox", seen.join(" "));
+  overlay.classList.toggle("placed", viewer.isOpen());
   say(find("#zoom", HTMLElement), `${significant(100 * zoom, 3)}%`);
   // Close up, a pixel is a square. Classes are never blended.
   viewer.drawer.setImageSmoothingEnabled(zoom < 2 && !shown?.categorical);
@@ -119,7 +122,12 @@ export function zoomAround({ x, y, width, height }) {
 }
 
 viewer.addHandler("viewport-change", followViewport);
-viewer.addHandler("open", () => (placed.seen && placed.zoom === valueOf("zoom") ? followViewport() : place()));
+viewer.world.addHandler("add-item", () => {
+  const { world } = viewer;
+  if (world.getItemCount() === 1) return place();
+  world.removeItem(world.getItemAt(0));
+  followViewport();
+});
 viewer.addHandler("after-resize", () => queueMicrotask(() => viewer.isOpen() && place()));
 viewer.addHandler("animation-finish", () => {
   const seen = zoomOf(inPixels(viewport.getBounds()));
