@@ -100,17 +100,17 @@ func compareScales(b *testing.B, base string, entryBytes int, newRequest func(co
 		}
 		return time.Since(start), processTime(b) - used, stop()
 	}
-	bestOf := func(count int) (wall, cpu time.Duration, liveMiB float64) {
-		wall, cpu, liveMiB = measure(count)
-		for range 2 {
-			nextWall, nextCPU, nextMiB := measure(count)
-			wall, cpu, liveMiB = min(wall, nextWall), min(cpu, nextCPU), max(liveMiB, nextMiB)
-		}
-		return wall, cpu, liveMiB
-	}
 	for b.Loop() {
-		shortWall, shortCPU, shortHeap := bestOf(few)
-		longWall, longCPU, longHeap := bestOf(10 * few)
+		// Ten short requests lie round the long one, so that both meet the same load and take as long.
+		var shortWall, shortCPU, longWall, longCPU time.Duration
+		var shortHeap, longHeap float64
+		for i := range 10 {
+			if i == 5 {
+				longWall, longCPU, longHeap = measure(10 * few)
+			}
+			wall, cpu, heap := measure(few)
+			shortWall, shortCPU, shortHeap = shortWall+wall/10, shortCPU+cpu/10, max(shortHeap, heap)
+		}
 		b.ReportMetric(shortCPU.Seconds(), "short-cpu-s")
 		b.ReportMetric(longWall.Seconds()/shortWall.Seconds(), "time-ratio")
 		b.ReportMetric(longCPU.Seconds()/shortCPU.Seconds(), "cpu-ratio")

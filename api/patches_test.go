@@ -82,7 +82,7 @@ func TestPatchesAreThoseOfSingleRequests(t *testing.T) {
 		{c.upload(fixture.ClassicLayers), "", image.Pt(97, 61), 17},
 		{product, "bands=B11,B08", image.Pt(96, 96), 21},
 		{product, "expression=B11*2&mask=SCL+in+(4,5)&backend=gpu", image.Pt(96, 96), 12},
-		{stack(seriesParts(t)), "", image.Pt(16, 12), 7},
+		{stack(append(seriesParts(t), part{"file", "c", fixture.Slice{Z: 3, Value: 7, Slope: 2}.Bytes(t)})), "", image.Pt(16, 12), 7},
 	} {
 		query, err := url.ParseQuery(test.query + "&pad=true&format=raw")
 		must(t, err)
