@@ -58,7 +58,7 @@ func productOf(name string) string {
 
 // listed selects the ids of what the search finds. Each of its parts ends with more, a further condition on a row of images.
 func (s Search) listed(p *parameters, more string) string {
-	matches := s.condition(p)
+	matches, nameMatches := s.conditions(p)
 	found := "SELECT id FROM images WHERE " + matches
 	switch s.View {
 	case PartsOnly:
@@ -66,8 +66,8 @@ func (s Search) listed(p *parameters, more string) string {
 	case WholeStacks:
 		found += ` AND NOT EXISTS (SELECT FROM stack_members WHERE member = id) AND NOT EXISTS (
 			SELECT FROM image_names product JOIN stack_members ON stack = product.image AND number = 1 WHERE product.name = ` + productOf("images.name") + ")"
-		if len(searchWords(s.Text)) > 0 {
-			byMember := "SELECT id FROM images WHERE id IN (SELECT stack FROM stack_members JOIN images ON id = member WHERE " + matches + ")"
+		if nameMatches != "" {
+			byMember := "SELECT id FROM images WHERE id IN (SELECT stack FROM stack_members JOIN image_names ON image = member WHERE " + nameMatches + ")"
 			return "(" + found + more + ") UNION ALL (" + byMember + more + ")"
 		}
 	}
@@ -80,8 +80,8 @@ func searchWords(text string) []string {
 	return words[:min(len(words), mostSearchWords)]
 }
 
-// condition is about a row of images.
-func (s Search) condition(p *parameters) string {
+// conditions are about a row of images, and one of image_names. Without words, the second is "".
+func (s Search) conditions(p *parameters) (matches, nameMatches string) {
 	var inName, inID []string
 	for _, word := range searchWords(s.Text) {
 		parameter := p.add(word)
@@ -93,13 +93,14 @@ func (s Search) condition(p *parameters) string {
 		inName = append(inName, "("+condition+")")
 	}
 	if inName == nil {
-		return "true"
+		return "true", ""
 	}
-	matches := "id IN (SELECT image FROM image_names WHERE " + strings.Join(inName, " AND ") + ")"
+	nameMatches = strings.Join(inName, " AND ")
+	matches = "id IN (SELECT image FROM image_names WHERE " + nameMatches + ")"
 	if len(inID) == len(inName) { // An image without a name may match too.
 		matches = "(" + matches + " OR " + strings.Join(inID, " AND ") + ")"
 	}
-	return matches
+	return matches, nameMatches
 }
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)

@@ -63,12 +63,12 @@ func (s Selection) chosen(p *parameters) string {
 
 // A stack whose members another holds too, as when a series was uploaded in two parts, gives way to that one.
 // Products of different dates may share their files, if those are blank.
-const wholeStacks = `, held AS (
-		SELECT mine.stack, theirs.stack AS other, count(DISTINCT mine.number) AS members FROM stacks a JOIN stack_members mine ON mine.stack = a.id
-			JOIN stack_members theirs ON theirs.member = mine.member AND theirs.stack <> mine.stack
-			JOIN stacks b ON b.id = theirs.stack AND b.date = a.date GROUP BY 1, 2
-	), superseded AS (
-		SELECT a.id FROM held JOIN stacks a ON a.id = stack JOIN stacks b ON b.id = other WHERE held.members = a.size AND (b.size, b.id) > (a.size, a.id)
+const wholeStacks = `, held AS MATERIALIZED (
+		SELECT mine.stack, theirs.stack AS other, count(DISTINCT mine.number) AS members FROM stacks JOIN stack_members mine ON mine.stack = id
+			JOIN stack_members theirs ON theirs.member = mine.member AND theirs.stack <> mine.stack GROUP BY 1, 2
+	), superseded AS MATERIALIZED (
+		SELECT a.id FROM held JOIN stacks a ON a.id = stack JOIN stacks b ON b.id = other
+		WHERE held.members = a.size AND (b.size, b.id) > (a.size, a.id) AND b.date IS NOT DISTINCT FROM a.date
 	), files AS (
 		SELECT place, name AS heading, 0 AS number, image, name, options FROM chosen
 		WHERE NOT EXISTS (SELECT FROM stack_members JOIN stacks ON id = stack WHERE member = chosen.image)
@@ -77,14 +77,17 @@ const wholeStacks = `, held AS (
 	)`
 
 // A member takes the name that it has in its product's folder, or else its latest. An input of several images stays as it is.
-const stacksAsMembers = `, files AS (
+// Repeats are found by sorting: a join of chosen with itself would be quadratic whenever the planner expects a search to find few.
+const stacksAsMembers = `, spread AS (
 		SELECT place, name AS heading, 0 AS number, image, name, options FROM chosen
-		WHERE options->'images' IS NOT NULL OR NOT EXISTS (SELECT FROM stacks WHERE id = image)
+		WHERE options->'images' IS NOT NULL OR NOT EXISTS (SELECT FROM stack_members WHERE stack = image)
 		UNION ALL
 		SELECT DISTINCT ON (member, file.name) place, chosen.name, number, member, file.name, NULL::json
 		FROM chosen JOIN stack_members ON stack = chosen.image, LATERAL (SELECT coalesce(
 			(SELECT name FROM image_names WHERE image = member ORDER BY strpos(name, chosen.name || '/') > 0 DESC, position DESC LIMIT 1), '') AS name) AS file
-		WHERE options->'images' IS NULL AND NOT EXISTS (SELECT FROM chosen itself WHERE itself.image = member)
+		WHERE options->'images' IS NULL
+	), files AS (
+		SELECT * FROM (SELECT *, bool_or(number = 0) OVER (PARTITION BY image) AS is_chosen FROM spread) AS marked WHERE number = 0 OR NOT is_chosen
 	)`
 
 const asChosen = ", files AS (SELECT place, name AS heading, 0 AS number, image, name, options FROM chosen)"
@@ -101,7 +104,7 @@ func (s Selection) query(columns string) (string, []any) {
 	sql := `WITH chosen AS MATERIALIZED (
 			SELECT place, image COLLATE "C", name COLLATE "C", options, ` + productOf("name") + ` AS product FROM (` + s.chosen(&p) + `) AS asked (place, image, name, options)
 		), stacks AS MATERIALIZED (
-			SELECT id, size, coalesce(info->>'sensing_time', '') AS date
+			SELECT id, size, info->>'sensing_time' AS date
 			FROM (SELECT stack, count(*) AS size FROM stack_members WHERE stack IN (SELECT image FROM chosen) GROUP BY stack) AS counted JOIN images ON id = stack
 		)` + settled + " SELECT " + columns + " FROM files ORDER BY place, heading, number, image"
 	return sql, append([]any{unplanned}, p...)

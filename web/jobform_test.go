@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/server"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
 	"github.com/subband-dev/subband/internal/testkit/servertest"
 )
 
@@ -101,7 +102,15 @@ func TestTheFormOfAJob(t *testing.T) {
 		t.Error(answer)
 	}
 
-	// So does a single request's.
+	// Products of two dates are two, though their files are the same. File by file, each band counts under each of its names.
+	for _, date := range []string{"2023-06-01", "2023-06-11"} {
+		s.fetch("POST", "/v1/images", zipOf(t, fixture.Product{Date: date, Level1C: true}.Files(t)))
+	}
+	equal(t, "the products", s.names(s.runForm("kind=stats&q=B04")), "S2A_MSI_2023-06-01.SAFE S2A_MSI_2023-06-11.SAFE")
+	bands := s.names(s.runForm("kind=stats&q=.SAFE&members=true"))
+	equal(t, "their bands", [2]int{strings.Count(bands, "06-01.SAFE/"), strings.Count(bands, "06-11.SAFE/")}, [2]int{3, 3})
+
+	// A single request runs again too.
 	single := parse[struct{ Job string }](t, s.fetch("POST", "/v1/stats?name=one&nodata=0&bands=b1", tile(t, 10))).Job
 	equal(t, "its options", string(parse[job](t, s.get("/v1/jobs/"+single)).Options), `{"bands":["b1"],"nodata":0}`)
 	if page := s.get("/jobs/new?job=" + single); !strings.Contains(page, `name="nodata" value="0"`) || !strings.Contains(page, `name="bands" value="b1"`) {
