@@ -183,6 +183,19 @@ func TestADataSetFromStartToFinish(t *testing.T) {
 		t.Errorf("the items read %s", text)
 	}
 
+	// A file that is refused after the job was asked for does not go unseen. Zones may be dropped with the images.
+	b.visit(s.url + "/upload")
+	b.await(`!$("#run").disabled`)
+	b.await(`await (async dataTransfer => {
+		for (const [name, content] of Object.entries(args[0])) dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt(0))], name));
+		$("#drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+		while ($("#uploads").hidden) await null;
+		return $("#run").click() ?? true
+	})(new DataTransfer())`, map[string][]byte{"late.zip": zipOf(t, map[string][]byte{"late.j2k": tile(t, 7), "notes.txt": []byte("No image.")}), "fields.geojson": []byte(zones)})
+	b.await(`text("#job-state").includes("without the 1 that failed") && text(".failed .name") == "late.zip: notes.txt"`)
+	b.click("#job-state a")
+	equal[any](t, "the sum in the zone", b.shownJob(s).Pooled.Bands[0]["sum"], json.Number("84"))
+
 	// An image that is deleted is no failure of its jobs.
 	church := s.store("set/E\u0301glise.j2k", light)
 	alone := s.finished(`{"kind": "stats", "inputs": [{"image": %q}]}`, church)

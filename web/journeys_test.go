@@ -189,7 +189,7 @@ func TestUploadsLeadToJobs(t *testing.T) {
 		dataTransfer.items.add(new File(["These are notes, and no image."], args[1]));
 		return !$("#drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}))
 	})[0]`, fixture.Read(t, fixture.HTLossy), hostileName)
-	_, _, refusal := s.call("POST", "/v1/images", []byte("These are notes, and no image."))
+	_, refusal := s.callWith(http.Header{"Subband-Page": {"true"}}, "POST", "/v1/images", []byte("These are notes, and no image."))
 	b.await(`text("#summary") == "1 stored, 1 failed" && text(".failed .name") == args[0] && text(".failed .state") == args[1] && $(".stored progress").value == 1`,
 		hostileName, parse[struct{ Detail string }](t, refusal).Detail)
 	b.checkConsole("415")
