@@ -74,7 +74,7 @@ func (f *jobForm) receive(r *http.Request) error {
 	}
 	for room := requestBytes / 2; ; {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // A form that breaks off gives a wrapped io.EOF.
+		if err == io.EOF { // A form that breaks off gives a wrapped io.EOF.
 			return nil
 		} else if err != nil {
 			return bodyFault(err, f.uploadTooLarge)

@@ -84,9 +84,9 @@ func searchWords(text string) []string {
 func (s Search) conditions(p *parameters) (matches, nameMatches string) {
 	var inName, inID []string
 	for _, word := range searchWords(s.Text) {
-		parameter := p.add(word)
-		condition := "strpos(folded, " + parameter + ") > 0"
+		condition := "folded LIKE " + p.add(likePattern(word)) // Unlike strpos, this tells the planner how rare the word is.
 		if idPrefix.MatchString(word) {
+			parameter := p.add(word)
 			condition += " OR starts_with(image, " + parameter + ")"
 			inID = append(inID, "starts_with(id, "+parameter+")")
 		}
@@ -105,10 +105,11 @@ func (s Search) conditions(p *parameters) (matches, nameMatches string) {
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`)
 
+func likePattern(word string) string { return "%" + likeEscapes.Replace(word) + "%" }
+
 // likePatterns gives one for each word of a search, between spaces.
 func likePatterns(text string) string {
-	words := likeEscapes.Replace(strings.Join(searchWords(text), " "))
-	return "%" + strings.ReplaceAll(words, " ", "% %") + "%"
+	return strings.ReplaceAll(likePattern(strings.Join(searchWords(text), " ")), " ", "% %")
 }
 
 // matchesAll is about a row of image_names, and a value from likePatterns.

@@ -192,6 +192,8 @@ func (b *tab) inspect(name string) {
 		must(b.t, err)
 		_, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool](string(axe)+"\n;true"))
 		must(b.t, err)
+		// axe cannot judge contrast over a gradient, such as a table's shadow.
+		b.await(`document.styleSheets[0].insertRule(".scroll { background: none !important }") == 0`)
 	}
 	for _, look := range []struct {
 		width int64

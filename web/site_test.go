@@ -156,7 +156,7 @@ func TestListsFilterAndPage(t *testing.T) {
 	s := start(t, servertest.Config{})
 	image := s.store("Tile 100%_B04.jp2", fixture.Read(t, fixture.HTLossless))
 	s.store("tile b08.jp2", fixture.Read(t, fixture.HTLossy))
-	for search, want := range map[string]int{"": 2, "TILE": 2, "b04 tile": 1, "%": 1, "_": 1, "b04 b08": 0, "\x00": 0, strings.ToUpper(image[:8]): 1} {
+	for search, want := range map[string]int{"": 2, "TILE": 2, "b04 tile": 1, "%": 1, "_": 1, `\`: 0, "b04 b08": 0, "\x00": 0, strings.ToUpper(image[:8]): 1} {
 		if got := s.follow("/images?q="+url.QueryEscape(search), `<b class="name" title="([^"]*)"`); len(got) != want {
 			t.Errorf("a search for %q finds %q", search, got)
 		}
