@@ -10,9 +10,6 @@ import (
 	"github.com/subband-dev/subband/internal/label"
 )
 
-// withoutFlush lets a transaction's commit return before it is on disk.
-const withoutFlush = "SELECT set_config('synchronous_commit', 'off', true)"
-
 // Step is what one node did in the Length of time from At.
 type Step struct {
 	Length time.Duration
@@ -34,7 +31,7 @@ const nodeID = "md5($1)::uuid"
 // PutHistory notes that this node lives, and replaces its steps. Doing so twice does no harm.
 func (s *Store) PutHistory(ctx context.Context, name string, devices json.RawMessage, steps []Step) error {
 	var batch pgx.Batch
-	batch.Queue(withoutFlush) // A chart is not worth one.
+	batch.Queue("SELECT set_config('synchronous_commit', 'off', true)") // A chart is not worth a flush.
 	batch.Queue("INSERT INTO nodes VALUES ("+nodeID+", $2, $3, now()) ON CONFLICT (id) DO UPDATE SET devices = excluded.devices, seen_at = now()",
 		s.node, label.Name(name), devices)
 	for _, step := range steps {

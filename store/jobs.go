@@ -223,7 +223,6 @@ func (s *Store) Jobs(ctx context.Context, filter JobFilter, cursor string, limit
 // StartJob marks a queued job as running, and returns the job in any state.
 func (s *Store) StartJob(ctx context.Context, id string) (job Job, err error) {
 	var batch pgx.Batch
-	batch.Queue(withoutFlush) // After a crash the job starts again.
 	batch.Queue("UPDATE jobs SET state = 'running', started_at = now() WHERE id = $1 AND state = 'queued'", id)
 	batch.Queue("SELECT "+jobColumns+" FROM jobs WHERE id = $1", id).QueryRow(func(row pgx.Row) error { return row.Scan(job.fields()...) })
 	err = s.pool.SendBatch(ctx, &batch).Close()

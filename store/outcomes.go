@@ -53,8 +53,6 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (rec
 	}
 	if err != nil {
 		recorded = Recorded{}
-	} else if len(recorded.Outcomes) > 0 && !recorded.Last {
-		s.flush(ctx)
 	}
 	if errors.Is(err, pgx.ErrNoRows) { // The job is gone.
 		err = nil
@@ -63,11 +61,6 @@ func (s *Store) Record(ctx context.Context, job string, outcomes []Outcome) (rec
 		err = errors.Join(err, s.removeUnrecorded(ctx, job, keys))
 	}
 	return recorded, err
-}
-
-// flush puts the commits so far on disk, by logging an empty message after them. If it fails, Postgres does so within a second.
-func (s *Store) flush(ctx context.Context) {
-	_, _ = s.pool.Exec(ctx, "SELECT pg_logical_emit_message(true, 'subband', '')")
 }
 
 func (s *Store) record(ctx context.Context, tx pgx.Tx, job string, outcomes []Outcome, keys map[int]string) (Recorded, error) {

@@ -75,9 +75,6 @@ func (s *Store) savePooling(ctx context.Context, tx pgx.Tx, p *pooling) error {
 	var batch pgx.Batch
 	batch.Queue(`UPDATE jobs SET done = done + $6, failed = failed + $7, tally = $2, pooled = $3, pass = $4, pass_waiting = $5, pass_counts = NULL
 		WHERE id = $1`, p.job, p.pool, pooled, p.pass, p.waiting, p.newlyDone, p.newlyFailed)
-	if p.open > 0 && p.newlyDone+p.newlyFailed > 0 {
-		batch.Queue(withoutFlush) // Other chunks wait for the row, so Record flushes once it is unlocked.
-	}
 	if p.open == 0 && !passing {
 		batch.Queue(finishJob, p.job)
 	}

@@ -126,6 +126,25 @@ func TestAnItemCountsOnce(t *testing.T) {
 	}
 }
 
+// A commit that does not wait for the disk shows its rows at once, and a crash can then take them back.
+func TestEveryChangeToAJobWaitsForTheDisk(t *testing.T) {
+	h := open(t)
+	h.exec(`CREATE FUNCTION require_flush() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF current_setting('synchronous_commit') = 'off' THEN RAISE 'a job is % before that is on disk', NEW.state; END IF;
+			RETURN NULL;
+		END $$;
+		CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT OR UPDATE ON jobs INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION require_flush()`)
+	image := h.put("a")
+	id := h.job(image, image)
+	_, err := h.StartJob(t.Context(), id)
+	h.must(err)
+	_, err = h.Record(t.Context(), id, []store.Outcome{flat(0, image, 1, 1)})
+	h.must(err)
+	_, err = h.CancelJob(t.Context(), id)
+	h.must(err)
+	h.wantJob(id, "cancelled", 1, 0)
+}
+
 func TestARunThatRepeatsSomeItemsPoolsOnlyTheRest(t *testing.T) {
 	h := open(t)
 	image := h.put("a")
