@@ -83,32 +83,55 @@ func (s *Service) Patches(ctx context.Context, tasks iter.Seq2[[]*Task, error], 
 func (s *Service) listPatches(ctx context.Context, tasks iter.Seq2[[]*Task, error], count int, tab *memory.Tab) (*patchList, error) {
 	list := &patchList{byKey: map[string]*family{}}
 	for group, err := range tasks {
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
+		for err == nil && len(group) > 0 {
+			step := min(list.nextStep(), len(group))
+			err, group = s.listStep(ctx, list, group[:step], count, tab), group[step:]
 		}
-		s.preparePixels(group)
-		for _, t := range group {
-			if t.Err == nil && t.work.Err != nil {
-				t.Err = s.offerPartial(t, t.work.Err)
-			}
-			if err := list.check(t); err != nil {
-				return nil, blame(len(list.patches), err)
-			}
-			keptBytes, err := list.add(t)
-			if err != nil {
-				return nil, err
-			}
-			// Those to come are about as large, and need not be opened to tell.
-			expected := float64(list.outputBytes) / float64(len(list.patches)) * float64(count)
-			if err := s.engine.CheckPixelBytes(expected, "send fewer inputs at a time"); err != nil {
-				return nil, err
-			}
-			if err := tab.Add(ctx, keptBytes); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return list, nil
+}
+
+// nextStep is how many tasks to prepare together. Preparing takes time for each frame, so little of it is risked before a refusal.
+func (l *patchList) nextStep() int {
+	const growth, framesAtOnce = 8, 1 << 16
+	if l.patches == nil {
+		return 1
+	}
+	return max(min(growth*len(l.patches), framesAtOnce/len(l.patches[0].frames)), 1)
+}
+
+func (s *Service) listStep(ctx context.Context, list *patchList, tasks []*Task, count int, tab *memory.Tab) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.preparePixels(tasks)
+	for _, t := range tasks {
+		if t.Err == nil && t.work.Err != nil {
+			t.Err = s.offerPartial(t, t.work.Err)
+		}
+		if err := list.check(t); err != nil {
+			return blame(len(list.patches), err)
+		}
+		keptBytes, err := list.add(t)
+		if err != nil {
+			return err
+		}
+		// Those to come have the same shape, and need not be opened to tell what they take.
+		expected := float64(list.outputBytes) / float64(len(list.patches)) * float64(count)
+		if err := s.engine.CheckPixelBytes(expected, "send fewer inputs at a time"); err != nil {
+			return err
+		}
+		if frames := list.patches[0].frames; len(list.patches) == 1 {
+			keptBytes += int64(count) * int64(len(frames)) * int64(frameBytes+len(frames[0].Bands)*bandBytes)
+		}
+		if err := tab.Add(ctx, keptBytes); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // check refuses a prepared task that has failed, or that cannot lie in one array with the others.
@@ -134,7 +157,7 @@ func (l *patchList) check(t *Task) error {
 	return nil
 }
 
-// add takes what it needs from a task's work, and returns the memory that it keeps of it.
+// add takes what it needs from a task's work, and returns the memory of the family that it begins, if any.
 func (l *patchList) add(t *Task) (keptBytes int64, err error) {
 	work, o := t.work, t.Options
 	grid, oneGrid := work.Grid()
@@ -153,7 +176,6 @@ func (l *patchList) add(t *Task) (keptBytes int64, err error) {
 	p.family.patches, l.patches, l.pixelBytes = append(p.family.patches, p), append(l.patches, p), l.pixelBytes+t.pixelBytes
 	for _, frame := range p.frames {
 		l.outputBytes += p.padding.Shape(frame).Bytes()
-		keptBytes += int64(frameBytes + len(frame.Bands)*bandBytes)
 	}
 	return keptBytes, nil
 }
