@@ -42,7 +42,8 @@ func (d *delivery) walk(ctx context.Context, entry func(intake.Entry) error, fil
 	for i := 0; i < len(d.files) && err == nil; i++ {
 		switch f := d.files[i]; {
 		case f.linked != nil:
-			err = f.open().Walk(ctx, func(e intake.Entry) error { return entry(d.ImportRoots.Linking(f.linked.Link, e)) })
+			scratch := d.ImportRoots.NewScratch()
+			err = f.open().Walk(ctx, func(e intake.Entry) error { return entry(d.ImportRoots.Linking(f.linked.Link, e, scratch)) })
 		case f.archive != "":
 			err = f.open().Walk(ctx, entry)
 		default:

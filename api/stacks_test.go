@@ -1,7 +1,9 @@
 package api_test
 
 import (
+	"archive/zip"
 	"bytes"
+	"hash/crc32"
 	"image/png"
 	"math"
 	"os"
@@ -145,4 +147,24 @@ func TestStacksOfLinkedArchives(t *testing.T) {
 	must(t, os.WriteFile(root+"/p.zip", zipOf(t, series...), 0o600))
 	c.get("/v1/images/"+products[0]+query).refused(409, "source_changed", "p.zip")
 	c.get("/v1/images/"+products[2]+query).refused(409, "source_changed", "p.zip")
+}
+
+func TestValidatingALinkedMemberChecksItsCRC(t *testing.T) {
+	file := fixture.Read(t, fixture.HTLossless)
+	var archive bytes.Buffer
+	w, size := zip.NewWriter(&archive), uint64(len(file))
+	for damage, name := range []string{"sound.jph", "damaged.jph"} {
+		entry, err := w.CreateRaw(&zip.FileHeader{Name: name, CRC32: crc32.ChecksumIEEE(file) + uint32(damage), CompressedSize64: size, UncompressedSize64: size})
+		must(t, err)
+		_, err = entry.Write(file)
+		must(t, err)
+	}
+	must(t, w.Close())
+	root := writeFiles(t, map[string][]byte{"a.zip": archive.Bytes()})
+	c := start(t, withRoots(t, nil, root))
+	images := as[storedStacks](c.importPath(root+"/a.zip", true), 201).Images
+	j := c.finish(c.submit("validate", nil, object{"image": images[0].ID}, object{"image": images[1].ID}), "succeeded", 1, 1)
+	if failure := c.items(j)[1].Error; failure == nil || !strings.Contains(failure.Detail, "fails its checksum") {
+		t.Errorf("the damaged member gives %+v", failure)
+	}
 }

@@ -49,6 +49,7 @@ func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
 		}
 	}
 	o := &Opened{store: c.store, files: make(map[string]*openedFile, len(originals))}
+	scratch := c.roots.NewScratch()
 	var links errgroup.Group
 	links.SetLimit(linksAtOnce)
 	for id, original := range originals {
@@ -58,7 +59,7 @@ func (c *Catalog) Open(ctx context.Context, ids ...string) (*Opened, error) {
 			continue
 		}
 		links.Go(func() error {
-			linked, err := c.roots.Open(ctx, *f.Link)
+			linked, err := c.roots.Open(ctx, *f.Link, scratch)
 			f.source, f.err = linked.Source, err
 			return nil
 		})
@@ -127,6 +128,8 @@ func (o *Opened) Task(in store.Input) *ask.Task {
 	}
 	if f := o.files[in.Image]; f != nil && f.Link == nil {
 		t.Confirm = func(ctx context.Context) error { return o.store.ConfirmImage(ctx, f.Original) }
+	} else if f != nil && f.Link.Member != nil {
+		t.Confirm = func(ctx context.Context) error { return f.Link.Member.Confirm(ctx, f.source) }
 	}
 	return t
 }

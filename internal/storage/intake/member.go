@@ -33,20 +33,32 @@ func (m Member) Open(ctx context.Context, archive *source.Source, scratch *Scrat
 	return source.FromReaderAt(&unpacker{Member: m, ctx: ctx, packed: packed, scratch: scratch}, m.Size)
 }
 
+// Confirm compares a member that was opened without check with its checksum, if it has one that its reads do not try.
+func (m Member) Confirm(ctx context.Context, opened *source.Source) error {
+	if m.Deflated || m.CRC == nil {
+		return nil
+	}
+	return (&unpacker{Member: m, ctx: ctx, packed: opened}).unpack()
+}
+
 // Scratch is one temporary file for any number of inflated members. It is made when the first needs it.
 type Scratch struct {
-	Folder string // or else the system's
+	folder string // or else the system's
 
-	mu   sync.Mutex
-	file *os.File
-	size int64
+	mu    sync.Mutex
+	file  *os.File
+	size  int64
+	links int // that are open; the last closes the file
 }
+
+// NewScratch serves all the links of one request, which may be more than a process has descriptors.
+func (r *Roots) NewScratch() *Scratch { return &Scratch{folder: r.TempFolder} }
 
 func (s *Scratch) reserve(bytes int64) (_ *os.File, offset int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = source.TempFile(s.Folder); err != nil {
+		if s.file, err = source.TempFile(s.folder); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -58,10 +70,23 @@ func (s *Scratch) reserve(bytes int64) (_ *os.File, offset int64, err error) {
 func (s *Scratch) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil {
+	return s.close()
+}
+
+func (s *Scratch) close() error {
+	file := s.file
+	if s.file, s.size = nil, 0; file == nil {
 		return nil
 	}
-	return s.file.Close()
+	return file.Close()
+}
+
+func (s *Scratch) countLinks(more int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.links += more; s.links == 0 {
+		_ = s.close() // Nothing of it is kept.
+	}
 }
 
 // An unpacker goes through all of a member before it gives any byte but through Head.
@@ -123,18 +148,18 @@ func (u *unpacker) unpack() error {
 }
 
 // linkMember opens a member of an archive that has been linked, and takes the archive over.
-func linkMember(ctx context.Context, archive Linked, m *Member, tempFolder string) Linked {
-	scratch := &Scratch{Folder: tempFolder}
+func linkMember(ctx context.Context, archive Linked, m *Member, scratch *Scratch) Linked {
+	scratch.countLinks(1)
 	link := archive.Link
 	link.Member = m
-	return Linked{m.Open(ctx, archive.Source, scratch, false).Holding(func() {
+	return Linked{m.Open(ctx, archive.Source, scratch, false).Holding(sync.OnceFunc(func() {
 		archive.Release()
-		_ = scratch.Close() // Nothing of it is kept.
-	}), link}
+		scratch.countLinks(-1)
+	})), link}
 }
 
 // Linking gives the entry of a linked archive its Link.
-func (r *Roots) Linking(archive Link, e Entry) Entry {
+func (r *Roots) Linking(archive Link, e Entry, scratch *Scratch) Entry {
 	if e.Link != nil { // It has been refused.
 		return e
 	}
@@ -146,6 +171,6 @@ func (r *Roots) Linking(archive Link, e Entry) Entry {
 		return refused(e.Name, err)
 	}
 	archive.Member = &member
-	e.Link = func(ctx context.Context) (Linked, error) { return r.Open(ctx, archive) }
+	e.Link = func(ctx context.Context) (Linked, error) { return r.Open(ctx, archive, scratch) }
 	return e
 }

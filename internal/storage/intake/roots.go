@@ -175,7 +175,7 @@ func probe(ctx context.Context, root root, file Entry) error {
 }
 
 // Open reads a file that was linked, after it has checked that the file is still that version.
-func (r *Roots) Open(ctx context.Context, link Link) (Linked, error) {
+func (r *Roots) Open(ctx context.Context, link Link, scratch *Scratch) (Linked, error) {
 	root := r.holder(link.Place)
 	if root == nil {
 		return Linked{}, forbidden("the linked file %s is below none of this node's import roots: add its root again", link.Place)
@@ -185,7 +185,7 @@ func (r *Roots) Open(ctx context.Context, link Link) (Linked, error) {
 		return Linked{}, changed(link.Place, err)
 	}
 	if link.Member != nil {
-		return linkMember(ctx, now, link.Member, r.TempFolder), nil
+		return linkMember(ctx, now, link.Member, scratch), nil
 	}
 	return now, nil
 }
