@@ -153,10 +153,18 @@ func failDeleted(outcomes []Outcome, present map[string]bool) []Outcome {
 	return checked
 }
 
+// pool is what an item that succeeded adds to its job's.
+func (o Outcome) pool() analysis.Pool {
+	if o.Result.Bands == nil {
+		return analysis.PoolOfWarnings(o.Result.Warnings)
+	}
+	return o.Tally
+}
+
 func poolOf(outcomes []Outcome) (pool analysis.Pool) {
 	for _, o := range outcomes {
 		if o.Error == nil {
-			pool.Merge(o.Tally)
+			pool.Merge(o.pool())
 		}
 	}
 	return pool
@@ -229,13 +237,14 @@ func (o Outcome) marshal(withCounts bool) (result, tally, failure []byte, err er
 		failure, err = json.Marshal(o.Error)
 		return nil, nil, failure, err
 	}
-	if result, err = resultText(o.Result); err != nil || o.Result.Bands == nil {
+	if result, err = resultText(o.Result); err != nil || o.Result.Bands == nil && len(o.Result.Warnings) == 0 {
 		return result, nil, nil, err
 	}
+	pool := o.pool()
 	if !withCounts {
-		o.Tally = o.Tally.WithoutCounts()
+		pool = pool.WithoutCounts()
 	}
-	tally, err = o.Tally.MarshalJSON()
+	tally, err = pool.MarshalJSON()
 	return result, tally, nil, err
 }
 

@@ -13,14 +13,14 @@ import (
 	"github.com/subband-dev/subband/internal/query/options"
 )
 
-// Pooled is the statistics of all a job's good items as one population.
+// Pooled is the statistics of all a job's good items as one population. A job of another kind has only their warnings.
 type Pooled struct {
 	Bands    json.RawMessage `json:"bands"` // of analysis.Band; a job is read often, and these seldom
 	Warnings []fault.Warning `json:"warnings"`
 }
 
 func newPooled(bands []analysis.Band, warnings []fault.Warning) (*Pooled, error) {
-	if len(bands) == 0 {
+	if len(bands) == 0 && len(warnings) == 0 {
 		return nil, nil
 	}
 	text, err := json.Marshal(bands)

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/subband-dev/subband/internal/ask"
 	"github.com/subband-dev/subband/internal/ask/report"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/export"
 	names "github.com/subband-dev/subband/internal/label"
 	"github.com/subband-dev/subband/internal/query/analysis"
@@ -153,20 +151,6 @@ func (j jobView) leftOut() string {
 		return ""
 	}
 	return "The results lack " + count(lacking) + " of " + plural(j.Total, "item") + ": " + strings.Join(parts, ", ") + "."
-}
-
-// warnings are the pool's, which has those of all the items. The other kinds of job have only those of the items in view.
-func (j jobView) warnings() (list []fault.Warning) {
-	if j.kind.Pools {
-		return j.Pooled.Warnings
-	}
-	for _, item := range j.items {
-		for _, w := range fault.AddWarnings(nil, item.result.Warnings...) {
-			list = fault.AddWarnings(list, w)
-			list[slices.IndexFunc(list, func(have fault.Warning) bool { return have.Code == w.Code })].Count++
-		}
-	}
-	return list
 }
 
 func (i itemView) shownState() string {

@@ -77,7 +77,7 @@ func (a *Aggregates) Pool(warnings ...fault.Warning) (pool Pool) {
 			formats = append(formats, b.Format)
 		}
 	}
-	pool.Merge(Pool{a.all()[:a.bands], provenanceOf(formats, a.bands, warnings)})
+	pool.Merge(Pool{a.all()[:a.bands], provenanceOf(formats, a.bands, a.options.Reading, warnings)})
 	return pool
 }
 

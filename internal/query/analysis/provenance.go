@@ -17,6 +17,7 @@ type provenance struct {
 	Warnings []fault.Warning `json:"warnings,omitempty"` // by code, each with its Count
 	Formats  map[string]int  `json:"formats,omitempty"`  // by the names of an item's sample formats
 	Bands    map[int]int     `json:"band_counts,omitempty"`
+	Units    map[string]int  `json:"units,omitempty"` // but for items with a scale or offset, which may have brought them to either
 }
 
 // formats lists those of the bands that the query's values and masks read.
@@ -32,7 +33,7 @@ func (q *Query) formats() (formats []raster.Format) {
 }
 
 // provenanceOf describes one item.
-func provenanceOf(formats []raster.Format, bands int, warnings []fault.Warning) provenance {
+func provenanceOf(formats []raster.Format, bands int, reading Reading, warnings []fault.Warning) provenance {
 	var names []string
 	for _, format := range formats {
 		if name := format.Name(); !slices.Contains(names, name) {
@@ -40,12 +41,24 @@ func provenanceOf(formats []raster.Format, bands int, warnings []fault.Warning) 
 		}
 	}
 	item := provenance{Formats: map[string]int{strings.Join(names, " with "): 1}, Bands: map[int]int{bands: 1}}
+	switch {
+	case slices.ContainsFunc(warnings, func(w fault.Warning) bool { return w.Code == "no_rescale" }): // That warning tells of it.
+	case reading.Rescale:
+		item.Units = map[string]int{"the file's units": 1}
+	case reading.Scale == nil && reading.Offset == nil:
+		item.Units = map[string]int{"stored values": 1}
+	}
 	item.Warnings = mergeWarnings(nil, fault.CountedOnce(warnings))
 	return item
 }
 
+// PoolOfWarnings is the share of an item that has no statistics, so that its job counts its warnings all the same.
+func PoolOfWarnings(warnings []fault.Warning) Pool {
+	return Pool{items: provenance{Warnings: mergeWarnings(nil, fault.CountedOnce(fault.AddWarnings(nil, warnings...)))}}
+}
+
 func (p provenance) merged(other provenance) provenance {
-	return provenance{mergeWarnings(p.Warnings, other.Warnings), addItems(p.Formats, other.Formats), addItems(p.Bands, other.Bands)}
+	return provenance{mergeWarnings(p.Warnings, other.Warnings), addItems(p.Formats, other.Formats), addItems(p.Bands, other.Bands), addItems(p.Units, other.Units)}
 }
 
 func addItems[K comparable](a, b map[K]int) map[K]int {
@@ -85,6 +98,9 @@ func (p provenance) warnings(own []fault.Warning) []fault.Warning {
 	if len(p.Bands) > 1 {
 		own = append(own, warning("mixed_bands", "the pool mixes numbers of bands, so a band's name may not mean the same in all items: %s; "+
 			"pool each kind by itself", listItems(p.Bands, "%v-band results")))
+	}
+	if len(p.Units) > 1 {
+		own = append(own, warning("mixed_units", "the pool mixes values that may not compare: %s; use rescale=true for all", listItems(p.Units, "%v")))
 	}
 	for _, w := range p.Warnings {
 		if i := slices.IndexFunc(own, func(have fault.Warning) bool { return have.Code == w.Code }); i >= 0 {
