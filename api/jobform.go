@@ -202,6 +202,10 @@ func (f *jobForm) writeInputs(ctx context.Context, w *bufio.Writer) error {
 		} else if count > 1 {
 			_ = w.WriteByte(',')
 		}
+		if file.Overlaps && f.kind.Pools {
+			return invalid("%s shares some of its files with another series or product, so they would count twice: "+
+				"choose only one of the two, or upload the files of both together", options.Quote(file.Name))
+		}
 		input, err := f.input(file)
 		if err != nil {
 			return err

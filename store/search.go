@@ -14,8 +14,6 @@ import (
 	"github.com/subband-dev/subband/internal/label"
 )
 
-const mostSearchWords = 8
-
 // A shorter word would match ids by chance.
 var idPrefix = regexp.MustCompile(`^[[:xdigit:]]{8,}$`)
 
@@ -76,8 +74,8 @@ func (s Search) listed(p *parameters, more string) string {
 
 func searchWords(text string) []string {
 	words := strings.Fields(label.Fold(label.Name(text)))
-	slices.SortFunc(words, func(a, b string) int { return len(b) - len(a) }) // The longest is likely to rule out the most.
-	return words[:min(len(words), mostSearchWords)]
+	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) // The longest is likely to rule out the most.
+	return slices.Compact(words)
 }
 
 // conditions are about a row of images, and one of image_names. Without words, the second is "".

@@ -31,6 +31,7 @@ type Pick struct {
 type Selected struct {
 	Image, Name string
 	Options     *options.Set // of the item that it was, if any
+	Overlaps    bool         // it is a stack, and shares some of its members with another that is selected
 }
 
 // parameters collects those of a query.
@@ -66,11 +67,14 @@ func (s Selection) chosen(p *parameters) string {
 const wholeStacks = `, held AS MATERIALIZED (
 		SELECT mine.stack, theirs.stack AS other, count(DISTINCT mine.number) AS members FROM stacks JOIN stack_members mine ON mine.stack = id
 			JOIN stack_members theirs ON theirs.member = mine.member AND theirs.stack <> mine.stack GROUP BY 1, 2
+	), pairs AS MATERIALIZED (
+		SELECT a.id, other, held.members = a.size AND (b.size, b.id) > (a.size, a.id) AS gives_way
+		FROM held JOIN stacks a ON a.id = stack JOIN stacks b ON b.id = other WHERE b.date IS NOT DISTINCT FROM a.date
 	), superseded AS MATERIALIZED (
-		SELECT a.id FROM held JOIN stacks a ON a.id = stack JOIN stacks b ON b.id = other
-		WHERE held.members = a.size AND (b.size, b.id) > (a.size, a.id) AND b.date IS NOT DISTINCT FROM a.date
+		SELECT id FROM pairs WHERE gives_way
 	), files AS (
-		SELECT place, name AS heading, 0 AS number, image, name, options FROM chosen
+		SELECT place, name AS heading, 0 AS number, image, name, options,
+			image IN (SELECT id FROM pairs WHERE other NOT IN (SELECT id FROM superseded)) AS overlapping FROM chosen
 		WHERE NOT EXISTS (SELECT FROM stack_members JOIN stacks ON id = stack WHERE member = chosen.image)
 			AND NOT EXISTS (SELECT FROM image_names product JOIN stacks ON id = product.image WHERE product.name = chosen.product)
 			AND NOT EXISTS (SELECT FROM superseded WHERE id = chosen.image)
@@ -87,10 +91,10 @@ const stacksAsMembers = `, spread AS (
 			(SELECT name FROM image_names WHERE image = member ORDER BY strpos(name, chosen.name || '/') > 0 DESC, position DESC LIMIT 1), '') AS name) AS file
 		WHERE options->'images' IS NULL
 	), files AS (
-		SELECT * FROM (SELECT *, bool_or(number = 0) OVER (PARTITION BY image) AS is_chosen FROM spread) AS marked WHERE number = 0 OR NOT is_chosen
+		SELECT *, false AS overlapping FROM (SELECT *, bool_or(number = 0) OVER (PARTITION BY image) AS is_chosen FROM spread) AS marked WHERE number = 0 OR NOT is_chosen
 	)`
 
-const asChosen = ", files AS (SELECT place, name AS heading, 0 AS number, image, name, options FROM chosen)"
+const asChosen = ", files AS (SELECT place, name AS heading, 0 AS number, image, name, options, false AS overlapping FROM chosen)"
 
 // query selects columns of the files: in a job's order, or else by name.
 func (s Selection) query(columns string) (string, []any) {
@@ -112,7 +116,7 @@ func (s Selection) query(columns string) (string, []any) {
 
 // EachSelected visits the files of a selection, as they were at one moment.
 func (s *Store) EachSelected(ctx context.Context, selection Selection, visit func(Selected) error) error {
-	sql, args := selection.query("image, name, options")
+	sql, args := selection.query("image, name, options, overlapping")
 	rows, _ := s.pool.Query(ctx, sql, args...)
 	defer rows.Close()
 	for rows.Next() {

@@ -196,6 +196,22 @@ func TestADataSetFromStartToFinish(t *testing.T) {
 	b.click("#job-state a")
 	equal[any](t, "the sum in the zone", b.shownJob(s).Pooled.Bands[0]["sum"], json.Number("84"))
 
+	// Refused files are sent again where an option keeps them, and notes are no floats. A folder that is chosen twice counts once.
+	middle := tile(t, 50)
+	odd := map[string][]byte{"odd/whole.j2k": dark, "odd/cut.j2k": middle[:len(middle)-8], "odd/ones.f32": {0, 0, 0x80, 0x3F, 0, 0, 0x80, 0x3F},
+		"odd/README": []byte("Some notes.\n"), "odd/fields.geojson": []byte(zones)}
+	b.visit(s.url + "/upload")
+	for times := 1; times <= 2; times++ {
+		b.chooseFolder(odd)
+		b.await(`document.querySelectorAll(".warned").length == args[0] && text("#summary") == "1 stored, 3 failed"`, times)
+	}
+	b.click("summary")
+	b.pick("[name=partial]", "true")
+	b.pick("[name=dtype]", "float32")
+	kept := b.run(s)
+	equal(t, "the files that are kept", fmt.Sprint(kept.Done, " ", s.names(kept)), "3 odd/cut.j2k odd/ones.f32 odd/whole.j2k")
+	b.await(`text("#items").includes("mean 1, from 1 to 1") && text("#results").includes("partial In 1 item")`)
+
 	// An image that is deleted is no failure of its jobs.
 	church := s.store("set/E\u0301glise.j2k", light)
 	alone := s.finished(`{"kind": "stats", "inputs": [{"image": %q}]}`, church)
@@ -213,7 +229,7 @@ func TestADataSetFromStartToFinish(t *testing.T) {
 	b.visit(s.url + "/imgaes")
 	b.await(`text("h1") == "Not Found" && text("main p").includes("/imgaes")`)
 	b.inspect("not-found")
-	b.checkConsole("400", "404", "422")
+	b.checkConsole("400", "404", "415", "422")
 }
 
 func TestStacksAreOneImage(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -109,6 +110,45 @@ func TestTheFormOfAJob(t *testing.T) {
 	equal(t, "the products", s.names(s.runForm("kind=stats&q=B04")), "S2A_MSI_2023-06-01.SAFE S2A_MSI_2023-06-11.SAFE")
 	bands := s.names(s.runForm("kind=stats&q=.SAFE&members=true"))
 	equal(t, "their bands", [2]int{strings.Count(bands, "06-01.SAFE/"), strings.Count(bands, "06-11.SAFE/")}, [2]int{3, 3})
+
+	// Series that share a slice would count it twice, unless a third holds them both.
+	storeSeries := func(folder string, positions ...float64) {
+		slices := map[string][]byte{}
+		for _, z := range positions {
+			slices[fmt.Sprint("lung/", folder, "/", z)] = fixture.Slice{Z: z, Value: 1024, Coding: "classic"}.Bytes(t)
+		}
+		s.fetch("POST", "/v1/images", zipOf(t, slices))
+	}
+	storeSeries("upper", 1, 2)
+	storeSeries("lower", 2, 3)
+	if answer := s.sendForm("kind=stats&q=lung"); !strings.Contains(answer, "would count twice") {
+		t.Error(answer)
+	}
+	equal(t, "their files", s.names(s.runForm("kind=stats&q=lung&members=true")), "lung/lower/2 lung/lower/3 lung/upper/1 lung/upper/2")
+	equal(t, "the series that are decoded", s.runForm("kind=decode&q=lung").Total, 2)
+	storeSeries("all", 1, 2, 3)
+	equal(t, "the whole series", s.names(s.runForm("kind=stats&q=lung")), "lung/all")
+
+	// A series is in its units by default, and a lone slice is not.
+	s.store("lung/lone", fixture.Slice{Series: "1.2", Value: 1024}.Bytes(t))
+	for query, want := range map[string]bool{"": true, "&rescale=true": false, "&rescale=false": false} {
+		equal(t, "the warning with "+query, strings.Contains(s.get("/jobs/"+s.runForm("kind=stats&q=lung"+query).ID), "mixed_units"), want)
+	}
+
+	// A job of any kind tells the warnings of all its items, until their images are deleted.
+	var cut [2]string
+	for i := range cut {
+		file := tile(t, int32(50+i))
+		cut[i] = s.create("/v1/images?partial=true", file[:len(file)-8])
+	}
+	decoded := s.finished(`{"kind": "decode", "options": {"partial": true}, "inputs": [%s {"image": %q}, {"image": %q}]}`,
+		strings.Repeat(`{"image": "`+red+`"},`, 50), cut[0], cut[1])
+	for i, want := range []string{"In 2 items", "In 1 item", ""} {
+		equal(t, "the warning", regexp.MustCompile(`In \d+ items?`).FindString(s.get("/jobs/"+decoded.ID)), want)
+		if want != "" {
+			s.fetch("DELETE", "/v1/images/"+cut[i], nil)
+		}
+	}
 
 	// A single request runs again too.
 	single := parse[struct{ Job string }](t, s.fetch("POST", "/v1/stats?name=one&nodata=0&bands=b1", tile(t, 10))).Job

@@ -118,18 +118,25 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestOnlyTheReferenceAndAssetsAreOpen(t *testing.T) {
-	s := start(t, servertest.Config{Token: "a token for this test"})
+	const token = "a token for this test"
+	s := start(t, servertest.Config{Token: token})
 	image := s.store("private", fixture.Read(t, fixture.HTLossless))
 	s.token = "another"
 	for _, path := range []string{"/", "/devices", "/upload", "/images", "/images/" + image, "/images/" + image + "/file", "/images/" + image + "/statistics",
 		"/images/" + image + "/heatmap", "/images/" + image + "/look", "/images/" + image + "/pixels", "/images/" + image + "/zones.geojson",
-		"/jobs", "/live/", "/live/jobs", "/live/devices", "/live/connection"} {
+		"/jobs", "/jobs/new", "/live/", "/live/jobs", "/live/devices", "/live/connection"} {
 		if status, _, page := s.call("GET", path, nil); status != http.StatusUnauthorized || !strings.Contains(page, `name="token"`) {
 			t.Errorf("%s: %d", path, status)
 		}
 	}
-	if status, _, _ := s.call("POST", "/images/"+image+"/zones", []byte("[[0,0,1,1]]")); status != http.StatusUnauthorized {
-		t.Errorf("a stranger's zones: %d", status)
+	for _, path := range []string{"/images/" + image + "/zones", "/jobs", "/upload/stacks"} {
+		if status, _, _ := s.call("POST", path, []byte("[]")); status != http.StatusUnauthorized {
+			t.Errorf("a stranger's POST %s: %d", path, status)
+		}
+		otherSite := http.Header{"Authorization": {"Bearer " + token}, "Sec-Fetch-Site": {"cross-site"}, "Origin": {"https://example.com"}}
+		if _, answer := s.callWith(otherSite, "POST", path, []byte("[]")); !strings.Contains(answer, `"forbidden"`) {
+			t.Errorf("another site's POST %s: %s", path, answer)
+		}
 	}
 	for _, path := range []string{"/docs", "/openapi.json", "/assets/style.css", "/assets/lib/htmx.LICENSE.txt"} {
 		s.get(path)
@@ -156,7 +163,8 @@ func TestListsFilterAndPage(t *testing.T) {
 	s := start(t, servertest.Config{})
 	image := s.store("Tile 100%_B04.jp2", fixture.Read(t, fixture.HTLossless))
 	s.store("tile b08.jp2", fixture.Read(t, fixture.HTLossy))
-	for search, want := range map[string]int{"": 2, "TILE": 2, "b04 tile": 1, "%": 1, "_": 1, `\`: 0, "b04 b08": 0, "\x00": 0, strings.ToUpper(image[:8]): 1} {
+	for search, want := range map[string]int{"": 2, "TILE": 2, "b04 tile": 1, "%": 1, "_": 1, `\`: 0, "b04 b08": 0, "\x00": 0, strings.ToUpper(image[:8]): 1,
+		"tile til ile ti il le jp2 jp p2 8": 1} {
 		if got := s.follow("/images?q="+url.QueryEscape(search), `<b class="name" title="([^"]*)"`); len(got) != want {
 			t.Errorf("a search for %q finds %q", search, got)
 		}

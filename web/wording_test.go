@@ -53,7 +53,7 @@ func TestEachFrontEndAdvisesWhatItCanDo(t *testing.T) {
 		body                []byte
 		forProgram, forPage string
 	}{
-		{"POST /v1/images", []byte("These are notes."), "--data-binary", "“Bare samples: float32”"},
+		{"POST /v1/images", []byte{0, 0, 0x80, 0x3F}, "--data-binary", "“Bare samples: float32”"},
 		{"POST /v1/images", []byte(`{"type": "FeatureCollection"}`), "POST /v1/jobs", "use JPEG 2000"},
 		{"POST /v1/images", file[:len(file)/2], "partial=true", "“Cut-short files: take what they hold”"},
 		{"POST /v1/images", make([]byte, 1<<20+1), "--max-upload-bytes", "whoever runs the server"},

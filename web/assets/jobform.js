@@ -8,9 +8,11 @@ export const formState = find("#job-state", HTMLElement);
 const run = find("#run", HTMLButtonElement);
 const refusal = find("#job-refusal", HTMLElement);
 
+export const kindOfJob = () => String(new FormData(form).get("kind"));
+
 /** The server passes over the options that the kind does not take. */
 function showOptions() {
-  const kind = String(new FormData(form).get("kind"));
+  const kind = kindOfJob();
   for (const field of form.querySelectorAll("[data-kinds]")) {
     if (field instanceof HTMLElement) field.hidden = !field.dataset.kinds?.split(" ").includes(kind);
   }
@@ -23,7 +25,7 @@ export function pathOf(job) {
 
 /**
  * Has the form start jobs.
- * @param {(fields: FormData) => Promise<Pick[] | undefined>} gather gives the files, unless the form's own fields name them
+ * @param {() => Promise<Pick[] | undefined>} gather gives the files, unless the form's own fields name them
  * @param {(job: string) => void} [started]
  */
 export function startJobs(gather, started = (job) => location.assign(pathOf(job))) {
@@ -33,7 +35,7 @@ export function startJobs(gather, started = (job) => location.assign(pathOf(job)
     run.disabled = true;
     say(refusal, "");
     try {
-      const picks = await gather(new FormData(form));
+      const picks = await gather();
       const body = new FormData(form); // It may have changed while the files were awaited.
       if (picks) body.set("picks", new Blob([JSON.stringify(picks)]));
       formState.textContent = "Starting the job…";

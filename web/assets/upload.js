@@ -1,7 +1,7 @@
 // Sends each file by itself, so that each has its own progress and its own outcome. The server then finds the stacks among them.
 import { onChosen } from "./choose.js";
 import { causeOf, find, messageOf, pageHeader, prefix, request, say, unreachable } from "./common.js";
-import { form, formState, pathOf, startJobs } from "./jobform.js";
+import { form, formState, kindOfJob, pathOf, startJobs } from "./jobform.js";
 import { Row } from "./uploadrow.js";
 
 /** A browser opens six connections to a host, and the page's stream holds one. */
@@ -45,7 +45,7 @@ class Outcome {
   }
 }
 
-/** @typedef {{name: string, file?: File, outcome: Outcome, isArchive?: boolean, sentWith?: string}} Upload */
+/** @typedef {{name: string, file?: File, outcome: Outcome, isArchive?: boolean, isPending?: boolean, sentWith?: string}} Upload */
 
 /** @type {Upload[]} All that were chosen. Identical files are each here. */
 const uploads = [];
@@ -136,11 +136,29 @@ async function send(upload) {
   if (upload.isArchive) outcome.takeStacks(answer, name);
 }
 
+/** @type {Map<string, Upload>} By name and content. */
+const latest = new Map();
+
+/**
+ * A file or a folder that is chosen a second time, as after a failure, must not count twice.
+ * @param {Upload} upload
+ */
+function replaceEarlier(upload) {
+  const key = JSON.stringify([upload.name, upload.outcome.images.map(({ id }) => id), upload.outcome.refusals]);
+  const earlier = latest.get(key);
+  latest.set(key, upload);
+  if (!earlier || earlier === upload || earlier.isPending || !uploads.includes(earlier)) return;
+  forget(earlier.outcome);
+  uploads.splice(uploads.indexOf(earlier), 1);
+}
+
 async function sendWaiting() {
   for (let upload; (upload = waiting.shift()); ) {
     const { name, outcome } = upload;
     await send(upload).catch((error) => outcome.refuse(name, messageOf(error)));
     tally.left--;
+    upload.isPending = false;
+    replaceEarlier(upload);
     count(outcome, 1);
   }
 }
@@ -179,6 +197,7 @@ async function drain() {
 function queue(list) {
   for (const upload of list) {
     tally.left++;
+    upload.isPending = true;
     upload.outcome = forget(upload.outcome);
     waiting.push(upload);
   }
@@ -210,6 +229,7 @@ onChosen((chosen) => {
       count(outcome, 1);
     } else if (sideFile.test(name)) sideFiles.push({ name, file });
     else if (/^[^/]*\.geojson$/i.test(name) && !find("#option-zones", HTMLInputElement).files?.length) takeZones(file);
+    else if (/\.geojson$/i.test(name)) new Row(name, file.size).end("warned", "No image. To count by its zones, choose it under “Zones”.");
     else uploads.push({ name, file, outcome: new Outcome() });
   }
   queue(uploads.slice(first));
@@ -218,19 +238,25 @@ onChosen((chosen) => {
 /** The files that had failed when the user asked for the job, and so are knowingly left out. */
 let knownRefusals = 0;
 
-/**
- * Waits for the uploads. A validation is about damaged files above all, so those that were refused go again.
- * @param {FormData} fields
- */
-async function gather(fields) {
+/** The options with which the job keeps files that were refused. A validation is about such files above all. */
+function leniencyOfJob() {
+  if (kindOfJob() === "validate") return new URLSearchParams({ partial: "true" });
+  const fields = ["partial", "dtype"].map((name) => find(`#option-${name}`, HTMLSelectElement));
+  return new URLSearchParams(fields.filter((field) => field.value && !field.closest("[hidden]")).map(({ name, value }) => [name, value]));
+}
+
+/** @param {string} refusal */
+const advisesLeniency = (refusal) => [...leniency.keys()].some((name) => refusal.includes(`“${find(`[for=option-${name}]`, HTMLElement).textContent}: `));
+
+/** Waits for the uploads, and sends again those that the job's options would keep. */
+async function gather() {
   isSetUp = true;
   knownRefusals = tally.refused;
-  leniency = new URLSearchParams();
-  if (fields.get("kind") === "validate" || (fields.get("kind") !== "transcode" && fields.get("partial"))) leniency.set("partial", "true");
-  if (fields.get("dtype") && ["stats", "decode"].includes(String(fields.get("kind")))) leniency.set("dtype", String(fields.get("dtype")));
   formState.textContent = "The job starts when the uploads end.";
   await work;
-  const again = uploads.filter(({ outcome, sentWith }) => outcome.repeatable || (outcome.refusals.length > 0 && leniency.size > 0 && sentWith !== leniency.toString()));
+  leniency = leniencyOfJob();
+  const mayBeKept = kindOfJob() === "validate" ? () => true : advisesLeniency;
+  const again = uploads.filter(({ outcome, sentWith }) => outcome.repeatable || (outcome.refusals.some(mayBeKept) && sentWith !== leniency.toString()));
   if (again.length > 0 || stacking.repeatable) queue(again);
   await work;
   leniency = new URLSearchParams();
@@ -244,6 +270,8 @@ startJobs(gather, (job) => {
   const link = Object.assign(document.createElement("a"), { href: pathOf(job), textContent: "See the job" });
   formState.replaceChildren(`The job has started, without the ${tally.refused} that failed above. `, link);
 });
+// Bare files remember their type, and in a job it would fail those that have a header.
+form.addEventListener("formdata", ({ formData }) => formData.delete("dtype"));
 
 form.addEventListener("input", () => (isSetUp = true));
 addEventListener("beforeunload", (event) => work && event.preventDefault());

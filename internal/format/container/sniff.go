@@ -104,8 +104,11 @@ func Sniff(head []byte) error {
 	if formatOfFile(head) != foreignFormat {
 		return nil
 	}
-	wayOut := "use JPEG 2000 or HTJ2K, TIFF, DICOM, PNG, JPEG, an npy array, or bare floats with dtype=float32"
-	switch name := recognise(head); {
+	name, wayOut := recognise(head), "use JPEG 2000 or HTJ2K, TIFF, DICOM, PNG, JPEG or an npy array"
+	if name == "" && len(head) > 0 { // Notes that were read as floats would give numbers all the same.
+		wayOut += ", or bare floats with dtype=float32"
+	}
+	switch {
 	case strings.HasSuffix(name, compressed):
 		wayOut = "decompress it first, and " + wayOut
 	case name == "" || name == "text": // the file was mangled as text, or its name came in its place
