@@ -26,7 +26,10 @@ const (
 )
 
 // countingNames are those of the address that say which values count.
-var countingNames = []string{"frame", "bands", "rescale", "nodata", "partial", "region", "expression", "mask"}
+var countingNames = []string{"frame", "bands", "color", "rescale", "nodata", "partial", "valid", "region", "expression", "mask"}
+
+// colorChoices are those that leave an image its number of bands.
+var colorChoices = []string{"auto", "rgb", "ycbcr"}
 
 // imageForm is the address of an image's page, as options of the API. Every part of the page is made from one.
 type imageForm struct {
@@ -76,7 +79,10 @@ func (s *Site) readForm(r *http.Request) (q imageForm, err error) {
 		return q, err
 	}
 	q.address = r.URL.Query()
-	q.options = only(q.address, "frame", "bands")
+	if _, err := q.choice("color", colorChoices...); err != nil {
+		return q, err
+	}
+	q.options = only(q.address, "frame", "bands", "color")
 	if q.info.Frames > 1 && !q.options.Has("frame") {
 		q.options.Set("frame", "0")
 	}
@@ -89,7 +95,7 @@ func (s *Site) readForm(r *http.Request) (q imageForm, err error) {
 	if err := s.findBands(r.Context(), &q); err != nil {
 		return q, err
 	}
-	maps.Copy(q.options, only(q.address, "region", "expression", "mask"))
+	maps.Copy(q.options, only(q.address, "valid", "region", "expression", "mask"))
 	if q.options.Del("bands"); q.countsOnlyShown() && !q.options.Has("expression") {
 		q.options.Set("bands", q.shownBands())
 	}
@@ -119,7 +125,7 @@ func (s *Site) findBands(ctx context.Context, q *imageForm) error {
 	}
 	err := s.withRenderer(ctx, q.ID, q.options, take)
 	if err == nil && q.rgb == nil && q.options.Has("bands") {
-		err = s.withRenderer(ctx, q.ID, only(q.options, "frame", "partial"), take)
+		err = s.withRenderer(ctx, q.ID, only(q.options, "frame", "color", "partial"), take)
 	}
 	return err
 }

@@ -29,7 +29,7 @@ func (q imageForm) withBins(b bins) imageForm {
 	return q.with("bins", strconv.Itoa(b.count)).with("range", string(analysis.Float(b.low)+","+analysis.Float(b.high)))
 }
 
-// loadStatistics chooses bins that suit the values. It reads the pixels twice for that only if nothing else tells their range.
+// loadStatistics chooses bins that suit the values. It reads the pixels again for that only if nothing else tells their range.
 func (s *Site) loadStatistics(r *http.Request) (templ.Component, error) {
 	q, err := s.readForm(r)
 	if err != nil {
@@ -50,11 +50,31 @@ func (s *Site) loadStatistics(r *http.Request) (templ.Component, error) {
 	case q.fitsIn(8) && !q.inUnits() && !q.info.Palette && !q.info.Components[0].Signed:
 		a, err = s.ask(r, full.withBins(bins{mostBins, 0, 256}))
 	default:
-		if a, err = s.ask(r, q); err == nil {
-			a, err = s.ask(r, full.withBins(q.binsFor(a.Bands)))
-		}
+		a, err = s.askThenBin(r, q, full)
 	}
 	return statisticsPart(a), err
+}
+
+// askThenBin answers full, and then counts q in the bins that suit that answer.
+func (s *Site) askThenBin(r *http.Request, q, full imageForm) (answer, error) {
+	a, err := s.ask(r, full)
+	finite := a
+	if err == nil && slices.ContainsFunc(a.Bands, func(b analysis.Band) bool { return b.PositiveInfinities+b.NegativeInfinities > 0 }) {
+		finite, err = s.ask(r, full.with("valid", "-1e300,1e300"))
+	}
+	if err != nil {
+		return a, err
+	}
+	b := q.binsFor(finite.Bands)
+	binned, err := s.ask(r, q.withBins(b))
+	if err != nil {
+		return a, err
+	}
+	a.imageForm = full.withBins(b)
+	for i := range a.Bands {
+		a.Bands[i].Histogram = binned.Bands[i].Histogram
+	}
+	return a, nil
 }
 
 // fitsIn reports whether the values come from integers of so many bits.
@@ -90,6 +110,7 @@ func (q imageForm) binsFor(bands []analysis.Band) bins {
 	case step == 0 && low == high:
 		return bins{1, low - 0.5, high + 0.5}
 	case step == 0:
+		low, high = withoutOutliers(bands, low, high)
 		return bins{mostBins, low, high}
 	}
 	values := math.Round((high-low)/step) + 1
@@ -99,6 +120,34 @@ func (q imageForm) binsFor(bands []analysis.Band) bins {
 		low -= step / 2
 	}
 	return bins{int(count), low, low + count*each*step}
+}
+
+// withoutOutliers narrows a range in which nearly all values would share a few bins, as those of a ratio do.
+func withoutOutliers(bands []analysis.Band, low, high float64) (float64, float64) {
+	const fewestBins = 8
+	from, to := high, low
+	for _, b := range bands {
+		if figures := statisticsOf(b); b.Count > 0 {
+			from, to = min(from, find(figures, "percentile_2").Float64()), max(to, find(figures, "percentile_98").Float64())
+		}
+	}
+	if span := to - from; span > 0 && span < (high-low)*fewestBins/mostBins {
+		return max(low, from-span), min(high, to+span)
+	}
+	return low, high
+}
+
+// unbinned counts the values that lie outside the histogram.
+func (a answer) unbinned() (values int64) {
+	for _, b := range a.Bands {
+		if b.Histogram != nil {
+			values += b.Count
+			for _, n := range b.Histogram.Counts {
+				values -= n
+			}
+		}
+	}
+	return values
 }
 
 // gather sums the counts of single values into the bins.

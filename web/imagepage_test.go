@@ -36,7 +36,7 @@ func TestAnImagesPage(t *testing.T) {
 		check func(imagePage)
 	}{
 		{"series", checkSeriesPage}, {"colour", checkColourPage}, {"no-data", checkNodataPage}, {"product", checkProductPage}, {"zones", checkZonesPage},
-		{"floats", checkFloatsPage},
+		{"floats", checkFloatsPage}, {"guessed colours", checkGuessedColoursPage},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			s.t, b.t = t, t
@@ -302,6 +302,43 @@ func checkFloatsPage(p imagePage) {
 		p.point(x, 0)
 		p.await(`text("#pointer").endsWith("b1 " + args[0])`, value)
 	}
+
+	// With infinity in place of NaN, the histogram has the others, and the page has the field that its warning advises.
+	p.await(`!$("[name=valid]").checkVisibility()`)
+	p.open(p.site.store("infinite.npy", []byte("\x93NUMPY\x01\x00\x76\x00"+header+"\x00\x7c\x00\x38\x00\xc0\x00\x64")))
+	p.await(`$("#statistics .chart") && text("#statistics .warning").includes("“Valid range: ") && $("[name=valid]").checkVisibility()`)
+	edges := p.wantHistogram()
+	equal(p.t, "the ends of the histogram", [2]float64{edges[0], edges[len(edges)-1]}, [2]float64{-2, 1024})
+	p.await(`text("#outliers").includes("1 outlier.")`)
+	p.enter("[name=valid]", "-1e38,1e38"+kb.Enter)
+	p.wantStatistics("valid=-1e38,1e38")
+
+	// One outlier does not squeeze the rest into a bin.
+	ramp := fixture.Paint(fixture.Spec{Width: 16, Height: 16, Depth: 8}, func(_, x, y int) int32 { return int32(x + 16*y) })
+	p.open(p.site.store("ramp.j2k", fixture.OpenJPEG(p.t, ramp, "-n", "2")))
+	p.enter("[name=expression]", "b1/256+1/(b1+0.001)"+kb.Enter)
+	p.await(`text("#outliers").includes("1 outlier.") && text("[data-key=max]") == "1,000"`)
+	if edges := p.wantHistogram(); edges[len(edges)-1] > 2 {
+		p.t.Errorf("the edges are %v", edges)
+	}
+	p.dress(phone, "light")
+	p.await(`[$("#statistics .scroll")].every(table => table.scrollWidth <= table.clientWidth)`)
+	p.dress(desktop, "light")
+}
+
+func checkGuessedColoursPage(p imagePage) {
+	size := image.Pt(32, 32)
+	flat := fixture.Paint(fixture.Spec{Width: size.X, Height: size.Y, Components: 3}, func(c, _, _ int) int32 { return []int32{98, 90, 201}[c] })
+	tiles := fixture.Tiles(flat, size, func(tile *fixture.Picture) []byte { return fixture.OpenJPEG(p.t, tile, "-n", "3", "-mct", "0") })
+	p.open(p.site.store("slide.tif", fixture.TIFF{Pages: []fixture.Page{{Size: size, TileSize: size, Tiles: tiles, Fields: map[int][]int{259: {33003}}}}}.Bytes()))
+	p.wantColour(9, 9, 200, 59, 31, 255)
+	p.await(`text("#statistics .warning").includes("“Colour: rgb”") && $("[name=color]").checkVisibility()`)
+	p.choose("[name=color]", "rgb")
+	p.wantStatistics("color=rgb")
+	p.wantColour(9, 9, 98, 90, 201, 255)
+	p.point(9, 9)
+	p.await(`text("#pointer") == "x 9, y 9 · b1 98 · b2 90 · b3 201"`)
+	p.wantDownload("NumPy", "slide.npy", "color=rgb")
 }
 
 // mapped is 96 by 80 pixels of 10 m, whose corner is at 15° east and 45.15348° north. A pixel's value is x + 100 y.

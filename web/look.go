@@ -45,7 +45,7 @@ type lookBand struct {
 
 // lookOptions are IIIF's.
 func (q imageForm) lookOptions() url.Values {
-	query := only(q.options, "frame", "rescale", "partial", "nodata")
+	query := only(q.options, "frame", "color", "rescale", "partial", "nodata")
 	maps.Copy(query, only(q.address, "bands", "window"))
 	return query
 }
@@ -59,7 +59,7 @@ func (s *Site) serveLook(w http.ResponseWriter, r *http.Request) error {
 		return invalid("The ends of the window are %.40s and %.40s, but the first must be below the second.", low, high)
 	}
 	pair := func(p image.Point) [2]int { return [2]int{p.X, p.Y} }
-	l := look{Values: only(q.options, "frame", "rescale", "partial").Encode(), Nodata: q.declaredNodata(), UsualIsRGB: q.rgb != nil}
+	l := look{Values: only(q.options, "frame", "color", "rescale", "partial").Encode(), Nodata: q.declaredNodata(), UsualIsRGB: q.rgb != nil}
 	for _, band := range q.shown {
 		b := lookBand{Key: q.bandKey(band.Number), Name: band.Name, Origin: pair(band.Origin), Step: pair(band.Step)}
 		if q.inUnits() && q.units.Table == nil && !q.hasFloats() {

@@ -104,16 +104,17 @@ follow(() => {
   document.getElementById("heat-band")?.toggleAttribute("hidden", valueOf("expression") !== "");
 });
 
-/** Shows the box for a damaged file while it is ticked, or a refusal advises it. */
-function offerPartial() {
-  const label = document.getElementById("partial");
-  const advised = label && document.querySelector("#statistics .bad")?.textContent?.includes(label.textContent ?? "");
-  label?.toggleAttribute("hidden", !advised && valueOf("partial") === "");
+function offerRemedies() {
+  const advice = Array.from(document.querySelectorAll(".notice"), (notice) => notice.textContent).join();
+  for (const label of document.querySelectorAll("[data-remedy]")) {
+    const name = find("[name]", HTMLElement, label).getAttribute("name") ?? "";
+    label.toggleAttribute("hidden", valueOf(name) === "" && !advice.includes(`“${label.getAttribute("data-remedy")}: `));
+  }
 }
 
 const base = `/images/${id}`;
-const reading = ["frame", "bands", "rescale", "nodata", "partial"];
-const counting = [...reading, "region", "expression", "mask"];
+const reading = ["frame", "bands", "color", "rescale", "nodata", "partial"];
+const counting = [...reading, "valid", "region", "expression", "mask"];
 
 keepLoaded({
   path: `${base}/look`,
@@ -131,7 +132,7 @@ keepLoaded({
     if (typed.length === 2) [low, high].forEach((field, i) => fill(field, typed[i]));
   },
 });
-keepFilled(find("#statistics", HTMLElement), { path: `${base}/statistics`, names: [...counting, "exact"] }, offerPartial);
+keepFilled(find("#statistics", HTMLElement), { path: `${base}/statistics`, names: [...counting, "exact"] }, offerRemedies);
 keepFilled(find("#downloads", HTMLElement), { path: `${base}/downloads`, names: [...counting, "exact", "window"] });
 keepFilled(find("#heatmap", HTMLElement), {
   path: `${base}/heatmap`, names: [...counting, "exact", "statistic", "band", "across"], wanted: () => valueOf("heat") !== "",
