@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -24,10 +25,11 @@ type arenaPool struct {
 	budget int // in words, like all sizes here
 	room   *semaphore.Weighted
 
-	mutex sync.Mutex
-	idle  [][]int32 // oldest first
-	held  int       // lent and idle
-	sweep *time.Timer
+	mutex   sync.Mutex
+	idle    [][]int32 // oldest first
+	held    int       // lent and idle
+	dropped int       // since the last collection that the pool asked for
+	sweep   *time.Timer
 }
 
 func newArenaPool(budget int) *arenaPool {
@@ -65,10 +67,25 @@ func rounded(words int) int {
 func (p *arenaPool) lend(words int) []int32 {
 	arena := p.reuseOrReserve(rounded(words))
 	if arena == nil {
+		// Parts of unlike sizes drop each other's arenas faster than the collector keeps up with on busy cores.
+		if p.takeDropped() {
+			runtime.GC()
+		}
 		arena = make([]int32, rounded(words))
 		preferHugePages(arena)
 	}
 	return arena[:words]
+}
+
+// takeDropped reports whether the dropped arenas come to twice the budget, and then counts afresh.
+func (p *arenaPool) takeDropped() bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.dropped < 2*p.budget {
+		return false
+	}
+	p.dropped = 0
+	return true
 }
 
 func (p *arenaPool) reuseOrReserve(size int) []int32 {
@@ -105,7 +122,7 @@ func (p *arenaPool) dropIdle() {
 
 func (p *arenaPool) shrinkTo(limit int) {
 	for p.held > limit && len(p.idle) > 0 {
-		p.held -= cap(p.idle[0])
+		p.held, p.dropped = p.held-cap(p.idle[0]), p.dropped+cap(p.idle[0])
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
 }
