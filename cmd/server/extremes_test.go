@@ -3,9 +3,12 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -25,7 +28,10 @@ var extremes = flag.Duration("extremes", 15*time.Second, "how long TestExtremeSh
 // extremeFiles are legal, and each is far beyond the ordinary in one way.
 func extremeFiles(t *testing.T) [][]byte {
 	tile := fixture.OpenJPEG(t, fixture.Generate(fixture.Spec{Width: 32, Height: 32}), "-n", "2")
+	wide := fixture.Blank(1<<15, 1<<13, 1, 1)
 	return [][]byte{
+		wide[:len(wide)-2], // without EOC, so that opening it reads every packet
+		floatCube(4096),
 		fixture.Blank(1000, 500, 224, 5),
 		fixture.Blank(8, 8, 16384, 0),
 		fixture.Blank(1<<22, 64, 1, 0),
@@ -36,6 +42,15 @@ func extremeFiles(t *testing.T) [][]byte {
 		fixture.OpenJPEG(t, fixture.Generate(fixture.Spec{Width: 1024, Height: 1024, Depth: 12}), "-t", "16,16", "-n", "2"),
 		fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Width: 2048, Height: 2048, Depth: 16})),
 	}
+}
+
+// floatCube is an npy file of 4x4 pixels, whose pooled percentiles take further passes.
+func floatCube(bands int) []byte {
+	file := fmt.Appendf([]byte("\x93NUMPY\x01\x00\x76\x00"), "%-117s\n", fmt.Sprintf("{'descr': '<f4', 'fortran_order': False, 'shape': (4, 4, %d), }", bands))
+	for i := range 16 * bands {
+		file = binary.LittleEndian.AppendUint32(file, math.Float32bits(float32(math.Sin(float64(i)))))
+	}
+	return file
 }
 
 // visitor makes one seeded stream of requests.
@@ -59,7 +74,7 @@ func (v *visitor) statisticsOptions() map[string]string {
 func (v *visitor) pixelOptions() map[string]string {
 	return pick(v, nil, map[string]string{"layout": "chw"}, map[string]string{"format": "tiff", "bands": "1"}, map[string]string{"expression": "b1/2"},
 		map[string]string{"format": "png", "window": "auto", "frame": "0"}, map[string]string{"format": "jpeg", "window": "auto", "frame": "0"},
-		map[string]string{"format": "jph", "frame": "0"})
+		map[string]string{"format": "jph", "frame": "0"}, map[string]string{"format": "tiff", "compress": "zstd"})
 }
 
 func asQuery(options map[string]string) string {

@@ -92,7 +92,10 @@ func launch(t *testing.T, cmd *exec.Cmd) *node {
 		n.signal(syscall.SIGCONT)
 		n.stop(syscall.SIGTERM)
 		if text := n.logged(); t.Failed() && !killed || strings.Contains(text, "DATA RACE") {
-			t.Errorf("the log of process %d ends:\n%s", n.Process.Pid, text[max(0, len(text)-3000):])
+			if stacks := strings.Index(text, "\ngoroutine "); stacks >= 0 { // A crash gives its cause first.
+				text = text[:min(len(text), stacks+2000)]
+			}
+			t.Errorf("the log of process %d ends:\n%s", n.Process.Pid, text[max(0, len(text)-4000):])
 		}
 	})
 	return n
