@@ -62,13 +62,19 @@ type Device struct {
 	clock                     *clock
 }
 
+// numbering is held while a device and its queue are made or freed. Our release of wgpu numbers the two apart, and
+// aborts the process at a submission unless their numbers are equal.
+var numbering sync.Mutex
+
 // Open opens a logical device on the adapter.
 func Open(adapter Adapter, options Options) (*Device, error) {
 	descriptor := wgpu.DeviceDescriptor{RequiredLimits: &wgpu.RequiredLimits{Limits: adapter.limits()}}
 	if options.Timestamps {
 		descriptor.RequiredFeatures = []wgpu.FeatureName{wgpu.FeatureNameTimestampQuery}
 	}
+	numbering.Lock()
 	handle, err := adapter.handle.RequestDevice(&descriptor)
+	numbering.Unlock()
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", adapter.Name, err)
 	}
@@ -163,6 +169,8 @@ func (d *Device) Close() {
 		l.release()
 	}
 	d.clock.release()
+	numbering.Lock()
+	defer numbering.Unlock()
 	d.queue.Release()
 	d.handle.Release()
 }
