@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/subband-dev/subband/gpu"
@@ -26,10 +25,7 @@ const pixelsTarget = 1.5
 
 // timePixels prints the rows that bring decoded pixels to a client.
 func timePixels(ctx context.Context, s settings, out io.Writer) error {
-	backend := engine.Auto
-	if !strings.Contains(s.backends, ",") {
-		backend = engine.Backend(s.backends)
-	}
+	backend := s.serverBackend()
 	slices, err := newYardstick(ctx, s.folder, "classic-slices")
 	if err != nil {
 		return err
@@ -51,19 +47,6 @@ func timePixels(ctx context.Context, s settings, out io.Writer) error {
 		b.row("pixels, by "+bare.device, "target", "measured")
 		return errors.Join(b.slicesAsOneArray(slices, bare.cold), b.frameAsNPY(ctx, frames))
 	})
-}
-
-// withService runs a new server for the length of use.
-func withService(ctx context.Context, s settings, backend engine.Backend, out io.Writer, use func(*serviceBench) error) (err error) {
-	b := &serviceBench{rounds: s.rounds, table: out}
-	if b.data, err = os.MkdirTemp("", "subband-bench"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(b.data)) }()
-	if b.client, err = startService(ctx, b.data, backend); err != nil {
-		return err
-	}
-	return errors.Join(use(b), b.stop())
 }
 
 // timingWatcher keeps the server's own account of the last answer that had one.

@@ -91,37 +91,50 @@ func serviceRowNames() (names []string) {
 }
 
 // timeService prints the rows that go through HTTP, Postgres and the disk, each as soon as it is measured.
-func timeService(ctx context.Context, s settings, out io.Writer) (err error) {
+func timeService(ctx context.Context, s settings, out io.Writer) error {
+	tiles, err := newYardstick(ctx, s.folder, "ht-tiles")
+	if err != nil {
+		return err
+	}
+	scene, err := newYardstick(ctx, s.folder, "classic-scene")
+	if err != nil {
+		return err
+	}
+	return withService(ctx, s, s.serverBackend(), out, func(b *serviceBench) error {
+		b.tiles, b.scene = tiles, scene
+		b.row("service", "target", "measured")
+		for _, row := range serviceRows {
+			if !s.wants("service") && !s.wants(row.name) {
+				continue
+			}
+			b.deadline = time.Now().Add(rowLimit)
+			if err := row.measure(b); err != nil {
+				return fmt.Errorf("timing %s: %w", row.name, err)
+			}
+		}
+		return nil
+	})
+}
+
+// serverBackend is the one backend that is timed, or else auto.
+func (s settings) serverBackend() engine.Backend {
+	if strings.Contains(s.backends, ",") {
+		return engine.Auto
+	}
+	return engine.Backend(s.backends)
+}
+
+// withService runs a new server for the length of use.
+func withService(ctx context.Context, s settings, backend engine.Backend, out io.Writer, use func(*serviceBench) error) (err error) {
 	b := &serviceBench{rounds: s.rounds, backends: strings.Split(s.backends, ","), table: out}
-	b.row("service", "target", "measured")
-	if b.tiles, err = newYardstick(ctx, s.folder, "ht-tiles"); err != nil {
-		return err
-	}
-	if b.scene, err = newYardstick(ctx, s.folder, "classic-scene"); err != nil {
-		return err
-	}
 	if b.data, err = os.MkdirTemp("", "subband-bench"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.data)) }()
-	backend := engine.Auto
-	if !strings.Contains(s.backends, ",") {
-		backend = engine.Backend(s.backends)
-	}
 	if b.client, err = startService(ctx, b.data, backend); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, b.stop()) }()
-	for _, row := range serviceRows {
-		if !s.wants("service") && !s.wants(row.name) {
-			continue
-		}
-		b.deadline = time.Now().Add(rowLimit)
-		if err := row.measure(b); err != nil {
-			return fmt.Errorf("timing %s: %w", row.name, err)
-		}
-	}
-	return nil
+	return errors.Join(use(b), b.stop())
 }
 
 func (b *serviceBench) row(name, target, measured string) {
