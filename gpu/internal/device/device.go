@@ -153,6 +153,7 @@ func (d *Device) wait(done func(idle bool) bool) error {
 // Close frees the device and all that it holds. Nothing of it may be in use, mapped bytes included.
 // It waits for the submitted work, so on a device that stays hung it never returns.
 func (d *Device) Close() {
+	failed := d.Broken() != nil
 	d.fail(ErrLost)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -169,6 +170,12 @@ func (d *Device) Close() {
 		l.release()
 	}
 	d.clock.release()
+	if failed {
+		// wgpu may keep a failed device's number after it has freed its queue's, which would part those of the next device.
+		// So both are kept, at the cost of one empty device for each fault.
+		d.handle.Poll(false, nil) // frees the buffers' memory
+		return
+	}
 	numbering.Lock()
 	defer numbering.Unlock()
 	d.queue.Release()
