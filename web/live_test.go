@@ -146,7 +146,7 @@ func checkWaitingRequest(s site, b *tab) {
 	slow := s.store("blank.j2c", fixture.Blank(1<<16, 1<<18, 2, 5))
 	ctx, leave := context.WithCancel(s.t.Context())
 	defer leave()
-	for _, path := range []string{"/v1/images/" + slow + "/stats?", "/images/" + slow + "/statistics?exact=on&"} {
+	for _, path := range []string{"/v1/images/" + slow + "/stats?", "/images/" + slow + "/statistics?exact=true&"} {
 		request, err := http.NewRequestWithContext(ctx, "GET", s.url+path+"expression=sqrt(b1)/b2", nil)
 		must(s.t, err)
 		go func() {
