@@ -19,9 +19,8 @@ type Adapter struct {
 	Integrated         bool // shares the host's memory
 
 	handle *wgpu.Adapter
+	place  int // in its instance's list
 }
-
-var apiNames = map[wgpu.BackendType]string{wgpu.BackendTypeVulkan: "Vulkan", wgpu.BackendTypeMetal: "Metal"}
 
 // Adapters lists the machine's Vulkan and Metal adapters. It looks once, and opens none of them.
 var Adapters = sync.OnceValue(func() []Adapter {
@@ -30,24 +29,24 @@ var Adapters = sync.OnceValue(func() []Adapter {
 		_ = os.Setenv("NODEVICE_SELECT", "1")
 	}
 	wgpu.SetLogLevel(wgpu.LogLevelOff)
-	const backends = wgpu.InstanceBackendVulkan | wgpu.InstanceBackendMetal
-	instance := wgpu.CreateInstance(&wgpu.InstanceDescriptor{Backends: backends})
-	var adapters []Adapter
-	for _, handle := range instance.EnumerateAdapters(&wgpu.InstanceEnumerateAdapterOptons{Backends: backends}) {
-		info := handle.GetInfo()
-		name := info.Name
-		if strings.HasPrefix(name, "0x") { // this release of wgpu-native has the id here, and the name in the description
-			name = info.DriverDescription
-		}
-		adapters = append(adapters, Adapter{
-			Name: name, API: apiNames[info.BackendType], VendorID: info.VendorId, DeviceID: info.DeviceId,
-			Software:   info.AdapterType == wgpu.AdapterTypeCPU,
-			Integrated: info.AdapterType == wgpu.AdapterTypeIntegratedGPU,
-			handle:     handle,
-		})
-	}
-	return adapters
+	return newInstance().adapters
 })
+
+var apiNames = map[wgpu.BackendType]string{wgpu.BackendTypeVulkan: "Vulkan", wgpu.BackendTypeMetal: "Metal"}
+
+func describe(handle *wgpu.Adapter, place int) Adapter {
+	info := handle.GetInfo()
+	name := info.Name
+	if strings.HasPrefix(name, "0x") { // this release of wgpu-native has the id here, and the name in the description
+		name = info.DriverDescription
+	}
+	return Adapter{
+		Name: name, API: apiNames[info.BackendType], VendorID: info.VendorId, DeviceID: info.DeviceId,
+		Software:   info.AdapterType == wgpu.AdapterTypeCPU,
+		Integrated: info.AdapterType == wgpu.AdapterTypeIntegratedGPU,
+		handle:     handle, place: place,
+	}
+}
 
 // Shaders keep byte addresses in 32 bits, and some drivers take them as signed.
 const largestBinding = 2<<30 - 1<<20

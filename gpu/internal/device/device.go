@@ -43,7 +43,8 @@ func happens(fault func() bool) bool { return fault != nil && fault() }
 // Device is an open adapter.
 type Device struct {
 	Adapter
-	options Options
+	options         Options
+	releaseInstance func()
 
 	// mu guards every call into WebGPU: its error scopes are one stack for the whole device.
 	mu         sync.Mutex
@@ -62,25 +63,17 @@ type Device struct {
 	clock                     *clock
 }
 
-// numbering is held while a device and its queue are made or freed. Our release of wgpu numbers the two apart, and
-// aborts the process at a submission unless their numbers are equal.
-var numbering sync.Mutex
+// opening is held while a device and its instance are made or freed, so that no driver has to do both at once.
+var opening sync.Mutex
 
 // Open opens a logical device on the adapter.
 func Open(adapter Adapter, options Options) (*Device, error) {
-	descriptor := wgpu.DeviceDescriptor{RequiredLimits: &wgpu.RequiredLimits{Limits: adapter.limits()}}
-	if options.Timestamps {
-		descriptor.RequiredFeatures = []wgpu.FeatureName{wgpu.FeatureNameTimestampQuery}
-	}
-	numbering.Lock()
-	handle, err := adapter.handle.RequestDevice(&descriptor)
-	numbering.Unlock()
-	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", adapter.Name, err)
-	}
 	d := &Device{
-		Adapter: adapter, options: options, handle: handle, queue: handle.GetQueue(),
+		Adapter: adapter, options: options,
 		buffers: map[*Buffer]struct{}{}, kernels: map[string]*Kernel{}, layouts: map[signature]*layout{},
+	}
+	if err := d.request(); err != nil {
+		return nil, fmt.Errorf("opening %s: %w", adapter.Name, err)
 	}
 	if options.Timestamps {
 		if err := d.startClock(); err != nil {
@@ -89,6 +82,25 @@ func Open(adapter Adapter, options Options) (*Device, error) {
 		}
 	}
 	return d, nil
+}
+
+func (d *Device) request() error {
+	descriptor := wgpu.DeviceDescriptor{RequiredLimits: &wgpu.RequiredLimits{Limits: d.limits()}}
+	if d.options.Timestamps {
+		descriptor.RequiredFeatures = []wgpu.FeatureName{wgpu.FeatureNameTimestampQuery}
+	}
+	opening.Lock()
+	defer opening.Unlock()
+	adapter, release, err := d.inUnusedInstance()
+	if err != nil {
+		return err
+	}
+	if d.handle, err = adapter.RequestDevice(&descriptor); err != nil {
+		release()
+		return err
+	}
+	d.queue, d.releaseInstance = d.handle.GetQueue(), release
+	return nil
 }
 
 // Broken returns ErrHung, ErrLost or ErrAborted once one has happened. It does not wait for the device.
@@ -153,7 +165,6 @@ func (d *Device) wait(done func(idle bool) bool) error {
 // Close frees the device and all that it holds. Nothing of it may be in use, mapped bytes included.
 // It waits for the submitted work, so on a device that stays hung it never returns.
 func (d *Device) Close() {
-	failed := d.Broken() != nil
 	d.fail(ErrLost)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -170,14 +181,9 @@ func (d *Device) Close() {
 		l.release()
 	}
 	d.clock.release()
-	if failed {
-		// wgpu may keep a failed device's number after it has freed its queue's, which would part those of the next device.
-		// So both are kept, at the cost of one empty device for each fault.
-		d.handle.Poll(false, nil) // frees the buffers' memory
-		return
-	}
-	numbering.Lock()
-	defer numbering.Unlock()
+	opening.Lock()
+	defer opening.Unlock()
 	d.queue.Release()
 	d.handle.Release()
+	d.releaseInstance()
 }

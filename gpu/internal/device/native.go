@@ -2,7 +2,8 @@ package device
 
 // The Go binding gives wgpu the address of a Go variable for a map's callback, and the collector may
 // reuse it before the callback fires. It also has no error scope for running out of memory, which then
-// aborts the process. These calls go to the same static library directly.
+// aborts the process. And it leaves fields of an instance's descriptor uninitialised, which aborts the process
+// unless the memory happens to be zero. These calls go to the same static library directly.
 
 /*
 #include <stdint.h>
@@ -12,8 +13,19 @@ package device
 extern void wgpuBufferMapAsync(void *buffer, uint32_t mode, size_t offset, size_t size, void (*)(uint32_t, void *), void *);
 extern void wgpuDevicePushErrorScope(void *device, uint32_t filter);
 extern void wgpuDevicePopErrorScope(void *device, void (*)(uint32_t, const char *, void *), void *);
+extern void *wgpuCreateInstance(const void *descriptor);
 
-enum { MAP_PENDING = -1, MAP_SUCCESS = 0, FILTER_OUT_OF_MEMORY = 1 };
+enum { MAP_PENDING = -1, MAP_SUCCESS = 0, FILTER_OUT_OF_MEMORY = 1, INSTANCE_EXTRAS = 0x00030006 };
+
+static void *create_instance(uint32_t backends) {
+	struct { // WGPUInstanceExtras of wgpu.h
+		struct { const void *next; uint32_t type; } chain;
+		uint32_t backends, flags, dx12_compiler, gles3_minor_version;
+		const char *dxil_path, *dxc_path;
+	} extras = {.chain.type = INSTANCE_EXTRAS, .backends = backends};
+	struct { const void *next; } descriptor = {&extras};
+	return wgpuCreateInstance(&descriptor);
+}
 
 static void note_mapped(uint32_t status, void *to) { *(int32_t *)to = (int32_t)status; }
 
@@ -43,6 +55,11 @@ import (
 // nativeHandle returns the C pointer that one of the binding's objects wraps.
 func nativeHandle(object any) unsafe.Pointer {
 	return reflect.ValueOf(object).Elem().FieldByName("ref").UnsafePointer()
+}
+
+// createInstance relies on the binding's Instance being one C pointer.
+func createInstance(backends wgpu.InstanceBackend) *wgpu.Instance {
+	return (*wgpu.Instance)(unsafe.Pointer(new(C.create_instance(C.uint32_t(backends)))))
 }
 
 // mapStatus is C memory that a map's callback writes, during a poll or a submission.

@@ -74,7 +74,9 @@ func (d *Device) writeNumbers() error {
 		return err
 	}
 	d.receipts.numbers = numbers
-	return d.queue.WriteBuffer(numbers.handle, 0, words)
+	err = d.queue.WriteBuffer(numbers.handle, 0, words)
+	d.queue.Submit() // A write that is never submitted keeps the device alive for good.
+	return err
 }
 
 // sign encodes the copy of the receipt's number into its first or second word.
