@@ -2,6 +2,8 @@ package codestream
 
 import (
 	"bytes"
+	"errors"
+	"image"
 	"sync"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -18,6 +20,7 @@ const (
 	mostHops       = 4 // to a tile that is walked to, and not probed for
 	mostProbes     = 3 // for one tile
 	mostProbeBytes = 4 << 20
+	mostInOrder    = 16 // tiles of a region; more would wait too long for each other
 )
 
 var sotSignature = []byte{0xFF, 0x90, 0, sotBytes - 2}
@@ -54,6 +57,32 @@ func (s *Stream) searchedLayout(w *readAhead) (*layout, error) {
 	l.search = &tileSearch{stream: s, layout: l, starts: make([]int64, count+1)}
 	l.search.starts[0], l.search.starts[count] = s.firstPart, end
 	return l, nil
+}
+
+// SearchInOrder finds the tiles of a small region from first to last, if they have to be searched for. A tile leads on to
+// the next but not back, so asking for them in any other order takes more probes.
+func (s *Stream) SearchInOrder(src *source.Source, region image.Rectangle) error {
+	if !src.Remote() {
+		return nil
+	}
+	var numbers []int
+	for number := range s.TilesOver(region.Intersect(s.Image)) {
+		if numbers = append(numbers, number); len(numbers) > mostInOrder {
+			return nil
+		}
+	}
+	p := newParser(src)
+	defer p.release()
+	l, err := s.currentLayout(&p.ahead, false)
+	for i := 0; i < len(numbers) && err == nil && l.search != nil; i++ {
+		if s.tiles[numbers[i]].Load() == nil {
+			err = l.search.find(&p.ahead, numbers[i])
+		}
+	}
+	if errors.Is(err, errWrongLayout) { // Tile then walks.
+		return nil
+	}
+	return err
 }
 
 // find adds a tile to the layout. It fails with errWrongLayout if the codestream is not as it seemed.
@@ -174,7 +203,9 @@ func (t *tileSearch) probe(w *readAhead, number int, before, after anchor, attem
 	if to <= from || to-from > mostProbeBytes {
 		return nil
 	}
-	data, err := w.Source.View(source.Range{Offset: from, Length: to - from}, nil)
+	probed := source.Range{Offset: from, Length: to - from}
+	w.Source.Prefetch(probed) // so that it is not taken for reading in order, which fetches ahead
+	data, err := w.Source.View(probed, nil)
 	for at := 0; err == nil; at += len(sotSignature) {
 		skipped := bytes.Index(data[at:], sotSignature)
 		if skipped < 0 {

@@ -28,6 +28,9 @@ var mappings = [...]Mapping{
 func (b *builder) addOutputs(p Part) error {
 	b.unit.Outputs = make([]Output, 0, len(b.Bands))
 	origin := b.level.Origin(p.Cell)
+	if err := b.stream.SearchInOrder(b.src, b.area.Sub(origin)); err != nil {
+		return err
+	}
 	onGrid := p.Rect.Sub(origin)
 	for tile := range b.stream.TilesOver(onGrid) {
 		p.Tile, p.Rect = tile, b.stream.TileRect(tile).Intersect(onGrid).Add(origin)
