@@ -8,10 +8,10 @@ RUN CGO_ENABLED=1 go build -trimpath -ldflags "-s -w -X github.com/subband-dev/s
 
 FROM debian:trixie-slim
 # Mesa drives AMD and Intel. NVIDIA's runtime mounts its own Vulkan driver, which needs libegl1 and libxext6.
-# Postgres is for running without --database-url, and curl for the health check.
+# Postgres is for running without --database-url, curl for the health check, and libdeflate for speed on TIFF.
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates curl libegl1 libvulkan1 libxext6 mesa-vulkan-drivers postgresql \
+        ca-certificates curl libdeflate0 libegl1 libvulkan1 libxext6 mesa-vulkan-drivers postgresql \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home subband \
     && install -d -o subband /data

@@ -73,6 +73,10 @@ need_vulkan() {
     apt_install libvulkan1 mesa-vulkan-drivers || lacking "the Vulkan loader and drivers"
 }
 
+need_libdeflate() {
+  on_macos || exists /usr/lib{,64,/*}/libdeflate.so.0 || apt_install libdeflate0 || lacking libdeflate
+}
+
 need_browser() {
   have "${SUBBAND_CHROMIUM:-}" || have chromium || have chromium-browser || have google-chrome ||
     exists /Applications/{Chromium,"Google Chrome"}.app ||

@@ -75,7 +75,7 @@ func TestDoctorAndVersion(t *testing.T) {
 		}
 	}
 	run(true, []string{"subband ", "go1."}, "--version")
-	run(true, []string{"managed", "free"}, "doctor")
+	run(true, []string{"managed", "free", "libdeflate"}, "doctor")
 	run(true, []string{"at --database-url", blobs}, append([]string{"doctor"}, flags...)...)
 	run(false, []string{"Postgres  PROBLEM", "Imports   PROBLEM"}, "doctor",
 		"--database-url", strings.Replace(databaseURL, "/test_", "/missing_", 1), "--import-root", filepath.Join(blobs, "missing"))

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/subband-dev/subband/gpu/optional"
+	"github.com/subband-dev/subband/internal/codec/libdeflate"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/server"
@@ -57,6 +58,7 @@ func doctor(ctx context.Context, s settings, env environment) error {
 	c := &checkup{}
 	c.note("Subband", s.Version, nil)
 	c.note("CPU", fmt.Sprintf("%s/%s, %d threads, %s of memory", runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), inBytes(s.memory)), nil)
+	c.deflate()
 	c.adapters(s)
 	c.postgres(ctx, s)
 	if s.Data != "" {
@@ -76,6 +78,14 @@ func doctor(ctx context.Context, s settings, env environment) error {
 }
 
 func inBytes(n int64) string { return humanize.IBytes(uint64(n)) }
+
+func (c *checkup) deflate() {
+	if libdeflate.Installed() {
+		c.note("Deflate", "libdeflate", nil)
+	} else {
+		c.note("Deflate", "in Go. On Linux, a build with cgo reads Deflate TIFFs twice as fast with libdeflate: sudo apt-get install libdeflate0", nil)
+	}
+}
 
 func (c *checkup) adapters(s settings) {
 	adapters, err := optional.Adapters(s.GPU)

@@ -184,10 +184,16 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 })
 
+// QuickInflate gets the first try at a zlib stream. What it fails on is read in Go, which also tells what is wrong.
+var QuickInflate = func(_, _ []byte) (n int, ok bool) { return 0, false }
+
 var inflaters sync.Pool
 
 // inflate reads a zlib stream to its end, and so checks its checksum.
 func inflate(dst, coded []byte, overlong bool) (n int, err error) {
+	if n, ok := QuickInflate(dst, coded); ok {
+		return n, nil
+	}
 	r, reused := inflaters.Get().(io.ReadCloser)
 	if reused {
 		err = r.(zlib.Resetter).Reset(bytes.NewReader(coded), nil)
