@@ -32,7 +32,7 @@ func TestNamesOfTheFirstReleaseAreMended(t *testing.T) {
 	}
 	for query, want := range map[string]string{
 		"SELECT concat(error->>'detail', ', ', error->>'remedy') FROM items WHERE index = 2": `no image has the id "mistyped", store-image`,
-		"SELECT zones->>'name' FROM jobs":                                                    "\uFFFD \uFFFD 😀",
+		"SELECT zones::json->>'name' FROM jobs":                                              "\uFFFD \uFFFD 😀",
 		"SELECT options->>'name' FROM items WHERE index = 0":                                 "a\uFFFD \\u0000 \\\uFFFD",
 		"SELECT result::text FROM items WHERE index = 0":                                     `{"zones":[{"name":"\ufffd"}],"sum":1.50}`,
 		"SELECT string_agg(options::text, ' ' ORDER BY index) FROM items WHERE index > 0":    `{"reduce": 1} {"name":"kept"}`,

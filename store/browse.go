@@ -51,7 +51,7 @@ func (s *Store) JobDetail(ctx context.Context, id string) (j JobDetail, err erro
 		return j, unknownJob(id)
 	}
 	err = s.pool.QueryRow(ctx, "SELECT "+jobColumns+", "+deletedCount+`,
-			coalesce((SELECT `+smallOptions+` FROM items WHERE job = jobs.id AND total = 1), options), coalesce(octet_length(zones::text), 0)
+			coalesce((SELECT `+smallOptions+` FROM items WHERE job = jobs.id AND total = 1), options), coalesce(octet_length(zones), 0)
 		FROM jobs WHERE id = $1`, id).Scan(append(j.fields(), &j.Deleted, &j.Asked, &j.ZonesBytes)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = unknownJob(id)

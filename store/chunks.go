@@ -69,7 +69,7 @@ func (s *Store) Spans(ctx context.Context, c Chunk) ([]Span, error) {
 	var shared int64
 	var indexes []int
 	var sizes []int64
-	err := s.pool.QueryRow(ctx, `SELECT coalesce((SELECT octet_length(zones::text) FROM jobs WHERE id = $1), 0),
+	err := s.pool.QueryRow(ctx, `SELECT coalesce((SELECT octet_length(zones) FROM jobs WHERE id = $1), 0),
 			array_agg(index ORDER BY index), array_agg(octet_length(options::text) ORDER BY index)
 		FROM items WHERE job = $1 AND index >= $2 AND index < $3 AND bytes > 1024 AND octet_length(options::text) > 1024`,
 		unplanned, c.Job, c.From, c.To).Scan(&shared, &indexes, &sizes)

@@ -77,24 +77,22 @@ func (b *serviceBench) firstWork() error {
 	return nil
 }
 
-// expressionMedian sets the median of an expression beside the expression alone, each at its best of two.
+// expressionMedian sets the median of an expression beside the expression alone.
 func (b *serviceBench) expressionMedian() error {
 	const expression = "(b1-1000)/(b1+1000)"
 	for _, backend := range b.backends {
-		var times [2][]time.Duration
-		for round := range 4 {
-			query := url.Values{"expression": {expression}, "backend": {backend}}
-			if round%2 == 1 {
-				query.Set("percentiles", "50")
-			}
-			b.deadline = time.Now().Add(rowLimit)
-			took, err := b.coldScene(query, nil)
-			if err != nil {
-				return err
-			}
-			times[round%2] = append(times[round%2], took)
+		query := url.Values{"expression": {expression}, "backend": {backend}}
+		cold := func() (time.Duration, error) { return b.coldScene(query, nil) }
+		alone, err := b.bestOf(cold)
+		if err != nil {
+			return err
 		}
-		b.ratioRow("an expression's median, "+backend, 1.4, slices.Min(times[1]), slices.Min(times[0]))
+		query.Set("percentiles", "50")
+		median, err := b.bestOf(cold)
+		if err != nil {
+			return err
+		}
+		b.ratioRow("an expression's median, "+backend, 1.4, median, alone)
 	}
 	return nil
 }

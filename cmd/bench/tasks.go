@@ -39,13 +39,19 @@ func timed(run func() error) (time.Duration, error) {
 
 // storedTar sets a tar of new tiles beside writing and syncing each of its files in turn.
 func (b *serviceBench) storedTar() error {
-	bare, err := timed(func() error {
-		for i, data := range b.tiles.files {
-			if err := writeDurably(filepath.Join(b.data, fmt.Sprint("member", i)), data); err != nil {
-				return err
-			}
+	bare, err := b.bestOf(func() (time.Duration, error) {
+		folder, err := os.MkdirTemp(b.data, "members")
+		if err != nil {
+			return 0, err
 		}
-		return nil
+		return timed(func() error {
+			for i, data := range b.tiles.files {
+				if err := writeDurably(filepath.Join(folder, fmt.Sprint(i)), data); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -38,7 +39,8 @@ func (d *folder) open(_ context.Context, key string, size int64) *source.Source 
 
 func openFile(path string, size int64) *source.Source {
 	return source.FromFile(size, func() (*os.File, error) {
-		file, err := os.Open(path)
+		// The flag means nothing to a file on disk, but without it Go makes four calls to set and clear it.
+		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return nil, err
 		}
