@@ -74,8 +74,11 @@ func (m *meter) readBits(dst []scan.Key, input int, at image.Point) {
 
 // Load implements expr.Source.
 func (m *meter) Load(dst []float32, input, dx, dy int) {
-	keys := m.loaded[:len(dst)]
-	m.readBits(keys, input, m.at.Sub(image.Pt(dx, dy)))
+	at, keys := m.at.Sub(image.Pt(dx, dy)), m.loaded[:len(dst)]
+	if m.loadNarrow(dst, input, at) {
+		return
+	}
+	m.readBits(keys, input, at)
 	toKeys(keys, m.w.planes[input].Type)
 	toFloats(dst, keys, &m.w.Inputs[input])
 }
@@ -97,7 +100,7 @@ func (m *meter) keysOf(v *scan.Value, n int) []scan.Key {
 		kept := 0
 		for _, f := range m.floatsOf(v, n) {
 			keys[kept] = scan.KeyOfFloat32(f)
-			kept += oneIf(!math.IsNaN(float64(f)))
+			kept += oneIf(f == f) // not NaN
 		}
 		return keys[:kept]
 	}
@@ -123,10 +126,9 @@ func (m *meter) floatsOf(v *scan.Value, n int) []float32 {
 		m.Load(values, v.Input, 0, 0)
 	}
 	if v.Mask != nil {
+		factors := [2]float32{notANumber, 1} // A branch would be mispredicted wherever the mask is speckled.
 		for i, mask := range m.mask.Run(v.Mask, n, m) {
-			if holds(mask) == 0 {
-				values[i] = notANumber
-			}
+			values[i] *= factors[holds(mask)]
 		}
 	}
 	return values

@@ -22,15 +22,11 @@ func (e *Evaluator) Run(program Program, n int, source Source) []float32 {
 	for i, step := range program {
 		switch dst := row(i); step.Op {
 		case Constant:
-			for x := range dst {
-				dst[x] = step.Value
-			}
+			fill(dst, step.Value)
 		case Load:
 			source.Load(dst, step.A, step.DX, step.DY)
-			for x, v := range dst {
-				// The conversion forbids a fused multiply-add.
-				dst[x] = finiteOrNaN(float32(v*step.Value) + step.Offset)
-			}
+			done := scaleVectors(dst, step.Value, step.Offset)
+			scale(dst[done:], step.Value, step.Offset)
 		case Inside:
 			source.Inside(dst, step.DX, step.DY)
 		case Lookup:
@@ -40,10 +36,24 @@ func (e *Evaluator) Run(program Program, n int, source Source) []float32 {
 				}
 			}
 		default:
-			compute(step.Op, dst, row(step.A), row(step.B), row(step.C))
+			done := computeVectors(step.Op, dst, row(step.A), row(step.B))
+			compute(step.Op, dst[done:], row(step.A)[done:], row(step.B)[done:], row(step.C)[done:])
 		}
 	}
 	return row(len(program) - 1)
+}
+
+// fill doubles what it has filled, since a copy is several times as fast as a loop.
+func fill(row []float32, v float32) {
+	for done := copy(row, []float32{v}); done < len(row); {
+		done += copy(row[done:], row[:done])
+	}
+}
+
+func scale(row []float32, factor, offset float32) {
+	for x, v := range row {
+		row[x] = finiteOrNaN(float32(v*factor) + offset) // The conversion forbids a fused multiply-add.
+	}
 }
 
 type float interface{ float32 | float64 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
-	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 
 	. "github.com/subband-dev/subband/internal/codec/asmgen/emit"
@@ -21,21 +20,5 @@ func main() {
 	reduce()
 	Write()
 }
-
-// eachVector runs body for each whole vector of a slice parameter, with the index of its first word.
-func eachVector(slice string, body func(x Register)) {
-	x, end := GP64(), Load(Param(slice).Len(), GP64())
-	XORQ(x, x)
-	ANDQ(I8(-Lanes), end)
-	JZ(LabelRef("done"))
-	Label("next")
-	body(x)
-	ADDQ(U8(Lanes), x)
-	CMPQ(x, end)
-	JB(LabelRef("next"))
-	Label("done")
-}
-
-func word(base, x Register) Mem { return Mem{Base: base, Index: x, Scale: 4} }
 
 func times(v VecVirtual, factor float32) VecVirtual { return Do(VMULPS, v, EveryFloat(factor)) }

@@ -29,10 +29,10 @@ func finish(name string, toInteger func(VecVirtual) VecVirtual, invert func(luma
 		}
 		components[i] = component{Base(row), limit("lowest"), limit("highest"), limit("shift")}
 	}
-	eachVector(names[0], func(x Register) {
+	EachVector(names[0], func(x Register) {
 		var values [3]VecVirtual
 		for i, c := range components {
-			values[i] = Read(word(c.row, x))
+			values[i] = Read(Word(c.row, x))
 		}
 		if invert != nil {
 			values = invert(values[0], values[1], values[2])
@@ -42,7 +42,7 @@ func finish(name string, toInteger func(VecVirtual) VecVirtual, invert func(luma
 			VPMAXSD(c.lowest, v, v)
 			VPMINSD(c.highest, v, v)
 			VPADDD(c.shift, v, v)
-			VMOVDQU(v, word(c.row, x))
+			VMOVDQU(v, Word(c.row, x))
 		}
 	})
 	Leave()
@@ -76,9 +76,9 @@ func reduce() {
 	TEXT("reduceAVX2", NOSPLIT, "func(row []int32) (lowest, highest, sum int32, squares uint64)")
 	row := Base("row")
 	lowest, highest, sum, squares := Read(Every(1<<31-1)), Read(Every(1<<31)), Zero(), Zero()
-	eachVector("row", func(x Register) {
-		v, odd := Read(word(row, x)), YMM()
-		VMOVSHDUP(word(row, x), odd)
+	EachVector("row", func(x Register) {
+		v, odd := Read(Word(row, x)), YMM()
+		VMOVSHDUP(Word(row, x), odd)
 		VPMINSD(v, lowest, lowest)
 		VPMAXSD(v, highest, highest)
 		VPADDD(v, sum, sum)

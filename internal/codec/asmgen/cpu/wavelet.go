@@ -151,7 +151,7 @@ func sweep(name string, f filter) {
 	CMPQ(k.x, Field(s, "sweep_end"))
 	JAE(LabelRef("done"))
 	k.groups(1, func(_, o int, into VecVirtual) {
-		window := func(o int) Mem { return word(rows[o], Value(Field(edge, "edgeGroup_first").Offset(8*o))) }
+		window := func(o int) Mem { return Word(rows[o], Value(Field(edge, "edgeGroup_first").Offset(8*o))) }
 		readHalves(window(o), window(2+o), into)
 		VPERMILPS(Field(edge, "edgeGroup_order").Offset(VectorBytes*o), into, into)
 	})

@@ -98,6 +98,23 @@ func EveryFloat(f float32) Mem { return Every(math.Float32bits(f)) }
 // Base loads the address of a slice parameter's first element.
 func Base(name string) Register { return Load(Param(name).Base(), GP64()) }
 
+// EachVector runs body for each whole vector of a slice parameter, with the index of its first word.
+func EachVector(slice string, body func(x Register)) {
+	x, end := GP64(), Load(Param(slice).Len(), GP64())
+	XORQ(x, x)
+	ANDQ(I8(-Lanes), end)
+	JZ(LabelRef("done"))
+	Label("next")
+	body(x)
+	ADDQ(U8(Lanes), x)
+	CMPQ(x, end)
+	JB(LabelRef("next"))
+	Label("done")
+}
+
+// Word addresses word x of a slice.
+func Word(base, x Register) Mem { return Mem{Base: base, Index: x, Scale: 4} }
+
 // Interleave gives a0 b0 a1 b1 a2 b2 a3 b3, and then the same of lanes 4 to 7.
 func Interleave(a, b VecVirtual) (first, second VecVirtual) {
 	low, high := Do(VPUNPCKLDQ, a, b), Do(VPUNPCKHDQ, a, b)
