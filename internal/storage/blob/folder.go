@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/subband-dev/subband/internal/storage/source"
@@ -39,8 +38,7 @@ func (d *folder) open(_ context.Context, key string, size int64) *source.Source 
 
 func openFile(path string, size int64) *source.Source {
 	return source.FromFile(size, func() (*os.File, error) {
-		// The flag means nothing to a file on disk, but without it Go makes four calls to set and clear it.
-		file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		file, err := os.Open(path) // O_NONBLOCK would spare Go four calls, but fails on a file that a file server has leased.
 		if err != nil {
 			return nil, err
 		}
