@@ -148,7 +148,7 @@ func (v *visitor) fetchPatches(image string) {
 
 func (v *visitor) runJob() {
 	kind, inputs := pick(v, "stats", "stats", "decode", "validate", "transcode"), []map[string]string{}
-	for range 1 + v.random.IntN(3) {
+	for range pick(v, 1, 2, 3, 300) {
 		inputs = append(inputs, map[string]string{"image": pick(v, v.ids...)})
 	}
 	options := map[string]map[string]string{"stats": v.statisticsOptions(), "decode": v.pixelOptions()}[kind]

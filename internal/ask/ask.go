@@ -48,8 +48,11 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 		return t.Err
 	}
 	batch := []*Task{t}
-	kind.prepare(s, batch)
-	release, err := s.claim(ctx, batch, onePatience)
+	var release func()
+	err := s.inRounds(ctx, kind, batch, func([]*Task) (err error) {
+		release, err = s.claim(ctx, batch, onePatience)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -70,7 +73,7 @@ func (s *Service) One(ctx context.Context, kind *Kind, t *Task, deliver func() e
 // Each answers any number of tasks in bounded memory, and delivers them in order, a batch at a time.
 // A task fails alone. Each ends early only with ctx, or when deliver fails.
 func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], deliver func(batch []*Task) error) error {
-	return s.runBatches(ctx, kind, s.batchesBy(kind, tasks, (*Task).shareOfGroup, s.shareOfBatch), deliver)
+	return s.runBatches(ctx, kind, s.batchesBy(ctx, kind, tasks, (*Task).shareOfGroup, s.shareOfBatch), deliver)
 }
 
 func (s *Service) runBatches(ctx context.Context, kind *Kind, batches iter.Seq[[]*Task], deliver func(batch []*Task) error) error {

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"context"
 	"iter"
 	"runtime"
 	"slices"
@@ -15,16 +16,22 @@ const (
 	batchTime = 250 * time.Millisecond
 )
 
-// batchesBy prepares tasks, and groups those that go to the engine in one call. The functions give a task's share of batchBytes.
-func (s *Service) batchesBy(kind *Kind, tasks iter.Seq[*Task], unprepared, prepared func(*Task) int64) iter.Seq[[]*Task] {
+// batchesBy prepares tasks, and groups those that go to the engine in one call, until ctx ends.
+// The functions give a task's share of batchBytes.
+func (s *Service) batchesBy(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], unprepared, prepared func(*Task) int64) iter.Seq[[]*Task] {
 	return func(yield func([]*Task) bool) {
+		yieldAll := func(round []*Task) error {
+			for batch := range groups(slices.Values(round), prepared) {
+				if !yield(batch) {
+					return context.Canceled
+				}
+			}
+			return nil
+		}
 		// The size of a result is known only once its task is prepared.
 		for group := range groups(tasks, unprepared) {
-			kind.prepare(s, group)
-			for batch := range groups(slices.Values(group), prepared) {
-				if !yield(batch) {
-					return
-				}
+			if s.inRounds(ctx, kind, group, yieldAll) != nil {
+				return
 			}
 		}
 	}

@@ -91,9 +91,14 @@ func TestManyFramesTakeTheirMemoryOnlyOnceItIsClaimed(t *testing.T) {
 		tasks[i] = newTask(t, Decode, file, "")
 		tasks[i].Inputs[0].ID = "one index for all"
 	}
-	s.preparePixels(tasks[:1])
+	prepare := func(tasks []*Task) {
+		if err := s.inRounds(t.Context(), Decode, tasks, func([]*Task) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	prepare(tasks[:1])
 	before := liveHeap()
-	s.preparePixels(tasks[1:])
+	prepare(tasks[1:])
 	if held := (liveHeap() - before) / int64(len(tasks)-1) / frames; held > 64 || tasks[1].hostBytes < frames<<10 {
 		t.Errorf("a prepared frame holds %d bytes, and its file claims %d", held, tasks[1].hostBytes)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Info describes files. The server does so as it stores them, and so has no such job.
-var Info = &Kind{Name: "info", Scope: options.Upload, prepare: func(*Service, []*Task) {}, run: (*Service).runDescriptions,
+var Info = &Kind{Name: "info", Scope: options.Upload, run: (*Service).runDescriptions,
 	columns: (*Table).infoColumns, rows: (*Table).infoRows}
 
 func (s *Service) runDescriptions(_ context.Context, tasks []*Task) {

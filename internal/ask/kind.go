@@ -18,9 +18,10 @@ type Kind struct {
 	HasOutput  bool // each result comes with a file
 	ChunkItems int  // the most items of a job that a node takes at a time
 
-	// prepare checks and sizes those of the tasks that have not failed, and run answers them.
-	prepare func(*Service, []*Task)
-	run     func(*Service, context.Context, []*Task)
+	planned bool                                     // the engine prepares its tasks
+	pixels  bool                                     // and does so for pixels
+	size    func(*Service, *Task)                    // if set, adds what a prepared task needs beyond the engine
+	run     func(*Service, context.Context, []*Task) // answers those of the tasks that have not failed
 
 	columns func(*Table) []string
 	rows    func(*Table, *report.Result) [][]string
@@ -29,19 +30,19 @@ type Kind struct {
 // The kinds.
 var (
 	Stats = &Kind{Name: "stats", Title: "Statistics", Scope: options.Stats, Pools: true, ChunkItems: 256,
-		prepare: (*Service).prepareStatistics, run: (*Service).runStatistics,
+		planned: true, run: (*Service).runStatistics,
 		columns: (*Table).statisticsColumns, rows: (*Table).statisticsRows}
 
 	Decode = &Kind{Name: "decode", Title: "Decode", Scope: options.Pixels, HasOutput: true, ChunkItems: 32,
-		prepare: (*Service).preparePixels, run: (*Service).runPixels,
+		planned: true, pixels: true, size: (*Service).sizePixels, run: (*Service).runPixels,
 		columns: (*Table).pixelsColumns, rows: (*Table).pixelsRows}
 
 	Validate = &Kind{Name: "validate", Title: "Validation", Scope: options.Validate, ChunkItems: 32,
-		prepare: func(*Service, []*Task) {}, run: (*Service).runValidations,
+		run:     (*Service).runValidations,
 		columns: (*Table).validationColumns, rows: (*Table).validationRows}
 
 	Transcode = &Kind{Name: "transcode", Title: "Transcode", Scope: options.Transcode, HasOutput: true, ChunkItems: 32,
-		prepare: func(*Service, []*Task) {}, run: (*Service).runTranscodings,
+		run:     (*Service).runTranscodings,
 		columns: (*Table).transcodingColumns, rows: (*Table).transcodingRows}
 )
 

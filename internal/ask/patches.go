@@ -85,7 +85,8 @@ func (s *Service) listPatches(ctx context.Context, tasks iter.Seq2[[]*Task, erro
 	for group, err := range tasks {
 		for err == nil && len(group) > 0 {
 			step := min(list.nextStep(), len(group))
-			err, group = s.listStep(ctx, list, group[:step], count, tab), group[step:]
+			err = s.inRounds(ctx, Decode, group[:step], func(prepared []*Task) error { return s.listPrepared(ctx, list, prepared, count, tab) })
+			group = group[step:]
 		}
 		if err != nil {
 			return nil, err
@@ -103,11 +104,10 @@ func (l *patchList) nextStep() int {
 	return max(min(growth*len(l.patches), framesAtOnce/len(l.patches[0].frames)), 1)
 }
 
-func (s *Service) listStep(ctx context.Context, list *patchList, tasks []*Task, count int, tab *memory.Tab) error {
+func (s *Service) listPrepared(ctx context.Context, list *patchList, tasks []*Task, count int, tab *memory.Tab) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	s.preparePixels(tasks)
 	for _, t := range tasks {
 		if t.Err == nil && t.work.Err != nil {
 			t.Err = s.offerPartial(t, t.work.Err)

@@ -32,7 +32,7 @@ type sharedFailure struct {
 
 // decodePatches gives each patch's frames their Data. Its caller must close their room.
 func (s *Service) decodePatches(ctx context.Context, list *patchList) (*decodedPatches, error) {
-	decoded, err := s.runReads(ctx, s.sharedReads(list.families), list.pixelBytes)
+	decoded, err := s.runReads(ctx, s.sharedReads(ctx, list.families), list.pixelBytes)
 	failure, isShared := errors.AsType[sharedFailure](err)
 	if !isShared {
 		return decoded, err
@@ -44,7 +44,7 @@ func (s *Service) decodePatches(ctx context.Context, list *patchList) (*decodedP
 	return s.runReads(ctx, ownReads(slices.Concat(failure.patches, others)), list.pixelBytes)
 }
 
-var readKind = &Kind{prepare: (*Service).prepareReads, run: (*Service).decodeReads}
+var readKind = &Kind{planned: true, pixels: true, size: (*Service).sizeRead, run: (*Service).decodeReads}
 
 // runReads ends at the first read that fails.
 func (s *Service) runReads(ctx context.Context, reads iter.Seq[*read], pixelBytes int64) (*decodedPatches, error) {
@@ -61,7 +61,7 @@ func (s *Service) runReads(ctx context.Context, reads iter.Seq[*read], pixelByte
 		}
 	}
 	// The pixels have their room, and only a part of each file is read. So batches are cut by what they need besides.
-	batches := s.batchesBy(readKind, tasks, func(*Task) int64 { return 0 }, func(t *Task) int64 { return t.hostBytes })
+	batches := s.batchesBy(ctx, readKind, tasks, func(*Task) int64 { return 0 }, func(t *Task) int64 { return t.hostBytes })
 	if err := s.runBatches(ctx, readKind, batches, d.take); err != nil {
 		room.close()
 		return nil, err
@@ -101,16 +101,13 @@ func (r *read) task(room *room) *Task {
 	return t
 }
 
-func (s *Service) prepareReads(tasks []*Task) {
-	s.prepareWork(tasks, true)
-	for _, t := range unfailed(tasks) {
-		if !t.read.shared {
-			t.work.Allocator = t.room.allocate
-			continue
-		}
-		for _, frame := range t.work.Shapes {
-			t.hostBytes += frame.Bytes()
-		}
+func (*Service) sizeRead(t *Task) {
+	if !t.read.shared {
+		t.work.Allocator = t.room.allocate
+		return
+	}
+	for _, frame := range t.work.Shapes {
+		t.hostBytes += frame.Bytes()
 	}
 }
 

@@ -2,6 +2,7 @@ package ask
 
 import (
 	"cmp"
+	"context"
 	"image"
 	"iter"
 	"slices"
@@ -29,11 +30,11 @@ func ownReads(patches []*patch) iter.Seq[*read] {
 }
 
 // sharedReads covers the patches with reads that do not overlap.
-func (s *Service) sharedReads(families []*family) iter.Seq[*read] {
+func (s *Service) sharedReads(ctx context.Context, families []*family) iter.Seq[*read] {
 	return func(yield func(*read) bool) {
 		for _, f := range families {
 			reads := ownReads(f.patches)
-			if grid, ok := s.sharedGrid(f.patches); ok {
+			if grid, ok := s.sharedGrid(ctx, f.patches); ok {
 				reads = cutReads(f.patches, grid)
 			}
 			for r := range reads {
@@ -46,12 +47,17 @@ func (s *Service) sharedReads(families []*family) iter.Seq[*read] {
 }
 
 // sharedGrid is false for a patch alone, and for a file that no longer opens.
-func (s *Service) sharedGrid(alike []*patch) (plan.BandGrid, bool) {
+func (s *Service) sharedGrid(ctx context.Context, alike []*patch) (plan.BandGrid, bool) {
 	if len(alike) == 1 {
 		return plan.BandGrid{}, false
 	}
 	t := (&read{patches: alike[:1]}).task(nil)
-	if s.prepareWork([]*Task{t}, true); t.work.Err != nil {
+	_, release, err := s.prepare(ctx, Decode, []*Task{t})
+	if err != nil {
+		return plan.BandGrid{}, false
+	}
+	defer release()
+	if t.work.Err != nil {
 		return plan.BandGrid{}, false
 	}
 	return t.work.Grid()

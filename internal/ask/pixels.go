@@ -14,33 +14,27 @@ import (
 	"github.com/subband-dev/subband/internal/raster"
 )
 
-// preparePixels also refuses what the output's format cannot hold, before any decoding.
-func (s *Service) preparePixels(tasks []*Task) {
-	s.prepareWork(tasks, true)
-	for _, t := range unfailed(tasks) {
-		if t.work.Err != nil {
-			continue
-		}
-		encoding := t.Options.Encoding()
-		shapes := paddedShapes(t.work)
-		if t.Err = export.Check(shapes, encoding); t.Err != nil {
-			continue
-		}
-		t.rowBytes = export.WideRowBytes(shapes, encoding)
-		t.hostBytes += t.rowBytes
-		if t.Err = s.config.Memory.Large.Check(t.rowBytes); t.Err != nil {
-			continue
-		}
-		var masks []*raster.Image
-		if encoding.HoldsMask() {
-			masks, t.Err = t.work.AddMasks()
-		}
-		for _, mask := range masks {
-			t.pixelBytes += bytesWithCopies(mask, t.work.Padding, export.MaskScratchBytes)
-		}
-		for _, frame := range t.work.Shapes {
-			t.pixelBytes += bytesWithCopies(frame, t.work.Padding, func(img *raster.Image) int64 { return export.ScratchBytes(img, encoding) })
-		}
+// sizePixels also refuses what the output's format cannot hold, before any decoding.
+func (s *Service) sizePixels(t *Task) {
+	encoding := t.Options.Encoding()
+	shapes := paddedShapes(t.work)
+	if t.Err = export.Check(shapes, encoding); t.Err != nil {
+		return
+	}
+	t.rowBytes = export.WideRowBytes(shapes, encoding)
+	t.hostBytes += t.rowBytes
+	if t.Err = s.config.Memory.Large.Check(t.rowBytes); t.Err != nil {
+		return
+	}
+	var masks []*raster.Image
+	if encoding.HoldsMask() {
+		masks, t.Err = t.work.AddMasks()
+	}
+	for _, mask := range masks {
+		t.pixelBytes += bytesWithCopies(mask, t.work.Padding, export.MaskScratchBytes)
+	}
+	for _, frame := range t.work.Shapes {
+		t.pixelBytes += bytesWithCopies(frame, t.work.Padding, func(img *raster.Image) int64 { return export.ScratchBytes(img, encoding) })
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
-func (s *Service) prepareStatistics(tasks []*Task) { s.prepareWork(tasks, false) }
-
 func (s *Service) runStatistics(ctx context.Context, tasks []*Task) {
 	s.runWork(ctx, tasks, func(t *Task, from *engine.Result) {
 		if t.Pass != nil {

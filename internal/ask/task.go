@@ -73,36 +73,6 @@ func unfailed(tasks []*Task) []*Task {
 	return slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return t.Err != nil })
 }
 
-// prepareWork has the engine check and size the tasks.
-func (s *Service) prepareWork(tasks []*Task, pixels bool) {
-	tasks = unfailed(tasks)
-	requests := make([]engine.Request, len(tasks))
-	for i, t := range tasks {
-		requests[i] = s.request(t)
-		if pixels {
-			requests[i].Pixels, requests[i].Analysis = true, pixelOptions(&t.Options)
-		}
-	}
-	for i, work := range s.engine.Prepare(requests...) {
-		t := tasks[i]
-		t.work, t.hostBytes, t.Err = work, work.HostBytes+work.IndexBytes, s.config.Memory.Large.Check(work.HostBytes)
-	}
-}
-
-// pixelOptions adds the kind of view that a window makes. An automatic one must meet no blend of data and emptiness.
-func pixelOptions(o *options.Set) *analysis.Options {
-	asked := o.Options
-	switch {
-	case o.AutoWindow:
-		asked.View = analysis.ExactView
-	case o.Window != nil:
-		asked.View = analysis.SmoothView
-	default:
-		return o.Asked()
-	}
-	return &asked
-}
-
 // runWork runs prepared tasks together, and has take finish each that succeeds.
 func (s *Service) runWork(ctx context.Context, tasks []*Task, take func(*Task, *engine.Result)) {
 	tasks = unfailed(tasks)

@@ -14,8 +14,9 @@ import (
 
 // maxFrames bounds the frames of one request's pixels. Each runs by itself, and takes about frameBytes for that.
 const (
-	maxFrames  = 1 << 15
-	frameBytes = 4 << 10
+	maxFrames      = 1 << 15
+	frameBytes     = 4 << 10
+	frameBandBytes = 1 << 10 // for each band after the first
 )
 
 // checkFrames checks each frame after the first, which w is, and adds its shape. Frames may differ in their units, and so in their type.
@@ -23,7 +24,7 @@ func (w *Work) checkFrames(count int) (err error) {
 	if count > maxFrames {
 		return fault.New(fault.TooLarge, "the file has %d frames, and one output holds at most %d; choose one with frame=0", count, maxFrames)
 	}
-	w.HostBytes += int64(count-1) * frameBytes
+	w.HostBytes += int64(count-1) * (frameBytes + int64(len(w.Selection.Bands)-1)*frameBandBytes)
 	if w.Shapes, err = shapesOf(count, w.frame); w.needsMasks() {
 		w.HostBytes += int64(count) * frameBytes
 	}

@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -22,6 +24,7 @@ type Work struct {
 	Padding    *raster.Padding // that the caller must apply to each frame, or nil
 	HostBytes  int64           // the memory that the result takes besides pixels
 	IndexBytes int64           // the most that the files' indexes come to take, unless the cache holds them
+	PlanBytes  int64           // that describing its bands and frames takes, from now until its result is written
 
 	// Allocator, if the caller sets it, gives the pixels their Data.
 	Allocator raster.Allocator
@@ -39,29 +42,70 @@ type Work struct {
 // A core takes this many requests at a time, in steps that are short for each.
 const requestsAtOnce = 128
 
-// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates nothing large.
+// What a band and a frame add to PlanBytes. Frames that differ in their units each describe their own bands.
+const (
+	planBandBytes  = 2 << 10
+	planFrameBytes = 2 << 10
+)
+
+// Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates only their PlanBytes.
 func (e *Engine) Prepare(requests ...Request) []*Work {
-	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
-	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
-		for i := first; i < end; i++ {
-			w, start := &all[i], time.Now()
-			w.request = requests[i]
-			if err := parallel.Guard(func() error { return e.prepare(w) }); err != nil {
-				*w = Work{Err: err}
-			}
-			work[i], w.took = w, time.Since(start)
-		}
-	})
+	work, _ := e.PrepareWithin(math.MaxInt64, requests)
 	return work
 }
 
-func (e *Engine) prepare(w *Work) error {
-	request := &w.request
-	request.Options.FirstFrame = request.Pixels
-	images, err := e.openAll(request)
-	if err != nil {
-		return err
+// PrepareWithin is Prepare for as many of the first requests as have PlanBytes of about room together.
+// If the very first has more, it gives only those bytes.
+func (e *Engine) PrepareWithin(room int64, requests []Request) (work []*Work, needed int64) {
+	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
+	var spent atomic.Int64
+	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
+		for i := first; i < end && (i == 0 || spent.Load() <= room); i++ {
+			w, start, fits := &all[i], time.Now(), true
+			w.request = requests[i]
+			err := parallel.Guard(func() error {
+				images, err := e.openAll(&w.request)
+				if err != nil {
+					return err
+				}
+				w.PlanBytes = planBytes(images)
+				// The first may come after others have filled the room.
+				if fits = spent.Add(w.PlanBytes) <= room || i == 0 && w.PlanBytes <= room; !fits {
+					return nil
+				}
+				return e.prepare(w, images)
+			})
+			if err != nil {
+				*w = Work{Err: err}
+			}
+			if fits {
+				work[i], w.took = w, time.Since(start)
+			}
+		}
+	})
+	if count := slices.Index(work, nil); count == 0 {
+		return nil, all[0].PlanBytes
+	} else if count > 0 {
+		clear(all[count:]) // Those before would keep them alive.
+		work = work[:count]
 	}
+	return work, 0
+}
+
+// planBytes counts all of each file's bands, since its headers and its selection describe them whichever are read.
+func planBytes(images []analysis.Input) (bytes int64) {
+	for _, image := range images {
+		level := &image.File.Levels[0]
+		bytes += planBandBytes * int64(max(len(level.Channels(true).Channels), len(level.Channels(false).Channels)))
+		if image.Options.Frame == nil && !image.Options.FirstFrame { // The frames of pixels are planned as they run.
+			bytes += planFrameBytes * int64(level.Frames-1)
+		}
+	}
+	return bytes
+}
+
+func (e *Engine) prepare(w *Work, images []analysis.Input) error {
+	request := &w.request
 	w.onHost = slices.ContainsFunc(images, func(im analysis.Input) bool { return im.File.Levels[0].OnHost() && !im.File.IsArray() })
 	for _, image := range images {
 		if bytes := image.File.HostBytes(); image.ID == "" || bytes > e.config.HostCacheBytes/2 {
@@ -93,6 +137,7 @@ func (e *Engine) CheckPixelBytes(bytes float64, advice string) error {
 
 // openAll gives each of a request's images its file and its own options.
 func (e *Engine) openAll(request *Request) ([]analysis.Input, error) {
+	request.Options.FirstFrame = request.Pixels
 	named := request.Images
 	if len(named) == 0 {
 		named = []Named{{Input: request.Input}}

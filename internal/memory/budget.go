@@ -36,7 +36,8 @@ func (b *Budget) Divide(total int64) {
 
 // Pools lend the shares that requests claim from. The CPU backend and the caches keep within theirs by themselves.
 //
-// To rule out deadlock, whoever holds a claim on Small or Large waits for no other on either, nor for one on zones.
+// To rule out deadlock, whoever holds a claim on Small or Large waits for no other on either, nor for one on zones or plans.
+// Zones are claimed before plans.
 type Pools struct {
 	// These admit requests. Each kind has its own, so that viewers work through a flood of uploads.
 	Uploads, Reads, Listings *Pool
@@ -45,6 +46,8 @@ type Pools struct {
 	Small, Large *Pool
 	// Zones are read and parsed before the size of their results is known. Waiting clients and jobs have a pool each.
 	Zones, JobZones *Pool
+	// Plans of many bands or frames are made before the size of their results is known, and likewise have a pool each.
+	Plans, JobPlans *Pool
 	// Indexes are built to check a file's packets. Whoever holds a claim on it waits for no other, so anyone may wait for one.
 	Indexes *Pool
 }
@@ -59,7 +62,9 @@ func NewPools(b Budget) *Pools {
 		Large:    NewPool(b.Results/16*10, fault.PixelMemory),
 		Zones:    NewPool(b.Results/32, fault.PixelMemory),
 		JobZones: NewPool(b.Results/32, fault.PixelMemory),
-		Indexes:  NewPool(b.Results/16, fault.PixelMemory),
+		Plans:    NewPool(b.Results/64, fault.PixelMemory),
+		JobPlans: NewPool(b.Results/64, fault.PixelMemory),
+		Indexes:  NewPool(b.Results/32, fault.PixelMemory),
 		Small:    NewPool(b.Small, fault.Memory),
 	}
 }
@@ -85,5 +90,5 @@ func ClaimZones(ctx context.Context, pool *Pool, textBytes int64) (release func(
 // ByName lists the pools.
 func (p *Pools) ByName() map[string]*Pool {
 	return map[string]*Pool{"uploads": p.Uploads, "reads": p.Reads, "listings": p.Listings, "pixels": p.Pixels, "small": p.Small, "large": p.Large,
-		"zones": p.Zones, "job_zones": p.JobZones, "indexes": p.Indexes}
+		"zones": p.Zones, "job_zones": p.JobZones, "plans": p.Plans, "job_plans": p.JobPlans, "indexes": p.Indexes}
 }

@@ -128,7 +128,7 @@ func (g *group) guard(of channel, role role) (guard channel, err error) {
 		guard.number = g.channels[slices.IndexFunc(g.channels, of.sharesSelection)].number
 	case measured, maskGuard:
 	}
-	if i := slices.IndexFunc(g.channels, guard.is); i >= 0 {
+	if i, known := g.inputOf[guard.key()]; known {
 		return g.channels[i], nil
 	}
 	guard.selection, err = plan.Select(of.operand.File, guard.options(guard.number))

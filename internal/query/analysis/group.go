@@ -18,6 +18,7 @@ type group struct {
 	values   []scan.Value // by output
 	channels []channel    // by input
 	inputs   []scan.Input
+	inputOf  map[channelKey]int
 	images   []scan.Operand
 	zones    []scan.Zone // the whole, and then the query's
 }
@@ -26,8 +27,12 @@ type group struct {
 func (g *group) rect() image.Rectangle { return g.grid.band().Rect }
 
 func (g *group) input(c channel) int {
-	i := slices.IndexFunc(g.channels, c.is)
-	if i < 0 {
+	i, known := g.inputOf[c.key()]
+	if !known {
+		if g.inputOf == nil {
+			g.inputOf = map[channelKey]int{}
+		}
+		g.inputOf[c.key()] = len(g.channels)
 		i, g.channels, g.inputs = len(g.channels), append(g.channels, c), append(g.inputs, scan.Input{Domain: c.domain()})
 	}
 	return i

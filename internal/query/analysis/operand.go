@@ -117,10 +117,14 @@ type channel struct {
 	empty container.Values // of a guard: where it is masked
 }
 
-// is reports whether the two are one input.
-func (c channel) is(other channel) bool {
-	return c.operand == other.operand && c.number == other.number && c.role == other.role
+// A channelKey is equal for channels that are one input.
+type channelKey struct {
+	operand *operand
+	number  int
+	role    role
 }
+
+func (c channel) key() channelKey { return channelKey{c.operand, c.number, c.role} }
 
 // channel gives one of the selected bands.
 func (u *operand) channel(index int) channel {

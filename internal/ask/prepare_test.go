@@ -1,0 +1,120 @@
+package ask
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
+	"github.com/subband-dev/subband/internal/testkit/fixture"
+)
+
+const manyBands = 2048
+
+// cubeTasks are about a file of a few kilobytes that takes megabytes to describe.
+func cubeTasks(t *testing.T, kind *Kind, count int, query string) (tasks []*Task) {
+	file := fixture.Blank(2, 2, manyBands, 0)
+	for range count {
+		tasks = append(tasks, newTask(t, kind, file, query))
+	}
+	return tasks
+}
+
+func TestAPlanOfManyBandsTakesNoMoreThanItClaims(t *testing.T) {
+	for _, test := range []struct {
+		kind  *Kind
+		query string
+	}{{Stats, ""}, {Stats, "nodata=0"}, {Decode, ""}, {Decode, "window=auto"}, {Decode, "scale=2"}} {
+		s, task := newService(t, 8<<30), cubeTasks(t, test.kind, 1, test.query)[0]
+		took := heapGrowth(func(sample func()) {
+			err := s.One(t.Context(), test.kind, task, func() error {
+				text, err := task.Result.JSON()
+				sample()
+				runtime.KeepAlive(text)
+				return err
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+		if t.Logf("%s %q claims %d bytes, and takes %d", test.kind.Name, test.query, task.hostBytes, took); took > task.hostBytes {
+			t.Error("that is too little")
+		}
+	}
+}
+
+func TestTasksOfManyBandsAreNotAllPreparedAtOnce(t *testing.T) {
+	const count, most = 48, 24 << 20
+	s := newService(t, 1<<30)
+	small := fixture.Blank(2, 2, 1, 0)
+	var order []string
+	took := heapGrowth(func(func()) {
+		tasks := func(yield func(*Task) bool) {
+			for i, task := range cubeTasks(t, Stats, count, "nodata=0") {
+				switch i % 6 { // Tasks that are light or have failed keep their places.
+				case 0:
+					task = newTask(t, Stats, small, "")
+				case 3:
+					task.Err = context.Canceled
+				}
+				if task.Image = fmt.Sprint(i); !yield(task) {
+					return
+				}
+			}
+		}
+		err := s.Each(t.Context(), Stats, tasks, func(batch []*Task) error {
+			for _, task := range batch {
+				if i := len(order); task.Image != fmt.Sprint(i) || (task.Err != nil) != (i%6 == 3) || task.Err == nil && task.Result.Bands[0].Count != 4 {
+					t.Errorf("task %d is %s, with the error %v", i, task.Image, task.Err)
+				}
+				order, *task = append(order, task.Image), Task{}
+			}
+			return nil
+		})
+		if err != nil || len(order) != count {
+			t.Errorf("%d were delivered: %v", len(order), err)
+		}
+	})
+	if took > most {
+		t.Errorf("statistics took %d MiB", took>>20)
+	}
+
+	took = heapGrowth(func(func()) {
+		tasks := cubeTasks(t, Decode, count, "window=auto")
+		group := func(yield func([]*Task, error) bool) { yield(tasks, nil) }
+		if _, err := s.listPatches(t.Context(), group, count, memory.NewPool(1<<30, fault.Memory).Tab()); err != nil {
+			t.Error(err)
+		}
+	})
+	if took > most {
+		t.Errorf("listing patches took %d MiB", took>>20)
+	}
+}
+
+func TestRequestsThatWaitForMemoryHoldNoUnclaimedPlans(t *testing.T) {
+	s, tasks := newService(t, 1<<30), cubeTasks(t, Stats, 32, "nodata=0")
+	pools := s.config.Memory
+	release, err := pools.Small.Claim(t.Context(), pools.Small.Size())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer release()
+	ctx, leave := context.WithCancel(t.Context())
+	var clients sync.WaitGroup
+	for _, task := range tasks {
+		clients.Go(func() { _ = s.One(ctx, Stats, task, func() error { return nil }) })
+	}
+	for pools.Plans.Claimed() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	leave()
+	clients.Wait()
+	if prepared := slices.DeleteFunc(tasks, func(t *Task) bool { return t.work == nil }); len(prepared) != 1 || pools.Plans.Claimed() != 0 {
+		t.Errorf("%d were prepared, and %d bytes are still claimed", len(prepared), pools.Plans.Claimed())
+	}
+}
