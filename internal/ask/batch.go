@@ -4,8 +4,9 @@ import (
 	"context"
 	"iter"
 	"runtime"
-	"slices"
 	"time"
+
+	"github.com/subband-dev/subband/internal/memory"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 func (s *Service) batchesBy(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], unprepared, prepared func(*Task) int64) iter.Seq[[]*Task] {
 	return func(yield func([]*Task) bool) {
 		yieldAll := func(round []*Task) error {
-			for batch := range groups(slices.Values(round), prepared) {
+			for batch := range groups(handingOver(round), prepared) {
 				if !yield(batch) {
 					return context.Canceled
 				}
@@ -31,6 +32,17 @@ func (s *Service) batchesBy(ctx context.Context, kind *Kind, tasks iter.Seq[*Tas
 		// The size of a result is known only once its task is prepared.
 		for group := range groups(tasks, unprepared) {
 			if s.inRounds(ctx, kind, group, yieldAll) != nil {
+				return
+			}
+		}
+	}
+}
+
+// handingOver empties a list as it goes. The list would otherwise keep results alive after their claims have ended.
+func handingOver(tasks []*Task) iter.Seq[*Task] {
+	return func(yield func(*Task) bool) {
+		for i, t := range tasks {
+			if tasks[i] = nil; !yield(t) {
 				return
 			}
 		}
@@ -79,10 +91,16 @@ func (t *Task) shareOfGroup() int64 {
 
 // shareOfBatch is the task's bytes or its time, whichever fills more of a batch, as so many of batchBytes.
 func (s *Service) shareOfBatch(t *Task) int64 {
-	bytes := t.fileBytes() + t.hostBytes
-	bytes += int64(float64(t.pixelBytes) * max(1, 2*batchBytes/float64(s.config.Memory.Pixels.Size()))) // so that two batches' pixels fit
+	bytes := t.fileBytes() + s.shareOfResults(t) + shareIn(s.config.Memory.Pixels, t.pixelBytes)
 	if t.Err != nil || t.work == nil {
 		return bytes
 	}
 	return max(bytes, int64(float64(s.engine.Forecast(t.work))/float64(batchTime)*batchBytes))
+}
+
+func (s *Service) shareOfResults(t *Task) int64 { return shareIn(s.config.Memory.Large, t.hostBytes) }
+
+// shareIn counts bytes for more where their pool is small, so that two batches fit in it.
+func shareIn(pool *memory.Pool, bytes int64) int64 {
+	return int64(float64(bytes) * max(1, 2*batchBytes/float64(pool.Size())))
 }

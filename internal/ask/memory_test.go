@@ -69,6 +69,23 @@ func TestAResultTakesAboutWhatItClaims(t *testing.T) {
 	}
 }
 
+func TestAJobsResultsTakeNoMoreThanTheirPool(t *testing.T) {
+	s, file := newService(t, 64<<20), fixture.Blank(64, 64, 1, 0)
+	tasks := func(yield func(*Task) bool) {
+		for i := 0; i < 48 && yield(newTask(t, Stats, file, "grid=4,4&bins=128")); i++ {
+		}
+	}
+	took := heapGrowth(func(sample func()) {
+		err := s.Each(t.Context(), Stats, tasks, func(batch []*Task) error { sample(); return batch[0].Err })
+		if err != nil {
+			t.Error(err)
+		}
+	})
+	if pool := s.config.Memory.Large.Size(); took > pool {
+		t.Errorf("the heap grew by %d MiB, and the pool has %d", took>>20, pool>>20)
+	}
+}
+
 func TestWorkIsCutToFitItsMemory(t *testing.T) {
 	const total = 256 << 20
 	for name, shape := range map[string][4]int{"many bands": {300, 300, 224, 5}, "very wide": {1 << 20, 64, 1, 0}} {

@@ -61,7 +61,7 @@ func (s *Service) runReads(ctx context.Context, reads iter.Seq[*read], pixelByte
 		}
 	}
 	// The pixels have their room, and only a part of each file is read. So batches are cut by what they need besides.
-	batches := s.batchesBy(ctx, readKind, tasks, func(*Task) int64 { return 0 }, func(t *Task) int64 { return t.hostBytes })
+	batches := s.batchesBy(ctx, readKind, tasks, func(*Task) int64 { return 0 }, s.shareOfResults)
 	if err := s.runBatches(ctx, readKind, batches, d.take); err != nil {
 		room.close()
 		return nil, err

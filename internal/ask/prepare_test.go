@@ -55,7 +55,8 @@ func TestTasksOfManyBandsAreNotAllPreparedAtOnce(t *testing.T) {
 	var order []string
 	took := heapGrowth(func(func()) {
 		tasks := func(yield func(*Task) bool) {
-			for i, task := range cubeTasks(t, Stats, count, "nodata=0") {
+			for i := range count {
+				task := cubeTasks(t, Stats, 1, "nodata=0")[0]
 				switch i % 6 { // Tasks that are light or have failed keep their places.
 				case 0:
 					task = newTask(t, Stats, small, "")
@@ -72,7 +73,7 @@ func TestTasksOfManyBandsAreNotAllPreparedAtOnce(t *testing.T) {
 				if i := len(order); task.Image != fmt.Sprint(i) || (task.Err != nil) != (i%6 == 3) || task.Err == nil && task.Result.Bands[0].Count != 4 {
 					t.Errorf("task %d is %s, with the error %v", i, task.Image, task.Err)
 				}
-				order, *task = append(order, task.Image), Task{}
+				order = append(order, task.Image)
 			}
 			return nil
 		})

@@ -57,12 +57,11 @@ func (e *Engine) Prepare(requests ...Request) []*Work {
 // PrepareWithin is Prepare for as many of the first requests as have PlanBytes of about room together.
 // If the very first has more, it gives only those bytes.
 func (e *Engine) PrepareWithin(room int64, requests []Request) (work []*Work, needed int64) {
-	all, work := make([]Work, len(requests)), make([]*Work, len(requests))
+	work = make([]*Work, len(requests))
 	var spent atomic.Int64
 	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
 		for i := first; i < end && (i == 0 || spent.Load() <= room); i++ {
-			w, start, fits := &all[i], time.Now(), true
-			w.request = requests[i]
+			w, start, fits := &Work{request: requests[i]}, time.Now(), true
 			err := parallel.Guard(func() error {
 				images, err := e.openAll(&w.request)
 				if err != nil {
@@ -80,16 +79,15 @@ func (e *Engine) PrepareWithin(room int64, requests []Request) (work []*Work, ne
 			}
 			if fits {
 				work[i], w.took = w, time.Since(start)
+			} else if i == 0 {
+				needed = w.PlanBytes
 			}
 		}
 	})
-	if count := slices.Index(work, nil); count == 0 {
-		return nil, all[0].PlanBytes
-	} else if count > 0 {
-		clear(all[count:]) // Those before would keep them alive.
-		work = work[:count]
+	if count := slices.Index(work, nil); count >= 0 {
+		work = slices.Delete(work, count, len(work))
 	}
-	return work, 0
+	return work, needed
 }
 
 // planBytes counts all of each file's bands, since its headers and its selection describe them whichever are read.
