@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/subband-dev/subband/internal/codec/libdeflate"
 	"github.com/subband-dev/subband/internal/testkit/fixture"
 )
 
@@ -75,7 +76,7 @@ func TestDoctorAndVersion(t *testing.T) {
 		}
 	}
 	run(true, []string{"subband ", "go1."}, "--version")
-	run(true, []string{"managed", "free", "libdeflate"}, "doctor")
+	run(true, []string{"managed", "free", map[bool]string{true: "Deflate   libdeflate", false: "Deflate   in Go"}[libdeflate.Installed()]}, "doctor")
 	run(true, []string{"at --database-url", blobs}, append([]string{"doctor"}, flags...)...)
 	run(false, []string{"Postgres  PROBLEM", "Imports   PROBLEM"}, "doctor",
 		"--database-url", strings.Replace(databaseURL, "/test_", "/missing_", 1), "--import-root", filepath.Join(blobs, "missing"))

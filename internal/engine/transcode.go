@@ -18,6 +18,7 @@ import (
 	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/format/container"
 	"github.com/subband-dev/subband/internal/format/jph"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -218,6 +219,9 @@ func (t *transcoder) keep(length int64, write func(io.Writer) error) (err error)
 		return err
 	}
 	if t.file, err = source.TempFile(t.request.Folder); err != nil {
+		return err
+	}
+	if err := memory.CheckDisk(t.file, length); err != nil {
 		return err
 	}
 	return write(t.file)

@@ -2,7 +2,9 @@ package memory
 
 import (
 	"bytes"
+	"errors"
 	"os"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -59,4 +61,20 @@ func TestASpillKeepsItsBytesThroughEviction(t *testing.T) {
 			t.Errorf("the folder holds %v", left)
 		}
 	})
+}
+
+func TestASpillThatWouldFillTheDiskIsRefused(t *testing.T) {
+	const beyondAnyDisk = 1 << 62
+	folder := t.TempDir()
+	other, err := NewSpill(folder, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := NewSpill(folder, beyondAnyDisk); fault.CodeOf(err) != fault.QueueFull {
+		t.Errorf("beside another: %v", err)
+	}
+	other.Close()
+	if _, err := NewSpill(folder, beyondAnyDisk); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("alone: %v", err)
+	}
 }

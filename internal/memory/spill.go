@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"io"
 	"os"
 	"sync"
@@ -9,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/subband-dev/subband/internal/fault"
 )
 
 // Spill is zeroed room for samples in a temporary file, for those that no pool has memory for. The file is mapped,
@@ -31,15 +32,41 @@ func NewSpill(folder string, bytes int64) (*Spill, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // The mapping keeps it.
-	if err := cmp.Or(os.Remove(file.Name()), reserve(file, bytes)); err != nil {
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, err
+	}
+	if err := takeDisk(file, bytes); err != nil {
 		return nil, err
 	}
 	s := &Spill{stop: make(chan struct{})}
 	if s.mapping, err = unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		openSpills.Add(-1)
 		return nil, err
 	}
 	s.evictor.Go(s.evict)
 	return s, nil
+}
+
+var (
+	takingDisk sync.Mutex
+	openSpills atomic.Int64
+)
+
+// takeDisk counts one more open spill, unless it fails.
+func takeDisk(file *os.File, bytes int64) error {
+	takingDisk.Lock()
+	defer takingDisk.Unlock()
+	err := CheckDisk(file, bytes)
+	if err != nil && openSpills.Load() > 0 {
+		return fault.New(fault.QueueFull, "other large outputs hold the room on disk that this one needs: try again shortly, with fewer at once")
+	}
+	if err == nil {
+		err = reserve(file, bytes)
+	}
+	if err == nil {
+		openSpills.Add(1)
+	}
+	return err
 }
 
 // evict hands the pages that have been touched back to the system's file cache.
@@ -77,6 +104,7 @@ func (s *Spill) Close() {
 	close(s.stop)
 	s.evictor.Wait()
 	_ = unix.Munmap(s.mapping) // It fails only for what is no mapping.
+	openSpills.Add(-1)
 }
 
 // Copying keeps a writer from seeing a spill's bytes themselves. An HTTP/2 stream that is reset may still

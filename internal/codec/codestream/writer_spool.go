@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -50,6 +51,9 @@ func (s *Spool) retire(number int) (empty []byte, err error) {
 		}
 	}
 	page := s.pages[number]
+	if err := memory.CheckDisk(s.file, int64(len(page))); err != nil {
+		return nil, err
+	}
 	if _, err := s.file.WriteAt(page, offset); err != nil {
 		return nil, err
 	}

@@ -6,14 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/subband-dev/subband/internal/memory"
 )
 
-const (
-	stagingFolder = "staging"
-	// A disk counts as full with a twentieth left, or at most reserveBytes. That keeps a Postgres
-	// on the same disk running, so that images can still be deleted.
-	reserveBytes = 128 << 20
-)
+const stagingFolder = "staging"
 
 // staging is this process's folder of unfinished files, which is locked while the process lives.
 type staging struct{ *os.File }
@@ -77,13 +74,7 @@ func removeUnlocked(parent, own string) error {
 
 func (s *staging) close() error { return errors.Join(os.RemoveAll(s.Name()), s.Close()) }
 
-func (s *staging) checkRoom() error {
-	var disk syscall.Statfs_t
-	if syscall.Fstatfs(int(s.Fd()), &disk) == nil && disk.Bavail < disk.Blocks/20 && disk.Bavail*uint64(disk.Bsize) < reserveBytes {
-		return fmt.Errorf("%s: %w", s.Name(), syscall.ENOSPC)
-	}
-	return nil
-}
+func (s *staging) checkRoom() error { return memory.CheckDisk(s.File, 0) }
 
 func (s *staging) create() (*os.File, error) {
 	if err := s.checkRoom(); err != nil {

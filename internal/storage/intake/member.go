@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/subband-dev/subband/internal/fault"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -61,6 +62,9 @@ func (s *Scratch) reserve(bytes int64) (_ *os.File, offset int64, err error) {
 		if s.file, err = source.TempFile(s.folder); err != nil {
 			return nil, 0, err
 		}
+	}
+	if err := memory.CheckDisk(s.file, bytes); err != nil {
+		return nil, 0, err
 	}
 	s.size += bytes
 	return s.file, s.size - bytes, nil
