@@ -97,6 +97,30 @@ func TestTasksOfManyBandsAreNotAllPreparedAtOnce(t *testing.T) {
 	}
 }
 
+func TestFilesOfManyTilesAreNotAllOpenedAtOnce(t *testing.T) {
+	file := fixture.OpenJPEG(t, fixture.Generate(fixture.Spec{Width: 256, Height: 256}), "-t", "4,4", "-n", "1")
+	s, tasks := newService(t, 256<<20), make([]*Task, 256)
+	for i := range tasks {
+		tasks[i] = newTask(t, Stats, file, "region=0,0,1,1")
+		tasks[i].Inputs[0].ID = fmt.Sprint(i)
+	}
+	answered := 0
+	took := heapGrowth(func(sample func()) {
+		err := s.Each(t.Context(), Stats, slices.Values(tasks), func(batch []*Task) error {
+			if answered += len(batch); answered == len(batch) {
+				sample()
+			}
+			return batch[0].Err
+		})
+		if err != nil || answered != len(tasks) {
+			t.Errorf("%d were answered: %v", answered, err)
+		}
+	})
+	if took > 16<<20 {
+		t.Errorf("the heap grew by %d MiB", took>>20)
+	}
+}
+
 func TestRequestsThatWaitForMemoryHoldNoUnclaimedPlans(t *testing.T) {
 	s, tasks := newService(t, 1<<30), cubeTasks(t, Stats, 32, "nodata=0")
 	pools := s.config.Memory

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/subband-dev/subband/internal/cache"
@@ -40,11 +41,12 @@ type Config struct {
 
 // Engine is safe for concurrent use.
 type Engine struct {
-	config  Config
-	indexes *cache.Memo[indexKey, *container.File]
-	cells   *container.CellMemory
-	gpu     backend.Backend
-	cpu     *cpu.Backend
+	config       Config
+	indexes      *cache.Memo[indexKey, *container.File]
+	indexedBytes atomic.Int64 // of all the files that were ever opened
+	cells        *container.CellMemory
+	gpu          backend.Backend
+	cpu          *cpu.Backend
 
 	hasHardware func() bool
 	forecasts   *forecast.Forecaster
@@ -88,6 +90,7 @@ func (e *Engine) open(in Input) (*container.File, error) {
 		err = parallel.Guard(func() (err error) {
 			if file, err = container.OpenAs(in.Source, e.config.Limits, in.Hints); err == nil {
 				bytes = file.HostBytes()
+				e.indexedBytes.Add(bytes)
 			}
 			return err
 		})

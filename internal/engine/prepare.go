@@ -50,17 +50,24 @@ const (
 
 // Prepare reads the requests' headers and checks their options. It decodes nothing, and allocates only their PlanBytes.
 func (e *Engine) Prepare(requests ...Request) []*Work {
-	work, _ := e.PrepareWithin(math.MaxInt64, requests)
+	work, _ := e.prepareWithin(math.MaxInt64, math.MaxInt64, requests)
 	return work
 }
 
 // PrepareWithin is Prepare for as many of the first requests as have PlanBytes of about room together.
-// If the very first has more, it gives only those bytes.
+// If the very first has more, it gives only those bytes. It also stops before the cache would evict files that the work holds.
 func (e *Engine) PrepareWithin(room int64, requests []Request) (work []*Work, needed int64) {
+	const leastIndexRoom = 4 << 20
+	return e.prepareWithin(room, max(e.config.HostCacheBytes/8, leastIndexRoom), requests)
+}
+
+func (e *Engine) prepareWithin(room, indexRoom int64, requests []Request) (work []*Work, needed int64) {
 	work = make([]*Work, len(requests))
 	var spent atomic.Int64
+	indexedBefore := e.indexedBytes.Load()
+	hasRoom := func() bool { return spent.Load() <= room && e.indexedBytes.Load()-indexedBefore <= indexRoom }
 	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
-		for i := first; i < end && (i == 0 || spent.Load() <= room); i++ {
+		for i := first; i < end && (i == 0 || hasRoom()); i++ {
 			w, start, fits := &Work{request: requests[i]}, time.Now(), true
 			err := parallel.Guard(func() error {
 				images, err := e.openAll(&w.request)
