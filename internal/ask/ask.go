@@ -76,8 +76,8 @@ func (s *Service) Each(ctx context.Context, kind *Kind, tasks iter.Seq[*Task], d
 	return s.runBatches(ctx, kind, s.batchesBy(ctx, kind, tasks, (*Task).shareOfGroup, s.shareOfBatch), deliver)
 }
 
-func (s *Service) runBatches(ctx context.Context, kind *Kind, batches iter.Seq[[]*Task], deliver func(batch []*Task) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
+func (s *Service) runBatches(caller context.Context, kind *Kind, batches iter.Seq[[]*Task], deliver func(batch []*Task) error) error {
+	ctx, stop := context.WithCancelCause(caller)
 	defer stop(nil)
 	var running errgroup.Group
 	running.SetLimit(max(s.config.Batches, 1))
@@ -109,5 +109,6 @@ func (s *Service) runBatches(ctx context.Context, kind *Kind, batches iter.Seq[[
 		})
 	}
 	_ = running.Wait() // A batch's error is the context's cause.
-	return context.Cause(ctx)
+	// The batches may have seen the caller's context end before ours does.
+	return cmp.Or(context.Cause(ctx), context.Cause(caller))
 }

@@ -13,6 +13,8 @@ const (
 	// A batch ends at batchBytes of files and results, which bounds memory and the work that a crash loses.
 	batchBytes = 128 << 20
 	batchTasks = 512
+	// Without a plan, the size of a task's result is not known, and a file of many bands gives a megabyte.
+	unplannedTasks = 32
 	// It also ends at batchTime of forecast work, so that results come as a steady stream on a slow backend.
 	batchTime = 250 * time.Millisecond
 )
@@ -92,8 +94,10 @@ func (t *Task) shareOfGroup() int64 {
 // shareOfBatch is the task's bytes or its time, whichever fills more of a batch, as so many of batchBytes.
 func (s *Service) shareOfBatch(t *Task) int64 {
 	bytes := t.fileBytes() + s.shareOfResults(t) + shareIn(s.config.Memory.Pixels, t.pixelBytes)
-	if t.Err != nil || t.work == nil {
+	if t.Err != nil {
 		return bytes
+	} else if t.work == nil {
+		return max(bytes, batchBytes/unplannedTasks)
 	}
 	return max(bytes, int64(float64(s.engine.Forecast(t.work))/float64(batchTime)*batchBytes))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -83,6 +84,33 @@ func TestAJobsResultsTakeNoMoreThanTheirPool(t *testing.T) {
 	})
 	if pool := s.config.Memory.Large.Size(); took > pool {
 		t.Errorf("the heap grew by %d MiB, and the pool has %d", took>>20, pool>>20)
+	}
+}
+
+func TestTranscodedFilesWaitInTheirPoolOrOnDisk(t *testing.T) {
+	file := fixture.OpenJPEG(t, fixture.Generate(fixture.Spec{Width: 512, Height: 512, Depth: 16}))
+	s := newService(t, 16<<20)
+	pool, tasks := s.config.Memory.Pixels, make([]*Task, 12)
+	for i := range tasks {
+		tasks[i] = newTask(t, Transcode, file, "")
+	}
+	err := s.Each(t.Context(), Transcode, slices.Values(tasks), func(batch []*Task) error {
+		var first []byte
+		for _, task := range batch {
+			var output bytes.Buffer
+			if task.Err != nil || task.Output(&output) != nil || first != nil && !bytes.Equal(output.Bytes(), first) {
+				t.Fatalf("an output differs: %v", task.Err)
+			}
+			first = output.Bytes()
+		}
+		each := int64(len(first))
+		if held := pool.Claimed() / each; held != pool.Size()/each || held == 0 || held >= int64(len(batch)) {
+			t.Errorf("%d outputs of %d are claimed, each of %d bytes", held, len(batch), each)
+		}
+		return nil
+	})
+	if err != nil || pool.Claimed() != 0 {
+		t.Errorf("%v, with %d bytes still claimed", err, pool.Claimed())
 	}
 }
 

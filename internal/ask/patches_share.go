@@ -52,7 +52,7 @@ func (s *Service) sharedGrid(ctx context.Context, alike []*patch) (plan.BandGrid
 		return plan.BandGrid{}, false
 	}
 	t := (&read{patches: alike[:1]}).task(nil)
-	_, release, err := s.prepare(ctx, Decode, []*Task{t})
+	_, release, err := s.prepare(ctx, Decode, []*Task{t}, freePlanBytes)
 	if err != nil {
 		return plan.BandGrid{}, false
 	}

@@ -13,12 +13,12 @@ import (
 // The tasks that are prepared together may have plans of this size without a claim, so that ordinary ones never queue.
 const (
 	freePlanBytes    = 256 << 10
-	freePlanBytesPer = 8 << 10 // more for each task: four bands
+	freePlanBytesPer = 32 << 10 // more for each task: 16 bands
 )
 
 // prepare has the engine check and size the first count of the tasks, which is at least one. Their plans are
 // paid for until release, by when their batches must have made their own claims.
-func (s *Service) prepare(ctx context.Context, kind *Kind, tasks []*Task) (count int, release func(), err error) {
+func (s *Service) prepare(ctx context.Context, kind *Kind, tasks []*Task, freeBytes int64) (count int, release func(), err error) {
 	release = func() {}
 	waiting := unfailed(tasks)
 	if !kind.planned || len(waiting) == 0 {
@@ -30,7 +30,7 @@ func (s *Service) prepare(ctx context.Context, kind *Kind, tasks []*Task) (count
 			requests[i].Pixels, requests[i].Analysis = true, pixelOptions(&t.Options)
 		}
 	}
-	work, needed := s.engine.PrepareWithin(freePlanBytes+freePlanBytesPer*int64(len(requests)), requests)
+	work, needed := s.engine.PrepareWithin(freeBytes, requests)
 	if needed > 0 {
 		if release, err = s.claimPlan(ctx, needed); err != nil {
 			return 0, nil, err
@@ -40,7 +40,7 @@ func (s *Service) prepare(ctx context.Context, kind *Kind, tasks []*Task) (count
 	for i, w := range work {
 		t := waiting[i]
 		t.work, t.hostBytes, t.Err = w, w.HostBytes+w.IndexBytes, s.config.Memory.Large.Check(w.HostBytes)
-		if w.PlanBytes > freePlanBytes {
+		if w.PlanBytes > freePlanBytesPer {
 			t.hostBytes += w.PlanBytes
 		}
 		if kind.size != nil && t.Err == nil && w.Err == nil {
@@ -62,8 +62,9 @@ func (s *Service) claimPlan(ctx context.Context, bytes int64) (release func(), e
 
 // inRounds prepares all the tasks, and gives use as many at a time as prepare takes.
 func (s *Service) inRounds(ctx context.Context, kind *Kind, tasks []*Task, use func([]*Task) error) error {
+	freeBytes := freePlanBytes + freePlanBytesPer*int64(len(tasks))
 	round := func() error {
-		count, release, err := s.prepare(ctx, kind, tasks)
+		count, release, err := s.prepare(ctx, kind, tasks, freeBytes)
 		if err != nil {
 			return err
 		}

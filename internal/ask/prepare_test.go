@@ -2,6 +2,7 @@ package ask
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -141,5 +142,46 @@ func TestRequestsThatWaitForMemoryHoldNoUnclaimedPlans(t *testing.T) {
 	clients.Wait()
 	if prepared := slices.DeleteFunc(tasks, func(t *Task) bool { return t.work == nil }); len(prepared) != 1 || pools.Plans.Claimed() != 0 {
 		t.Errorf("%d were prepared, and %d bytes are still claimed", len(prepared), pools.Plans.Claimed())
+	}
+}
+
+// lateContext ends before those that are made from it do, as any context does for a moment.
+type lateContext struct {
+	context.Context
+	done chan struct{}
+}
+
+func (c lateContext) Done() <-chan struct{} { return c.done }
+
+func (c lateContext) Err() error {
+	select {
+	case <-c.done:
+		return context.Canceled
+	default:
+		return nil
+	}
+}
+
+func (lateContext) AfterFunc(func()) func() bool { return func() bool { return true } }
+
+func TestACancelledWaitForAPlanIsNoSuccess(t *testing.T) {
+	s, ctx := newService(t, 1<<30), lateContext{context.Background(), make(chan struct{})}
+	tasks := func(yield func(*Task) bool) {
+		close(ctx.done)
+		yield(cubeTasks(t, Stats, 1, "")[0])
+	}
+	if err := s.Each(ctx, Stats, tasks, func([]*Task) error { return nil }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFilesOfThirteenBandsShareOneBatch(t *testing.T) {
+	file, batches := fixture.Blank(2, 2, 13, 0), 0
+	tasks := func(yield func(*Task) bool) {
+		for i := 0; i < Stats.ChunkItems && yield(newTask(t, Stats, file, "")); i++ {
+		}
+	}
+	if err := newService(t, 8<<30).Each(t.Context(), Stats, tasks, func([]*Task) error { batches++; return nil }); err != nil || batches != 1 {
+		t.Errorf("%d batches, %v", batches, err)
 	}
 }

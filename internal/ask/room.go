@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/raster"
 )
@@ -24,6 +25,14 @@ func (s *Service) claimRoom(ctx context.Context, bytes int64, patience time.Dura
 		return &room{allocate: lease.Allocate, close: lease.Close, lease: lease}, nil
 	}
 	spill, err := memory.NewSpill(s.config.TempFolder, bytes)
+	if patience > 0 && fault.CodeOf(err) == fault.QueueFull { // A batch waits, since the room may be that of the one before.
+		select {
+		case <-time.After(patience):
+			return s.claimRoom(ctx, bytes, patience)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making room on disk for %d bytes of pixels: %w", bytes, err)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/subband-dev/subband/internal/parallel"
 )
 
-// runTranscodings claims memory for each task only while it runs. What waits for delivery is in proportion to the
-// batch's files, or on disk.
+// runTranscodings claims memory for each task only while it runs. Outputs wait for delivery
+// in the pool of pixels, or else on disk.
 func (s *Service) runTranscodings(ctx context.Context, tasks []*Task) {
 	tasks = unfailed(tasks)
 	parallel.For(len(tasks), func(i int) { tasks[i].end(s.transcode(ctx, tasks[i])) })
@@ -31,11 +31,20 @@ func (s *Service) transcode(ctx context.Context, t *Task) error {
 	}
 	defer release()
 	start := time.Now()
-	out, err := s.engine.Transcode(ctx, engine.TranscodeRequest{Source: t.Inputs[0].Source, Format: t.Options.Format, Folder: s.config.TempFolder, Job: t.Job})
+	pool, held := s.config.Memory.Pixels, int64(0)
+	mayHold := func(bytes int64) bool {
+		if pool.TryClaim(ctx, bytes, 0) {
+			held = bytes
+		}
+		return held > 0
+	}
+	out, err := s.engine.Transcode(ctx,
+		engine.TranscodeRequest{Source: t.Inputs[0].Source, Format: t.Options.Format, Folder: s.config.TempFolder, Job: t.Job, MayHold: mayHold})
 	if err != nil {
+		pool.Release(held)
 		return err
 	}
-	t.closeOutput, t.Usage = out.Close, out.Usage
+	t.closeOutput, t.Usage = func() { out.Close(); pool.Release(held) }, out.Usage
 	t.Output = func(w io.Writer) error {
 		_, err := out.WriteTo(w)
 		return err

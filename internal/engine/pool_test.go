@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/subband-dev/subband/internal/engine"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/query/analysis"
 )
 
@@ -72,5 +73,29 @@ func TestAPassThatWasBegunWithMoreBinsIsTakenAgain(t *testing.T) {
 	all.Take(q, a.run(request).Counts)
 	if after := asJSON(all.NextPass(q).Bands["b1"]); after != before {
 		t.Errorf("the next pass counts %s, not %s again", after, before)
+	}
+}
+
+func TestAPoolLeavesOutTheBinsOfTooManyDifferentBands(t *testing.T) {
+	a, q := onCPU(t), questionOf(t, `{"bins":65536}`)
+	request := engine.Request{Analysis: q, Input: arrayScene(layout{descr: "<f4", width: 2, height: 1, bands: 17},
+		func(_, x, _ int) float32 { return float32(x) }).Input}
+	limited := func(pool analysis.Pool) bool {
+		bands, warnings := pool.Bands(q)
+		warned := slices.ContainsFunc(warnings, func(w fault.Warning) bool { return w.Code == "pool_limited" })
+		if last := bands[len(bands)-1]; last.Count != 2 || warned != (last.Histogram == nil && pool.NextPass(q) == nil) {
+			t.Errorf("of %d bands, the last counts %d, with the warnings %v", len(bands), last.Count, warnings)
+		}
+		return warned
+	}
+	var whole, byBand analysis.Pool
+	if whole.Merge(a.run(request).Aggregates.Pool()); limited(whole) {
+		t.Error("a pool lacks what its one item has")
+	}
+	for band := 1; band <= 17; band++ {
+		request.Options.Bands = []int{band}
+		if byBand.Merge(a.run(request).Aggregates.Pool()); band >= 16 && limited(byBand) != (band == 17) {
+			t.Errorf("the limit is misplaced, at %d bands", band)
+		}
 	}
 }

@@ -66,29 +66,30 @@ func (e *Engine) prepareWithin(room, indexRoom int64, requests []Request) (work 
 	var spent atomic.Int64
 	indexedBefore := e.indexedBytes.Load()
 	hasRoom := func() bool { return spent.Load() <= room && e.indexedBytes.Load()-indexedBefore <= indexRoom }
-	parallel.Spans(len(requests), 1+len(requests)/requestsAtOnce, func(first, end int) {
-		for i := first; i < end && (i == 0 || hasRoom()); i++ {
-			w, start, fits := &Work{request: requests[i]}, time.Now(), true
-			err := parallel.Guard(func() error {
-				images, err := e.openAll(&w.request)
-				if err != nil {
-					return err
-				}
-				w.PlanBytes = planBytes(images)
-				// The first may come after others have filled the room.
-				if fits = spent.Add(w.PlanBytes) <= room || i == 0 && w.PlanBytes <= room; !fits {
-					return nil
-				}
-				return e.prepare(w, images)
-			})
+	parallel.For(len(requests), func(i int) {
+		if i > 0 && !hasRoom() {
+			return
+		}
+		w, start := &Work{request: requests[i]}, time.Now()
+		err := parallel.Guard(func() error {
+			images, err := e.openAll(&w.request)
 			if err != nil {
-				*w = Work{Err: err}
+				return err
 			}
-			if fits {
-				work[i], w.took = w, time.Since(start)
-			} else if i == 0 {
-				needed = w.PlanBytes
+			w.PlanBytes = planBytes(images)
+			spent.Add(w.PlanBytes)
+			if w.PlanBytes > room {
+				return nil
 			}
+			return e.prepare(w, images)
+		})
+		if err != nil {
+			*w = Work{Err: err}
+		}
+		if w.PlanBytes <= room {
+			work[i], w.took = w, time.Since(start)
+		} else if i == 0 {
+			needed = w.PlanBytes
 		}
 	})
 	if count := slices.Index(work, nil); count >= 0 {

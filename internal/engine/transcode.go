@@ -35,6 +35,8 @@ type TranscodeRequest struct {
 	Format string // "jph" or "j2c"; if empty, the output has boxes if the source has
 	Folder string // for temporary files; if empty, the system's
 	Job    *Job   // as in a Request
+	// MayHold, if set, is asked before an output is kept in memory, and not in a temporary file.
+	MayHold func(bytes int64) bool
 }
 
 // Transcoding is the proof that an output has the samples of its source. The hashes are those of a Validation.
@@ -210,9 +212,8 @@ func (t *transcoder) write(stream *codestream.Writer) error {
 	return t.keep(wrapping.Length(length), func(w io.Writer) error { return wrapping.Write(w, stream, length) })
 }
 
-// keep holds an output in memory only if it is in proportion to its source, since callers batch by the size of sources.
 func (t *transcoder) keep(length int64, write func(io.Writer) error) (err error) {
-	if t.OutputBytes = length; length <= min(spoolBytes, 2*t.SourceBytes+64<<10) {
+	if t.OutputBytes = length; length <= spoolBytes && (t.request.MayHold == nil || t.request.MayHold(length)) {
 		buffer := bytes.NewBuffer(make([]byte, 0, length))
 		err = write(buffer)
 		t.data = buffer.Bytes()

@@ -64,17 +64,17 @@ func TestASpillKeepsItsBytesThroughEviction(t *testing.T) {
 }
 
 func TestASpillThatWouldFillTheDiskIsRefused(t *testing.T) {
-	const beyondAnyDisk = 1 << 62
+	const beyondAnyDisk = 1 << 61
 	folder := t.TempDir()
-	other, err := NewSpill(folder, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := NewSpill(folder, beyondAnyDisk); fault.CodeOf(err) != fault.QueueFull {
-		t.Errorf("beside another: %v", err)
-	}
-	other.Close()
 	if _, err := NewSpill(folder, beyondAnyDisk); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("alone: %v", err)
+	}
+	spilledBytes.Add(beyondAnyDisk)
+	defer spilledBytes.Add(-beyondAnyDisk)
+	if _, err := NewSpill(folder, beyondAnyDisk); fault.CodeOf(err) != fault.QueueFull {
+		t.Errorf("beside another as large: %v", err)
+	}
+	if _, err := NewSpill(folder, 2*beyondAnyDisk); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("beside a smaller one: %v", err)
 	}
 }

@@ -40,7 +40,7 @@ func NewSpill(folder string, bytes int64) (*Spill, error) {
 	}
 	s := &Spill{stop: make(chan struct{})}
 	if s.mapping, err = unix.Mmap(int(file.Fd()), 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
-		openSpills.Add(-1)
+		spilledBytes.Add(-bytes)
 		return nil, err
 	}
 	s.evictor.Go(s.evict)
@@ -48,23 +48,24 @@ func NewSpill(folder string, bytes int64) (*Spill, error) {
 }
 
 var (
-	takingDisk sync.Mutex
-	openSpills atomic.Int64
+	takingDisk   sync.Mutex
+	spilledBytes atomic.Int64 // of the open spills
 )
 
-// takeDisk counts one more open spill, unless it fails.
+// takeDisk adds to spilledBytes, unless it fails. Its error is a QueueFull if the end of other spills would make room.
 func takeDisk(file *os.File, bytes int64) error {
 	takingDisk.Lock()
 	defer takingDisk.Unlock()
+	others := spilledBytes.Load()
 	err := CheckDisk(file, bytes)
-	if err != nil && openSpills.Load() > 0 {
+	if err != nil && others > 0 && CheckDisk(file, max(bytes-others, 0)) == nil {
 		return fault.New(fault.QueueFull, "other large outputs hold the room on disk that this one needs: try again shortly, with fewer at once")
 	}
 	if err == nil {
 		err = reserve(file, bytes)
 	}
 	if err == nil {
-		openSpills.Add(1)
+		spilledBytes.Add(bytes)
 	}
 	return err
 }
@@ -104,7 +105,7 @@ func (s *Spill) Close() {
 	close(s.stop)
 	s.evictor.Wait()
 	_ = unix.Munmap(s.mapping) // It fails only for what is no mapping.
-	openSpills.Add(-1)
+	spilledBytes.Add(-int64(len(s.mapping)))
 }
 
 // Copying keeps a writer from seeing a spill's bytes themselves. An HTTP/2 stream that is reset may still

@@ -43,6 +43,7 @@ func (p *Pool) Merge(other Pool) {
 		}
 		p.bands[i].merge(more)
 	}
+	p.bands = slices.Delete(p.bands, min(len(p.bands), maxPooledBands), len(p.bands)) // By name, so the order of the items does not matter.
 	values := 0
 	for i := range p.bands {
 		values += len(p.bands[i].values)
@@ -55,6 +56,24 @@ func (p *Pool) Merge(other Pool) {
 // maxValuesOfAllBands keeps a pool of many bands small. It holds 16 bands that take every value of 16 bits.
 const maxValuesOfAllBands = 1 << 20
 
+// Each item may name other bands or expressions, so a pool can be far larger than any of them.
+const (
+	maxPooledBands   = 1 << 16
+	maxPooledNumbers = 1 << 20 // bins and percentiles of all bands, unless one item has as many bands as the pool
+)
+
+// within gives the options without their bins and percentiles, if the pool has too many bands for those.
+func (p *Pool) within(o *Options) (_ *Options, whole bool) {
+	o = cmp.Or(o, &plain)
+	numbers := len(p.bands) * (o.bins() + len(o.Percentiles))
+	if numbers <= maxPooledNumbers || numbers <= maxNumbers && p.items.Bands[len(p.bands)] > 0 {
+		return o, true
+	}
+	less := *o
+	less.Bins, less.Range, less.Percentiles = 0, nil, nil
+	return &less, false
+}
+
 // WithoutCounts returns the moments alone, which are small. A pool that they join takes passes for its distributions.
 func (p Pool) WithoutCounts() Pool {
 	bands := slices.Clone(p.bands)
@@ -66,7 +85,7 @@ func (p Pool) WithoutCounts() Pool {
 
 // Bands gives the pooled statistics, those of expressions in their order. Until the last pass, a histogram may be missing and a percentile null.
 func (p *Pool) Bands(o *Options) ([]Band, []fault.Warning) {
-	o = cmp.Or(o, &plain)
+	o, whole := p.within(o)
 	bands := make([]Band, len(p.bands))
 	for i := range p.bands {
 		bands[i] = p.bands[i].band(o)
@@ -76,7 +95,12 @@ func (p *Pool) Bands(o *Options) ([]Band, []fault.Warning) {
 		return slices.IndexFunc(order, func(text string) bool { return strings.TrimSpace(text) == b.Name })
 	}
 	slices.SortStableFunc(bands, func(a, b Band) int { return place(a) - place(b) })
-	return bands, p.items.warnings(warningsOf(o, p.bands))
+	warnings := warningsOf(o, p.bands)
+	if !whole || len(p.bands) == maxPooledBands {
+		warnings = append(warnings, warning("pool_limited", "the items have so many different bands that the pool leaves out their bins and percentiles, "+
+			"or all but the first %d bands; the items' own results are whole, and smaller jobs pool them all", maxPooledBands))
+	}
+	return bands, p.items.warnings(warnings)
 }
 
 // Pass tells what to count in every item of a pool. It has a JSON form.
@@ -110,7 +134,7 @@ const (
 
 // NextPass returns nil when the distributions that o asks for are exact. Until Take, it returns the same pass.
 func (p *Pool) NextPass(o *Options) *Pass {
-	o = cmp.Or(o, &plain)
+	o, _ = p.within(o)
 	pass := &Pass{Bands: map[string]bandPass{}}
 	for i, room := 0, passBins; i < len(p.bands) && room > 0; i++ {
 		b, share := &p.bands[i], min(bandBins, passBins/len(p.bands))
