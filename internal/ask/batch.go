@@ -13,10 +13,10 @@ const (
 	// A batch ends at batchBytes of files and results, which bounds memory and the work that a crash loses.
 	batchBytes = 128 << 20
 	batchTasks = 512
-	// Without a plan, the size of a task's result is not known, and a file of many bands gives a megabyte.
-	unplannedTasks = 32
 	// It also ends at batchTime of forecast work, so that results come as a steady stream on a slow backend.
 	batchTime = 250 * time.Millisecond
+	// A batch of tasks without a plan is shorter, since the size of their results is not known. A file of many bands gives a megabyte.
+	unplannedTasks = 32
 )
 
 // batchesBy prepares tasks, and groups those that go to the engine in one call, until ctx ends.

@@ -44,24 +44,29 @@ func heapGrowth(do func(sample func())) int64 {
 	return max(<-peak, asked) - before
 }
 
+// claimedAndTaken answers a task, and gives the memory that it claims and the heap that it takes, its JSON included.
+func claimedAndTaken(t *testing.T, kind *Kind, task *Task) (claimed, took int64) {
+	s := newService(t, 8<<30)
+	took = heapGrowth(func(sample func()) {
+		err := s.One(t.Context(), kind, task, func() error {
+			claimed = s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed()
+			text, err := task.Result.JSON()
+			sample()
+			runtime.KeepAlive(text)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	return claimed, took
+}
+
 func TestAResultTakesAboutWhatItClaims(t *testing.T) {
 	file := fixture.OpenJPH(t, fixture.Generate(fixture.Spec{Width: 256, Height: 256, Components: 3}))
 	squares := "[" + strings.Repeat(`{"type":"Polygon","coordinates":[[[0,0],[0,9],[9,9],[9,0],[0,0]]]},`, 4000) + "[0,0,1,1]]"
 	for _, query := range []string{"grid=4,4", "grid=8,8&bins=64", "grid=8,8&percentiles=2,50,98", "grid=16,16&categorical=true", "bins=65536", "zones=" + squares} {
-		s, claimed := newService(t, 8<<30), int64(0)
-		task := newTask(t, Stats, file, query)
-		took := heapGrowth(func(sample func()) {
-			err := s.One(t.Context(), Stats, task, func() error {
-				claimed = s.config.Memory.Small.Claimed() + s.config.Memory.Large.Claimed()
-				text, err := task.Result.JSON()
-				sample()
-				runtime.KeepAlive(text)
-				return err
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-		})
+		claimed, took := claimedAndTaken(t, Stats, newTask(t, Stats, file, query))
 		const working = 3 << 20 // of the CPU backend, which has a share of its own
 		const mostExcess = 20   // A claim cannot know how few categories a zone will have.
 		if t.Logf("%.40s claims %d bytes, and takes %d", query, claimed, took); took > claimed+working || claimed > mostExcess*took {

@@ -46,13 +46,16 @@ func (s *Service) sharedReads(ctx context.Context, families []*family) iter.Seq[
 	}
 }
 
+// gridKind is only prepared, for the grid that its pixels would have.
+var gridKind = &Kind{planned: true, pixels: true}
+
 // sharedGrid is false for a patch alone, and for a file that no longer opens.
 func (s *Service) sharedGrid(ctx context.Context, alike []*patch) (plan.BandGrid, bool) {
 	if len(alike) == 1 {
 		return plan.BandGrid{}, false
 	}
 	t := (&read{patches: alike[:1]}).task(nil)
-	_, release, err := s.prepare(ctx, Decode, []*Task{t}, freePlanBytes)
+	_, release, err := s.prepare(ctx, gridKind, []*Task{t}, freePlanBytes)
 	if err != nil {
 		return plan.BandGrid{}, false
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -31,19 +30,8 @@ func TestAPlanOfManyBandsTakesNoMoreThanItClaims(t *testing.T) {
 		kind  *Kind
 		query string
 	}{{Stats, ""}, {Stats, "nodata=0"}, {Decode, ""}, {Decode, "window=auto"}, {Decode, "scale=2"}} {
-		s, task := newService(t, 8<<30), cubeTasks(t, test.kind, 1, test.query)[0]
-		took := heapGrowth(func(sample func()) {
-			err := s.One(t.Context(), test.kind, task, func() error {
-				text, err := task.Result.JSON()
-				sample()
-				runtime.KeepAlive(text)
-				return err
-			})
-			if err != nil {
-				t.Fatal(err)
-			}
-		})
-		if t.Logf("%s %q claims %d bytes, and takes %d", test.kind.Name, test.query, task.hostBytes, took); took > task.hostBytes {
+		claimed, took := claimedAndTaken(t, test.kind, cubeTasks(t, test.kind, 1, test.query)[0])
+		if t.Logf("%s %q claims %d bytes, and takes %d", test.kind.Name, test.query, claimed, took); took > claimed {
 			t.Error("that is too little")
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/subband-dev/subband/internal/format/stack"
 	"github.com/subband-dev/subband/internal/label"
+	"github.com/subband-dev/subband/internal/memory"
 	"github.com/subband-dev/subband/internal/storage/intake"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -199,7 +200,7 @@ func (s *session) stackInput(ctx context.Context, from input, archive intake.Arc
 
 // packedMembers opens some of an archive's files where they lie. Only those that cannot be read by themselves, as in a gzipped tar, are copied.
 func packedMembers(ctx context.Context, from *file, archive intake.Archive, wanted func(name string) bool) (files []stack.File, _ io.Closer, err error) {
-	temporary, err := source.TempFile("")
+	temporary, err := memory.TempFile("")
 	if err != nil {
 		return nil, nil, err
 	}

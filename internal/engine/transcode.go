@@ -219,7 +219,7 @@ func (t *transcoder) keep(length int64, write func(io.Writer) error) (err error)
 		t.data = buffer.Bytes()
 		return err
 	}
-	if t.file, err = source.TempFile(t.request.Folder); err != nil {
+	if t.file, err = memory.TempFile(t.request.Folder); err != nil {
 		return err
 	}
 	if err := memory.CheckDisk(t.file, length); err != nil {

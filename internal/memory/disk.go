@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -20,4 +21,16 @@ func CheckDisk(on *os.File, bytes int64) error {
 		return fmt.Errorf("%s: %w", on.Name(), syscall.ENOSPC)
 	}
 	return nil
+}
+
+// TempFile creates a file in a folder, or in the system's if that is empty. It has no name, so not even a crash leaves it behind.
+func TempFile(folder string) (*os.File, error) {
+	file, err := os.CreateTemp(folder, ".subband-*")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }

@@ -25,16 +25,12 @@ type Spill struct {
 const evictInterval = 25 * time.Millisecond
 
 // NewSpill takes the disk space at once, since a mapping cannot report that the disk is full.
-// The file has no name, and so cannot be left behind.
 func NewSpill(folder string, bytes int64) (*Spill, error) {
-	file, err := os.CreateTemp(folder, ".subband-")
+	file, err := TempFile(folder)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // The mapping keeps it.
-	if err := os.Remove(file.Name()); err != nil {
-		return nil, err
-	}
 	if err := takeDisk(file, bytes); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/subband-dev/subband/internal/memory"
-	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // pageBytes is more than any HT block has, so none needs two pages.
@@ -46,7 +45,7 @@ func (s *Spool) retire(number int) (empty []byte, err error) {
 		return make([]byte, 0, pageBytes), nil
 	}
 	if s.file == nil {
-		if s.file, err = source.TempFile(s.Folder); err != nil {
+		if s.file, err = memory.TempFile(s.Folder); err != nil {
 			return nil, err
 		}
 	}

@@ -44,9 +44,12 @@ func (m *meter) addNarrow(v *scan.Value, n int) {
 // loadNarrow is Load where each pixel of the run has a sample of its own, and otherwise reports false.
 func (m *meter) loadNarrow(dst []float32, input int, at image.Point) bool {
 	p, in := &m.w.planes[input], &m.w.Inputs[input]
+	if !p.isNarrow() {
+		return false
+	}
 	im := &m.w.Images[in.Image]
 	first, last := im.SampleAt(at), im.SampleAt(at.Add(image.Pt(len(dst)-1, 0)))
-	if !p.isNarrow() || last.X-first.X+1 != len(dst) {
+	if last.X-first.X+1 != len(dst) {
 		return false
 	}
 	floatWideners[p.Type](dst, p.data[p.At(first.X, first.Y):][:int64(len(dst))*p.StepX])

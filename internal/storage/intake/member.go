@@ -59,7 +59,7 @@ func (s *Scratch) reserve(bytes int64) (_ *os.File, offset int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = source.TempFile(s.folder); err != nil {
+		if s.file, err = memory.TempFile(s.folder); err != nil {
 			return nil, 0, err
 		}
 	}
