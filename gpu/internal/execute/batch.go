@@ -61,9 +61,9 @@ func (m *Member) Measure() Size {
 	}
 	return Size{
 		Arena:   4 * int64(program.ArenaWords),
-		Tasks:   taskBytes * int64(len(m.Layout.BlockAt)+program.Workgroups+1),
+		Tasks:   taskBytes * int64(len(m.Layout.Positions)+program.Workgroups+1),
 		Results: 4 * int64(program.ResultWords),
-		Blocks:  len(m.Layout.BlockAt),
+		Blocks:  len(m.Layout.Positions),
 	}
 }
 

@@ -47,19 +47,15 @@ func wideSums(words []uint32) moments.Moments {
 
 // blockError reports the failed block that comes first in the plan, as the CPU does.
 func blockError(layout *pack.Layout, statuses []uint32) error {
-	first, status := len(layout.BlockAt), block.OK
-	for position, i := range layout.BlockAt {
-		if s := block.Status(statuses[position]); s != block.OK && int(i) < first {
-			first, status = int(i), s
+	for i, position := range layout.Positions {
+		switch status := block.Status(statuses[position]); {
+		case status >= quadsDecoded:
+			return layout.Unit.BlockError(i, block.Interrupted)
+		case status != block.OK:
+			return layout.Unit.BlockError(i, status)
 		}
 	}
-	if status == block.OK {
-		return nil
-	}
-	if status >= quadsDecoded {
-		status = block.Interrupted
-	}
-	return layout.Unit.BlockError(first, status)
+	return nil
 }
 
 func collectMoments(m *Member, results []uint32) error {

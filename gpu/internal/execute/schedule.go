@@ -198,7 +198,7 @@ func nextChunk(runs []placedRun, firstTask uint32, limits pack.Limits) (chunk pa
 		run := &runs[n]
 		run.firstTask = firstTask + chunk.Count
 		if chunk.Kind.IsBucket() {
-			if run.Kind != chunk.Kind || !chunk.Absorb(&run.Run, limits) {
+			if run.Kind != chunk.Kind || !chunk.Absorb(run.Count, run.PayloadBytes, run.DescriptorBytes, run.Passes, limits) {
 				break
 			}
 		} else if run.Order == chunk.Order {

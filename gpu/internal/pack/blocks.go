@@ -59,70 +59,99 @@ func classicPatches(b *plan.Block) int {
 	return max(ceilDiv(int(b.Width), 4), LeastPatchesAcross) * ceilDiv(int(b.Height), 4)
 }
 
-// sortBlocks fills BlockAt, and cuts it into runs that each fit a chunk.
-func (p *packer) sortBlocks(limits Limits) error {
+func hasClassic(unit *plan.Unit) bool {
+	for i := range unit.Blocks {
+		if unit.Blocks[i].Coder == block.Classic {
+			return true
+		}
+	}
+	return false
+}
+
+// layBlocks describes the blocks, with their bytes after all descriptors. Their scratch follows the
+// coefficients, where the wavelet writes later. segments is the word address of the classic segments' lengths.
+func (p *packer) layBlocks(segments uint32, limits Limits) error {
+	unit := p.Unit
+	if err := p.placeBlocks(limits); err != nil {
+		return err
+	}
+	p.Bytes, p.scratchEnd = int64(len(p.descriptors)), roundUp4(unit.CoefficientWords)
+	descriptors := View[blockDescriptor](p.descriptors)
+	for i, position := range p.Positions {
+		b, d, own := &unit.Blocks[i], &descriptors[position], position*BlockWords
+		d.Offset, d.Stride, d.Step, d.Width, d.Height = b.Offset, b.Stride, b.Step, b.Width, b.Height
+		d.Passes, d.Planes, d.Skipped, d.RoiShift = b.Passes, b.Planes, b.Skipped, b.ROIShift
+		d.Style, d.Orientation = uint16(b.Style), uint16(b.Orientation)
+		d.Payload, d.Scratch = p.addPayload(b)-4*own, uint32(p.scratchEnd)
+		p.scratchEnd += scratchWords(b)
+		if b.Coder == block.Classic {
+			d.Segments = segments + b.Segments.First - own
+		} else {
+			d.Cleanup = uint16(unit.Segments[b.Segments.First])
+			d.Refinement = uint16(b.Bytes) - d.Cleanup
+		}
+	}
+	p.Bytes += payloadPadding
+	return nil
+}
+
+// placeBlocks gives the blocks of each order consecutive positions, in runs that each fit a chunk.
+func (p *packer) placeBlocks(limits Limits) error {
 	blocks := p.Unit.Blocks
-	var next [firstLevelOrder + 1]uint32
-	for i := range blocks {
-		next[blockOrder(&blocks[i])+1]++
+	var orders [firstLevelOrder]struct {
+		blocks uint32
+		runs   uint32 // one more than the index of its latest, or 0
 	}
-	for order := 1; order < len(next); order++ {
-		next[order] += next[order-1]
-	}
-	p.BlockAt = make([]uint32, len(blocks))
+	p.Positions = make([]uint32, len(blocks))
+	used := 0
 	for i := range blocks {
 		order := blockOrder(&blocks[i])
-		p.BlockAt[next[order]] = uint32(i)
-		next[order]++
+		p.Positions[i] = uint32(order) // for now
+		if orders[order].blocks++; orders[order].blocks == 1 {
+			used++
+		}
 	}
-	for position, i := range p.BlockAt {
-		if err := p.addToRuns(&blocks[i], uint32(position), limits); err != nil {
-			return err
+	p.Blocks = make([]Run, 0, used)
+	var placed uint32
+	for i, order := range p.Positions {
+		b, o := &blocks[i], &orders[order]
+		descriptorBytes := 4 * BlockWords
+		if b.Coder == block.Classic {
+			descriptorBytes += 4 * b.Segments.Count
+		}
+		if o.runs == 0 {
+			o.runs, placed = p.startRun(b, order, placed), placed+o.blocks
+		}
+		run := &p.Blocks[o.runs-1]
+		if p.Positions[i] = run.Result + run.Count; run.Absorb(1, b.Bytes, descriptorBytes, b.Passes, limits) {
+			continue
+		}
+		if o.runs = p.startRun(b, order, p.Positions[i]); !p.Blocks[o.runs-1].Absorb(1, b.Bytes, descriptorBytes, b.Passes, limits) {
+			return fault.New(fault.GPUUnsupportedOp,
+				"a code-block of %d bytes in tile %d is more than one dispatch may hold; use backend=cpu", b.Bytes, b.Tile)
 		}
 	}
 	return nil
 }
 
-func (p *packer) addToRuns(b *plan.Block, position uint32, limits Limits) error {
-	own := Run{
-		Kind: bucket(b), Order: uint16(blockOrder(b)), Passes: b.Passes, Descriptor: position * BlockWords, Result: position,
-		Count: 1, PayloadBytes: b.Bytes, DescriptorBytes: 4 * BlockWords,
-	}
-	if own.Kind == Classic {
-		p.HasClassic = true
-		own.DescriptorBytes += 4 * b.Segments.Count
-	}
-	if n := len(p.Blocks); n > 0 && p.Blocks[n-1].Order == own.Order && p.Blocks[n-1].Absorb(&own, limits) {
-		return nil
-	}
-	if !new(Run).Absorb(&own, limits) {
-		return fault.New(fault.GPUUnsupportedOp,
-			"a code-block of %d bytes in tile %d is more than one dispatch may hold; use backend=cpu", b.Bytes, b.Tile)
-	}
-	p.Blocks = append(p.Blocks, own)
-	return nil
+// startRun adds an empty run for blocks like b, and returns the number of runs.
+func (p *packer) startRun(b *plan.Block, order, position uint32) uint32 {
+	p.Blocks = append(p.Blocks, Run{Kind: bucket(b), Order: uint16(order), Descriptor: position * BlockWords, Result: position})
+	return uint32(len(p.Blocks))
 }
 
-// Absorb adds other's totals to r's, unless they would pass the limits.
-func (r *Run) Absorb(other *Run, limits Limits) bool {
-	if int(r.Count)+int(other.Count) > limits.Blocks ||
-		int(r.PayloadBytes)+int(other.PayloadBytes) > limits.PayloadBytes ||
-		int(r.DescriptorBytes)+int(other.DescriptorBytes) > limits.DescriptorBytes {
+// Absorb adds some blocks to r's totals, unless they would pass the limits.
+func (r *Run) Absorb(count, payloadBytes, descriptorBytes uint32, passes uint8, limits Limits) bool {
+	if int(r.Count)+int(count) > limits.Blocks ||
+		int(r.PayloadBytes)+int(payloadBytes) > limits.PayloadBytes ||
+		int(r.DescriptorBytes)+int(descriptorBytes) > limits.DescriptorBytes {
 		return false
 	}
-	r.Count += other.Count
-	r.PayloadBytes += other.PayloadBytes
-	r.DescriptorBytes += other.DescriptorBytes
-	r.Passes = max(r.Passes, other.Passes)
+	r.Count += count
+	r.PayloadBytes += payloadBytes
+	r.DescriptorBytes += descriptorBytes
+	r.Passes = max(r.Passes, passes)
 	return true
-}
-
-// classicSegments is how many of the unit's segment lengths the device needs. An HT block's are in its descriptor.
-func (p *packer) classicSegments() int {
-	if p.HasClassic {
-		return len(p.Unit.Segments)
-	}
-	return 0
 }
 
 // scratchWords follows the layouts drawn in ht_streams.wgsl and classic_scratch.wgsl.
@@ -138,61 +167,21 @@ func scratchWords(b *plan.Block) int {
 	return words
 }
 
-func (p *packer) blockDescriptors() []blockDescriptor {
-	return View[blockDescriptor](p.descriptors[:len(p.BlockAt)*int(4*BlockWords)])
-}
-
-// placeScratch describes the blocks. Their scratch follows the coefficients, where the wavelet writes later.
-func (p *packer) placeScratch() {
-	p.scratchEnd = roundUp4(p.Unit.CoefficientWords)
-	descriptors := p.blockDescriptors()
-	for position, i := range p.BlockAt {
-		b := &p.Unit.Blocks[i]
-		descriptors[position] = blockDescriptor{
-			Offset: b.Offset, Stride: b.Stride, Scratch: uint32(p.scratchEnd), Step: b.Step, Width: b.Width, Height: b.Height,
-			Passes: b.Passes, Planes: b.Planes, Skipped: b.Skipped, RoiShift: b.ROIShift,
-			Style: uint16(b.Style), Orientation: uint16(b.Orientation),
-		}
-		p.scratchEnd += scratchWords(b)
-	}
-}
-
-// layPayloads puts each block's bytes together after the descriptors, and points the descriptors at them.
+// addPayload puts a block's bytes together at the end of the content, and returns where they start.
 // Blocks that follow each other in the file share one copy.
-func (p *packer) layPayloads(segments uint32) []source.Copy {
-	unit := p.Unit
-	var copies []source.Copy
-	starts := make([]uint32, len(unit.Blocks))
-	end := int64(len(p.descriptors))
-	for i := range unit.Blocks {
-		b := &unit.Blocks[i]
-		for k, r := range unit.Ranges[b.Ranges.First:][:b.Ranges.Count] {
-			gap := int64(-1)
-			if len(copies) > 0 {
-				gap = r.Offset - copies[len(copies)-1].From.End()
-			}
-			if gap == 0 || gap > 0 && gap <= bridgedGap && k == 0 {
-				copies[len(copies)-1].From.Length += gap + r.Length
-				end += gap
-			} else {
-				copies = append(copies, source.Copy{From: r, To: end})
-			}
-			end += r.Length
+func (p *packer) addPayload(b *plan.Block) uint32 {
+	for k, r := range p.Unit.Ranges[b.Ranges.First:][:b.Ranges.Count] {
+		gap := int64(-1)
+		if len(p.copies) > 0 {
+			gap = r.Offset - p.copies[len(p.copies)-1].From.End()
 		}
-		starts[i] = uint32(end) - b.Bytes
-	}
-	p.Bytes = end + payloadPadding
-
-	descriptors := p.blockDescriptors()
-	for position, i := range p.BlockAt {
-		b, d, own := &unit.Blocks[i], &descriptors[position], uint32(position)*BlockWords
-		d.Payload = starts[i] - 4*own
-		if b.Coder == block.Classic {
-			d.Segments = segments + b.Segments.First - own
+		if gap == 0 || gap > 0 && gap <= bridgedGap && k == 0 {
+			p.copies[len(p.copies)-1].From.Length += gap + r.Length
+			p.Bytes += gap
 		} else {
-			d.Cleanup = uint16(unit.Segments[b.Segments.First])
-			d.Refinement = uint16(b.Bytes) - d.Cleanup
+			p.copies = append(p.copies, source.Copy{From: r, To: p.Bytes})
 		}
+		p.Bytes += r.Length
 	}
-	return copies
+	return uint32(p.Bytes) - b.Bytes
 }

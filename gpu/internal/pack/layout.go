@@ -1,7 +1,7 @@
 // Package pack lays a plan out for the device: descriptors and coded bytes in one range, and the runs
 // of work that refer to them. It touches no device itself.
 //
-//	| blocks, by bucket and cost | classic segments' lengths | levels | groups | palettes, outputs | coded bytes |
+//	| blocks, grouped by bucket and cost | classic segments' lengths | levels | groups | palettes, outputs | coded bytes |
 package pack
 
 import (
@@ -96,8 +96,8 @@ type Layout struct {
 	Moments, Pixels, Planes Program
 	HasClassic              bool
 
-	// BlockAt gives the index in Unit.Blocks for each status.
-	BlockAt []uint32
+	// Positions gives the place of each of Unit.Blocks among the descriptors and the statuses.
+	Positions []uint32
 }
 
 // Program is what follows the blocks, for one use of the samples.
@@ -115,7 +115,7 @@ type Program struct {
 // HostBytes estimates the memory that the layout and its unit hold.
 func (l *Layout) HostBytes() int64 {
 	runs := len(l.Blocks) + len(l.Moments.Runs) + len(l.Pixels.Runs) + len(l.Planes.Runs)
-	words := len(l.BlockAt) + 2*len(l.Unit.Outputs)
+	words := len(l.Positions) + 2*len(l.Unit.Outputs)
 	return l.Unit.HostBytes() + int64(unsafe.Sizeof(*l)) + int64(runs)*int64(unsafe.Sizeof(Run{})) + 4*int64(words)
 }
 
@@ -128,22 +128,27 @@ type Content struct {
 // Lay lays out a unit of the selection that has these bands.
 func Lay(unit *plan.Unit, bands []plan.Band, limits Limits) (*Layout, Content, error) {
 	p := packer{Layout: &Layout{Unit: unit}, bands: bands}
-	p.descriptors = make([]byte, 0, descriptorBytes(unit))
-	if err := p.sortBlocks(limits); err != nil {
+	p.descriptors = make([]byte, len(unit.Blocks)*int(4*BlockWords), descriptorBytes(unit))
+	segments := p.next()
+	// An HT block's segments are in its descriptor.
+	if p.HasClassic = hasClassic(unit); p.HasClassic {
+		put(&p.descriptors, unit.Segments...)
+	}
+	p.layStages()
+	if err := p.layBlocks(segments, limits); err != nil {
 		return nil, Content{}, err
 	}
-	p.descriptors = p.descriptors[:len(unit.Blocks)*int(4*BlockWords)]
-	segments := put(&p.descriptors, unit.Segments[:p.classicSegments()]...)
-	p.placeScratch()
-	p.layStages()
-	copies := p.layPayloads(segments)
-	return p.Layout, Content{Descriptors: p.descriptors, Copies: copies}, nil
+	for _, program := range [...]*Program{&p.Pixels, &p.Moments, &p.Planes} {
+		program.ArenaWords = roundUp4(max(program.ArenaWords, p.scratchEnd))
+	}
+	return p.Layout, Content{Descriptors: p.descriptors, Copies: p.copies}, nil
 }
 
 type packer struct {
 	*Layout
 	descriptors
 	bands      []plan.Band
+	copies     []source.Copy
 	scratchEnd int
 }
 

@@ -52,9 +52,6 @@ func (p *packer) layStages() {
 		p.addOutput(&unit.Outputs[i], fused, tallies)
 	}
 	p.Pixels.ArenaWords += p.Pixels.PixelWords
-	for _, program := range programs {
-		program.ArenaWords = roundUp4(max(program.ArenaWords, p.scratchEnd))
-	}
 }
 
 func addTo(programs []*Program, run Run) {
