@@ -32,7 +32,7 @@ type Config struct {
 	SpillBytes        int64 // of host memory for arrays that were evicted from the devices
 	DevicesPerAdapter int
 	Profile           bool // time the kernels, where the adapter's clock allows. That adds about 70 µs to a batch
-	WarmUp            bool // open the GPUs and build their kernels and buffers at once, in the background
+	WarmUp            bool // open the GPUs, build their kernels and buffers and hold their clocks up, in the background
 	Logger            *slog.Logger
 
 	// CrashFile, if set, receives the report of a crash of this process. After one in a GPU's driver,
@@ -58,12 +58,14 @@ type Pool struct {
 	closed  atomic.Bool
 	warming sync.WaitGroup
 
+	releaseClocks func() // may be called after warming
+
 	profiled map[string]time.Duration // up to the last Profile
 }
 
 // New returns a pool. Without WarmUp, it looks for adapters when first asked, and opens each when it first has work.
 func New(config Config) *Pool {
-	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default())}
+	p := &Pool{limits: cmp.Or(config.limits, defaultLimits), log: cmp.Or(config.Logger, slog.Default()), releaseClocks: func() {}}
 	p.crash = sync.OnceValue(func() crash { return watchCrashes(config.CrashFile, p.log) })
 	p.devices = sync.OnceValues(func() ([]*worker, *shard.Manager) {
 		workers := p.newWorkers(config)
@@ -71,6 +73,9 @@ func New(config Config) *Pool {
 	})
 	if config.WarmUp {
 		p.warming.Go(p.warmUp)
+	}
+	if config.WarmUp && config.DeviceMemory == 0 { // It takes memory on the devices that a set budget may not leave.
+		p.warming.Go(p.holdClocks)
 	}
 	return p
 }
@@ -207,4 +212,5 @@ func (p *Pool) Close() {
 	for _, w := range p.workers() {
 		w.stop()
 	}
+	p.releaseClocks()
 }

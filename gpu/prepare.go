@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
-	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/pack"
@@ -108,17 +107,7 @@ func (w *worker) prepare(subtasks []*subtask) []error {
 	}
 	w.decompressAll(subtasks, errs)
 	w.buildAll(session, w.lease(subtasks, errs))
-	attached := 0
-	for i, sub := range subtasks {
-		if errs[i] != nil {
-			continue
-		}
-		if errs[i] = parallel.Guard(func() error { return w.attach(sub, session) }); errs[i] != nil {
-			w.release(sub)
-			continue
-		}
-		attached++
-	}
+	attached := w.attachAll(session, subtasks, errs)
 	for range attached {
 		session.Retain()
 	}
@@ -139,39 +128,6 @@ func (w *worker) lease(subtasks []*subtask, errs []error) (builds []*build) {
 		}
 	})
 	return builds
-}
-
-// attach waits for the subtask's prepared executions, which another preparer may be building, and borrows its arrays.
-func (w *worker) attach(sub *subtask, session *logical.Session) error {
-	sub.session, sub.size = session, execute.Size{}
-	for i := range sub.units {
-		u := &sub.units[i]
-		p, served, err := u.lease.Wait()
-		if err != nil {
-			return err
-		}
-		if p.session != session {
-			return deviceError{device.ErrLost}
-		}
-		u.member.Layout, u.member.At = p.layout, p.at
-		sub.size, sub.classic, sub.served = sub.size.Plus(u.member.Measure()), sub.classic || p.layout.HasClassic, max(sub.served, served)
-	}
-	if sub.floats != nil {
-		size, served, err := sub.floats.borrow(w.pool.slots(), session)
-		sub.size, sub.served = size, max(sub.served, served)
-		return err
-	}
-	if sub.section == nil {
-		return sub.size.Check(w.device.Shares)
-	}
-	sub.section.lay(sub.units)
-	sub.size = sub.size.Plus(sub.section.Size())
-	if err := sub.size.Check(w.device.Shares); err != nil {
-		return err
-	}
-	served, err := sub.section.borrow(w.pool.slots(), session)
-	sub.served = max(sub.served, served)
-	return asLoanError(err)
 }
 
 // buildAll fills the builds' leases.

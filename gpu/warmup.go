@@ -1,9 +1,11 @@
 package gpu
 
 import (
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/subband-dev/subband/gpu/internal/device"
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
@@ -26,6 +28,15 @@ func (p *Pool) warmUp() {
 		})
 	}
 	all.Wait()
+}
+
+func (p *Pool) holdClocks() {
+	if !slices.ContainsFunc(p.workers(), func(w *worker) bool { return w.device.Adapter.VendorID == device.NVIDIA }) {
+		return
+	}
+	held, release := device.HoldClocks()
+	p.releaseClocks = sync.OnceFunc(release)
+	p.log.Info("idle GPUs are held at full speed", "gpus", held)
 }
 
 // How often a paused warm-up checks whether the worker is idle again.

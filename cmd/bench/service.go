@@ -25,6 +25,9 @@ const (
 
 	rowTime  = 2 * time.Second  // after which a row starts no more rounds
 	rowLimit = 30 * time.Second // after which it fails
+
+	// startPause is how long after its start the server gets its first work. It warms its GPUs up meanwhile.
+	startPause = 5 * time.Second
 )
 
 // A yardstick is a workload's files with what its peer made of them.
@@ -133,6 +136,9 @@ func withService(ctx context.Context, s settings, backend engine.Backend, out io
 	defer func() { err = errors.Join(err, os.RemoveAll(b.data)) }()
 	if b.client, err = startService(ctx, b.data, backend); err != nil {
 		return err
+	}
+	if backend != engine.CPU {
+		time.Sleep(startPause)
 	}
 	return errors.Join(use(b), b.stop())
 }

@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// startPause is how long after its start the server gets its first work. It warms its GPUs up meanwhile.
-const startPause = 5 * time.Second
-
 // upload stores the files as if they were new, so that no cache has met them.
 func (b *serviceBench) upload(files [][]byte) ([]string, error) {
 	images := make([]string, len(files))
@@ -41,7 +38,6 @@ func (b *serviceBench) ratioRow(name string, most float64, took, other time.Dura
 
 // firstWork sets the server's first request and first job beside the median of three later cold ones.
 func (b *serviceBench) firstWork() error {
-	time.Sleep(startPause)
 	for _, kind := range []struct {
 		name string
 		cold func() (time.Duration, error)

@@ -22,6 +22,9 @@ type Adapter struct {
 	place  int // in its instance's list
 }
 
+// NVIDIA is a VendorID.
+const NVIDIA = 0x10DE
+
 // Adapters lists the machine's Vulkan and Metal adapters. It looks once, and opens none of them.
 var Adapters = sync.OnceValue(func() []Adapter {
 	// Mesa's layer for choosing an adapter looks for a display, and complains on a server. We take them all.

@@ -29,8 +29,7 @@ type clock struct {
 // CountsNanoseconds reports whether the adapter has timestamps whose tick is known to be a nanosecond.
 // The binding does not give the period of a tick.
 func (a Adapter) CountsNanoseconds() bool {
-	const nvidia = 0x10DE
-	return a.API == "Vulkan" && (a.VendorID == nvidia || a.Software) && a.handle.HasFeature(wgpu.FeatureNameTimestampQuery)
+	return a.API == "Vulkan" && (a.VendorID == NVIDIA || a.Software) && a.handle.HasFeature(wgpu.FeatureNameTimestampQuery)
 }
 
 func (d *Device) startClock() error {

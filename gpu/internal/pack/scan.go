@@ -118,6 +118,11 @@ type scanPacker struct {
 // LayScan lays out a section whose inputs' samples take the first arenaWords of its arena.
 func LayScan(s *scan.Scan, section *scan.Section, samples []Samples, arenaWords int) *ScanLayout {
 	p := scanPacker{scan: s, section: section.Rect, samples: samples, values: map[int]uint32{}, tables: map[*raster.LUT]uint32{}}
+	usualBytes := 0
+	for _, piece := range section.Pieces {
+		usualBytes += len(piece.Rects)*int(unsafe.Sizeof(rectDescriptor{})) + (1+len(piece.Rects)/pieceRects)*int(unsafe.Sizeof(pieceDescriptor{}))
+	}
+	p.descriptors = make(descriptors, 0, usualBytes+usualBytes/8)
 	for _, piece := range section.Pieces {
 		target := &s.Targets[piece.Target]
 		d := pieceDescriptor{Value: p.value(target.Value), Stride: uint32(section.Rect.Dx())}

@@ -38,8 +38,7 @@ func (s *Scan) Runs(index int, rect image.Rectangle) (runs []Run) {
 // Shares cuts a piece into lists of at most so many pixels and rectangles. A list lasts until the next.
 func (p Piece) Shares(maxPixels, maxRects int) iter.Seq[[]image.Rectangle] {
 	return func(yield func([]image.Rectangle) bool) {
-		var share []image.Rectangle
-		pixels := 0
+		share, pixels := make([]image.Rectangle, 0, min(len(p.Rects), maxRects)), 0
 		for _, rect := range p.Rects {
 			width := min(rect.Dx(), maxPixels)
 			for y := rect.Min.Y; y < rect.Max.Y; y += maxPixels / width {

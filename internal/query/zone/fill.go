@@ -1,7 +1,6 @@
 package zone
 
 import (
-	"cmp"
 	"image"
 	"math"
 	"slices"
@@ -120,7 +119,7 @@ func (f *filler) interior() []image.Rectangle {
 			f.crossings = append(f.crossings, image.Pt(f.column(math.Floor(e.xAt(float64(y)+0.5)+0.5)), y))
 		}
 	}
-	slices.SortFunc(f.crossings, func(a, b image.Point) int { return cmp.Or(a.Y-b.Y, a.X-b.X) })
+	slices.SortFunc(f.crossings, inRowOrder)
 	f.stack.reset()
 	for rest := f.crossings; len(rest) > 0; {
 		y := rest[0].Y

@@ -77,7 +77,12 @@ func Union[Z ~[]image.Rectangle](zones []Z) []image.Rectangle {
 	return slices.Concat(strips...)
 }
 
-func clipRows[Z ~[]image.Rectangle](runs []Z, top, bottom int) (clipped []image.Rectangle) {
+func clipRows[Z ~[]image.Rectangle](runs []Z, top, bottom int) []image.Rectangle {
+	most := 0
+	for _, run := range runs {
+		most += len(run)
+	}
+	clipped := make([]image.Rectangle, 0, most)
 	for _, run := range runs {
 		for _, r := range run {
 			if r.Min.Y < bottom && r.Max.Y > top {
@@ -89,14 +94,16 @@ func clipRows[Z ~[]image.Rectangle](runs []Z, top, bottom int) (clipped []image.
 	return clipped
 }
 
+func inRowOrder(a, b image.Point) int {
+	if a.Y != b.Y {
+		return a.Y - b.Y
+	}
+	return a.X - b.X
+}
+
 // sweep unites rectangles from top to bottom, and reorders them.
 func sweep(waiting []image.Rectangle) []image.Rectangle {
-	slices.SortFunc(waiting, func(a, b image.Rectangle) int {
-		if a.Min.Y != b.Min.Y {
-			return a.Min.Y - b.Min.Y
-		}
-		return a.Min.X - b.Min.X
-	})
+	slices.SortFunc(waiting, func(a, b image.Rectangle) int { return inRowOrder(a.Min, b.Min) })
 	s := stack{rects: make([]image.Rectangle, 0, len(waiting))}
 	var active, kept []image.Rectangle // from left to right
 	for top := math.MinInt; len(waiting)+len(active) > 0; active, kept = kept, active[:0] {
