@@ -17,7 +17,7 @@ const (
 	LeastPatchesAcross = 3
 
 	// Ranges at most this far apart are uploaded as one, with the packet header between them.
-	bridgedGap = 32
+	bridgedGap = 256
 	// Kernels load whole words, a few beyond a block's last byte.
 	payloadPadding = 32
 )
