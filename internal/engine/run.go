@@ -45,7 +45,7 @@ func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *
 	}
 	e.config.Observer.CountBatch(len(work))
 	c := e.newCall(ctx, work, take)
-	parallel.Spans(len(c.work), 1+len(c.work)/requestsAtOnce, func(first, end int) {
+	parallel.Spans(len(c.work), spanOf(len(c.work)), func(first, end int) {
 		for i := first; i < end; i++ {
 			if c.results[i].Err = parallel.Guard(func() error { return c.begin(i) }); c.results[i].Err != nil {
 				c.end(i)
@@ -56,6 +56,10 @@ func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *
 	defer finished()
 	sideBySide(onGPU, func() { c.runOnGPU(onGPU) }, onCPU, func() { c.runOnCPU(onCPU) })
 }
+
+// spanOf is how many of so many pieces a core takes at a time, for steps that may be long. Taking thousands one by one
+// would cost more in contention than most of the steps do.
+func spanOf(pieces int) int { return 1 + pieces/requestsAtOnce }
 
 func (e *Engine) newCall(ctx context.Context, work []*Work, take func(int, *Result)) *call {
 	c := &call{Engine: e, ctx: ctx, take: take, work: make([]*Work, 0, len(work)), owners: make([]*owner, 0, len(work))}
@@ -73,22 +77,29 @@ func (e *Engine) newCall(ctx context.Context, work []*Work, take func(int, *Resu
 	return c
 }
 
-// end follows the last attempt at a piece. With a request's last piece, it hands the result over.
-func (c *call) end(piece int) {
-	o := c.owners[piece]
-	if o.open.Add(-1) > 0 {
-		return
+// end follows the last attempt at some pieces. With a request's last piece, it hands the result over.
+func (c *call) end(pieces ...int) {
+	var totals Totals
+	whole := make([]*owner, 0, 32)
+	for _, piece := range pieces {
+		o := c.owners[piece]
+		if o.open.Add(-1) > 0 {
+			continue
+		}
+		w, r := c.work[o.firstPiece], &c.results[o.firstPiece]
+		*r, whole = w.joinPieces(c.results[o.firstPiece:]), append(whole, o)
+		totals.add(c.observe(w.request.Job, r.Usage(), r.Err))
 	}
-	w := c.work[o.firstPiece]
-	r := w.joinPieces(c.results[o.firstPiece:])
-	c.count(w.request.Job, r.Usage(), r.Err)
-	c.take(o.index, &r)
+	c.count(totals)
+	for _, o := range whole {
+		c.take(o.index, &c.results[o.firstPiece])
+	}
 }
 
 func (c *call) runOnGPU(chosen []int) {
 	c.runOn(GPU, chosen)
 	ended, forCPU := c.fallBack(chosen)
-	parallel.For(len(ended), func(k int) { c.end(ended[k]) })
+	parallel.Spans(len(ended), spanOf(len(ended)), func(first, end int) { c.end(ended[first:end]...) })
 	c.runOnCPU(forCPU)
 }
 

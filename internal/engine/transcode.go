@@ -97,7 +97,7 @@ func (e *Engine) Transcode(ctx context.Context, request TranscodeRequest) (*Tran
 		return t.prove(ctx)
 	})
 	t.Usage.CodedBytes, t.Usage.Latency = request.Source.Size(), time.Since(start)
-	e.count(request.Job, t.Usage, err)
+	e.count(e.observe(request.Job, t.Usage, err))
 	if err != nil {
 		t.Close()
 		if errors.Is(err, plan.ErrPartTooLarge) {

@@ -29,6 +29,14 @@ func (noObserver) CountItem(Usage) {}
 // Totals counts requests since the start. Samples and the files' bytes are those of the ones that succeeded.
 type Totals struct{ Items, Failed, Samples, GPUSamples, CodedBytes int64 }
 
+func (t *Totals) add(more Totals) {
+	t.Items += more.Items
+	t.Failed += more.Failed
+	t.Samples += more.Samples
+	t.GPUSamples += more.GPUSamples
+	t.CodedBytes += more.CodedBytes
+}
+
 type counters struct {
 	mu     sync.Mutex
 	totals Totals
@@ -41,20 +49,19 @@ func (e *Engine) Totals() Totals {
 	return e.counters.totals
 }
 
-// count notes the end of a request.
-func (e *Engine) count(job *Job, used Usage, err error) {
-	if err == nil && job == nil {
+// observe notes the end of a request, and gives what it adds to the totals.
+func (e *Engine) observe(job *Job, used Usage, err error) Totals {
+	if err != nil {
+		return Totals{Items: 1, Failed: 1}
+	}
+	if job == nil {
 		e.config.Observer.CountItem(used)
 	}
+	return Totals{Items: 1, Samples: used.Samples, GPUSamples: used.GPUSamples, CodedBytes: used.CodedBytes}
+}
+
+func (e *Engine) count(more Totals) {
 	e.counters.mu.Lock()
 	defer e.counters.mu.Unlock()
-	t := &e.counters.totals
-	t.Items++
-	if err != nil {
-		t.Failed++
-		return
-	}
-	t.Samples += used.Samples
-	t.GPUSamples += used.GPUSamples
-	t.CodedBytes += used.CodedBytes
+	e.counters.totals.add(more)
 }

@@ -43,7 +43,7 @@ func (e *Engine) Validate(ctx context.Context, request Request) (Validation, err
 	v, start := e.newValidator(request), time.Now()
 	err := parallel.Guard(func() error { return v.validate(ctx) })
 	v.Usage.CodedBytes, v.Usage.Latency = request.Source.Size(), time.Since(start)
-	e.count(request.Job, v.Usage, err)
+	e.count(e.observe(request.Job, v.Usage, err))
 	if err != nil {
 		return Validation{}, err
 	}

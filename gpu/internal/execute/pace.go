@@ -93,6 +93,10 @@ func (d *dispatch) tasksWithin(most float64, fewest uint32, runs []placedRun) (c
 		take(d.Count, cmp.Or(d.taskWork, workPerTask))
 		return count, work
 	}
+	// Nearly always they all fit, which their chunk's totals tell at once.
+	if whole := d.blockWork(&d.chunk) * float64(d.Count); d.Count == d.chunk.Count && d.FirstPass == 0 && d.EndPass >= uint32(d.chunk.Passes) && whole <= most {
+		return d.Count, whole
+	}
 	// Classic blocks differ a hundredfold, and each run holds some of like size.
 	i, _ := slices.BinarySearchFunc(runs, d.First+1, func(r placedRun, task uint32) int { return cmp.Compare(r.firstTask+r.Count, task) })
 	for ; count < d.Count; i++ {

@@ -38,6 +38,7 @@ type dispatch struct {
 	params
 	stage    stage
 	slab     *device.Buffer // nil for a scan
+	chunk    pack.Run       // that it is all or a part of
 	taskWork float64        // a scan's; see pacer
 }
 
@@ -216,7 +217,7 @@ func (s *schedule) addDispatches(chunk pack.Run, slab *device.Buffer, classic cl
 			stage.tasksEach = min(stage.tasksEach, 1+(int(chunk.Count)-1)/classic.workgroups)
 		}
 		for pass := 0; pass == 0 || stage.resumable && pass < int(chunk.Passes); pass += classic.passes {
-			s.dispatches = append(s.dispatches, dispatch{stage: stage, slab: slab, params: params{
+			s.dispatches = append(s.dispatches, dispatch{stage: stage, slab: slab, chunk: chunk, params: params{
 				First: uint32(s.tasks), Count: chunk.Count, TasksEach: uint32(stage.tasksEach),
 				FirstPass: uint32(pass), EndPass: uint32(pass + classic.passes), Two: 2,
 			}})
