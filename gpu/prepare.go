@@ -40,7 +40,7 @@ func (w *worker) prepareAll() {
 		for i := range noRoom {
 			w.forward(noRoom[i:i+1], []error{w.prepareAlone(noRoom[i])})
 		}
-		w.finishPreparing()
+		w.finishPreparing(len(subtasks))
 	}
 }
 

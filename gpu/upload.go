@@ -67,7 +67,8 @@ func stage(pieces []piece, data []byte) {
 	parallel.For(len(pieces), func(i int) {
 		p := &pieces[i]
 		content, to := &p.build.content, data[p.staged:][:p.span.Length]
-		copy(to, content.Descriptors[min(p.span.Offset, int64(len(content.Descriptors))):])
+		descriptors := content.Descriptors[min(p.span.Offset, int64(len(content.Descriptors))):]
+		mem.Stream(to, descriptors[:min(len(descriptors), len(to))])
 		p.err = gather(to, p.build.unit.task.Source, copiesInto(content.Copies, p.span))
 	})
 }

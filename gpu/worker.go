@@ -21,6 +21,9 @@ const (
 	// What a preparer takes at once.
 	preparedSamples  = 24 << 20
 	preparedSubtasks = 256
+
+	// This many keep all cores busy. More at once would only make each upload wait for the others' planning.
+	mostPreparing = 2 * preparedSubtasks
 )
 
 // worker is one device's queues and goroutines.
@@ -43,7 +46,7 @@ type worker struct {
 	mu                      sync.Mutex
 	canPrepare, canDispatch sync.Cond
 	waiting                 [][]*subtask // a list for each call, served in turn so that a long one starves nobody
-	preparing               int          // preparers at work
+	preparing               int          // subtasks in the preparers' hands
 	ready                   []*subtask
 	readySize               execute.Size
 	readyClassic            bool
@@ -106,7 +109,7 @@ func (w *worker) batchIsFull() bool {
 func (w *worker) takeWaiting() []*subtask {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.waiting) == 0 || w.batchIsFull() {
+	for len(w.waiting) == 0 || w.preparing >= mostPreparing || w.batchIsFull() {
 		if w.stopping && w.upstreamEmpty() {
 			return nil
 		}
@@ -125,7 +128,7 @@ func (w *worker) takeWaiting() []*subtask {
 			w.waiting = append(w.waiting, call)
 		}
 	}
-	w.preparing++
+	w.preparing += len(taken)
 	if len(w.waiting) > 0 {
 		w.canPrepare.Signal()
 	}
@@ -143,10 +146,10 @@ func (w *worker) offerReady(ready []*subtask) {
 	w.canDispatch.Broadcast()
 }
 
-func (w *worker) finishPreparing() {
+func (w *worker) finishPreparing(subtasks int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.preparing--
+	w.preparing -= subtasks
 	w.canDispatch.Broadcast()
 	if w.stopping {
 		w.canPrepare.Broadcast()
