@@ -14,7 +14,7 @@ func (w *worker) attachAll(session *logical.Session, subtasks []*subtask, errs [
 		if errs[i] != nil {
 			continue
 		}
-		leased, errs[i] = append(leased, i), sub.awaitUnits(session)
+		leased, errs[i] = append(leased, i), parallel.Guard(func() error { return sub.awaitUnits(session) })
 		if errs[i] == nil && sub.section != nil {
 			sections = append(sections, i)
 		}

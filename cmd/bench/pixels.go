@@ -15,9 +15,6 @@ import (
 	"runtime"
 	"strconv"
 	"time"
-
-	"github.com/subband-dev/subband/gpu"
-	"github.com/subband-dev/subband/internal/engine"
 )
 
 // pixelsTarget is the most that fetching pixels may take, as a multiple of its yardstick.
@@ -25,7 +22,6 @@ const pixelsTarget = 1.5
 
 // timePixels prints the rows that bring decoded pixels to a client.
 func timePixels(ctx context.Context, s settings, out io.Writer) error {
-	backend := s.serverBackend()
 	slices, err := newYardstick(ctx, s.folder, "classic-slices")
 	if err != nil {
 		return err
@@ -38,12 +34,11 @@ func timePixels(ctx context.Context, s settings, out io.Writer) error {
 	if frames.peerTiming, err = timePeer(ctx, frames.fileSet, runtime.GOMAXPROCS(0)); err != nil {
 		return err
 	}
-	e := engine.New(engine.Config{GPU: gpu.New(gpu.Config{})})
-	bare, err := slices.trial(e, backend, s.rounds).time(ctx)
-	if e.Close(); err != nil {
+	bare, err := slices.timeInEngine(ctx, s)
+	if err != nil {
 		return err
 	}
-	return withService(ctx, s, backend, out, func(b *serviceBench) error {
+	return withService(ctx, s, s.serverBackend(), out, func(b *serviceBench) error {
 		b.row("pixels, by "+bare.device, "target", "measured")
 		return errors.Join(b.slicesAsOneArray(slices, bare.cold), b.frameAsNPY(ctx, frames))
 	})

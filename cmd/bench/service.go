@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subband-dev/subband/gpu"
 	"github.com/subband-dev/subband/internal/engine"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
@@ -53,6 +54,13 @@ func newYardstick(ctx context.Context, folder, name string) (y yardstick, err er
 	return y, err
 }
 
+// timeInEngine is the workload's time with no service around it.
+func (y yardstick) timeInEngine(ctx context.Context, s settings) (timing, error) {
+	e := engine.New(engine.Config{GPU: gpu.New(gpu.Config{})})
+	defer e.Close()
+	return y.trial(e, s.serverBackend(), s.rounds).time(ctx)
+}
+
 // versus describes a time as a multiple of the speed of the peer's bare decode.
 func (y yardstick) versus(took time.Duration, samples int64) string {
 	bare := float64(samples) / y.rate / 1e3
@@ -67,7 +75,8 @@ type serviceBench struct {
 	data         string
 	table        io.Writer
 
-	tileSums []int64 // by file, once their total has been checked against the peer's
+	tilesInEngine time.Duration
+	tileSums      []int64 // by file, once their total has been checked against the peer's
 }
 
 // serviceRows go by these names in -only.
@@ -103,8 +112,14 @@ func timeService(ctx context.Context, s settings, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	var bare timing
+	if s.wants("service") || s.wants("job") {
+		if bare, err = tiles.timeInEngine(ctx, s); err != nil {
+			return err
+		}
+	}
 	return withService(ctx, s, s.serverBackend(), out, func(b *serviceBench) error {
-		b.tiles, b.scene = tiles, scene
+		b.tiles, b.scene, b.tilesInEngine = tiles, scene, bare.cold
 		b.row("service", "target", "measured")
 		for _, row := range serviceRows {
 			if !s.wants("service") && !s.wants(row.name) {
@@ -196,7 +211,7 @@ func (b *serviceBench) bareDisk() error {
 func (b *serviceBench) storedJob() error {
 	best := [2]time.Duration{math.MaxInt64, math.MaxInt64}
 	var samples int64
-	for round, began := 0, time.Now(); round <= b.rounds && time.Since(began) < rowTime; round++ {
+	for round, began := 0, time.Now(); round <= b.rounds && time.Since(began) < rowLimit/4; round++ {
 		images, err := b.upload(b.tiles.files)
 		for pass := 0; pass < len(best) && err == nil; pass++ {
 			var took time.Duration
@@ -208,6 +223,7 @@ func (b *serviceBench) storedJob() error {
 		}
 	}
 	b.row("one job over the stored ht-tiles", "over 1 times", b.tiles.versus(best[0], samples))
+	b.ratioRow("  the same, to the engine", 2.5, best[0], b.tilesInEngine)
 	b.row("the same job again", "", b.tiles.versus(best[1], samples))
 	return nil
 }
