@@ -11,7 +11,8 @@ fn begin(task: Task, piece: Piece) {
     first_segment = load_segment(task.descriptor - piece.segments);
     if piece.words > NEAR_BINS {
         let bin = bin_of(task, piece, measure(task, load_rect(task.descriptor - piece.rects).corner).key);
-        first_near = min(max(bin, NEAR_BINS / 2u) - NEAR_BINS / 2u, piece.words - NEAR_BINS);
+        let centred = bin - NEAR_BINS / 2u;
+        first_near = select(centred, first_near_an_end(piece, bin), centred > piece.words - NEAR_BINS);
     }
 }
 
@@ -19,8 +20,9 @@ fn finish(task: Task, piece: Piece, lane: u32) {
     workgroupBarrier();
     for (var i = lane; i < min(piece.words, NEAR_BINS); i += SCAN_LANES) {
         let count = atomicLoad(&near[i]);
-        if count != 0u && is_wanted(first_near + i) {
-            atomicAdd(&results[task.result + first_near + i], count);
+        let bin = (first_near + i) % piece.words;
+        if count != 0u && is_wanted(bin) {
+            atomicAdd(&results[task.result + bin], count);
         }
     }
 }

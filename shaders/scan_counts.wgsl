@@ -25,10 +25,16 @@ fn is_wanted(bin: u32) -> bool {
     return true;
 }
 
+// Floats of both signs crowd at both ends of their keys, so the near bins go on from the last to the first.
+fn first_near_an_end(piece: Piece, bin: u32) -> u32 {
+    return piece.words - NEAR_BINS / 2u;
+}
+
 fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
     let bin = select(NO_BIN, bin_of(task, piece, sample.key), sample.valid);
-    if bin - first_near < NEAR_BINS {
-        atomicAdd(&near[bin - first_near], 1u);
+    let place = bin - first_near + select(0u, piece.words, bin < first_near);
+    if place < NEAR_BINS {
+        atomicAdd(&near[place], 1u);
     } else if bin != NO_BIN {
         atomicAdd(&results[task.result + bin], 1u);
     }

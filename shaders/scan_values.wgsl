@@ -8,6 +8,10 @@ fn is_wanted(bin: u32) -> bool {
     return keeps(input_0, Long(first_segment.low.x + bin, 0u));
 }
 
+fn first_near_an_end(piece: Piece, bin: u32) -> u32 {
+    return select(piece.words - NEAR_BINS, 0u, bin < NEAR_BINS / 2u);
+}
+
 fn take(task: Task, piece: Piece, position: vec2<i32>, sample: Sample) {
     let bin = bin_of(task, piece, sample.key);
     if bin - first_near < NEAR_BINS {
