@@ -47,7 +47,8 @@ func writeStrips(w io.Writer, count, size int, frugal bool, encode func(i int, b
 	var queue []strip
 	var err error
 	for next := 0; len(queue) > 0 || next < count && err == nil; queue = queue[1:] {
-		for ; next < count && len(queue) < ahead && err == nil; next++ {
+		// Strips start in bursts, since waking a core holds the writer up.
+		for low := 4*len(queue) <= 3*ahead; low && next < count && len(queue) < ahead && err == nil; next++ {
 			s, i := strip{buffers.Get().(*[]byte), make(chan error, 1)}, next
 			queue = append(queue, s)
 			go func() {
