@@ -10,7 +10,6 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
 	"github.com/subband-dev/subband/internal/engine/backend"
-	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/parallel"
 )
 
@@ -30,8 +29,9 @@ func (w *worker) dispatch(subtasks []*subtask) {
 	errs := make([]error, len(subtasks))
 	for i := 0; i < len(subtasks) && batchErr == nil; i++ {
 		// Sections may share their bins, so if one has to be retried, all have.
-		if errs[i] = subtasks[i].blockError(); fault.CodeOf(errs[i]) == fault.GPURuntimeError {
-			batchErr = deviceError{errs[i]}
+		errs[i] = subtasks[i].blockError()
+		if _, failed := errors.AsType[deviceError](errs[i]); failed {
+			batchErr = errs[i]
 		}
 	}
 	for i, sub := range subtasks {
@@ -75,8 +75,12 @@ func (w *worker) run(session *logical.Session, subtasks []*subtask) error {
 
 func (sub *subtask) blockError() error {
 	for i := range sub.units {
-		if err := sub.units[i].member.Err; err != nil {
-			return err
+		switch u := &sub.units[i]; {
+		case u.member.Failure == nil:
+		case u.member.Failure.Status.Damaged():
+			return &damagedBlock{u.member.Failure, u.task, u.key.part}
+		default:
+			return deviceError{u.member.Failure}
 		}
 	}
 	return nil

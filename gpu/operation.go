@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
+	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/logical"
 	"github.com/subband-dev/subband/gpu/internal/mem"
 	"github.com/subband-dev/subband/gpu/internal/reduce"
@@ -109,9 +110,9 @@ func (sub *subtask) succeed(deviceName string, now time.Time) {
 	for i := range sub.units {
 		member := &sub.units[i].member
 		for k, moments := range member.Moments {
-			op.result.Moments[member.Layout.Unit.Outputs[k].Band].Merge(moments)
+			op.result.Moments[member.Layout.Outputs[k].Band].Merge(moments)
 		}
-		op.result.Warnings = fault.AddWarnings(op.result.Warnings, member.Layout.Unit.Warnings...)
+		op.result.Warnings = fault.AddWarnings(op.result.Warnings, member.Layout.Warnings...)
 	}
 	if sub.section != nil {
 		op.gather(sub.section)
@@ -131,6 +132,9 @@ func (sub *subtask) succeed(deviceName string, now time.Time) {
 }
 
 func (op *operation) finalResult() backend.Result {
+	if damage, ok := errors.AsType[*damagedBlock](op.err); ok {
+		return backend.Result{Err: parallel.Guard(damage.locate)}
+	}
 	if op.err != nil {
 		return backend.Result{Err: withCode(op.err)}
 	}
@@ -141,6 +145,22 @@ func (op *operation) finalResult() backend.Result {
 		result.Queue, result.Prepare, result.Execute = op.taken.Sub(op.queued), op.prepared.Sub(op.taken), op.finished.Sub(op.prepared)
 	}
 	return result
+}
+
+// damagedBlock is a failure that the file is to blame for.
+type damagedBlock struct {
+	*execute.BlockFailure
+	task *backend.Task
+	part plan.Part
+}
+
+// locate tells where in the file the block lies. A prepared execution does not keep that, so the part is planned again.
+func (d *damagedBlock) locate() error {
+	unit, err := d.task.Selection.Plan(d.task.Source, d.part)
+	if err != nil {
+		return err
+	}
+	return unit.BlockError(d.Block, d.Status)
 }
 
 // deviceError is a failure that says nothing about the file, so that another attempt may succeed.

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/subband-dev/subband/gpu/internal/device"
@@ -10,6 +11,7 @@ import (
 	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine/backend"
+	"github.com/subband-dev/subband/internal/engine/plan"
 	"github.com/subband-dev/subband/internal/parallel"
 )
 
@@ -21,6 +23,9 @@ type prepared struct {
 }
 
 func (p *prepared) free() { p.session.Heap.Free(p.at) }
+
+// entryBytes is about what the cache takes for a prepared execution's key and bookkeeping.
+const entryBytes = 1 << 10
 
 // build is a prepared execution in the making.
 type build struct {
@@ -162,14 +167,18 @@ func (w *worker) buildAll(session *logical.Session, builds []*build) {
 	})
 }
 
+// spentUnits have been laid out. Planning over one finds its memory in the core's cache.
+var spentUnits = sync.Pool{New: func() any { return new(plan.Unit) }}
+
 func (b *build) lay() error {
-	task := b.unit.task
-	planned, err := task.Selection.Plan(task.Source, b.unit.key.part)
+	task, spent := b.unit.task, spentUnits.Get().(*plan.Unit)
+	defer spentUnits.Put(spent)
+	planned, err := task.Selection.PlanOver(spent, task.Source, b.unit.key.part)
 	if err != nil {
 		return err
 	}
 	if b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, b.unit.key.limits); err == nil {
-		b.hostBytes = b.layout.HostBytes()
+		b.hostBytes = entryBytes + b.layout.HostBytes()
 	}
 	return err
 }

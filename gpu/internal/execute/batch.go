@@ -20,8 +20,8 @@ type Member struct {
 	Planes *Planes
 
 	// Run sets these.
-	Moments []moments.Moments // by Layout.Unit.Outputs
-	Err     error
+	Moments []moments.Moments // by Layout.Outputs
+	Failure *BlockFailure
 
 	// Measure sets these, so that the one core that places a batch need not visit its layouts.
 	arenaWords, resultWords, pixelWords, clearedWords, workgroups int
@@ -56,9 +56,7 @@ type Size struct {
 func (m *Member) Measure() Size {
 	program := m.program()
 	m.arenaWords, m.resultWords, m.pixelWords, m.workgroups = program.ArenaWords, program.ResultWords, program.PixelWords, program.Workgroups
-	if m.clearedWords = 0; m.Layout.Unit.Sparse {
-		m.clearedWords = m.Layout.Unit.CoefficientWords
-	}
+	m.clearedWords = m.Layout.ClearedWords
 	return Size{
 		Arena:   4 * int64(program.ArenaWords),
 		Tasks:   taskBytes * int64(len(m.Layout.Positions)+program.Workgroups+1),

@@ -27,7 +27,7 @@ func collect(s *schedule, download []uint32) error {
 
 func (m *Member) collect(download []uint32) error {
 	results := download[m.results:]
-	if m.Err = blockError(m.Layout, results); m.Err != nil || m.Planes != nil {
+	if m.Failure = firstFailure(m.Layout, results); m.Failure != nil || m.Planes != nil {
 		return nil
 	}
 	if m.Pixels != nil {
@@ -45,21 +45,31 @@ func wideSums(words []uint32) moments.Moments {
 	}
 }
 
-// blockError reports the failed block that comes first in the plan, as the CPU does.
-func blockError(layout *pack.Layout, statuses []uint32) error {
+// BlockFailure is a block that did not decode.
+type BlockFailure struct {
+	Block  int // among its unit's
+	Status block.Status
+}
+
+func (f *BlockFailure) Error() string {
+	return fmt.Sprintf("code-block %d of a part: %v", f.Block, f.Status)
+}
+
+// firstFailure gives the failed block that comes first in the plan, as the CPU does.
+func firstFailure(layout *pack.Layout, statuses []uint32) *BlockFailure {
 	for i, position := range layout.Positions {
 		switch status := block.Status(statuses[position]); {
 		case status >= quadsDecoded:
-			return layout.Unit.BlockError(i, block.Interrupted)
+			return &BlockFailure{i, block.Interrupted}
 		case status != block.OK:
-			return layout.Unit.BlockError(i, status)
+			return &BlockFailure{i, status}
 		}
 	}
 	return nil
 }
 
 func collectMoments(m *Member, results []uint32) error {
-	outputs := m.Layout.Unit.Outputs
+	outputs := m.Layout.Outputs
 	m.Moments = make([]moments.Moments, len(outputs))
 	for i, at := range m.Layout.Moments.Outputs {
 		tally, size := results[at:][:pack.TallyWords], outputs[i].Rect.Size()
@@ -77,7 +87,7 @@ func collectMoments(m *Member, results []uint32) error {
 func collectPixels(m *Member, pixels []uint32) {
 	program := &m.Layout.Pixels
 	for i, at := range program.Outputs {
-		output := &m.Layout.Unit.Outputs[i]
+		output := &m.Layout.Outputs[i]
 		band, rect := &m.Pixels.Bands[output.Band], output.Rect.Sub(m.Bands[output.Band].Rect.Min)
 		rows, rowWords := pixels[int(at)-program.FirstPixelWord:], pack.RowWords(output, band.Format)
 		eachRow(rect, func(y int) {

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"encoding/binary"
 	"flag"
 	"fmt"
@@ -216,11 +217,15 @@ func TestAMagnitudeBeyondMaxBitsIsDamageOnBothBackends(t *testing.T) {
 
 // check requires the device to do with each block what the CPU does, and returns their statuses.
 func (m mutator) check(t *testing.T, w *Workspace, blocks []codedBlock) (statuses []block.Status) {
-	members, before, after := m.run(t, w, blocks)
+	var units []*plan.Unit
+	for _, b := range blocks {
+		units = append(units, m.unitAround(b))
+	}
+	members, before, after := m.run(t, w, blocks, units)
 	for i, member := range members {
-		status, err := compare(blocks[i], member, before[member.arena:], after[member.arena:])
+		status, err := compare(blocks[i], units[i], member, before[member.arena:], after[member.arena:])
 		if err != nil {
-			t.Errorf("%+v with segments %v: %v", blocks[i].Coding, member.Layout.Unit.Segments, err)
+			t.Errorf("%+v with segments %v: %v", blocks[i].Coding, units[i].Segments, err)
 		}
 		statuses = append(statuses, status)
 	}
@@ -228,12 +233,12 @@ func (m mutator) check(t *testing.T, w *Workspace, blocks []codedBlock) (statuse
 }
 
 // run decodes the blocks in one batch, among stale bytes in the heap and in the arena.
-func (m mutator) run(t *testing.T, w *Workspace, blocks []codedBlock) (members []*Member, before, after []int32) {
+func (m mutator) run(t *testing.T, w *Workspace, blocks []codedBlock, units []*plan.Unit) (members []*Member, before, after []int32) {
 	limits := pack.Limits{Blocks: 1 + m.IntN(len(blocks)), PayloadBytes: 1 << 30, DescriptorBytes: 1 << 30}
 	var content []byte
 	var size Size
-	for _, b := range blocks {
-		layout, laid, err := pack.Lay(m.unitAround(b), nil, limits)
+	for i, b := range blocks {
+		layout, laid, err := pack.Lay(units[i], nil, limits)
 		must(t, err)
 		own := m.noise(int(mem.Align(layout.Bytes)))
 		copy(own, laid.Descriptors)
@@ -269,19 +274,16 @@ func (m mutator) run(t *testing.T, w *Workspace, blocks []codedBlock) (members [
 var hostDecoder block.Decoder
 
 // compare sets the device's verdict and plane beside the CPU's. It overwrites want, the plane as it was before.
-func compare(b codedBlock, member *Member, want, got []int32) (block.Status, error) {
-	unit := member.Layout.Unit
+func compare(b codedBlock, unit *plan.Unit, member *Member, want, got []int32) (block.Status, error) {
 	offset, stride := int(unit.Blocks[0].Offset), int(unit.Blocks[0].Stride)
 	status := hostDecoder.Decode(&b.Coding, slices.Concat(b.segments...), unit.Segments, want[offset:], stride)
-	var verdict error
 	if status != block.OK {
-		verdict = unit.BlockError(0, status)
 		for y := range int(b.Height) { // a failed block's own part is undefined
 			copy(want[offset+y*stride:][:b.Width], got[offset+y*stride:])
 		}
 	}
-	if fmt.Sprint(member.Err) != fmt.Sprint(verdict) {
-		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", fmt.Sprint(member.Err), status)
+	if verdict := cmp.Or(member.Failure, &BlockFailure{Status: block.OK}); *verdict != (BlockFailure{0, status}) {
+		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", verdict, status)
 	}
 	for at := range unit.CoefficientWords {
 		if got[at] != want[at] {

@@ -71,7 +71,7 @@ func hasClassic(unit *plan.Unit) bool {
 // layBlocks describes the blocks, with their bytes after all descriptors. Their scratch follows the
 // coefficients, where the wavelet writes later. segments is the word address of the classic segments' lengths.
 func (p *packer) layBlocks(segments uint32, limits Limits) error {
-	unit := p.Unit
+	unit := p.unit
 	if err := p.placeBlocks(limits); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (p *packer) layBlocks(segments uint32, limits Limits) error {
 
 // placeBlocks gives the blocks of each order consecutive positions, in runs that each fit a chunk.
 func (p *packer) placeBlocks(limits Limits) error {
-	blocks := p.Unit.Blocks
+	blocks := p.unit.Blocks
 	var orders [firstLevelOrder]struct {
 		blocks uint32
 		runs   uint32 // one more than the index of its latest, or 0
@@ -170,7 +170,7 @@ func scratchWords(b *plan.Block) int {
 // addPayload puts a block's bytes together at the end of the content, and returns where they start.
 // Blocks that follow each other in the file share one copy.
 func (p *packer) addPayload(b *plan.Block) uint32 {
-	for k, r := range p.Unit.Ranges[b.Ranges.First:][:b.Ranges.Count] {
+	for k, r := range p.unit.Ranges[b.Ranges.First:][:b.Ranges.Count] {
 		gap := int64(-1)
 		if len(p.copies) > 0 {
 			gap = r.Offset - p.copies[len(p.copies)-1].From.End()

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/subband-dev/subband/internal/engine/plan"
+	"github.com/subband-dev/subband/internal/fault"
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
@@ -89,14 +90,18 @@ const (
 
 // Layout is immutable. A unit's results are a status for each block, in the layout's order, then tallies.
 type Layout struct {
-	Unit  *plan.Unit
+	// These are all that it keeps of its unit, whose lists of blocks and levels would take several times the rest.
+	Outputs      []plan.Output
+	Warnings     []fault.Warning
+	ClearedWords int // of coefficients, if the blocks leave some unwritten
+
 	Bytes int64
 
 	Blocks                  []Run
 	Moments, Pixels, Planes Program
 	HasClassic              bool
 
-	// Positions gives the place of each of Unit.Blocks among the descriptors and the statuses.
+	// Positions gives the place of each of the unit's blocks among the descriptors and the statuses.
 	Positions []uint32
 }
 
@@ -112,11 +117,12 @@ type Program struct {
 	FirstPixelWord, PixelWords int
 }
 
-// HostBytes estimates the memory that the layout and its unit hold.
+// HostBytes estimates the memory that the layout holds.
 func (l *Layout) HostBytes() int64 {
 	runs := len(l.Blocks) + len(l.Moments.Runs) + len(l.Pixels.Runs) + len(l.Planes.Runs)
-	words := len(l.Positions) + 2*len(l.Unit.Outputs)
-	return l.Unit.HostBytes() + int64(unsafe.Sizeof(*l)) + int64(runs)*int64(unsafe.Sizeof(Run{})) + 4*int64(words)
+	words := len(l.Positions) + 2*len(l.Outputs)
+	kept := plan.Unit{Outputs: l.Outputs}
+	return kept.HostBytes() + int64(unsafe.Sizeof(*l)) + int64(runs)*int64(unsafe.Sizeof(Run{})) + 4*int64(words)
 }
 
 // Content is what has to be uploaded for a Layout.
@@ -127,7 +133,10 @@ type Content struct {
 
 // Lay lays out a unit of the selection that has these bands.
 func Lay(unit *plan.Unit, bands []plan.Band, limits Limits) (*Layout, Content, error) {
-	p := packer{Layout: &Layout{Unit: unit}, bands: bands}
+	p := packer{Layout: &Layout{Outputs: unit.Outputs, Warnings: unit.Warnings}, unit: unit, bands: bands}
+	if unit.Sparse {
+		p.ClearedWords = unit.CoefficientWords
+	}
 	p.descriptors = make([]byte, len(unit.Blocks)*int(4*BlockWords), descriptorBytes(unit))
 	segments := p.next()
 	// An HT block's segments are in its descriptor.
@@ -147,6 +156,7 @@ func Lay(unit *plan.Unit, bands []plan.Band, limits Limits) (*Layout, Content, e
 type packer struct {
 	*Layout
 	descriptors
+	unit       *plan.Unit
 	bands      []plan.Band
 	copies     []source.Copy
 	scratchEnd int

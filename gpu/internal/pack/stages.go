@@ -10,7 +10,7 @@ import (
 
 // layStages describes what follows the blocks, and writes the programs.
 func (p *packer) layStages() {
-	unit := p.Unit
+	unit := p.unit
 	bands, fused := fusedBands(unit)
 	steps := len(unit.Levels) + len(unit.Groups) + len(unit.Outputs)
 	runs := make([]Run, 4*steps)
@@ -105,7 +105,7 @@ func fusedBands(unit *plan.Unit) (bands [][3]uint32, fused bool) {
 // No word may hold another unit's sample, or another output's.
 func (l *Layout) FillsHalves(rect image.Rectangle) bool {
 	return !slices.ContainsFunc(l.Planes.Runs, func(r Run) bool { return r.Kind == Planes }) &&
-		!slices.ContainsFunc(l.Unit.Outputs, func(o plan.Output) bool {
+		!slices.ContainsFunc(l.Outputs, func(o plan.Output) bool {
 			return o.Origin.X%2 != 0 || o.Rect.Min.X%2 != 0 && o.Rect.Min.X != rect.Min.X || o.Rect.Max.X%2 != 0 && o.Rect.Max.X != rect.Max.X
 		})
 }
@@ -211,7 +211,7 @@ func (p *packer) layOutput(output *plan.Output, format raster.Format, pixels uin
 func (p *packer) tap(output *plan.Output, i int) tapDescriptor {
 	tap := output.Taps[i]
 	first := output.Local().Min.Mul(1 << tap.Pick)
-	group := &p.Unit.Groups[tap.Group]
+	group := &p.unit.Groups[tap.Group]
 	plane := group.Components[tap.Component].Plane
 	return tapDescriptor{
 		Base: uint32(plane.At(group.Rect.Min.X, group.Rect.Min.Y)), Stride: uint32(plane.Rect.Dx()),

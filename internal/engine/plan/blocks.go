@@ -1,9 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/subband-dev/subband/internal/codec/codestream"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/storage/source"
 )
 
 // addBlocks lists the coded blocks of all extents, tile by tile.
@@ -11,8 +12,8 @@ func (b *builder) addBlocks() error {
 	// Uncoded blocks take no room in the file, so its size bounds what is worth reserving.
 	expected := int(min(int64(b.cells), b.src.Size()))
 	u := b.unit
-	u.Blocks = make([]Block, 0, expected)
-	b.reader.Ranges, b.reader.Segments = make([]source.Range, 0, expected), make([]uint32, 0, expected)
+	u.Blocks = slices.Grow(u.Blocks, expected)
+	b.reader.Ranges, b.reader.Segments = slices.Grow(u.Ranges, expected), slices.Grow(u.Segments, expected)
 	b.reader.Lenient = b.partial
 	for first := range b.extents {
 		if tile := b.extents[first].tile; tile != nil {

@@ -52,7 +52,7 @@ func (b *builder) addGroups() error {
 		}
 	}
 	u := b.unit
-	u.Groups, u.Levels = make([]Group, len(b.needs)), make([]Synthesis, 0, levels)
+	u.Groups, u.Levels = make([]Group, len(b.needs)), slices.Grow(u.Levels, levels)
 	members := make([]Component, 0, components)
 	for i, n := range b.needs {
 		for c := n.first; c < n.first+n.count; c++ {

@@ -34,6 +34,11 @@ var builderPool = sync.Pool{New: func() any { return &builder{needAt: map[needKe
 // Plan gives the work for a part. It reads the headers that are not yet indexed, and nothing else.
 // It is safe for concurrent use, also on parts of one tile.
 func (s *Selection) Plan(src *source.Source, p Part) (*Unit, error) {
+	return s.PlanOver(new(Unit), src, p)
+}
+
+// PlanOver is Plan with the memory of a unit that nothing uses any more, but for its Outputs and Warnings.
+func (s *Selection) PlanOver(spent *Unit, src *source.Source, p Part) (*Unit, error) {
 	if s.subject == Coverage {
 		return s.coverageUnit(src, p)
 	}
@@ -48,7 +53,8 @@ func (s *Selection) Plan(src *source.Source, p Part) (*Unit, error) {
 	}
 	b := builderPool.Get().(*builder)
 	defer b.release()
-	b.Selection, b.stream, b.src, b.unit = s, c.Stream, c.Source(src), new(Unit)
+	b.Selection, b.stream, b.src, b.unit = s, c.Stream, c.Source(src), spent
+	*spent = Unit{Blocks: spent.Blocks[:0], Ranges: spent.Ranges[:0], Segments: spent.Segments[:0], Levels: spent.Levels[:0]}
 	if err := b.build(p); err != nil {
 		return nil, c.Locate(err)
 	}

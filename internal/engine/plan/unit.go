@@ -10,7 +10,7 @@ import (
 	"github.com/subband-dev/subband/internal/storage/source"
 )
 
-// Unit is the work for one Part. It is immutable, and runs in an arena of 32-bit words:
+// Unit is the work for one Part. It does not change while it is in use, and runs in an arena of 32-bit words:
 //
 //	0              CoefficientWords            InnerWords                  Words
 //	| subbands, from Blocks | outputs of inner Levels | outputs of last Levels |
