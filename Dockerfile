@@ -16,7 +16,7 @@ RUN apt-get update \
     && useradd --uid 10001 --create-home subband \
     && install -d -o subband /data
 COPY --from=build /subband /usr/local/bin/subband
-ENV SUBBAND_LISTEN=:8080 SUBBAND_DATA=/data NVIDIA_DRIVER_CAPABILITIES=graphics,utility
+ENV SUBBAND_LISTEN=:8080 SUBBAND_DATA=/data NVIDIA_DRIVER_CAPABILITIES=compute,graphics,utility
 USER subband
 VOLUME /data
 EXPOSE 8080

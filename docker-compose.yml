@@ -73,7 +73,7 @@ services:
       resources:
         reservations:
           devices:
-            - {driver: nvidia, count: all, capabilities: [gpu, graphics, utility]}
+            - {driver: nvidia, count: all, capabilities: [gpu, compute, graphics, utility]}
 
   s3-api:
     <<: *s3-server

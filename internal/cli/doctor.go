@@ -151,7 +151,7 @@ func driverAdvice() string {
 		return "The Vulkan loader is missing: sudo apt-get install libvulkan1 mesa-vulkan-drivers (dnf: vulkan-loader)."
 	case has("/dev/nvidiactl"):
 		return "NVIDIA's kernel driver is loaded, but not its Vulkan driver: install the package of the same version (Ubuntu: libnvidia-gl-VERSION,\n" +
-			"Debian: nvidia-vulkan-icd) and libegl1. In a container, use NVIDIA's runtime with NVIDIA_DRIVER_CAPABILITIES=graphics,utility."
+			"Debian: nvidia-vulkan-icd) and libegl1. In a container, use NVIDIA's runtime with NVIDIA_DRIVER_CAPABILITIES=compute,graphics,utility."
 	case has("/dev/dri/renderD*"):
 		return "A render device exists: for AMD and Intel, sudo apt-get install mesa-vulkan-drivers, and join the group that owns /dev/dri/renderD*."
 	}
