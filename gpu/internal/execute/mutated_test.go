@@ -283,7 +283,7 @@ func compare(b codedBlock, unit *plan.Unit, member *Member, want, got []int32) (
 		}
 	}
 	if verdict := cmp.Or(member.Failure, &BlockFailure{Status: block.OK}); *verdict != (BlockFailure{0, status}) {
-		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", verdict, status)
+		return status, fmt.Errorf("the verdict is %q, and the CPU's %q", verdict.Error(), status)
 	}
 	for at := range unit.CoefficientWords {
 		if got[at] != want[at] {
