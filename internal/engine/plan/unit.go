@@ -151,22 +151,17 @@ func (m Mapping) YCCWeights() (cb, cr int32) {
 // YCCShift is the number of fraction bits in YCCWeights.
 const YCCShift = 15
 
-// BlockError describes a block that did not decode.
+// BlockError describes a block whose status is one of damage.
 func (u *Unit) BlockError(index int, status block.Status) error {
 	b := &u.Blocks[index]
-	where := "tile %d, component %d, resolution %d, code-block at (%d, %d) of subband %s: %v"
+	where := fmt.Sprintf("tile %d, component %d, resolution %d, code-block at (%d, %d) of subband %s",
+		b.Tile, b.Component, b.Resolution, b.X, b.Y, [...]string{"LL", "HL", "LH", "HH"}[b.Orientation])
 	if u.Codestream != "" {
 		where = "in " + u.Codestream + ", " + where
 	}
-	name := [...]string{"LL", "HL", "LH", "HH"}[b.Orientation]
-	if status.Damaged() {
-		damage := &fault.Error{Code: fault.Malformed, Detail: fmt.Sprintf(where+"; the file is damaged, so fetch or encode it again",
-			b.Tile, b.Component, b.Resolution, b.X, b.Y, name, status)}
-		if b.Ranges.Count > 0 {
-			damage.Offset = u.Ranges[b.Ranges.First].Offset
-		}
-		return damage
+	damage := &fault.Error{Code: fault.Malformed, Detail: fmt.Sprintf("%s: %v; the file is damaged, so fetch or encode it again", where, status)}
+	if b.Ranges.Count > 0 {
+		damage.Offset = u.Ranges[b.Ranges.First].Offset
 	}
-	return fault.New(fault.GPURuntimeError, where+"; try again, or use backend=cpu",
-		b.Tile, b.Component, b.Resolution, b.X, b.Y, name, status)
+	return damage
 }
