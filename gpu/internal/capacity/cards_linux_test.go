@@ -2,7 +2,6 @@ package capacity
 
 import (
 	"io/fs"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -35,9 +34,7 @@ func TestNVMLGivesTheCardsThatAnswer(t *testing.T) {
 	if got := nvmlCards(library); got != nil {
 		t.Errorf("without the library: %+v", got)
 	}
-	if output, err := exec.Command(fixture.Tool(t, "cc"), "-shared", "-fPIC", "-o", library, "testdata/nvml.c").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	fixture.SharedLibrary(t, "testdata/nvml.c", library)
 	want := []Card{{VendorID: 0x10DE, DeviceID: 0x2330, Driver: "NVIDIA 580.1", Memory: 80 << 30, Source: "NVML"}}
 	if got := nvmlCards(library); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)

@@ -2,7 +2,6 @@ package device
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -16,9 +15,7 @@ func TestClocksAreHeldOnlyOnCardsThatOthersCanStillUse(t *testing.T) {
 	if release(); held != 0 {
 		t.Errorf("%d cards are held without the library", held)
 	}
-	if output, err := exec.Command(fixture.Tool(t, "cc"), "-shared", "-fPIC", "-o", library, "testdata/cuda.c").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	fixture.SharedLibrary(t, "testdata/cuda.c", library)
 	held, release = holdContexts(library)
 	release()
 	if got, err := os.ReadFile(calls); held != 1 || string(got) != "retain 10\nrelease 10\n" {
