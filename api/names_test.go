@@ -132,13 +132,14 @@ func TestDICOMIsKeptOnlyWhenAsked(t *testing.T) {
 }
 
 func TestDeletingAnImageErasesItsNames(t *testing.T) {
+	// A node's random name can spell Doe, but has no 0.
 	c := start(t, servertest.Config{})
-	id := as[result](c.post("/v1/stats?name=Doe%5EJane", fixture.Read(t, fixture.Checkerboard)), http.StatusOK).Image
+	id := as[result](c.post("/v1/stats?name=Doe0%5EJane", fixture.Read(t, fixture.Checkerboard)), http.StatusOK).Image
 	other := c.upload(fixture.HTLossless)
-	j := c.finish(c.submit("stats", nil, object{"image": id, "name": "Doe 1"}, object{"image": id, "name": "Doe 2", "reduce": 30},
-		object{"images": object{"a": other, "b": id}, "expression": "a", "name": "Doe 3"}, object{"image": other, "name": "Roe", "bands": "1"}), "succeeded", 2, 2)
+	j := c.finish(c.submit("stats", nil, object{"image": id, "name": "Doe0 1"}, object{"image": id, "name": "Doe0 2", "reduce": 30},
+		object{"images": object{"a": other, "b": id}, "expression": "a", "name": "Doe0 3"}, object{"image": other, "name": "Roe", "bands": "1"}), "succeeded", 2, 2)
 	c.send("DELETE /v1/images/"+id, nil).status(http.StatusNoContent)
-	if rows := c.rows(); strings.Contains(strings.ToLower(rows), "doe") || !strings.Contains(rows, "Roe") {
+	if rows := c.rows(); strings.Contains(strings.ToLower(rows), "doe0") || !strings.Contains(rows, "Roe") {
 		t.Errorf("the rows should have lost the names of one image: %s", rows)
 	}
 	c.finish(j, "succeeded", 1, 3)
