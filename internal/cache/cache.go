@@ -2,10 +2,7 @@
 // for device bytes. A value is built once however many ask for it, and is never freed while leased.
 package cache
 
-import (
-	"container/list"
-	"sync"
-)
+import "sync"
 
 // Cost is the memory that a value holds.
 type Cost struct{ Host, Device int64 }
@@ -22,8 +19,8 @@ type Cache[K comparable, V any] struct {
 
 	mu        sync.Mutex
 	entries   map[K]*entry[K, V]
-	idle      list.List // the kept entries that nobody leases, least recently used first
-	used      Cost      // by kept entries
+	idle      entry[K, V] // heads a ring of the kept entries that nobody leases, least recently used first
+	used      Cost        // by kept entries
 	idleCost  Cost
 	kept      int64
 	evictions int64
@@ -38,7 +35,8 @@ type entry[K comparable, V any] struct {
 	err      error
 	cost     Cost
 	leases   int
-	place    *list.Element // in idle
+
+	older, newer *entry[K, V] // in the idle ring. With container/list, each release would allocate under the lock
 
 	listed   bool // in entries, so that later requests find it
 	kept     bool // counted in used
@@ -47,7 +45,9 @@ type entry[K comparable, V any] struct {
 
 // New returns a cache that calls free, if not nil, on each value that it lets go. free must not use the cache.
 func New[K comparable, V any](budget Cost, free func(V)) *Cache[K, V] {
-	return &Cache[K, V]{budget: budget, free: free, entries: map[K]*entry[K, V]{}}
+	c := &Cache[K, V]{budget: budget, free: free, entries: map[K]*entry[K, V]{}}
+	c.idle.older, c.idle.newer = &c.idle, &c.idle
+	return c
 }
 
 // Has reports whether key's value is held or being built.
@@ -86,12 +86,12 @@ func (c *Cache[K, V]) Stats() Stats {
 }
 
 func (c *Cache[K, V]) evict() bool {
-	oldest := c.idle.Front()
-	if oldest == nil {
+	oldest := c.idle.newer
+	if oldest == &c.idle {
 		return false
 	}
 	c.evictions++
-	c.drop(oldest.Value.(*entry[K, V]))
+	c.drop(oldest)
 	return true
 }
 
@@ -127,14 +127,15 @@ func (c *Cache[K, V]) drop(e *entry[K, V]) {
 }
 
 func (c *Cache[K, V]) rest(e *entry[K, V]) {
-	e.place = c.idle.PushBack(e)
+	e.older, e.newer = c.idle.older, &c.idle
+	e.older.newer, e.newer.older = e, e
 	c.idleCost = Cost{c.idleCost.Host + e.cost.Host, c.idleCost.Device + e.cost.Device}
 }
 
 func (c *Cache[K, V]) wake(e *entry[K, V]) {
-	if e.place != nil {
-		c.idle.Remove(e.place)
-		e.place = nil
+	if e.older != nil {
+		e.older.newer, e.newer.older = e.newer, e.older
+		e.older, e.newer = nil, nil
 		c.idleCost = Cost{c.idleCost.Host - e.cost.Host, c.idleCost.Device - e.cost.Device}
 	}
 }

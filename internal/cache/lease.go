@@ -75,15 +75,3 @@ func (l Lease[K, V]) Wait() (V, Outcome, error) {
 	}
 	return e.value, l.cache.outcomes.count(outcome), nil
 }
-
-// Get goes once its callers use Memo.
-func (c *Cache[K, V]) Get(key K, keep bool, build func() (V, Cost, error)) (V, Outcome, error) {
-	var l Lease[K, V]
-	c.Turn(func(t Turn[K, V]) { l = t.Acquire(key, keep) })
-	defer c.Turn(func(t Turn[K, V]) { t.Release(l) })
-	if l.MustBuild {
-		value, cost, err := build()
-		c.Turn(func(t Turn[K, V]) { t.Fill(l, value, cost, err) })
-	}
-	return l.Wait()
-}
