@@ -20,7 +20,6 @@ import (
 	"github.com/subband-dev/subband/gpu/shard"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/fault"
-	"github.com/subband-dev/subband/internal/parallel"
 	"github.com/subband-dev/subband/internal/query/moments"
 )
 
@@ -170,26 +169,23 @@ func (p *Pool) Run(ctx context.Context, tasks []backend.Task) []backend.Result {
 	}
 	run := func(tasks []backend.Task, samples int64) []*operation {
 		return p.run(ctx, len(tasks), func(subtasks []*subtask, op *operation, i int) []*subtask {
-			return p.appendParts(subtasks, op, &tasks[i], samples)
+			return appendParts(subtasks, op, &tasks[i], samples)
 		})
 	}
 	results, samples := make([]backend.Result, len(tasks)), p.partSamples()
-	ops := run(tasks, samples)
-	parallel.Spans(len(tasks), tasksAtOnce, func(first, end int) {
-		for i := first; i < end; i++ {
-			again := func(samples int64) *operation { return run(tasks[i:i+1], samples)[0] }
-			results[i] = ops[i].splitUntilItFits(samples, tasks[i].Selection, again).finalResult()
-		}
-	})
+	for i, op := range run(tasks, samples) {
+		again := func(samples int64) *operation { return run(tasks[i:i+1], samples)[0] }
+		results[i] = op.splitUntilItFits(samples, tasks[i].Selection, again).finalResult()
+	}
 	return results
 }
 
-func (p *Pool) appendParts(subtasks []*subtask, op *operation, task *backend.Task, partSamples int64) []*subtask {
+func appendParts(subtasks []*subtask, op *operation, task *backend.Task, partSamples int64) []*subtask {
 	if task.Pixels == nil {
 		op.result.Moments = make([]moments.Moments, len(task.Selection.Bands))
 	}
 	for index, part := range task.Selection.Parts(partSamples) {
-		subtasks = append(subtasks, &subtask{op: op, index: index, samples: part.Samples, units: []unit{p.unitOf(task, part)}})
+		subtasks = append(subtasks, &subtask{op: op, index: index, samples: part.Samples, units: []unit{unitOf(task, part)}})
 	}
 	return subtasks
 }

@@ -141,7 +141,9 @@ func (w *worker) buildAll(session *logical.Session, builds []*build) {
 		return
 	}
 	start := time.Now()
-	parallel.For(len(builds), func(i int) { builds[i].err = parallel.Guard(builds[i].lay) })
+	parallel.For(len(builds), func(i int) {
+		builds[i].err = parallel.Guard(func() error { return builds[i].lay(w.pool.limits) })
+	})
 	w.device.Stopwatch.Add(backend.Planning, start)
 	var placed []*build
 	for _, b := range builds {
@@ -170,14 +172,14 @@ func (w *worker) buildAll(session *logical.Session, builds []*build) {
 // spentUnits have been laid out. Planning over one finds its memory in the core's cache.
 var spentUnits = sync.Pool{New: func() any { return new(plan.Unit) }}
 
-func (b *build) lay() error {
+func (b *build) lay(limits pack.Limits) error {
 	task, spent := b.unit.task, spentUnits.Get().(*plan.Unit)
 	defer spentUnits.Put(spent)
 	planned, err := task.Selection.PlanOver(spent, task.Source, b.unit.key.part)
 	if err != nil {
 		return err
 	}
-	if b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, b.unit.key.limits); err == nil {
+	if b.layout, b.content, err = pack.Lay(planned, task.Selection.Bands, limits); err == nil {
 		b.hostBytes = entryBytes + b.layout.HostBytes()
 	}
 	return err

@@ -20,13 +20,13 @@ func (p *Pool) ScanAll(ctx context.Context, scans []*scan.Scan) []backend.Result
 		if run, ok := floatRun(scans[i]); ok && p.slots().ShardBytes() >= reduce.ChunkBytes {
 			return p.appendFloats(subtasks, op, slotOf(&scans[i].Images[0]), run)
 		}
-		return p.appendSections(subtasks, op, scans[i], samples)
+		return appendSections(subtasks, op, scans[i], samples)
 	})
 	results := make([]backend.Result, len(scans))
 	for i, op := range ops {
 		again := func(samples int64) *operation {
 			return p.run(ctx, 1, func(subtasks []*subtask, op *operation, _ int) []*subtask {
-				return p.appendSections(subtasks, op, scans[i], samples)
+				return appendSections(subtasks, op, scans[i], samples)
 			})[0]
 		}
 		if op.partials != nil && !op.mergeFloats() {
@@ -46,7 +46,7 @@ func (p *Pool) MaxBins() int {
 	return int(max(bins, 4096))
 }
 
-func (p *Pool) appendSections(subtasks []*subtask, op *operation, s *scan.Scan, sectionSamples int64) []*subtask {
+func appendSections(subtasks []*subtask, op *operation, s *scan.Scan, sectionSamples int64) []*subtask {
 	op.result.Totals = s.NewTotals()
 	tasks := make([]backend.Task, len(s.Images))
 	for i, im := range s.Images {
@@ -55,7 +55,7 @@ func (p *Pool) appendSections(subtasks []*subtask, op *operation, s *scan.Scan, 
 	kernels, sections := execute.ScanKernels(s), s.Sections(sectionSamples)
 	for i := range sections {
 		sub := &subtask{op: op, index: i, section: &section{Scan: execute.Scan{Scan: s, Section: &sections[i], Kernels: kernels}}}
-		p.placeSamples(sub, tasks)
+		sub.placeSamples(tasks)
 		subtasks = append(subtasks, sub)
 	}
 	return subtasks

@@ -36,7 +36,7 @@ type arrayRange struct {
 }
 
 // placeSamples gives the subtask the units and ranges that bring its section's samples.
-func (p *Pool) placeSamples(sub *subtask, tasks []backend.Task) {
+func (sub *subtask) placeSamples(tasks []backend.Task) {
 	s := sub.section
 	s.samples = make([]pack.Samples, len(s.Inputs))
 	for i := range tasks {
@@ -50,7 +50,7 @@ func (p *Pool) placeSamples(sub *subtask, tasks []backend.Task) {
 		default:
 			own := &planes{Planes: execute.Planes{Scan: &s.Scan}, decoded: decoded{image: i, needed: needed}}
 			for _, part := range selection.Cover(needed) {
-				u := p.unitOf(&tasks[i], part)
+				u := unitOf(&tasks[i], part)
 				u.member.Planes = &own.Planes
 				own.units = append(own.units, u)
 			}

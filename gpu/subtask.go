@@ -5,7 +5,6 @@ import (
 
 	"github.com/subband-dev/subband/gpu/internal/execute"
 	"github.com/subband-dev/subband/gpu/internal/logical"
-	"github.com/subband-dev/subband/gpu/internal/pack"
 	"github.com/subband-dev/subband/internal/cache"
 	"github.com/subband-dev/subband/internal/engine/backend"
 	"github.com/subband-dev/subband/internal/engine/plan"
@@ -15,7 +14,6 @@ import (
 type key struct {
 	id, selection string
 	part          plan.Part
-	limits        pack.Limits
 }
 
 // subtask is the share of an operation that goes through a worker as one: a part of a task,
@@ -47,9 +45,9 @@ type unit struct {
 	member execute.Member
 }
 
-func (p *Pool) unitOf(task *backend.Task, part plan.Part) unit {
+func unitOf(task *backend.Task, part plan.Part) unit {
 	return unit{
-		task: task, key: key{task.ID, task.Selection.Key, part, p.limits},
+		task: task, key: key{task.ID, task.Selection.Key, part},
 		member: execute.Member{Bands: task.Selection.Bands, Pixels: task.Pixels},
 	}
 }
