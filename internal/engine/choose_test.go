@@ -100,10 +100,10 @@ func TestTheCPUAnswersWhatTheGPUCannotUnlessItIsStrict(t *testing.T) {
 		a := autoOn(t, engine.Config{GPU: newFakeGPU(fault.New(code, "it failed"))})
 		requests := manyHT(t)
 		requests[1].Analysis = &analysis.Options{Percentiles: []float64{50}}
-		for i, r := range a.runAll(requests...)[:2] {
+		for i, r := range a.runAll(requests...) {
 			if r.Err != nil || r.Backend != engine.CPU || len(r.Warnings) != 1 || r.Warnings[0].Code != string(code) ||
 				r.Aggregates.Statistics().Bands[0].Mean != "60000.5" {
-				t.Errorf("after %s, request %d gives %+v", code, i, r)
+				t.Fatalf("after %s, request %d gives %+v", code, i, r)
 			}
 		}
 		a.backend = engine.GPU
@@ -115,6 +115,47 @@ func TestTheCPUAnswersWhatTheGPUCannotUnlessItIsStrict(t *testing.T) {
 		n := int64(len(requests))
 		if got := a.engine.Totals(); got.Items != n+2 || got.Failed != 2 || got.Samples != n*64*64 || got.GPUSamples != 0 {
 			t.Errorf("the totals are %+v", got)
+		}
+	}
+}
+
+// stalledGPU holds back the calls that have the file "slow", until its channel is closed.
+type stalledGPU struct {
+	*fakeGPU
+	resume chan struct{}
+}
+
+func (s stalledGPU) Run(ctx context.Context, tasks []backend.Task) []backend.Result {
+	if slices.ContainsFunc(tasks, func(task backend.Task) bool { return task.ID == "slow" }) {
+		select {
+		case <-s.resume:
+		case <-time.After(time.Minute):
+			return backend.Failures(len(tasks), errors.New("no other result was handed over"))
+		}
+	}
+	return s.fakeGPU.Run(ctx, tasks)
+}
+
+func TestTheLastOfManyResultsDoesNotWaitForTheFirst(t *testing.T) {
+	gpu := stalledGPU{newFakeGPU(nil), make(chan struct{})}
+	e := engine.New(engine.Config{GPU: gpu})
+	defer e.Close()
+	requests := slices.Repeat([]engine.Request{{Input: inputOf(fixture.Read(t, fixture.Checkerboard)), Backend: engine.GPU}}, 1000)
+	for i := range 800 {
+		requests[i].ID = "slow"
+	}
+	taken := make([]atomic.Int64, len(requests))
+	e.RunEach(t.Context(), e.Prepare(requests...), func(i int, r *engine.Result) {
+		if taken[i].Add(1); i == len(requests)-1 {
+			close(gpu.resume)
+		}
+		if r.Err != nil || r.Aggregates.Statistics().Bands[0].Mean != "60000.5" {
+			t.Errorf("request %d gives %+v", i, r)
+		}
+	})
+	for i := range taken {
+		if times := taken[i].Load(); times != 1 {
+			t.Errorf("result %d was handed over %d times", i, times)
 		}
 	}
 }

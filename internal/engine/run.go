@@ -54,7 +54,14 @@ func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *
 	})
 	onGPU, onCPU, finished := c.choose()
 	defer finished()
-	sideBySide(onGPU, func() { c.runOnGPU(onGPU) }, onCPU, func() { c.runOnCPU(onCPU) })
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	if len(onGPU) > 0 && len(onCPU) > 0 { // One alone needs no goroutine, which is slow to wake.
+		beside.Go(func() { c.runOnCPU(onCPU) })
+	} else {
+		c.runOnCPU(onCPU)
+	}
+	c.runOnGPU(onGPU)
 }
 
 // spanOf is how many of so many pieces a core takes at a time, for steps that may be long. Taking thousands one by one
@@ -96,11 +103,33 @@ func (c *call) end(pieces ...int) {
 	}
 }
 
+// runOnGPU takes each share of the pieces to its end by itself, so that the last batch leaves little to do.
 func (c *call) runOnGPU(chosen []int) {
-	c.runOn(GPU, chosen)
-	ended, forCPU := c.fallBack(chosen)
-	parallel.Spans(len(ended), spanOf(len(ended)), func(first, end int) { c.end(ended[first:end]...) })
-	c.runOnCPU(forCPU)
+	shares := c.sharesOf(chosen)
+	forCPU := make([][]int, len(shares))
+	parallel.Together(len(shares), func(i int) {
+		c.runOn(GPU, shares[i])
+		var ended []int
+		ended, forCPU[i] = c.fallBack(shares[i])
+		parallel.Spans(len(ended), spanOf(len(chosen)), func(first, end int) { c.end(ended[first:end]...) })
+	})
+	c.runOnCPU(slices.Concat(forCPU...))
+}
+
+// sharesOf keeps the pieces that have a query in one share, since evaluate bounds the bins of those that it is given.
+func (c *call) sharesOf(chosen []int) (shares [][]int) {
+	var decoded, scanned []int
+	for _, i := range chosen {
+		if c.work[i].query == nil {
+			decoded = append(decoded, i)
+		} else {
+			scanned = append(scanned, i)
+		}
+	}
+	if len(scanned) > 0 {
+		shares = append(shares, scanned)
+	}
+	return slices.AppendSeq(shares, slices.Chunk(decoded, requestsAtOnce))
 }
 
 // runOnCPU takes each piece from its start to its end, since the CPU has no dispatches to share.
@@ -143,32 +172,15 @@ func (c *call) begin(i int) error {
 	return nil
 }
 
+// runOn takes pieces of which either all have a query, or none.
 func (c *call) runOn(name Backend, chosen []int) {
-	var decoded, scanned []int
 	for _, i := range chosen {
 		c.results[i].Backend = name
-		if c.work[i].query == nil {
-			decoded = append(decoded, i)
-		} else {
-			scanned = append(scanned, i)
-		}
 	}
-	on := c.backend(name)
-	sideBySide(decoded, func() { c.decode(on, decoded) }, scanned, func() { c.evaluate(on, scanned) })
-}
-
-// sideBySide runs each function whose list is not empty. One alone needs no goroutine, which is slow to wake.
-func sideBySide(first []int, runFirst func(), second []int, runSecond func()) {
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	switch {
-	case len(first) > 0 && len(second) > 0:
-		beside.Go(runSecond)
-		runFirst()
-	case len(first) > 0:
-		runFirst()
-	case len(second) > 0:
-		runSecond()
+	if c.work[chosen[0]].query == nil {
+		c.decode(c.backend(name), chosen)
+	} else {
+		c.evaluate(c.backend(name), chosen)
 	}
 }
 
@@ -179,15 +191,12 @@ func (c *call) decode(on backend.Backend, chosen []int) {
 		w := c.work[i]
 		tasks[k] = backend.Task{ID: w.request.ID, Source: w.request.Source, Selection: w.Selection, Pixels: c.results[i].Pixels}
 	}
-	decoded := despiteOthers(c.ctx, on.Run, tasks)
-	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
-		for k := first; k < end; k++ {
-			w, r := c.work[chosen[k]], &c.results[chosen[k]]
-			r.Err, r.Samples = decoded[k].Err, w.Selection.Samples()
-			r.Add(decoded[k].Trace)
-			if !w.request.Pixels {
-				r.Aggregates = analysis.FromMoments(w.request.Analysis, w.Selection, decoded[k].Moments)
-			}
+	for k, decoded := range despiteOthers(c.ctx, on.Run, tasks) {
+		w, r := c.work[chosen[k]], &c.results[chosen[k]]
+		r.Err, r.Samples = decoded.Err, w.Selection.Samples()
+		r.Add(decoded.Trace)
+		if !w.request.Pixels {
+			r.Aggregates = analysis.FromMoments(w.request.Analysis, w.Selection, decoded.Moments)
 		}
-	})
+	}
 }

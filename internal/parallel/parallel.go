@@ -10,7 +10,12 @@ import (
 )
 
 // For calls do for each of 0 to n-1, and returns when all are done. A panic in do is raised in the caller.
-func For(n int, do func(i int)) {
+func For(n int, do func(i int)) { run(n, runtime.GOMAXPROCS(0), do) }
+
+// Together is For with a goroutine for each step. It suits steps that mostly wait.
+func Together(n int, do func(i int)) { run(n, n, do) }
+
+func run(n, goroutines int, do func(i int)) {
 	if n == 1 {
 		do(0)
 		return
@@ -28,7 +33,7 @@ func For(n int, do func(i int)) {
 		}
 	}
 	var others sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+	for range min(n, goroutines) - 1 {
 		others.Go(work)
 	}
 	work()
