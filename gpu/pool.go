@@ -43,8 +43,8 @@ type Config struct {
 	submissionTime time.Duration
 }
 
-// A chunk this large keeps the biggest GPU busy.
-var defaultLimits = pack.Limits{Blocks: 1 << 18, PayloadBytes: 256 << 20, DescriptorBytes: 16 << 20}
+// Each chunk takes at least as long as its slowest block, so one may hold a whole slab. The pacer keeps submissions short.
+var defaultLimits = pack.Limits{Blocks: 1 << 18, PayloadBytes: 1 << 30, DescriptorBytes: 16 << 20}
 
 const defaultHostCache = 256 << 20
 
