@@ -24,7 +24,7 @@ const binsAtOnce = 4 * scan.MaxBins
 // evaluate answers the requests that have a query. It goes in rounds, in which their next scans share dispatches.
 func (c *call) evaluate(on backend.Backend, chosen []int) {
 	open, maxBins := make([]*evaluation, len(chosen)), on.MaxBins()
-	parallel.Spans(len(chosen), requestsAtOnce, func(first, end int) {
+	parallel.Spans(len(chosen), spanOf(len(chosen)), func(first, end int) {
 		for k := first; k < end; k++ {
 			w, r := c.work[chosen[k]], &c.results[chosen[k]]
 			r.Err, r.Samples = nil, w.query.Samples()
