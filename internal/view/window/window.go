@@ -2,6 +2,7 @@
 package window
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/subband-dev/subband/internal/raster"
@@ -65,12 +66,34 @@ func (w Window) Rows(band *raster.Band, use func(shades []byte)) {
 		}
 		return
 	}
+	if band.SampleBytes() == 2 && band.Width*band.Height >= 2*sixteenBitWords {
+		w.rowsByTable(band, use)
+		return
+	}
 	shades, values := make([]byte, band.Width), make([]float64, min(band.Width, runSamples))
 	for y := range band.Height {
 		for x := 0; x < band.Width; x += runSamples {
 			run := values[:min(runSamples, band.Width-x)]
 			band.Values(x, y, run)
 			w.shade(shades[x:], run)
+		}
+		use(shades)
+	}
+}
+
+const sixteenBitWords = 1 << 16
+
+// rowsByTable shades each word once, and looks the samples up.
+func (w Window) rowsByTable(band *raster.Band, use func(shades []byte)) {
+	words := raster.NewBand(band.Format, sixteenBitWords, 1)
+	for word := range sixteenBitWords {
+		binary.LittleEndian.PutUint16(words.Data[2*word:], uint16(word))
+	}
+	table, shades := (*[sixteenBitWords]byte)(w.Apply(&words, nil).Data), make([]byte, band.Width)
+	for y := range band.Height {
+		row := band.Bytes(0, y, band.Width)
+		for x := range shades {
+			shades[x] = table[binary.LittleEndian.Uint16(row[2*x:])]
 		}
 		use(shades)
 	}
