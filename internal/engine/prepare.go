@@ -39,9 +39,6 @@ type Work struct {
 	withMasks bool             // each frame gets its Mask
 }
 
-// A core takes this many requests at a time, in steps that are short for each.
-const requestsAtOnce = 128
-
 // What a band and a frame add to PlanBytes. Frames that differ in their units each describe their own bands.
 const (
 	planBandBytes  = 2 << 10

@@ -66,7 +66,10 @@ func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *
 
 // spanOf is how many of so many pieces a core takes at a time, for steps that may be long. Taking thousands one by one
 // would cost more in contention than most of the steps do.
-func spanOf(pieces int) int { return 1 + pieces/requestsAtOnce }
+func spanOf(pieces int) int {
+	const mostSpans = 128
+	return 1 + pieces/mostSpans
+}
 
 func (e *Engine) newCall(ctx context.Context, work []*Work, take func(int, *Result)) *call {
 	c := &call{Engine: e, ctx: ctx, take: take, work: make([]*Work, 0, len(work)), owners: make([]*owner, 0, len(work))}
@@ -118,6 +121,7 @@ func (c *call) runOnGPU(chosen []int) {
 
 // sharesOf keeps the pieces that have a query in one share, since evaluate bounds the bins of those that it is given.
 func (c *call) sharesOf(chosen []int) (shares [][]int) {
+	const sharePieces = 128
 	var decoded, scanned []int
 	for _, i := range chosen {
 		if c.work[i].query == nil {
@@ -129,7 +133,7 @@ func (c *call) sharesOf(chosen []int) (shares [][]int) {
 	if len(scanned) > 0 {
 		shares = append(shares, scanned)
 	}
-	return slices.AppendSeq(shares, slices.Chunk(decoded, requestsAtOnce))
+	return slices.AppendSeq(shares, slices.Chunk(decoded, sharePieces))
 }
 
 // runOnCPU takes each piece from its start to its end, since the CPU has no dispatches to share.
