@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -54,14 +53,14 @@ func (e *Engine) RunEach(ctx context.Context, work []*Work, take func(i int, r *
 	})
 	onGPU, onCPU, finished := c.choose()
 	defer finished()
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	if len(onGPU) > 0 && len(onCPU) > 0 { // One alone needs no goroutine, which is slow to wake.
-		beside.Go(func() { c.runOnCPU(onCPU) })
-	} else {
-		c.runOnCPU(onCPU)
+	var sides []func() // One alone needs no goroutine, which is slow to wake.
+	if len(onGPU) > 0 {
+		sides = append(sides, func() { c.runOnGPU(onGPU) })
 	}
-	c.runOnGPU(onGPU)
+	if len(onCPU) > 0 {
+		sides = append(sides, func() { c.runOnCPU(onCPU) })
+	}
+	parallel.Together(len(sides), func(i int) { sides[i]() })
 }
 
 // spanOf is how many of so many pieces a core takes at a time, for steps that may be long. Taking thousands one by one
